@@ -1,0 +1,1 @@
+//! The files that proxies and nameservers read and write.

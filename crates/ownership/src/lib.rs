@@ -1,0 +1,1 @@
+//! Divides work between replicas through Leases.

@@ -1,0 +1,1 @@
+//! The tailscale.com custom resources, and the names of labels, annotations and conditions.

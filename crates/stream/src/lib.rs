@@ -1,0 +1,1 @@
+//! The watcher's client, and the indexed view that it fills.

@@ -1,0 +1,1 @@
+//! Publishes and serves tailnet names inside the cluster.

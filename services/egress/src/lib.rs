@@ -1,0 +1,1 @@
+//! Routes Services to tailnet targets through a ProxyGroup.

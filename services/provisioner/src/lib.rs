@@ -1,0 +1,1 @@
+//! Creates proxies and looks after their devices.

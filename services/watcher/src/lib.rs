@@ -1,0 +1,1 @@
+//! Streams normalized cluster events over gRPC.
