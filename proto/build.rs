@@ -1,1 +1,17 @@
-fn main(){}
+use std::{env, error::Error, fs, path::PathBuf};
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=tailspan");
+    let descriptors = protox::compile(["tailspan/v1/watcher.proto"], ["."])?;
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
+    tonic_prost_build::configure()
+        // Sorted maps keep plans, and so writes, deterministic.
+        .btree_map(".")
+        .type_attribute(".tailspan.v1.Parent", "#[derive(PartialOrd, Ord)]")
+        .type_attribute(".tailspan.v1.PortMapping", "#[derive(PartialOrd, Ord)]")
+        .type_attribute(".tailspan.v1.Object.value", "#[allow(clippy::large_enum_variant)]")
+        .compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,1 +1,15 @@
-//! The watcher's gRPC API.
+//! The watcher's gRPC API. The protocol's rules are the comments in `tailspan/v1/watcher.proto`.
+
+mod accessors;
+mod kinds;
+
+mod generated {
+    tonic::include_proto!("tailspan.v1");
+}
+
+pub use accessors::{Claimant, find_condition, is_true};
+pub use generated::*;
+pub use kinds::{Kinded, ObjectKey};
+
+/// The encoded `FileDescriptorSet`, for reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

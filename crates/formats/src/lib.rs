@@ -1,1 +1,4 @@
-//! The files that proxies and nameservers read and write.
+//! The files that proxies and nameservers read and write. No I/O happens here.
+
+pub mod egress;
+pub mod records;

@@ -1,0 +1,67 @@
+//! Labels, annotations, finalizers and conditions that more than one component knows.
+//! All are stored in clusters, so none may change.
+
+// Annotations that users write.
+pub const EXPOSE: &str = "tailscale.com/expose";
+pub const TAILNET_IP: &str = "tailscale.com/tailnet-ip";
+pub const TAILNET_IP_OLD: &str = "tailscale.com/ts-tailnet-target-ip";
+pub const TAILNET_FQDN: &str = "tailscale.com/tailnet-fqdn";
+pub const HOSTNAME: &str = "tailscale.com/hostname";
+pub const TAGS: &str = "tailscale.com/tags";
+pub const FUNNEL: &str = "tailscale.com/funnel";
+pub const HTTP_REDIRECT: &str = "tailscale.com/http-redirect";
+pub const HTTP_ENDPOINT: &str = "tailscale.com/http-endpoint";
+pub const FORWARD_CLUSTER_TRAFFIC: &str = "tailscale.com/experimental-forward-cluster-traffic-via-ingress";
+/// Also read as a label, which wins.
+pub const PROXY_CLASS: &str = "tailscale.com/proxy-class";
+/// Also the label on what egress makes for a Service.
+pub const PROXY_GROUP: &str = "tailscale.com/proxy-group";
+
+/// The label that pins a parent to the canary track.
+pub const TRACK: &str = "tailspan.io/track";
+
+// Labels on children.
+pub const MANAGED: &str = "tailscale.com/managed";
+pub const PARENT_TYPE: &str = "tailscale.com/parent-resource-type";
+pub const PARENT_NAME: &str = "tailscale.com/parent-resource";
+pub const PARENT_NAMESPACE: &str = "tailscale.com/parent-resource-ns";
+pub const SERVICE_TYPE: &str = "tailscale.com/svc-type";
+pub const SECRET_TYPE: &str = "tailscale.com/secret-type";
+pub const METRICS_TARGET: &str = "tailscale.com/metrics-target";
+pub const SLICE_SERVICE: &str = "kubernetes.io/service-name";
+
+// Annotations on children.
+pub const TRACEPARENT: &str = "tracing.k8s.io/traceparent";
+/// The parent's name, where [`PARENT_NAME`] is too short to hold it.
+pub const FULL_PARENT_NAME: &str = "tailspan.io/parent-name";
+pub const MAGIC_DNS_NAME: &str = "tailscale.com/magic-dnsname";
+/// Changing any annotation of a Pod makes the kubelet refresh its mounted files. Each service has its own.
+pub const EGRESS_REFRESH: &str = "tailspan.io/egress-refresh";
+pub const CONFIG_REFRESH: &str = "tailspan.io/config-refresh";
+pub const RECORDS_REFRESH: &str = "tailspan.io/records-refresh";
+
+pub const FINALIZER: &str = "tailscale.com/finalizer";
+pub const DNS_FINALIZER: &str = "tailscale.com/dns-records-reconciler";
+pub const EGRESS_READINESS_GATE: &str = "tailscale.com/egress-services";
+
+// Condition types.
+pub const PROXY_READY: &str = "TailscaleProxyReady";
+pub const EGRESS_VALID: &str = "TailscaleEgressSvcValid";
+pub const EGRESS_CONFIGURED: &str = "TailscaleEgressSvcConfigured";
+pub const EGRESS_READY: &str = "TailscaleEgressSvcReady";
+pub const GROUP_AVAILABLE: &str = "ProxyGroupAvailable";
+pub const GROUP_READY: &str = "ProxyGroupReady";
+pub const CONNECTOR_READY: &str = "ConnectorReady";
+pub const CLASS_READY: &str = "ProxyClassReady";
+pub const NAMESERVER_READY: &str = "NameserverReady";
+/// Every condition that Tailspan puts on a user's Service.
+pub const SERVICE_CONDITIONS: [&str; 4] = [PROXY_READY, EGRESS_VALID, EGRESS_CONFIGURED, EGRESS_READY];
+
+// Objects with fixed names.
+pub const NAMESERVER: &str = "nameserver";
+pub const DNS_RECORDS: &str = "dnsrecords";
+pub const SERVICE_MONITOR_CRD: &str = "servicemonitors.monitoring.coreos.com";
+
+pub fn egress_config_name(group: &str) -> String {
+    format!("{group}-egress-config")
+}

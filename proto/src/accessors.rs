@@ -1,0 +1,137 @@
+//! Readings of the messages on which all services must agree.
+
+use std::{fmt, net::IpAddr};
+
+use crate::{
+    Condition, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent, ParentKind, Problem,
+    Service, Target,
+};
+
+/// The one service that may write a Service's finalizer, `externalName` and conditions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claimant {
+    Egress,
+    Provisioner,
+}
+
+impl Service {
+    pub fn claimant(&self) -> Claimant {
+        if self.target.is_some() && !self.proxy_group.is_empty() {
+            Claimant::Egress
+        } else {
+            Claimant::Provisioner
+        }
+    }
+
+    /// Whether it asks to be reachable from the tailnet, default-load-balancer mode aside.
+    pub fn is_exposed(&self) -> bool {
+        self.expose || self.load_balancer() == LoadBalancer::Tailscale
+    }
+
+    /// Whether `externalName` leads to this child, under any cluster domain.
+    pub fn points_at(&self, child: &Meta) -> bool {
+        self.external_name.split('.').take(3).eq([child.name.as_str(), child.namespace.as_str(), "svc"])
+    }
+}
+
+impl Meta {
+    /// The resource version as a number. Versions are comparable within one Kubernetes resource.
+    pub fn version(&self) -> u128 {
+        self.resource_version.parse().unwrap_or(0)
+    }
+
+    pub fn has_finalizer(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|held| held == finalizer)
+    }
+}
+
+const PARENT_KINDS: [(ParentKind, Kind); 5] = [
+    (ParentKind::Service, Kind::Service),
+    (ParentKind::Ingress, Kind::Ingress),
+    (ParentKind::Connector, Kind::Connector),
+    (ParentKind::ProxyGroup, Kind::ProxyGroup),
+    (ParentKind::DnsConfig, Kind::DnsConfig),
+];
+
+impl Parent {
+    pub fn new(kind: ParentKind, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn group(name: &str) -> Self {
+        Self::new(ParentKind::ProxyGroup, "", name)
+    }
+
+    /// `None` for a kind that has no children.
+    pub fn from_key(key: &ObjectKey) -> Option<Self> {
+        let (kind, _) = PARENT_KINDS.iter().find(|(_, kind)| *kind == key.kind)?;
+        Some(Self::new(*kind, &key.namespace, &key.name))
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        let pair = PARENT_KINDS.iter().find(|(kind, _)| *kind == self.kind());
+        ObjectKey::new(pair.map_or(Kind::Unspecified, |(_, kind)| *kind), &self.namespace, &self.name)
+    }
+}
+
+impl fmt::Display for Parent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.key().fmt(f)
+    }
+}
+
+impl Family {
+    pub fn of(address: &str) -> Self {
+        match address.parse() {
+            Ok(IpAddr::V4(_)) => Self::Ipv4,
+            Ok(IpAddr::V6(_)) => Self::Ipv6,
+            Err(_) => Self::Unspecified,
+        }
+    }
+
+    /// The first of `addresses` in this family.
+    pub fn pick(self, addresses: &[String]) -> Option<&str> {
+        addresses.iter().map(String::as_str).find(|address| Self::of(address) == self)
+    }
+}
+
+impl Target {
+    /// The spelling that users' targets have in the stream.
+    pub fn canonical(&self) -> Self {
+        Self {
+            ip: self.ip.parse::<IpAddr>().map_or_else(|_| self.ip.clone(), |ip| ip.to_string()),
+            fqdn: self.fqdn.trim_end_matches('.').to_ascii_lowercase(),
+        }
+    }
+}
+
+impl EndpointSlice {
+    pub fn has_ready_endpoint(&self) -> bool {
+        self.endpoints.iter().any(|endpoint| endpoint.ready)
+    }
+}
+
+impl Problem {
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into() }
+    }
+
+    /// All problems on one line, for a condition or an Event.
+    pub fn join(problems: &[Problem]) -> String {
+        problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.field, self.message)
+    }
+}
+
+pub fn find_condition<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.r#type == kind)
+}
+
+pub fn is_true(conditions: &[Condition], kind: &str) -> bool {
+    find_condition(conditions, kind).is_some_and(|condition| condition.status == "True")
+}

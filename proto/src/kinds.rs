@@ -1,0 +1,141 @@
+//! Ties each kind to its message, so that code can be generic over them.
+
+use std::{fmt, sync::LazyLock};
+
+use crate::{Kind, Meta, Object, object::Value};
+
+static NO_META: LazyLock<Meta> = LazyLock::new(Meta::default);
+
+/// A message that travels as one [`Kind`].
+pub trait Kinded: Into<Object> + Clone + PartialEq + Send + Sync + 'static {
+    const KIND: Kind;
+    fn meta(&self) -> &Meta;
+    fn from_object(object: &Object) -> Option<&Self>;
+}
+
+macro_rules! kinds {
+    ($($name:ident)*) => {
+        $(
+            impl Kinded for crate::$name {
+                const KIND: Kind = Kind::$name;
+
+                fn meta(&self) -> &Meta {
+                    self.meta.as_ref().unwrap_or(&NO_META)
+                }
+
+                fn from_object(object: &Object) -> Option<&Self> {
+                    match &object.value {
+                        Some(Value::$name(value)) => Some(value),
+                        _ => None,
+                    }
+                }
+            }
+
+            impl From<crate::$name> for Object {
+                fn from(value: crate::$name) -> Self {
+                    Self { value: Some(Value::$name(value)) }
+                }
+            }
+        )*
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$name),*];
+
+            /// The name of the kind's message.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Kind::$name => stringify!($name),)*
+                    Kind::Unspecified => "Unspecified",
+                }
+            }
+        }
+
+        impl Object {
+            /// An object of which only the metadata is known, as in a removal.
+            pub fn bare(kind: Kind, meta: Meta) -> Self {
+                match kind {
+                    $(
+                        #[allow(clippy::needless_update)]
+                        Kind::$name => crate::$name { meta: Some(meta), ..Default::default() }.into(),
+                    )*
+                    Kind::Unspecified => Self::default(),
+                }
+            }
+
+            /// `Unspecified` for a kind from a later release.
+            pub fn kind(&self) -> Kind {
+                match &self.value {
+                    $(Some(Value::$name(_)) => Kind::$name,)*
+                    None => Kind::Unspecified,
+                }
+            }
+
+            pub fn meta(&self) -> &Meta {
+                match &self.value {
+                    $(Some(Value::$name(value)) => value.meta(),)*
+                    None => &NO_META,
+                }
+            }
+
+            fn meta_mut(&mut self) -> Option<&mut Meta> {
+                match self.value.as_mut()? {
+                    $(Value::$name(value) => value.meta.as_mut(),)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Service Backend Ingress Connector ProxyGroup ProxyClass DnsConfig ManagedService EndpointSlice Pod
+    ProxySecret EgressReport ConfigMap EgressConfig DnsRecords StatefulSet Deployment ServiceAccount Role
+    RoleBinding DisruptionBudget ServiceMonitor Node PodRefusal ResourceDefinition
+}
+
+impl Object {
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(self.kind(), &self.meta().namespace, &self.meta().name)
+    }
+
+    /// Equal but for the resource version. Takes `&mut` only to compare without a copy.
+    pub fn means_the_same(&mut self, other: &Object) -> bool {
+        let mut version = other.meta().resource_version.clone();
+        self.swap_version(&mut version);
+        let same = self == other;
+        self.swap_version(&mut version);
+        same
+    }
+
+    fn swap_version(&mut self, version: &mut String) {
+        if let Some(meta) = self.meta_mut() {
+            std::mem::swap(&mut meta.resource_version, version);
+        }
+    }
+}
+
+/// Names one object of the stream.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectKey {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectKey {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn of<T: Kinded>(object: &T) -> Self {
+        Self::new(T::KIND, &object.meta().namespace, &object.meta().name)
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind.name(), self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind.name(), self.name),
+        }
+    }
+}
