@@ -1,0 +1,51 @@
+//! The CustomResourceDefinitions, as they are installed.
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+};
+use kube::CustomResourceExt;
+
+use crate::{Connector, DNSConfig, ProxyClass, ProxyGroup};
+
+/// Every CRD that Tailspan needs. Install these rather than a type's own `crd()`, which admits nulls.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    let mut crds = vec![Connector::crd(), DNSConfig::crd(), ProxyClass::crd(), ProxyGroup::crd()];
+    let versions = crds.iter_mut().flat_map(|crd| &mut crd.spec.versions);
+    versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(drop_nulls);
+    crds
+}
+
+/// Makes the API server discard a key that was left blank, so that CEL's `has()` does not count it as set.
+fn drop_nulls(schema: &mut JSONSchemaProps) {
+    schema.nullable = None;
+    if let Some(choices) = &mut schema.enum_ {
+        choices.retain(|choice| !choice.0.is_null());
+    }
+    schema.properties.iter_mut().flat_map(|fields| fields.values_mut()).for_each(drop_nulls);
+    if let Some(JSONSchemaPropsOrArray::Schema(item)) = &mut schema.items {
+        drop_nulls(item);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_field_admits_null() {
+        let text = serde_json::to_string(&crds()).unwrap();
+        assert!(!text.contains("null"), "{text}");
+    }
+
+    #[test]
+    fn a_quantity_may_be_a_bare_number() {
+        let container = json!({"resources": {"limits": {"cpu": 1}}});
+        let spec = json!({"statefulSet": {"pod": {"tailscaleContainer": container}}});
+        let spec: crate::ProxyClassSpec = serde_json::from_value(spec).unwrap();
+        let resources =
+            spec.stateful_set.unwrap().pod.unwrap().tailscale_container.unwrap().resources.unwrap();
+        assert_eq!(resources.limits.unwrap()["cpu"].0, "1");
+    }
+}
