@@ -1,1 +1,18 @@
-//! Logs, traces, metrics and the admin endpoints.
+//! What every Tailspan service has in common: logs, traces, metrics, the admin endpoints and a clean exit.
+//!
+//! A binary parses its flags and hands its `main` to [`run`]. Spans are made with the OpenTelemetry API
+//! (see [`trace`]) and log lines with `tracing`; a line logged while a span is current carries its IDs.
+
+mod admin;
+mod export;
+mod listen;
+mod logs;
+mod metrics;
+mod process;
+mod readiness;
+pub mod trace;
+
+pub use listen::listen;
+pub use metrics::Metrics;
+pub use process::{Args, Process, VERSION, instance, one_line, run};
+pub use readiness::{Gate, Readiness};

@@ -1,0 +1,81 @@
+//! The tracer provider, configured by the standard `OTEL_*` variables.
+//!
+//! The SDK reads the sampler, the limits and the collector's endpoint, headers and timeout. We add the
+//! variables that it leaves out.
+
+mod otlp;
+mod reporting;
+
+use std::time::Duration;
+
+use anyhow::bail;
+use opentelemetry::KeyValue;
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
+use opentelemetry_sdk::trace::{BatchConfig, BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
+use tokio::runtime::Handle;
+
+use crate::process::variable;
+use crate::{Process, VERSION, instance, trace};
+
+/// Holds the spans of a few thousand objects applied at once; the SDK's default would drop most of them.
+const QUEUE_SIZE: usize = 32_768;
+const EXPORT_DELAY: Duration = Duration::from_secs(1);
+
+/// Installs the global tracer provider, unless tracing is turned off. Without a collector it exports
+/// nothing, but spans still get the IDs that logs and Events show.
+pub(crate) fn init(
+    process: &Process,
+    track: &str,
+    runtime: &Handle,
+) -> anyhow::Result<Option<SdkTracerProvider>> {
+    if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        return Ok(None);
+    }
+    let mut builder = SdkTracerProvider::builder()
+        .with_id_generator(trace::Ids::default())
+        .with_resource(resource(process.service, track));
+    if is_export_wanted()? {
+        let exporter = reporting::Reporting::new(otlp::exporter(runtime)?, &process.metrics);
+        let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build();
+        builder = builder.with_span_processor(batches);
+    }
+    let provider = builder.build();
+    opentelemetry::global::set_tracer_provider(provider.clone());
+    Ok(Some(provider))
+}
+
+fn is_export_wanted() -> anyhow::Result<bool> {
+    match variable("OTEL_TRACES_EXPORTER").map(|name| name.to_ascii_lowercase()).as_deref() {
+        None => Ok(otlp::setting("ENDPOINT").is_some()),
+        Some("otlp") => Ok(true),
+        Some("none") => Ok(false),
+        Some(other) => bail!("OTEL_TRACES_EXPORTER is {other:?}; use otlp or none"),
+    }
+}
+
+/// Later sources win, so the user's attributes replace ours.
+fn resource(service: &'static str, track: &str) -> Resource {
+    Resource::builder_empty()
+        .with_service_name(service)
+        .with_attributes([
+            KeyValue::new("service.version", VERSION),
+            KeyValue::new("service.instance.id", instance()),
+            KeyValue::new("tailspan.track", track.to_owned()),
+        ])
+        .with_detector(Box::new(TelemetryResourceDetector))
+        .with_detector(Box::new(EnvResourceDetector::new()))
+        .with_attributes(variable("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)))
+        .build()
+}
+
+fn batch_config() -> BatchConfig {
+    let mut config = BatchConfigBuilder::default();
+    if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
+        config = config.with_max_queue_size(QUEUE_SIZE);
+    }
+    if variable("OTEL_BSP_SCHEDULE_DELAY").is_none() {
+        config = config.with_scheduled_delay(EXPORT_DELAY);
+    }
+    config.build()
+}

@@ -1,0 +1,143 @@
+//! A service's life, from its first log line to its exit code.
+
+use std::process::ExitCode;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context as _, anyhow};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Metrics, Readiness, admin, export, logs};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Shorter than the 30 s that Kubernetes allows by default, so that spans are still flushed.
+const STOP_DEADLINE: Duration = Duration::from_secs(20);
+/// All that a dead collector can add to an exit.
+const FLUSH_DEADLINE: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[group(id = "telemetry")]
+pub struct Args {
+    /// Where to serve /healthz, /readyz and /metrics [default: :8080, or any free port if that is taken]
+    #[arg(long, env = "TAILSPAN_ADMIN_ADDR", value_name = "[HOST]:PORT")]
+    pub admin_addr: Option<String>,
+}
+
+/// What the parts of a service share.
+#[derive(Clone, Debug, Default)]
+pub struct Process {
+    /// The binary's name, such as `tailspan-egress`.
+    pub service: &'static str,
+    /// Cancelled on SIGTERM or SIGINT.
+    pub shutdown: CancellationToken,
+    pub readiness: Readiness,
+    pub metrics: Metrics,
+}
+
+impl Process {
+    /// The service's short name, such as `egress`.
+    pub fn component(&self) -> &'static str {
+        self.service.strip_prefix("tailspan-").unwrap_or(self.service)
+    }
+}
+
+/// Names this process: its host, which in a cluster is its Pod, and a random suffix that tells it from its
+/// neighbours and from the container's previous run.
+pub fn instance() -> &'static str {
+    static INSTANCE: LazyLock<String> = LazyLock::new(|| {
+        let host = variable("HOSTNAME").unwrap_or_else(|| "local".to_owned());
+        format!("{host}-{:08x}", rand::random::<u32>())
+    });
+    &INSTANCE
+}
+
+/// An environment variable. Charts render unset values as empty ones, so those count as unset.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Runs `main` as the whole of a service. It should return soon after `Process::shutdown` is cancelled.
+/// An error from it becomes one log line and exit code 1.
+pub fn run<F: Future<Output = anyhow::Result<()>>>(
+    service: &'static str,
+    track: &str,
+    args: Args,
+    main: impl FnOnce(Process) -> F,
+) -> ExitCode {
+    logs::init();
+    let mut process = Process { service, ..Process::default() };
+    process.metrics = Metrics::labelled(process.component(), track);
+    match run_traced(process, track, &args, main) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{}", one_line(&error));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run_traced<F: Future<Output = anyhow::Result<()>>>(
+    process: Process,
+    track: &str,
+    args: &Args,
+    main: impl FnOnce(Process) -> F,
+) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let traces = export::init(&process, track, runtime.handle())?;
+    let outcome = runtime.block_on(async {
+        let signals = Signals::listen().context("cannot listen for signals")?;
+        admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
+        tracing::info!(version = VERSION, track, instance = instance(), "starting {}", process.service);
+        tokio::select! {
+            outcome = main(process.clone()) => outcome,
+            error = signals.stop(&process.shutdown) => Err(error),
+        }
+    });
+    process.shutdown.cancel();
+    if let Some(Err(error)) = traces.map(|traces| traces.shutdown_with_timeout(FLUSH_DEADLINE)) {
+        tracing::warn!(%error, "the last spans were not exported");
+    }
+    runtime.shutdown_background();
+    outcome
+}
+
+/// An error and its causes, leaving out those that the text already has: many libraries print their source
+/// and return it too.
+pub fn one_line(error: &anyhow::Error) -> String {
+    error.chain().map(ToString::to_string).fold(String::new(), |line, cause| match line.as_str() {
+        "" => cause,
+        _ if line.contains(&cause) => line,
+        _ => format!("{line}: {cause}"),
+    })
+}
+
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+        }
+    }
+
+    /// Asks the service to stop at the first signal, and returns only when it should be waited for no longer.
+    async fn stop(mut self, shutdown: &CancellationToken) -> anyhow::Error {
+        self.next().await;
+        tracing::info!("stopping");
+        shutdown.cancel();
+        match tokio::time::timeout(STOP_DEADLINE, self.next()).await {
+            Ok(()) => anyhow!("stopped at once on a second signal"),
+            Err(_) => anyhow!("work was still running {STOP_DEADLINE:?} after the signal to stop"),
+        }
+    }
+}
