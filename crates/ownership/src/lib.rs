@@ -1,1 +1,102 @@
-//! Divides work between replicas through Leases.
+//! Divides a service's work between its replicas.
+//!
+//! Each replica renews a Lease of its own and watches the others'. The Leases that exist are the roster, and
+//! [`owner`] maps each shard to one replica on it. Three rules keep two replicas off the same shard:
+//!
+//! - A replica lets a shard go as soon as it sees the roster change, and takes one from a peer only after
+//!   that peer has had time to see the same.
+//! - A silent peer's shards are taken only once its Lease has been deleted, with a version check that a
+//!   late renewal would fail.
+//! - A replica stops writing before any peer would delete its Lease. Both count on their own monotonic
+//!   clocks.
+//!
+//! A process can still be paused between [`Ownership::owns`] and its write, so writes need preconditions too.
+
+mod args;
+mod assign;
+mod claim;
+mod driver;
+mod leases;
+mod replica;
+mod report;
+mod tracker;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::Api;
+use tailspan_telemetry::{Process, VERSION, instance};
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use crate::args::{Args, Track};
+pub use crate::assign::{Shard, owner};
+use crate::claim::Claim;
+use crate::driver::Driver;
+use crate::leases::Leases;
+pub use crate::replica::{Replica, SERVICE_LABEL, replicas};
+use crate::report::Report;
+
+const LONGEST_REQUEST: Duration = Duration::from_secs(5);
+
+/// This replica's part of the work. Clones share one Lease.
+#[derive(Clone)]
+pub struct Ownership {
+    claim: watch::Receiver<Claim>,
+    is_fit: watch::Sender<bool>,
+    leave: Arc<DropGuard>,
+}
+
+impl Ownership {
+    /// Returns at once and gets the Lease in the background, with a readiness gate of its own.
+    ///
+    /// Peers hand work over as soon as they see the Lease, so join only when able to do it.
+    pub async fn join(process: &Process, namespace: &str, args: &Args) -> anyhow::Result<Self> {
+        let me = Replica {
+            service: process.service.to_owned(),
+            identity: instance().to_owned(),
+            track: args.track,
+            share: if args.track == Track::Canary { args.canary_percent } else { 0 },
+            version: VERSION.to_owned(),
+            alive: true,
+        };
+        // A client of its own, so that renewals never queue behind a burst of writes.
+        let api = Api::namespaced(tailspan_cluster::kube_client(process.service).await?, namespace);
+        let leases = Leases { api, timeout: LONGEST_REQUEST.min(args.lease_duration) };
+        let report = Report::new(process, &me);
+        let (claims, claim) = watch::channel(Claim::default());
+        let (is_fit, leave) = (watch::Sender::new(true), CancellationToken::new());
+        let driver = Driver::new(me, args.lease_duration, leases, report, claims);
+        tokio::spawn(driver.run(is_fit.subscribe(), leave.clone()));
+        Ok(Self { claim, is_fit, leave: Arc::new(leave.drop_guard()) })
+    }
+
+    /// Whether this replica may write for `shard` at this instant. Ask before every write.
+    pub fn owns(&self, shard: &Shard) -> bool {
+        self.claim.borrow().owns(shard, Instant::now())
+    }
+
+    /// Waits until [`owns`](Self::owns) may have changed for some shard. Cancel-safe.
+    pub async fn changed(&mut self) {
+        if self.claim.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
+
+    /// An unfit replica, such as one cut off from every watcher, releases its Lease until it is fit again,
+    /// so that its work goes to peers that can do it.
+    pub fn set_fit(&self, is_fit: bool) {
+        self.is_fit.send_if_modified(|current| std::mem::replace(current, is_fit) != is_fit);
+    }
+
+    /// Releases the Lease, for all clones. Peers take over at once, so stop writing first.
+    pub async fn leave(mut self) {
+        self.leave.token().cancel();
+        while self.claim.changed().await.is_ok() {}
+    }
+
+    pub fn identity(&self) -> &str {
+        instance()
+    }
+}
