@@ -2,3 +2,5 @@
 
 pub mod egress;
 pub mod records;
+pub mod serve;
+pub mod tailscaled;
