@@ -1,1 +1,130 @@
-//! A client for the Tailscale and Headscale APIs.
+//! A client for the few calls that Tailspan makes to Tailscale's or Headscale's API.
+//!
+//! Calls share one token, one rate limit and any pause that the server asks for. Each retries briefly and
+//! then fails, so that an outage holds up no worker for long. Its span is a child of the current one.
+
+mod args;
+mod call;
+mod credentials;
+mod error;
+mod headscale;
+mod http;
+mod observe;
+mod secret;
+mod session;
+mod tailscale;
+mod token;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use jiff::Timestamp;
+use tailspan_telemetry::Metrics;
+
+pub use crate::args::Args;
+pub use crate::error::{Error, ErrorKind};
+use crate::http::Http;
+use crate::observe::Observer;
+pub use crate::secret::Secret;
+use crate::session::Session;
+use crate::token::Tokens;
+
+/// A preauthorized key that lets one device join.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuthKey {
+    pub id: String,
+    pub secret: Secret,
+    pub expires: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// Its MagicDNS name in lower case, without a final dot. Headscale's `/api/v1` gives the first label only.
+    pub name: String,
+    /// The name that it asked for.
+    pub hostname: String,
+    pub addresses: Vec<String>,
+    pub tags: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Tailnet {
+    session: Arc<Session>,
+    api: Api,
+}
+
+#[derive(Clone)]
+enum Api {
+    Tailscale,
+    Headscale { user: Option<String> },
+}
+
+impl Tailnet {
+    /// Checks the settings. Credentials are not read before the first call.
+    pub fn new(args: &Args, metrics: &Metrics) -> anyhow::Result<Self> {
+        let http = Http::new(args.base_url()?, args.rate()?, Observer::new(metrics))
+            .context("cannot set up the client for the tailnet's API")?;
+        let api =
+            if args.is_headscale() { Api::Headscale { user: args.headscale_user() } } else { Api::Tailscale };
+        Ok(Self { session: Arc::new(Session { http, tokens: Tokens::new(args.source()) }), api })
+    }
+
+    /// Tries the credentials, and changes nothing. Like any call, it logs a bad credential once.
+    pub async fn check(&self) -> Result<(), Error> {
+        match self.api {
+            Api::Tailscale => self.session.log_in().await,
+            Api::Headscale { .. } => headscale::check(&self.session).await,
+        }
+    }
+
+    /// Mints a single-use key. It is not retried if it may have taken effect, as that would mint another.
+    pub async fn create_key(
+        &self,
+        tags: &[String],
+        description: &str,
+        expiry: Duration,
+    ) -> Result<AuthKey, Error> {
+        match &self.api {
+            Api::Tailscale => tailscale::create_key(&self.session, tags, description, expiry).await,
+            Api::Headscale { user } => {
+                headscale::create_key(&self.session, user.as_deref(), tags, expiry).await
+            }
+        }
+    }
+
+    /// A key that is already gone counts as revoked.
+    pub async fn revoke_key(&self, key: &AuthKey) -> Result<(), Error> {
+        match &self.api {
+            Api::Tailscale => tailscale::revoke_key(&self.session, key).await,
+            Api::Headscale { user } => headscale::revoke_key(&self.session, user.as_deref(), key).await,
+        }
+    }
+
+    pub async fn device(&self, id: &str) -> Result<Option<Device>, Error> {
+        match self.api {
+            Api::Tailscale => tailscale::device(&self.session, id).await,
+            Api::Headscale { .. } => headscale::device(&self.session, id).await,
+        }
+    }
+
+    /// A device that is already gone counts as deleted.
+    pub async fn delete_device(&self, id: &str) -> Result<(), Error> {
+        match self.api {
+            Api::Tailscale => tailscale::delete_device(&self.session, id).await,
+            Api::Headscale { .. } => headscale::delete_device(&self.session, id).await,
+        }
+    }
+
+    /// Replaces a device's tags. A device that is gone needs none.
+    pub async fn set_tags(&self, id: &str, tags: &[String]) -> Result<(), Error> {
+        match self.api {
+            Api::Tailscale => tailscale::set_tags(&self.session, id, tags).await,
+            Api::Headscale { .. } => headscale::set_tags(&self.session, id, tags).await,
+        }
+    }
+}
+
+fn expiry_from_now(expiry: Duration) -> Timestamp {
+    Timestamp::now().checked_add(expiry).unwrap_or(Timestamp::MAX)
+}

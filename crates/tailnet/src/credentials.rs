@@ -1,0 +1,95 @@
+//! Credentials on disk. They are read for each call, so they may arrive late and change at any time.
+
+use std::io;
+use std::path::PathBuf;
+
+use tokio::io::AsyncReadExt;
+
+use crate::{Error, ErrorKind, Secret};
+
+/// Far more than any JWT.
+const LARGEST_FILE: u64 = 64 * 1024;
+
+pub(crate) struct CredentialFile {
+    pub(crate) setting: &'static str,
+    pub(crate) path: PathBuf,
+}
+
+pub(crate) enum Source {
+    OAuth { id: CredentialFile, secret: CredentialFile },
+    WorkloadIdentity { id: String, token: CredentialFile },
+    ApiKey(CredentialFile),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Credentials {
+    OAuth { id: Secret, secret: Secret },
+    WorkloadIdentity { id: String, token: Secret },
+    ApiKey(Secret),
+}
+
+impl Source {
+    pub(crate) async fn read(&self) -> Result<Credentials, Error> {
+        Ok(match self {
+            Self::OAuth { id, secret } => {
+                Credentials::OAuth { id: id.read().await?, secret: secret.read_client_secret().await? }
+            }
+            Self::WorkloadIdentity { id, token } => {
+                Credentials::WorkloadIdentity { id: id.clone(), token: token.read().await? }
+            }
+            Self::ApiKey(key) => Credentials::ApiKey(key.read().await?),
+        })
+    }
+
+    /// The error for credentials that the server has turned down.
+    pub(crate) fn refused(&self) -> Error {
+        let message = match self {
+            Self::OAuth { .. } => {
+                "the tailnet refused the OAuth client; check its client_id and client_secret"
+            }
+            Self::WorkloadIdentity { .. } => {
+                "the tailnet refused the workload identity; check CLIENT_ID and its issuer, subject and audience"
+            }
+            Self::ApiKey(_) => "Headscale refused the API key; it may have expired",
+        };
+        Error::new(ErrorKind::BadCredential, message)
+    }
+}
+
+impl CredentialFile {
+    async fn read(&self) -> Result<Secret, Error> {
+        let text = self.read_text().await.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => self.problem("does not exist yet"),
+            io::ErrorKind::InvalidData => self.problem("is not UTF-8 text"),
+            io::ErrorKind::FileTooLarge => self.problem("is larger than 64 KiB"),
+            kind => self.problem(&format!("cannot be read: {kind}")),
+        })?;
+        match text.trim_start_matches('\u{feff}').trim() {
+            "" => Err(self.problem("is empty")),
+            value if value.chars().all(|c| c.is_ascii_graphic() && !matches!(c, '"' | '\'')) => {
+                Ok(Secret::new(value))
+            }
+            _ => Err(self.problem("must hold the value alone, without quotes, spaces or further lines")),
+        }
+    }
+
+    async fn read_client_secret(&self) -> Result<Secret, Error> {
+        let secret = self.read().await?;
+        if ["tskey-auth-", "tskey-api-"].iter().any(|prefix| secret.expose().starts_with(prefix)) {
+            return Err(self.problem("holds an auth key or API token, not an OAuth client's secret"));
+        }
+        Ok(secret)
+    }
+
+    async fn read_text(&self) -> io::Result<String> {
+        let mut text = String::new();
+        let length =
+            tokio::fs::File::open(&self.path).await?.take(LARGEST_FILE + 1).read_to_string(&mut text).await?;
+        if length as u64 > LARGEST_FILE { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+    }
+
+    fn problem(&self, problem: &str) -> Error {
+        let message = format!("the credential file {} ({}) {problem}", self.path.display(), self.setting);
+        Error::new(ErrorKind::BadCredential, message)
+    }
+}

@@ -1,0 +1,112 @@
+//! Spans, metrics and log lines about calls.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use opentelemetry::trace::{SpanBuilder, SpanKind, Status, TraceContextExt};
+use opentelemetry::{Context, KeyValue};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use reqwest::{StatusCode, Url};
+use tailspan_telemetry::{Metrics, trace};
+
+use crate::call::Call;
+use crate::{Error, ErrorKind};
+
+pub(crate) struct Observer {
+    requests: Family<[(&'static str, String); 2], Counter>,
+    durations: Family<[(&'static str, &'static str); 1], Histogram>,
+    bad_credential: Gauge,
+    is_unreachable: AtomicBool,
+}
+
+impl Observer {
+    pub(crate) fn new(metrics: &Metrics) -> Self {
+        let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.025, 2.0, 10));
+        Self {
+            requests: metrics.register(
+                "tailnet_requests",
+                "Requests to the tailnet's API, by HTTP status code or none",
+                Family::default(),
+            ),
+            durations: metrics.register(
+                "tailnet_request_duration_seconds",
+                "How long the tailnet's API takes to answer",
+                Family::new_with_constructor(histogram),
+            ),
+            bad_credential: metrics.register(
+                "tailnet_bad_credential",
+                "1 if the credentials were missing or refused when last used",
+                Gauge::default(),
+            ),
+            is_unreachable: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn finish(
+        &self,
+        call: &Call<'_>,
+        context: &Context,
+        outcome: Result<StatusCode, &reqwest::Error>,
+        took: Duration,
+    ) {
+        let code = outcome.map_or_else(|_| "none".to_owned(), |status| status.as_str().to_owned());
+        self.requests.get_or_create(&[("operation", call.operation.to_owned()), ("code", code)]).inc();
+        self.durations.get_or_create(&[("operation", call.operation)]).observe(took.as_secs_f64());
+        if outcome.is_ok() && self.is_unreachable.swap(false, Ordering::Relaxed) {
+            tracing::info!("the tailnet's API answers again");
+        }
+        end_span(context, outcome);
+    }
+
+    /// The cause goes to the log alone, and once: it varies too much for a condition.
+    pub(crate) fn unreachable(&self, cause: &str) {
+        if !self.is_unreachable.swap(true, Ordering::Relaxed) {
+            tracing::warn!("cannot reach the tailnet's API: {cause}");
+        }
+    }
+
+    pub(crate) fn judge_credentials(&self, error: Option<&Error>) {
+        match error.map(|error| (error.kind(), error)) {
+            Some((ErrorKind::BadCredential, error)) if self.bad_credential.set(1) == 0 => {
+                tracing::error!("{error}")
+            }
+            None if self.bad_credential.set(0) == 1 => tracing::info!("the tailnet accepts the credentials"),
+            _ => {}
+        }
+    }
+}
+
+/// A client span as OpenTelemetry's HTTP conventions describe it, under the current one.
+pub(crate) fn start_span(call: &Call<'_>, url: &Url) -> Context {
+    let span = SpanBuilder::from_name(format!("{} {}", call.method, call.route))
+        .with_kind(SpanKind::Client)
+        .with_attributes([
+            KeyValue::new("http.request.method", call.method.to_string()),
+            KeyValue::new("url.full", url.to_string()),
+            KeyValue::new("url.template", call.route),
+            KeyValue::new("server.address", url.host_str().unwrap_or_default().to_owned()),
+            KeyValue::new("server.port", i64::from(url.port_or_known_default().unwrap_or_default())),
+        ])
+        .start(&trace::tracer());
+    Context::current_with_span(span)
+}
+
+fn end_span(context: &Context, outcome: Result<StatusCode, &reqwest::Error>) {
+    let span = context.span();
+    let failure = match outcome {
+        Ok(status) => {
+            span.set_attribute(KeyValue::new("http.response.status_code", i64::from(status.as_u16())));
+            (status.as_u16() >= 400).then(|| status.as_str().to_owned())
+        }
+        Err(error) if error.is_timeout() => Some("timeout".to_owned()),
+        Err(_) => Some("connection".to_owned()),
+    };
+    if let Some(failure) = failure {
+        span.set_attribute(KeyValue::new("error.type", failure));
+        span.set_status(Status::error(""));
+    }
+    span.end();
+}

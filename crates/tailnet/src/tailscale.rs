@@ -1,0 +1,94 @@
+//! `/api/v2`: Tailscale, and Headscale from 0.30.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::call::{Body, Call};
+use crate::session::Session;
+use crate::{AuthKey, Device, Error, Secret, expiry_from_now};
+
+const KEYS_SCOPE: &str = "auth_keys";
+const DEVICES_SCOPE: &str = "devices:core";
+const LONGEST_DESCRIPTION: usize = 50;
+
+#[derive(Deserialize)]
+struct Key {
+    id: String,
+    key: Secret,
+    expires: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct WireDevice {
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    hostname: String,
+    addresses: Option<Vec<String>>,
+    tags: Option<Vec<String>>,
+}
+
+pub(crate) async fn create_key(
+    session: &Session,
+    tags: &[String],
+    description: &str,
+    expiry: Duration,
+) -> Result<AuthKey, Error> {
+    let create = json!({ "reusable": false, "ephemeral": false, "preauthorized": true, "tags": tags });
+    let body = json!({
+        "capabilities": { "devices": { "create": create } },
+        "expirySeconds": expiry.as_secs(),
+        "description": acceptable(description),
+    });
+    let call = Call::new("create_key", Method::POST, "/api/v2/tailnet/-/keys");
+    let call = Call { body: Body::Json(body), scope: KEYS_SCOPE, tags, is_idempotent: false, ..call };
+    let key: Key = session.fetch(call).await?;
+    Ok(AuthKey {
+        id: key.id,
+        secret: key.key,
+        expires: key.expires.unwrap_or_else(|| expiry_from_now(expiry)),
+    })
+}
+
+pub(crate) async fn revoke_key(session: &Session, key: &AuthKey) -> Result<(), Error> {
+    let call = Call::new("revoke_key", Method::DELETE, "/api/v2/tailnet/-/keys/{id}");
+    session.call(Call { id: Some(&key.id), scope: KEYS_SCOPE, ..call }).await.map(drop)
+}
+
+pub(crate) async fn device(session: &Session, id: &str) -> Result<Option<Device>, Error> {
+    let call = Call::new("get_device", Method::GET, "/api/v2/device/{id}");
+    let Some(reply) = session.call(Call { id: Some(id), scope: DEVICES_SCOPE, ..call }).await? else {
+        return Ok(None);
+    };
+    let device: WireDevice = reply.json()?;
+    Ok(Some(Device {
+        name: device.name.trim_end_matches('.').to_ascii_lowercase(),
+        hostname: device.hostname,
+        addresses: device.addresses.unwrap_or_default(),
+        tags: device.tags.unwrap_or_default(),
+    }))
+}
+
+pub(crate) async fn delete_device(session: &Session, id: &str) -> Result<(), Error> {
+    let call = Call::new("delete_device", Method::DELETE, "/api/v2/device/{id}");
+    session.call(Call { id: Some(id), scope: DEVICES_SCOPE, ..call }).await.map(drop)
+}
+
+pub(crate) async fn set_tags(session: &Session, id: &str, tags: &[String]) -> Result<(), Error> {
+    let call = Call::new("set_tags", Method::POST, "/api/v2/device/{id}/tags");
+    let body = Body::Json(json!({ "tags": tags }));
+    session.call(Call { id: Some(id), body, scope: DEVICES_SCOPE, tags, ..call }).await.map(drop)
+}
+
+/// The API refuses a key whose description is long or has punctuation.
+fn acceptable(description: &str) -> String {
+    description
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+        .take(LONGEST_DESCRIPTION)
+        .collect()
+}
