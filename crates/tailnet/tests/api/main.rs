@@ -1,0 +1,9 @@
+//! The client against a loopback server that accepts exactly the requests that each test scripts.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod credentials;
+mod failures;
+mod headscale;
+mod script;
+mod tailscale;

@@ -1,0 +1,89 @@
+use opentelemetry::Context;
+use opentelemetry::trace::{FutureExt, TraceContextExt};
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use serde_json::json;
+use tailspan_tailnet::{Device, ErrorKind};
+use tailspan_telemetry::trace;
+
+use crate::script::{DAY, DELETE_DEVICE, Script, mint};
+
+#[tokio::test]
+async fn a_key_is_single_use_preauthorized_tagged_and_hidden_from_debug() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect_key();
+    script.expect("DELETE /api/v2/tailnet/-/keys/k1", 200, "");
+
+    let description = format!("Service default/wéb.{}", "x".repeat(63));
+    let key = tailnet.create_key(&["tag:a".into(), "tag:b".into()], &description, DAY).await.unwrap();
+    tailnet.revoke_key(&key).await.unwrap();
+
+    let seen = script.finish();
+    let create =
+        json!({ "reusable": false, "ephemeral": false, "preauthorized": true, "tags": ["tag:a", "tag:b"] });
+    let description = format!("Service-default-w-b-{}", "x".repeat(30));
+    let capabilities = json!({ "devices": { "create": create } });
+    assert_eq!(
+        seen[1].body,
+        json!({ "capabilities": capabilities, "expirySeconds": 86_400, "description": description })
+    );
+    assert_eq!((seen[1].bearer(), key.secret.expose()), ("t1", "tskey-auth-k1"));
+    assert_eq!(key.expires.to_string(), "2030-01-02T03:04:05Z");
+    assert!(!format!("{key:?}").contains("tskey"));
+    assert!(script.has_metric(r#"tailspan_tailnet_requests_total{operation="create_key",code="200"} 1"#));
+}
+
+#[tokio::test]
+async fn a_device_is_read_and_retagged() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    let device = json!({ "name": "Web-1.corp.example.", "hostname": "web", "addresses": ["100.64.0.1"], "tags": null });
+    script.expect("GET /api/v2/device/n1", 200, device);
+    script.expect("POST /api/v2/device/n1/tags", 200, "");
+
+    let addresses = vec!["100.64.0.1".into()];
+    let expected =
+        Device { name: "web-1.corp.example".into(), hostname: "web".into(), addresses, tags: vec![] };
+    assert_eq!(tailnet.device("n1").await, Ok(Some(expected)));
+    tailnet.set_tags("n1", &["tag:web".into()]).await.unwrap();
+    assert_eq!(script.finish()[2].body, json!({ "tags": ["tag:web"] }));
+}
+
+#[tokio::test]
+async fn a_device_is_gone_only_if_the_api_itself_says_so() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect(DELETE_DEVICE, 404, json!({ "message": "not found" }));
+    script.expect(DELETE_DEVICE, 404, "404 page not found");
+
+    assert_eq!(tailnet.delete_device("n1").await, Ok(()));
+    assert_eq!(tailnet.delete_device("n1").await.unwrap_err().kind(), ErrorKind::Refused);
+    script.finish();
+}
+
+#[tokio::test]
+async fn a_malformed_device_id_is_never_sent() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    for id in ["", "..", "n1/key", "n1?x", "n 1"] {
+        assert_eq!(tailnet.delete_device(id).await.unwrap_err().kind(), ErrorKind::Refused, "{id}");
+    }
+    script.finish();
+}
+
+#[tokio::test]
+async fn a_request_carries_a_span_of_the_callers_trace() {
+    opentelemetry::global::set_tracer_provider(SdkTracerProvider::builder().build());
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect_key();
+
+    let parent = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
+    let context = Context::new().with_remote_span_context(trace::from_traceparent(parent).unwrap());
+    mint(&tailnet).with_context(context).await.unwrap();
+
+    for seen in script.finish() {
+        let sent = seen.headers["traceparent"].to_str().unwrap();
+        assert!(sent.starts_with(&parent[..36]) && sent != parent, "{}: {sent}", seen.line);
+    }
+}
