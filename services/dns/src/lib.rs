@@ -1,1 +1,5 @@
 //! Publishes and serves tailnet names inside the cluster.
+
+pub mod nameserver;
+mod stored;
+pub mod zones;

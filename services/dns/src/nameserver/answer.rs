@@ -1,0 +1,113 @@
+//! From a query's bytes to the reply's bytes.
+
+use hickory_server::proto::op::{Edns, Header, Message, MessageType, Metadata, OpCode, Query, ResponseCode};
+use hickory_server::proto::rr::rdata::SOA;
+use hickory_server::proto::rr::{DNSClass, Name, RData, Record, RecordType};
+use hickory_server::proto::serialize::binary::{BinDecodable, BinEncodable, BinEncoder};
+
+use super::table::{Host, Table};
+
+/// The largest UDP reply. It fits any IPv6 path without fragments.
+const MAX_UDP_REPLY: u16 = 1232;
+/// A proxy's address may change at any moment, so nobody should keep it.
+const ADDRESS_TTL: u32 = 0;
+/// Short, as a client often asks for a name just before it exists.
+const NEGATIVE_TTL: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Transport {
+    Udp,
+    Tcp,
+}
+
+pub struct Reply {
+    pub bytes: Vec<u8>,
+    pub code: ResponseCode,
+}
+
+/// `None` for what is no query at all: a reply to that could start a loop between two servers.
+pub fn reply(packet: &[u8], transport: Transport, zones: &[Name], table: &Table) -> Option<Reply> {
+    let header = Header::from_bytes(packet).ok()?;
+    if header.metadata.message_type != MessageType::Query {
+        return None;
+    }
+    let mut reply = Message::response(header.metadata.id, header.metadata.op_code);
+    reply.metadata = Metadata::response_from_request(&header.metadata);
+    // The counts are checked first because the decoder reserves memory for as many records as they claim.
+    let counts = header.counts;
+    let plausible =
+        counts.queries == 1 && counts.answers.max(counts.authorities).max(counts.additionals) <= 2;
+    let Some(request) = plausible.then(|| Message::from_vec(packet).ok()).flatten() else {
+        reply.metadata.response_code = ResponseCode::FormErr;
+        return encode(&reply, MAX_UDP_REPLY);
+    };
+    reply.metadata.response_code = resolve(&request, zones, table, &mut reply);
+    reply.edns = request.edns.as_ref().map(our_edns);
+    let limit = match transport {
+        Transport::Udp => request.max_payload().min(MAX_UDP_REPLY),
+        Transport::Tcp => u16::MAX,
+    };
+    reply.queries = request.queries;
+    encode(&reply, limit)
+}
+
+fn resolve(request: &Message, zones: &[Name], table: &Table, reply: &mut Message) -> ResponseCode {
+    let [query] = request.queries.as_slice() else { return ResponseCode::FormErr };
+    if request.version() > 0 {
+        return ResponseCode::BADVERS;
+    }
+    if request.metadata.op_code != OpCode::Query {
+        return ResponseCode::NotImp;
+    }
+    let zone = zones.iter().filter(|zone| zone.zone_of(&query.name)).max_by_key(|zone| zone.num_labels());
+    let Some(zone) = zone.filter(|_| is_served(query)) else { return ResponseCode::Refused };
+
+    reply.metadata.authoritative = true;
+    let host = table.get(&query.name);
+    let at_apex = *zone == query.name;
+    if at_apex && query.query_type == RecordType::SOA {
+        reply.answers.push(soa(zone));
+    } else if let Some(host) = host {
+        reply.answers = addresses(query, host);
+    }
+    if reply.answers.is_empty() {
+        reply.authorities.push(soa(zone));
+    }
+    if host.is_some() || at_apex { ResponseCode::NoError } else { ResponseCode::NXDomain }
+}
+
+fn is_served(query: &Query) -> bool {
+    query.query_class == DNSClass::IN && !matches!(query.query_type, RecordType::AXFR | RecordType::IXFR)
+}
+
+fn addresses(query: &Query, host: &Host) -> Vec<Record> {
+    let wants = |kind| query.query_type == kind || query.query_type == RecordType::ANY;
+    let ip4 = host.ip4.iter().filter(|_| wants(RecordType::A)).map(|ip| RData::A((*ip).into()));
+    let ip6 = host.ip6.iter().filter(|_| wants(RecordType::AAAA)).map(|ip| RData::AAAA((*ip).into()));
+    ip4.chain(ip6).map(|data| Record::from_rdata(query.name.clone(), ADDRESS_TTL, data)).collect()
+}
+
+/// No secondary copies the zone, so only the negative TTL means anything.
+fn soa(zone: &Name) -> Record {
+    let soa = SOA::new(zone.clone(), zone.clone(), 1, 3600, 600, 86400, NEGATIVE_TTL);
+    Record::from_rdata(zone.clone(), NEGATIVE_TTL, RData::SOA(soa))
+}
+
+fn our_edns(theirs: &Edns) -> Edns {
+    let mut edns = Edns::new();
+    edns.set_max_payload(MAX_UDP_REPLY).set_dnssec_ok(theirs.flags().dnssec_ok);
+    edns
+}
+
+/// A reply that does not fit goes out without records, so that the client asks again over TCP.
+fn encode(reply: &Message, limit: u16) -> Option<Reply> {
+    let mut bytes = Vec::with_capacity(512);
+    reply.emit(&mut BinEncoder::new(&mut bytes)).ok()?;
+    if bytes.len() > limit.into() {
+        bytes = reply.truncate().to_vec().ok()?;
+    }
+    Some(Reply { bytes, code: reply.metadata.response_code })
+}
+
+#[cfg(test)]
+mod tests;
