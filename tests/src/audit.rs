@@ -1,0 +1,126 @@
+//! The API server's audit log: who asked for what.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::shared::Shared;
+use crate::{Json, Service, eventually};
+
+/// One request to the API server.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub user_agent: String,
+    pub user: String,
+    /// `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
+    pub verb: String,
+    /// The plural, such as `services`.
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+    pub uri: String,
+    pub code: u64,
+}
+
+impl Request {
+    /// The Tailspan service that sent it, if one did.
+    pub fn service(&self) -> Option<Service> {
+        let product = self.user_agent.split('/').next()?;
+        Service::ALL.into_iter().find(|service| service.binary() == product)
+    }
+
+    /// Reviews are created, but store nothing.
+    pub fn is_write(&self) -> bool {
+        !["get", "list", "watch"].contains(&self.verb.as_str()) && !self.resource.ends_with("reviews")
+    }
+
+    fn parse(event: &Value) -> Option<Self> {
+        let text = |pointer| event.str_at(pointer).to_owned();
+        // A watch is logged when it starts and again when it ends.
+        let repeat = event["verb"] == "watch" && event["stage"] != "ResponseStarted";
+        (!repeat).then(|| Self {
+            user_agent: text("/userAgent"),
+            user: text("/user/username"),
+            verb: text("/verb"),
+            resource: text("/objectRef/resource"),
+            subresource: text("/objectRef/subresource"),
+            namespace: text("/objectRef/namespace"),
+            name: text("/objectRef/name"),
+            uri: text("/requestURI"),
+            code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+        })
+    }
+}
+
+/// A position in the log.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark(usize);
+
+impl Mark {
+    pub const START: Self = Self(0);
+}
+
+/// Holds every request but those of the control plane itself.
+pub struct Audit {
+    path: PathBuf,
+    read: Shared<(u64, Vec<Request>)>,
+}
+
+impl Audit {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self { path, read: Shared::default() }
+    }
+
+    /// The end of the log as it is now.
+    pub fn mark(&self) -> Result<Mark> {
+        self.catch_up()?;
+        Ok(Mark(self.read.lock().1.len()))
+    }
+
+    /// The requests after `mark` that `keep` accepts.
+    pub fn requests(&self, mark: Mark, keep: impl Fn(&Request) -> bool) -> Result<Vec<Request>> {
+        self.catch_up()?;
+        Ok(self.read.lock().1.iter().skip(mark.0).filter(|request| keep(request)).cloned().collect())
+    }
+
+    /// What Tailspan's services wrote, or tried to write, after `mark`, Leases aside.
+    pub fn writes(&self, mark: Mark) -> Result<Vec<Request>> {
+        self.requests(mark, |r| r.service().is_some() && r.is_write() && r.resource != "leases")
+    }
+
+    /// Waits until the services have written nothing for `quiet`, and gives that position.
+    pub async fn settle(&self, quiet: Duration) -> Result<Mark> {
+        let (mut mark, mut since) = (self.mark()?, Instant::now());
+        eventually("the services to stop writing", async || {
+            let end = self.mark()?;
+            let writes = self.writes(mark)?;
+            mark = end;
+            if !writes.is_empty() {
+                since = Instant::now();
+            }
+            ensure!(since.elapsed() >= quiet, "the last write was {:?} ago: {writes:#?}", since.elapsed());
+            Ok(mark)
+        })
+        .await
+    }
+
+    fn catch_up(&self) -> Result<()> {
+        let (offset, requests) = &mut *self.read.lock();
+        let mut file = BufReader::new(File::open(&self.path)?);
+        file.seek(SeekFrom::Start(*offset))?;
+        let mut line = Vec::new();
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            *offset += line.len() as u64;
+            // An API server that is killed may leave half a line.
+            requests.extend(serde_json::from_slice(&line).ok().as_ref().and_then(Request::parse));
+            line.clear();
+        }
+        Ok(())
+    }
+}

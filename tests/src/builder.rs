@@ -1,0 +1,120 @@
+//! Choosing what a sandbox holds, and starting it.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::node::NODE_USER_AGENT;
+use crate::programs::{link_binaries, scratch};
+use crate::sandbox::Folder;
+use crate::shared::Shared;
+use crate::tailnet::CLIENT_ID;
+use crate::{Audit, ControlPlane, Json, Kube, NAMESPACE, Node, Sandbox, Service, Tailnet, Traces};
+
+/// A variable for one service, or for all.
+pub(crate) type Variable = (Option<Service>, String, String);
+
+/// By default: IPv4 only, the CRDs installed, and one replica of each service.
+#[must_use]
+pub struct Builder {
+    dual_stack: bool,
+    crds: bool,
+    replicas: BTreeMap<Service, usize>,
+    variables: Vec<Variable>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        let replicas = Service::ALL.map(|service| (service, 1)).into();
+        Self { dual_stack: false, crds: true, replicas, variables: Vec::new() }
+    }
+}
+
+impl Builder {
+    pub fn dual_stack(mut self, dual_stack: bool) -> Self {
+        self.dual_stack = dual_stack;
+        self
+    }
+
+    pub fn without_crds(mut self) -> Self {
+        self.crds = false;
+        self
+    }
+
+    /// Starts only these. [`Sandbox::add`] can start others later.
+    pub fn services(mut self, services: &[Service]) -> Self {
+        self.replicas.retain(|service, _| services.contains(service));
+        self
+    }
+
+    pub fn replicas(mut self, service: Service, count: usize) -> Self {
+        self.replicas.insert(service, count);
+        self
+    }
+
+    /// Sets a variable for every service.
+    pub fn env(mut self, name: &str, value: impl ToString) -> Self {
+        self.variables.push((None, name.to_owned(), value.to_string()));
+        self
+    }
+
+    pub fn service_env(mut self, service: Service, name: &str, value: impl ToString) -> Self {
+        self.variables.push((Some(service), name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Returns once every replica is ready.
+    pub async fn start(self) -> Result<Sandbox> {
+        let folder = Folder::create(&scratch()?)?;
+        link_binaries(&folder.state.join("bin"))?;
+        let control_plane = ControlPlane::start(&folder.state, &folder.logs, self.dual_stack).await?;
+        let kube = Kube::new(control_plane.admin(), "sandbox-user")?;
+        kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}))
+            .await?;
+        if self.crds {
+            install_crds(&kube).await?;
+        }
+        control_plane.restart_controllers()?;
+
+        let tailnet = Tailnet::start().await?;
+        fs::write(folder.state.join("client_id"), CLIENT_ID)?;
+        fs::write(folder.state.join("client_secret"), tailnet.client_secret())?;
+        let node_client = Kube::new(control_plane.admin(), NODE_USER_AGENT)?;
+        let sandbox = Sandbox {
+            node: Node::start(node_client, tailnet.clone(), self.dual_stack).await?,
+            audit: Audit::new(folder.logs.join("audit.jsonl")),
+            traces: Traces::start().await?,
+            replicas: Shared::default(),
+            variables: self.variables,
+            kube,
+            tailnet,
+            control_plane,
+            folder,
+        };
+        // Watchers come first, so that the others are given their addresses.
+        for (service, count) in self.replicas {
+            let replicas = (0..count).map(|_| sandbox.add(service)?.spawn()).collect::<Result<Vec<_>>>()?;
+            if service == Service::Watcher {
+                futures::future::try_join_all(replicas.iter().map(|watcher| watcher.wait_ready())).await?;
+            }
+        }
+        sandbox.wait_ready().await?;
+        // This account shows that the controllers run.
+        sandbox.kube.wait_for("ServiceAccount", "default", |_| true).await?;
+        Ok(sandbox)
+    }
+}
+
+async fn install_crds(kube: &Kube) -> Result<()> {
+    let mut created = Vec::new();
+    for crd in tailspan_resources::crds() {
+        created.push(kube.create(&serde_json::to_value(crd)?).await?);
+    }
+    for crd in created {
+        kube.wait_condition("crd", crd.name(), "Established", "True").await?;
+        kube.list(crd.str_at("/spec/names/kind"), "").await?;
+    }
+    Ok(())
+}

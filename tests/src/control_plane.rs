@@ -1,0 +1,222 @@
+//! A real, throwaway control plane: etcd, kube-apiserver and kube-controller-manager.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use base64::prelude::*;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use serde_json::json;
+
+use crate::kube::{Connection, Kube};
+use crate::process::tail;
+use crate::shared::{Shared, random_hex};
+use crate::wait::{DEADLINE, eventually_within};
+use crate::{Port, Process, program};
+
+/// Only those that Tailspan's objects need, since each costs start-up time.
+const CONTROLLERS: &str = "statefulset-controller,deployment-controller,replicaset-controller,\
+    endpointslice-controller,garbage-collector-controller,namespace-controller,serviceaccount-controller";
+
+const AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: None, users: ['system:apiserver', controller-manager]}
+- {level: Metadata}
+";
+
+pub struct ControlPlane {
+    // Declared in the order in which they stop.
+    controller_manager: Shared<Option<Process>>,
+    api_server: Shared<Option<Process>>,
+    _etcd: Process,
+    ports: Ports,
+    state: PathBuf,
+    logs: PathBuf,
+    dual_stack: bool,
+    admin: Connection,
+}
+
+struct Ports {
+    api: Port,
+    etcd: Port,
+    etcd_peer: Port,
+}
+
+impl ControlPlane {
+    /// Starts etcd and the API server.
+    pub(crate) async fn start(state: &Path, logs: &Path, dual_stack: bool) -> Result<Self> {
+        let ports = Ports { api: Port::reserve()?, etcd: Port::reserve()?, etcd_peer: Port::reserve()? };
+        let etcd = Process::spawn(&mut etcd_command(state, &ports)?, &logs.join("etcd.log"))?;
+        let admin = Connection {
+            url: format!("https://{}", ports.api),
+            ca: write_certificates(state)?,
+            token: random_hex(),
+        };
+        let manager = Connection { token: random_hex(), ..admin.clone() };
+        let tokens = format!(
+            "{},admin,1,system:masters\n{},controller-manager,2,system:masters\n",
+            admin.token, manager.token
+        );
+        fs::write(state.join("tokens.csv"), tokens)?;
+        fs::write(state.join("audit.yaml"), AUDIT_POLICY)?;
+        fs::write(state.join("kubeconfig"), admin.kubeconfig())?;
+        fs::write(state.join("controller-manager.kubeconfig"), manager.kubeconfig())?;
+
+        let plane = Self {
+            controller_manager: Shared::default(),
+            api_server: Shared::default(),
+            _etcd: etcd,
+            ports,
+            state: state.to_owned(),
+            logs: logs.to_owned(),
+            dual_stack,
+            admin,
+        };
+        plane.await_etcd().await?;
+        plane.start_api_server().await?;
+        Ok(plane)
+    }
+
+    /// How an administrator reaches the API server.
+    pub fn admin(&self) -> &Connection {
+        &self.admin
+    }
+
+    /// The administrator's kubeconfig file.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.state.join("kubeconfig")
+    }
+
+    /// Kills the API server. etcd keeps the data.
+    pub fn stop_api_server(&self) {
+        self.api_server.lock().take();
+    }
+
+    /// Starts the API server and waits until it is ready.
+    pub async fn start_api_server(&self) -> Result<()> {
+        let log = self.logs.join("kube-apiserver.log");
+        *self.api_server.lock() = Some(Process::spawn(&mut self.api_server_command()?, &log)?);
+        let kube = Kube::new(&self.admin, "sandbox-probe")?;
+        let exited = eventually_within(2 * DEADLINE, "the API server", async || {
+            let exited = self.api_server.lock().as_mut().and_then(Process::exit_status);
+            if exited.is_none() {
+                kube.text("/readyz").await?;
+            }
+            Ok(exited)
+        });
+        match exited.await.with_context(|| tail(&log, 10))? {
+            Some(status) => bail!("kube-apiserver ended with {status}:\n{}", tail(&log, 10)),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn restart_api_server(&self) -> Result<()> {
+        self.stop_api_server();
+        self.start_api_server().await
+    }
+
+    /// Call after installing CRDs: the garbage collector looks for new kinds only every 30 s.
+    pub fn restart_controllers(&self) -> Result<()> {
+        let mut command = go_command("kube-controller-manager", &self.state)?;
+        command
+            .args(["--kubeconfig=controller-manager.kubeconfig", "--secure-port=0", "--leader-elect=false"])
+            .args(["--kube-api-qps=500", "--kube-api-burst=1000"])
+            .arg(format!("--controllers={CONTROLLERS}"));
+        let mut running = self.controller_manager.lock();
+        running.take();
+        *running = Some(Process::spawn(&mut command, &self.logs.join("kube-controller-manager.log"))?);
+        Ok(())
+    }
+
+    async fn await_etcd(&self) -> Result<()> {
+        let connect = async || Ok(tokio::net::TcpStream::connect(self.ports.etcd.address()).await?);
+        let connected = eventually_within(DEADLINE, "etcd", connect).await;
+        connected.map(drop).with_context(|| tail(&self.logs.join("etcd.log"), 10))
+    }
+
+    fn api_server_command(&self) -> Result<Command> {
+        let ranges = if self.dual_stack { "10.96.0.0/16,fd00:10:96::/112" } else { "10.96.0.0/16" };
+        let mut command = go_command("kube-apiserver", &self.state)?;
+        command
+            .arg(format!("--etcd-servers=http://{}", self.ports.etcd))
+            .arg(format!("--secure-port={}", self.ports.api.number()))
+            .arg(format!("--service-cluster-ip-range={ranges}"))
+            .arg(format!("--audit-log-path={}", self.logs.join("audit.jsonl").display()))
+            .args(["--audit-policy-file=audit.yaml", "--audit-log-maxsize=10000"])
+            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
+            // The endpoints of the "kubernetes" Service may not be loopback addresses.
+            .arg("--endpoint-reconciler-type=none")
+            .args(["--tls-cert-file=server.crt", "--tls-private-key-file=server.key"])
+            .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged"])
+            .arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
+            .arg("--service-account-issuer=https://kubernetes.default.svc.cluster.local")
+            .args([
+                "--service-account-key-file=accounts.pub",
+                "--service-account-signing-key-file=accounts.key",
+            ]);
+        Ok(command)
+    }
+}
+
+fn go_command(name: &str, state: &Path) -> Result<Command> {
+    let mut command = Command::new(program(name)?);
+    // Collecting garbage less often trades memory for start-up time.
+    command.current_dir(state).env_clear().env("GOGC", "300");
+    Ok(command)
+}
+
+fn etcd_command(state: &Path, ports: &Ports) -> Result<Command> {
+    let (client, peer) = (format!("http://{}", ports.etcd), format!("http://{}", ports.etcd_peer));
+    let mut command = go_command("etcd", state)?;
+    command
+        .args(["--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap"])
+        .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
+        .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
+        .arg(format!("--initial-cluster=default={peer}"))
+        .args(["--heartbeat-interval=20", "--election-timeout=100"])
+        // Keeps the API server's caches of idle resources current.
+        .arg("--experimental-watch-progress-notify-interval=5s");
+    if cfg!(target_arch = "aarch64") {
+        command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
+    }
+    Ok(command)
+}
+
+/// Writes the serving certificate and the key for ServiceAccount tokens, and gives the CA.
+fn write_certificates(state: &Path) -> Result<String> {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "sandbox-ca");
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+    let key = KeyPair::generate()?;
+    let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
+    fs::write(state.join("server.crt"), certificate.pem())?;
+    fs::write(state.join("server.key"), key.serialize_pem())?;
+
+    let accounts = KeyPair::generate()?;
+    fs::write(state.join("accounts.key"), accounts.serialize_pem())?;
+    fs::write(state.join("accounts.pub"), accounts.public_key_pem())?;
+    Ok(authority.pem())
+}
+
+impl Connection {
+    /// The text of a kubeconfig file.
+    pub fn kubeconfig(&self) -> String {
+        let cluster =
+            json!({"server": self.url, "certificate-authority-data": BASE64_STANDARD.encode(&self.ca)});
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
+            "clusters": [{"name": "sandbox", "cluster": cluster}],
+            "users": [{"name": "sandbox", "user": {"token": self.token}}],
+        });
+        format!("{config:#}\n")
+    }
+}

@@ -1,0 +1,71 @@
+//! From the name of a kind to its URL.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use reqwest::Method;
+use reqwest::header::ACCEPT;
+use serde_json::Value;
+
+use super::{Json, Kube, execute};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+#[derive(Clone)]
+pub(super) struct Resource {
+    pub(super) kind: String,
+    base: String,
+    plural: String,
+    short_names: Vec<Value>,
+    namespaced: bool,
+}
+
+impl Resource {
+    pub(super) fn collection(&self, namespace: Option<&str>) -> String {
+        match namespace.filter(|_| self.namespaced) {
+            Some(namespace) => format!("{}/namespaces/{namespace}/{}", self.base, self.plural),
+            None => format!("{}/{}", self.base, self.plural),
+        }
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.kind.eq_ignore_ascii_case(name)
+            || self.plural == name
+            || self.short_names.iter().any(|n| n == name)
+    }
+}
+
+impl Kube {
+    pub(super) async fn resource(&self, kind: &str) -> Result<Resource> {
+        // A new CRD takes a moment to be listed.
+        for attempt in 0..12 {
+            if let Some(found) = self.resources.lock().iter().find(|resource| resource.is_called(kind)) {
+                return Ok(found.clone());
+            }
+            tokio::time::sleep(attempt * Duration::from_millis(100)).await;
+            let resources = [self.discover("/api").await?, self.discover("/apis").await?].concat();
+            *self.resources.lock() = resources;
+        }
+        bail!("the API server has no kind {kind:?}")
+    }
+
+    async fn discover(&self, root: &str) -> Result<Vec<Resource>> {
+        let request = self.request(Method::GET, root).header(ACCEPT, AGGREGATED);
+        let list: Value = execute(request).await?.json().await?;
+        let mut resources = Vec::new();
+        for group in list.items_at("/items") {
+            for version in group.items_at("/versions") {
+                let base =
+                    format!("{root}/{}/{}", group.name(), version.str_at("/version")).replace("//", "/");
+                resources.extend(version.items_at("/resources").iter().map(|resource| Resource {
+                    kind: resource.str_at("/responseKind/kind").to_owned(),
+                    base: base.clone(),
+                    plural: resource.str_at("/resource").to_owned(),
+                    short_names: resource.items_at("/shortNames").to_vec(),
+                    namespaced: resource["scope"] == "Namespaced",
+                }));
+            }
+        }
+        Ok(resources)
+    }
+}

@@ -1,0 +1,88 @@
+//! A proxy container's variables, and the combinations that the image refuses.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use serde_json::Value;
+
+use crate::Json;
+
+const NOT_WITH_CONFIG_FILES: &[&str] = &[
+    "TS_HOSTNAME",
+    "TS_EXTRA_ARGS",
+    "TS_AUTHKEY",
+    "TS_ROUTES",
+    "TS_ACCEPT_DNS",
+    "TS_CLIENT_ID",
+    "TS_CLIENT_SECRET",
+    "TS_ID_TOKEN",
+    "TS_AUDIENCE",
+];
+const DESTINATIONS: [&str; 2] = ["TS_DEST_IP", "TS_EXPERIMENTAL_DEST_DNS_NAME"];
+const TARGETS: [&str; 2] = ["TS_TAILNET_TARGET_IP", "TS_TAILNET_TARGET_FQDN"];
+const FORWARDING: &str = "EXPERIMENTAL_ALLOW_PROXYING_CLUSTER_TRAFFIC_VIA_INGRESS";
+
+pub(super) struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    /// As the kubelet builds it: later entries win, and `$(NAME)` refers to earlier ones.
+    pub(super) fn of(pod: &Value, addresses: &[String]) -> Self {
+        let mut variables = BTreeMap::<String, String>::new();
+        for entry in pod.items_at("/spec/containers/0/env") {
+            let value = match entry.str_at("/valueFrom/fieldRef/fieldPath") {
+                "" => variables.iter().fold(entry.str_at("/value").to_owned(), |text, (name, value)| {
+                    text.replace(&format!("$({name})"), value)
+                }),
+                "status.podIP" => addresses.first().cloned().unwrap_or_default(),
+                "status.podIPs" => addresses.join(","),
+                field => pod.str_at(&format!("/{}", field.replace('.', "/"))).to_owned(),
+            };
+            variables.insert(entry.str_at("/name").to_owned(), value);
+        }
+        Self(variables)
+    }
+
+    /// An empty variable counts as unset.
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn check(&self, container: &Value) -> Result<(), String> {
+        let set = |name: &&&str| self.get(name).is_some();
+        if let Some(name) = NOT_WITH_CONFIG_FILES.iter().find(set) {
+            return Err(format!("{name} is set beside a config folder"));
+        }
+        for pair in [DESTINATIONS, TARGETS] {
+            if pair.iter().all(|name| set(&name)) {
+                return Err(format!("{pair:?} are both set"));
+            }
+        }
+        if self.get("TS_USERSPACE") != Some("false") {
+            if let Some(name) = DESTINATIONS.iter().chain(&TARGETS).chain(&[FORWARDING]).find(set) {
+                return Err(format!("{name} is set in userspace mode"));
+            }
+        } else if !may_configure_network(container) {
+            return Err("kernel mode needs a privileged container or NET_ADMIN".into());
+        }
+        if self.get(FORWARDING).is_some() && self.get("TS_SERVE_CONFIG").and(self.get("POD_IP")).is_none() {
+            return Err(format!("{FORWARDING} needs TS_SERVE_CONFIG and POD_IP"));
+        }
+        if self
+            .get("TS_DEBUG_FIREWALL_MODE")
+            .is_some_and(|mode| !["auto", "iptables", "nftables"].contains(&mode))
+        {
+            return Err("TS_DEBUG_FIREWALL_MODE is unknown".into());
+        }
+        let malformed =
+            |name: &&str| self.get(name).is_some_and(|value| value.parse::<SocketAddr>().is_err());
+        match ["TS_DEBUG_ADDR_PORT", "TS_LOCAL_ADDR_PORT"].into_iter().find(malformed) {
+            Some(name) => Err(format!("{name} is not an address and a port")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn may_configure_network(container: &Value) -> bool {
+    container["securityContext"]["privileged"] == true
+        || container.items_at("/securityContext/capabilities/add").iter().any(|added| added == "NET_ADMIN")
+}

@@ -1,0 +1,148 @@
+//! One Pod's life: scheduling, volumes, status and deletion.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::container::Container;
+use super::volumes::{self, Files};
+use super::{Host, Refresh, status};
+use crate::Json;
+
+const RESYNC: Duration = Duration::from_secs(60);
+/// A real kubelet reads its volumes' sources about this long after a Pod changes.
+const NUDGE_DELAY: Duration = Duration::from_millis(100);
+
+pub(super) struct Kubelet {
+    host: Host,
+    bound: bool,
+    addresses: Vec<String>,
+    mounts: Option<Mounts>,
+    container: Container,
+    written_status: Value,
+}
+
+struct Mounts {
+    files: Files,
+    at: Instant,
+    annotations: Value,
+}
+
+impl Kubelet {
+    pub(super) fn new(host: Host) -> Self {
+        let container = Container::new(host.clone());
+        Self {
+            host,
+            bound: false,
+            addresses: Vec::new(),
+            mounts: None,
+            container,
+            written_status: Value::Null,
+        }
+    }
+
+    pub(super) async fn step(&mut self, pod: &Value) -> Result<()> {
+        if pod.is_terminating() {
+            return self.finish_deletion(pod).await;
+        }
+        if !self.bound && pod.str_at("/spec/nodeName").is_empty() {
+            self.schedule(pod).await?;
+        }
+        if self.addresses.is_empty() {
+            self.addresses = self.allocate_addresses();
+        }
+        if self.mounts_are_due(pod) {
+            self.mount(pod).await?;
+        }
+        self.write_status(pod, status::running(pod, &self.addresses, &self.container)).await?;
+        match &self.mounts {
+            Some(mounts) => self.container.step(pod, &self.addresses, &mounts.files).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn schedule(&mut self, pod: &Value) -> Result<()> {
+        let wanted = pod["spec"]["nodeSelector"].as_object().cloned().unwrap_or_default();
+        let nodes = self.host.kube.list("Node", "").await?;
+        let fits =
+            |node: &&Value| wanted.iter().all(|(key, value)| node["metadata"]["labels"][key] == *value);
+        let Some(node) = nodes.iter().find(fits) else {
+            self.write_status(pod, status::unschedulable(nodes.len())).await?;
+            bail!("no node fits");
+        };
+        let binding = json!({
+            "metadata": {"name": pod.name(), "uid": pod.uid()},
+            "target": {"kind": "Node", "name": node.name()},
+        });
+        self.host.kube.post(&format!("{}/binding", self.path(pod).await?), &binding).await?;
+        self.bound = true;
+        Ok(())
+    }
+
+    fn allocate_addresses(&self) -> Vec<String> {
+        let mut state = self.host.state.lock();
+        state.addresses_given += 1;
+        let number = state.addresses_given;
+        let mut addresses = vec![format!("10.244.{}.{}", number / 250, number % 250 + 1)];
+        addresses.extend(self.host.dual_stack.then(|| format!("fd00:10:244::{number:x}")));
+        addresses
+    }
+
+    fn mounts_are_due(&self, pod: &Value) -> bool {
+        let Some(mounts) = &self.mounts else { return true };
+        let (age, nudged) = (mounts.at.elapsed(), mounts.annotations != pod["metadata"]["annotations"]);
+        let refresh = self.host.state.lock().refresh;
+        let prompted = match refresh {
+            Refresh::WhenNudged => nudged,
+            Refresh::WhenNudgedPaced => nudged && age + NUDGE_DELAY >= Duration::from_secs(1),
+            Refresh::AtOnce => age >= Duration::from_millis(250),
+        };
+        prompted || age >= RESYNC || self.container.is_about_to_restart()
+    }
+
+    /// A missing source keeps a new Pod from starting, and leaves a running one its old files.
+    async fn mount(&mut self, pod: &Value) -> Result<()> {
+        if self.mounts.is_some() {
+            sleep(NUDGE_DELAY).await;
+        }
+        let files = volumes::read(&self.host.kube, pod).await?;
+        let Some(files) = files.or_else(|| self.mounts.take().map(|mounts| mounts.files)) else {
+            self.write_status(pod, status::creating(pod)).await?;
+            bail!("the source of a volume is missing");
+        };
+        self.mounts =
+            Some(Mounts { files, at: Instant::now(), annotations: pod["metadata"]["annotations"].clone() });
+        Ok(())
+    }
+
+    async fn write_status(&mut self, pod: &Value, status: Value) -> Result<()> {
+        if status != self.written_status {
+            let path = format!("{}/status", self.path(pod).await?);
+            let patch = json!({"metadata": {"uid": pod.uid()}, "status": status::stamped(&status, pod)});
+            // A strategic merge leaves the conditions of readiness gates alone.
+            self.host
+                .kube
+                .send(Method::PATCH, &path, "application/strategic-merge-patch+json", &patch)
+                .await?;
+            self.written_status = status;
+        }
+        Ok(())
+    }
+
+    async fn finish_deletion(&mut self, pod: &Value) -> Result<()> {
+        self.container.save_identity().await?;
+        let lingering = self.host.state.lock().lingering.contains(pod.name());
+        if !lingering && pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
+            let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
+            self.host.kube.send(Method::DELETE, &self.path(pod).await?, "application/json", &options).await?;
+        }
+        Ok(())
+    }
+
+    async fn path(&self, pod: &Value) -> Result<String> {
+        self.host.kube.path("Pod", pod.name()).await
+    }
+}

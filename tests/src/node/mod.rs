@@ -1,0 +1,191 @@
+//! A simulated node: scheduler, kubelet and proxies for the Pods of the operator's namespace.
+//!
+//! Nothing is run and no packet is forwarded. A proxy does to the API server and the tailnet what the real
+//! image does, and exits where that would. Any other Pod simply turns Ready.
+
+mod config;
+mod container;
+mod egress;
+mod environment;
+mod kubelet;
+mod proxy;
+mod status;
+mod volumes;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use self::kubelet::Kubelet;
+use crate::kube::{Change, Kube, Watch};
+use crate::shared::{Shared, Task};
+use crate::{Json, NAMESPACE, Tailnet};
+
+/// The name of the Node object.
+pub const NODE: &str = "sandbox-node";
+/// The User-Agent of the node and its proxies.
+pub const NODE_USER_AGENT: &str = "sandbox-node";
+
+/// When a changed ConfigMap or Secret reaches the files of a running Pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Refresh {
+    /// Soon after the Pod's annotations change, else once a minute.
+    #[default]
+    WhenNudged,
+    /// The same, but at most once a second, which is the pace of a real kubelet.
+    WhenNudgedPaced,
+    /// Without a nudge.
+    AtOnce,
+}
+
+/// An exit of a proxy's container.
+#[derive(Clone, Debug)]
+pub struct Exit {
+    pub pod: String,
+    pub reason: String,
+    /// False for an exit that is part of normal life, such as the one after a new auth key arrives.
+    pub crash: bool,
+}
+
+/// An `egress-services` status that a proxy wrote to its state Secret.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub pod: String,
+    pub pod_uid: String,
+    pub status: Value,
+}
+
+#[derive(Default)]
+struct State {
+    refresh: Refresh,
+    frozen: BTreeSet<String>,
+    lingering: BTreeSet<String>,
+    restarts: BTreeSet<String>,
+    logins_blocked: bool,
+    addresses_given: u16,
+    exits: Vec<Exit>,
+    reports: Vec<Report>,
+    serve_configs: HashMap<String, Value>,
+}
+
+/// What every Pod on the node shares.
+#[derive(Clone)]
+struct Host {
+    kube: Kube,
+    tailnet: Tailnet,
+    dual_stack: bool,
+    state: Shared<State>,
+}
+
+/// Pods are named without their namespace.
+pub struct Node {
+    state: Shared<State>,
+    _pods: Task,
+}
+
+impl Node {
+    pub(crate) async fn start(kube: Kube, tailnet: Tailnet, dual_stack: bool) -> Result<Self> {
+        kube.create(&node_object()).await?;
+        let pods = kube.watch("Pod", Some(NAMESPACE)).await?;
+        let host = Host { kube, tailnet, dual_stack, state: Shared::default() };
+        Ok(Self { state: host.state.clone(), _pods: Task::spawn(run_pods(host, pods)) })
+    }
+
+    pub fn set_refresh(&self, refresh: Refresh) {
+        self.state.lock().refresh = refresh;
+    }
+
+    /// The proxy in the Pod of this name, now or later, does nothing until thawed. The Pod stays Ready.
+    pub fn freeze(&self, pod: &str) {
+        self.state.lock().frozen.insert(pod.to_owned());
+    }
+
+    pub fn thaw(&self, pod: &str) {
+        self.state.lock().frozen.remove(pod);
+    }
+
+    /// While set, the Pod of this name stays Terminating after it is deleted.
+    pub fn set_lingering(&self, pod: &str, lingering: bool) {
+        let pods = &mut self.state.lock().lingering;
+        if lingering {
+            pods.insert(pod.to_owned())
+        } else {
+            pods.remove(pod)
+        };
+    }
+
+    pub fn restart_container(&self, pod: &str) {
+        self.state.lock().restarts.insert(pod.to_owned());
+    }
+
+    /// While set, proxies start but cannot reach the control server.
+    pub fn block_logins(&self, blocked: bool) {
+        self.state.lock().logins_blocked = blocked;
+    }
+
+    pub fn exits(&self) -> Vec<Exit> {
+        self.state.lock().exits.clone()
+    }
+
+    pub fn crashes(&self) -> Vec<Exit> {
+        self.exits().into_iter().filter(|exit| exit.crash).collect()
+    }
+
+    /// Every egress report so far, oldest first. Each is recorded before it is written.
+    pub fn reports(&self) -> Vec<Report> {
+        self.state.lock().reports.clone()
+    }
+
+    /// The serve config that a proxy has applied, with its certificate domain filled in.
+    pub fn serve_config(&self, pod: &str) -> Option<Value> {
+        self.state.lock().serve_configs.get(pod).cloned()
+    }
+}
+
+async fn run_pods(host: Host, mut pods: Watch) {
+    let mut running = HashMap::<String, (watch::Sender<Value>, Task)>::new();
+    while let Some(Change { object, deleted }) = pods.next().await {
+        let uid = object.uid().to_owned();
+        if deleted {
+            running.remove(&uid);
+        } else if let Some((updates, _)) = running.get(&uid) {
+            updates.send_replace(object);
+        } else {
+            let (updates, pod) = watch::channel(object);
+            running.insert(uid, (updates, Task::spawn(run_pod(host.clone(), pod))));
+        }
+    }
+}
+
+async fn run_pod(host: Host, mut updates: watch::Receiver<Value>) {
+    let mut pod = updates.borrow_and_update().clone();
+    let mut kubelet = Kubelet::new(host);
+    loop {
+        // A failed request is sent again by a later step.
+        let pause = if kubelet.step(&pod).await.is_ok() { 100 } else { 400 };
+        if let Ok(Ok(())) = tokio::time::timeout(Duration::from_millis(pause), updates.changed()).await {
+            pod = updates.borrow_and_update().clone();
+        }
+    }
+}
+
+fn node_object() -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {
+            "name": NODE,
+            "labels": {"kubernetes.io/hostname": NODE, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"},
+        },
+        "status": {
+            "conditions": [{"type": "Ready", "status": "True"}],
+            "addresses": [
+                {"type": "InternalIP", "address": "192.0.2.10"},
+                {"type": "ExternalIP", "address": "203.0.113.10"},
+            ],
+        },
+    })
+}

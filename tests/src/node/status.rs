@@ -1,0 +1,68 @@
+//! The Pod statuses that a scheduler and a kubelet write.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::container::Container;
+use crate::Json;
+
+pub(super) fn unschedulable(nodes: usize) -> Value {
+    let message =
+        format!("0/{nodes} nodes are available: {nodes} node(s) didn't match Pod's node affinity/selector.");
+    json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}]})
+}
+
+pub(super) fn creating(pod: &Value) -> Value {
+    json!({
+        "conditions": [condition("Ready", false, "ContainersNotReady")],
+        "containerStatuses": containers(pod, &json!({"waiting": {"reason": "ContainerCreating"}}), 0),
+    })
+}
+
+pub(super) fn running(pod: &Value, addresses: &[String], container: &Container) -> Value {
+    let up = !container.is_backing_off();
+    let gates = pod.items_at("/spec/readinessGates");
+    let open = gates.iter().all(|gate| pod.condition(gate.str_at("/conditionType"))["status"] == "True");
+    let state = if up { json!({"running": {}}) } else { json!({"waiting": {"reason": "CrashLoopBackOff"}}) };
+    json!({
+        "phase": "Running",
+        "podIP": addresses.first(),
+        "podIPs": Vec::from_iter(addresses.iter().map(|ip| json!({"ip": ip}))),
+        "conditions": [
+            condition("Initialized", true, ""),
+            condition("ContainersReady", up, "ContainersNotReady"),
+            condition("Ready", up && open, if up { "ReadinessGatesNotReady" } else { "ContainersNotReady" }),
+        ],
+        "containerStatuses": containers(pod, &state, container.restarts()),
+    })
+}
+
+/// Adds the times, which are left out until now so that statuses can be compared.
+pub(super) fn stamped(status: &Value, pod: &Value) -> Value {
+    let now = json!(format!("{:.0}", Timestamp::now()));
+    let mut status = status.clone();
+    for condition in status["conditions"].as_array_mut().into_iter().flatten() {
+        if pod.condition(condition.str_at("/type"))["status"] != condition["status"] {
+            condition["lastTransitionTime"] = now.clone();
+        }
+    }
+    if status["phase"] == "Running" && pod["status"]["startTime"].is_null() {
+        status["startTime"] = now;
+    }
+    status
+}
+
+fn condition(kind: &str, holds: bool, why_not: &str) -> Value {
+    json!({"type": kind, "status": if holds { "True" } else { "False" }, "reason": (!holds).then_some(why_not)})
+}
+
+fn containers(pod: &Value, state: &Value, restarts: u32) -> Vec<Value> {
+    let up = state.get("running").is_some();
+    let status = |container: &Value| {
+        json!({
+            "name": container["name"], "image": container["image"], "imageID": "",
+            "ready": up, "started": up, "restartCount": restarts, "state": state,
+        })
+    };
+    pod.items_at("/spec/containers").iter().map(status).collect()
+}

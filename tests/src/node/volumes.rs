@@ -1,0 +1,54 @@
+//! The files that a Pod's Secret and ConfigMap volumes give its first container.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::{Json, Kube};
+
+/// Content by absolute path.
+pub(super) type Files = BTreeMap<String, String>;
+
+/// `None` if a source or key that is not optional is missing.
+pub(super) async fn read(kube: &Kube, pod: &Value) -> Result<Option<Files>> {
+    let mut files = Files::new();
+    for volume in pod.items_at("/spec/volumes") {
+        let (kind, name, spec) = match (&volume["secret"], &volume["configMap"]) {
+            (Value::Null, Value::Null) => continue,
+            (spec, Value::Null) => ("Secret", spec.str_at("/secretName"), spec),
+            (_, spec) => ("ConfigMap", spec.str_at("/name"), spec),
+        };
+        let content = kube.find(kind, name).await?.and_then(|source| project(&source, spec));
+        let Some(content) = content.or_else(|| (spec["optional"] == true).then(Files::new)) else {
+            return Ok(None);
+        };
+        let mounts = pod.items_at("/spec/containers/0/volumeMounts");
+        for mount in mounts.iter().filter(|mount| mount["name"] == volume["name"]) {
+            let folder = mount.str_at("/mountPath").trim_end_matches('/');
+            files.extend(content.iter().map(|(path, text)| (format!("{folder}/{path}"), text.clone())));
+        }
+    }
+    Ok(Some(files))
+}
+
+fn project(source: &Value, spec: &Value) -> Option<Files> {
+    let items = spec.items_at("/items");
+    if items.is_empty() {
+        let keys = ["data", "binaryData"].into_iter().filter_map(|field| source[field].as_object()).flatten();
+        return keys.map(|(key, _)| Some((key.clone(), source.data(key)?))).collect();
+    }
+    items
+        .iter()
+        .map(|item| Some((item.str_at("/path").to_owned(), source.data(item.str_at("/key"))?)))
+        .collect()
+}
+
+/// The files below `folder`, by relative path.
+pub(super) fn below(files: &Files, folder: &str) -> Files {
+    let prefix = format!("{}/", folder.trim_end_matches('/'));
+    files
+        .iter()
+        .filter_map(|(path, text)| Some((path.strip_prefix(&prefix)?.to_owned(), text.clone())))
+        .collect()
+}

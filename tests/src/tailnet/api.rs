@@ -1,0 +1,257 @@
+//! The stand-in's HTTP surface: the parts of Tailscale's API v2 that an operator uses.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use axum::extract::{self, Path, Request};
+use axum::http::header::{AUTHORIZATION, RETRY_AFTER, USER_AGENT};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Form, Json as Body, Router};
+use base64::prelude::*;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::CLIENT_ID;
+use super::state::{Call, Device, Failure, Key, State};
+use crate::Json;
+use crate::shared::Shared;
+
+const TOKEN_SECONDS: u64 = 3600;
+const LONGEST_KEY_SECONDS: u64 = 90 * 24 * 3600;
+
+type Tailnet = extract::State<Shared<State>>;
+type Fields = Form<HashMap<String, String>>;
+type Reply = Result<Body<Value>, Problem>;
+
+struct Problem(StatusCode, String);
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.0, Body(json!({"message": self.1}))).into_response()
+    }
+}
+
+fn require(holds: bool, status: StatusCode, message: impl Into<String>) -> Result<(), Problem> {
+    if holds { Ok(()) } else { Err(Problem(status, message.into())) }
+}
+
+fn not_found() -> Problem {
+    Problem(StatusCode::NOT_FOUND, "not found".into())
+}
+
+pub(super) fn router(state: Shared<State>) -> Router {
+    Router::new()
+        .route("/api/v2/oauth/token", post(token))
+        .route("/api/v2/oauth/token-exchange", post(exchange_token))
+        .route("/api/v2/tailnet/-/keys", get(list_keys).post(create_key))
+        .route("/api/v2/tailnet/-/keys/{id}", get(get_key).delete(revoke_key))
+        .route("/api/v2/tailnet/-/devices", get(list_devices))
+        .route("/api/v2/device/{id}", get(get_device).delete(delete_device))
+        .route("/api/v2/device/{id}/tags", post(set_tags))
+        .layer(middleware::from_fn_with_state(state.clone(), disturb_and_record))
+        .with_state(state)
+}
+
+async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
+    let mut call = Call {
+        method: request.method().to_string(),
+        path: request.uri().path().to_owned(),
+        status: 0,
+        user_agent: header(USER_AGENT.as_str()).unwrap_or_default(),
+        traceparent: header("traceparent"),
+        at: Instant::now(),
+    };
+    let (latency, outage, failure) = {
+        let mut state = state.lock();
+        (state.latency, state.outage, state.failures.pop_front())
+    };
+    tokio::time::sleep(latency).await;
+    let problem = |status, message: &str| Problem(status, message.to_owned()).into_response();
+    let response = match failure {
+        _ if outage => (StatusCode::SERVICE_UNAVAILABLE, "no healthy backend").into_response(),
+        None => next.run(request).await,
+        Some(Failure::Unauthorized) => problem(StatusCode::UNAUTHORIZED, "API token invalid"),
+        Some(Failure::ServerError) => problem(StatusCode::INTERNAL_SERVER_ERROR, "internal error"),
+        Some(Failure::RateLimited { retry_after_seconds }) => {
+            let header = [(RETRY_AFTER, retry_after_seconds.to_string())];
+            (header, problem(StatusCode::TOO_MANY_REQUESTS, "too many requests")).into_response()
+        }
+        Some(Failure::LostReply) => {
+            next.run(request).await;
+            StatusCode::BAD_GATEWAY.into_response()
+        }
+    };
+    call.status = response.status().as_u16();
+    state.lock().calls.push(call);
+    response
+}
+
+fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
+    headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix(scheme)?.strip_prefix(' ')
+}
+
+async fn token(state: Tailnet, headers: HeaderMap, Form(form): Fields) -> Reply {
+    let field = |name: &str| form.get(name).map_or("", String::as_str);
+    let grant = field("grant_type");
+    require(["", "client_credentials"].contains(&grant), StatusCode::BAD_REQUEST, "unsupported grant type")?;
+    let presented = match credentials(&headers, "Basic") {
+        Some(encoded) => BASE64_STANDARD.decode(encoded).unwrap_or_default(),
+        None => format!("{}:{}", field("client_id"), field("client_secret")).into_bytes(),
+    };
+    let mut state = state.lock();
+    let expected = format!("{CLIENT_ID}:{}", state.client_secret);
+    require(presented == expected.as_bytes(), StatusCode::UNAUTHORIZED, "API token invalid")?;
+    Ok(grant_token(&mut state))
+}
+
+async fn exchange_token(state: Tailnet, Form(form): Fields) -> Reply {
+    let jwt = form.get("jwt").map_or("", String::as_str);
+    let known = form.get("client_id").is_some_and(|id| id == CLIENT_ID);
+    let current = expiry(jwt).is_some_and(|expiry| expiry > Timestamp::now().as_second());
+    require(known && current, StatusCode::UNAUTHORIZED, "the identity token is not accepted")?;
+    let mut state = state.lock();
+    state.secrets.push(jwt.to_owned());
+    Ok(grant_token(&mut state))
+}
+
+/// The signature is not checked.
+fn expiry(jwt: &str) -> Option<i64> {
+    let [_, claims, _] = jwt.split('.').collect::<Vec<_>>()[..] else { return None };
+    serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()?["exp"].as_i64()
+}
+
+fn grant_token(state: &mut State) -> Body<Value> {
+    let token = state.issue("tskey-api");
+    state.tokens.insert(token.clone(), Timestamp::now() + Duration::from_secs(TOKEN_SECONDS));
+    let scope = Vec::from_iter(state.scopes.iter().cloned()).join(" ");
+    Body(json!({"access_token": token, "token_type": "Bearer", "expires_in": TOKEN_SECONDS, "scope": scope}))
+}
+
+fn authorize(state: &State, headers: &HeaderMap, scope: &str) -> Result<(), Problem> {
+    let expires = credentials(headers, "Bearer").and_then(|token| state.tokens.get(token));
+    require(expires.is_some_and(|at| *at > Timestamp::now()), StatusCode::UNAUTHORIZED, "API token invalid")?;
+    let message = "calling actor does not have enough permissions to perform this function";
+    require(state.scopes.contains(scope), StatusCode::FORBIDDEN, message)
+}
+
+fn permitted_tags(state: &State, tags: &Value) -> Result<Vec<String>, Problem> {
+    let tags: Vec<String> = serde_json::from_value(tags.clone()).unwrap_or_default();
+    require(!tags.is_empty(), StatusCode::BAD_REQUEST, "at least one tag is required")?;
+    let refused = state.refused_tags(&tags).join(" ");
+    let message = format!("requested tags [{refused}] are invalid or not permitted");
+    require(state.refused_tags(&tags).is_empty(), StatusCode::BAD_REQUEST, message)?;
+    Ok(tags)
+}
+
+async fn create_key(state: Tailnet, headers: HeaderMap, Body(body): Body<Value>) -> Reply {
+    let mut state = state.lock();
+    authorize(&state, &headers, "auth_keys")?;
+    let create = &body["capabilities"]["devices"]["create"];
+    let tags = permitted_tags(&state, &create["tags"])?;
+    let description = body.str_at("/description");
+    let plain = description.chars().all(|c| c.is_ascii_alphanumeric() || "- _".contains(c));
+    require(plain && description.len() <= 50, StatusCode::BAD_REQUEST, "invalid key description")?;
+    let seconds =
+        body["expirySeconds"].as_u64().filter(|seconds| *seconds > 0).unwrap_or(LONGEST_KEY_SECONDS);
+    require(seconds <= LONGEST_KEY_SECONDS, StatusCode::BAD_REQUEST, "a key lasts at most 90 days")?;
+
+    let id = format!("k{:05}CNTRL", state.keys.len() + 1);
+    let key = Key {
+        secret: state.issue(&format!("tskey-auth-{id}")),
+        id,
+        description: description.to_owned(),
+        tags,
+        reusable: create["reusable"] == true,
+        ephemeral: create["ephemeral"] == true,
+        preauthorized: create["preauthorized"] == true,
+        created: Timestamp::now(),
+        expires: Timestamp::now() + Duration::from_secs(seconds),
+        used: false,
+        revoked: false,
+    };
+    let mut reply = key_json(&key);
+    reply["key"] = json!(key.secret);
+    state.keys.push(key);
+    Ok(Body(reply))
+}
+
+async fn list_keys(state: Tailnet, headers: HeaderMap) -> Reply {
+    let state = state.lock();
+    authorize(&state, &headers, "auth_keys")?;
+    Ok(Body(json!({"keys": Vec::from_iter(state.keys.iter().filter(|key| key.is_usable()).map(key_json))})))
+}
+
+async fn get_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Reply {
+    let state = state.lock();
+    authorize(&state, &headers, "auth_keys")?;
+    state.keys.iter().find(|key| key.id == id).map(key_json).map(Body).ok_or_else(not_found)
+}
+
+async fn revoke_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Result<(), Problem> {
+    let mut state = state.lock();
+    authorize(&state, &headers, "auth_keys")?;
+    state.keys.iter_mut().find(|key| key.id == id && !key.revoked).ok_or_else(not_found)?.revoked = true;
+    Ok(())
+}
+
+async fn list_devices(state: Tailnet, headers: HeaderMap) -> Reply {
+    let state = state.lock();
+    authorize(&state, &headers, "devices:core")?;
+    Ok(Body(json!({"devices": Vec::from_iter(state.devices.values().map(device_json))})))
+}
+
+async fn get_device(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Reply {
+    let state = state.lock();
+    authorize(&state, &headers, "devices:core")?;
+    state.devices.get(&id).map(device_json).map(Body).ok_or_else(not_found)
+}
+
+async fn delete_device(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Result<(), Problem> {
+    let mut state = state.lock();
+    authorize(&state, &headers, "devices:core")?;
+    state.delete_device(&id).then_some(()).ok_or_else(not_found)
+}
+
+async fn set_tags(
+    state: Tailnet,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Value>,
+) -> Result<(), Problem> {
+    let mut state = state.lock();
+    authorize(&state, &headers, "devices:core")?;
+    let tags = permitted_tags(&state, &body["tags"])?;
+    state.devices.get_mut(&id).ok_or_else(not_found)?.tags = tags;
+    Ok(())
+}
+
+fn key_json(key: &Key) -> Value {
+    let create = json!({
+        "reusable": key.reusable, "ephemeral": key.ephemeral, "preauthorized": key.preauthorized, "tags": key.tags,
+    });
+    json!({
+        "id": key.id,
+        "description": key.description,
+        "created": format!("{:.0}", key.created),
+        "expires": format!("{:.0}", key.expires),
+        "invalid": !key.is_usable(),
+        "capabilities": {"devices": {"create": create}},
+    })
+}
+
+fn device_json(device: &Device) -> Value {
+    json!({
+        "id": device.id.trim_matches(char::is_alphabetic),
+        "nodeId": device.id,
+        "name": device.name,
+        "hostname": device.hostname,
+        "addresses": device.addresses,
+        "tags": device.tags,
+        "created": format!("{:.0}", device.created),
+    })
+}
