@@ -1,1 +1,14 @@
 //! The watcher's client, and the indexed view that it fills.
+//!
+//! [`subscribe`] yields [`Update`]s, a [`Mirror`] folds them and the replies to our own writes into a
+//! [`View`], and each real change comes out as a [`Delta`].
+
+mod client;
+mod index;
+mod mirror;
+mod view;
+
+pub use client::{Args, Update, subscribe};
+pub use index::{Term, terms};
+pub use mirror::{Delta, Mirror, Observation};
+pub use view::View;

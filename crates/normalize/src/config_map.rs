@@ -1,0 +1,77 @@
+//! A group's ConfigMap, and the nameserver's.
+
+use std::collections::BTreeMap;
+
+use kube::{ResourceExt, core::DynamicObject};
+use tailspan_formats::{
+    egress,
+    records::{self, Records},
+};
+use tailspan_proto::{
+    Addresses, ConfigMap, DnsRecords, EgressConfig, EgressEntry, Meta, Object, PortMapping, Target,
+};
+use tailspan_resources::names;
+
+use crate::{
+    Result,
+    common::{child_meta, files, is_managed, part, text},
+};
+
+pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
+    let name = object.name_any();
+    if name == names::DNS_RECORDS {
+        return Ok(vec![dns_records(object)?.into()]);
+    }
+    if !is_managed(object) {
+        return Ok(Vec::new());
+    }
+    let (meta, files) = (child_meta(object), files(object, "binaryData")?);
+    let mut messages = Vec::new();
+    if name.ends_with(&names::egress_config_name("")) {
+        messages.push(egress_config(meta.clone(), &files).into());
+    }
+    messages
+        .push(ConfigMap { meta: Some(meta), health_pings: text(&files, egress::HEALTH_PINGS_FILE) }.into());
+    Ok(messages)
+}
+
+fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig {
+    let file = files.get(egress::FILE).filter(|bytes| !bytes.is_empty());
+    let parsed = file.map_or(Ok(None), |bytes| serde_json::from_slice::<Option<egress::Config>>(bytes));
+    let entry = |entry: egress::Entry| EgressEntry {
+        target: Some(target(entry.tailnet_target)),
+        ports: port_mappings(entry.ports),
+        health_url: entry.health_check_endpoint,
+    };
+    EgressConfig {
+        meta: Some(meta),
+        corrupt: parsed.is_err(),
+        entries: parsed.into_iter().flatten().flatten().map(|(key, value)| (key, entry(value))).collect(),
+        retry: text(files, egress::RETRY_FILE),
+    }
+}
+
+pub fn target(target: egress::Target) -> Target {
+    Target { ip: target.ip, fqdn: target.fqdn }
+}
+
+pub fn port_mappings(ports: Vec<egress::PortMapping>) -> Vec<PortMapping> {
+    let convert = |port: egress::PortMapping| PortMapping {
+        protocol: port.protocol,
+        match_port: port.match_port,
+        target_port: port.target_port,
+    };
+    let mut ports: Vec<_> = ports.into_iter().map(convert).collect();
+    ports.sort();
+    ports
+}
+
+fn dns_records(object: &DynamicObject) -> Result<DnsRecords> {
+    let data: BTreeMap<String, String> = part(object, "data")?;
+    let parsed = Records::parse(data.get(records::FILE).map_or("", String::as_str));
+    let corrupt = parsed.is_err();
+    let Records { ip4, ip6, .. } = parsed.unwrap_or_default();
+    let [ip4, ip6] = [ip4, ip6]
+        .map(|map| map.into_iter().map(|(name, addresses)| (name, Addresses { addresses })).collect());
+    Ok(DnsRecords { meta: Some(child_meta(object)), ip4, ip6, corrupt })
+}

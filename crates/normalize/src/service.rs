@@ -1,0 +1,206 @@
+//! A Service is a user's request, an Ingress's backend, or one of our children.
+
+use k8s_openapi::{
+    api::core::v1::{self as core, ServiceSpec, ServiceStatus},
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use kube::{ResourceExt, core::DynamicObject};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use tailspan_formats::egress;
+use tailspan_proto::{
+    Backend, Claimant, Kinded, LoadBalancer, LoadBalancerAddress, ManagedService, Meta, Object, ParentKind,
+    Service, ServicePort, ServiceRole, Target,
+};
+use tailspan_resources::names;
+
+use crate::{
+    Result,
+    annotations::Annotations,
+    common::{body_json, child_meta, conditions, count, is_managed, label, meta, part},
+};
+
+pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
+    let spec: ServiceSpec = part(object, "spec")?;
+    if is_managed(object) && object.namespace().as_deref() == Some(own_namespace) {
+        return Ok(vec![managed(object, &spec).into()]);
+    }
+    let mut messages = vec![backend(object, &spec).into()];
+    if !is_managed(object) {
+        messages.extend(request(object, &spec)?.map(Object::from));
+    }
+    Ok(messages)
+}
+
+fn managed(object: &DynamicObject, spec: &ServiceSpec) -> ManagedService {
+    let meta = child_meta(object);
+    let role = match meta.parent.as_ref().map(|parent| parent.kind()) {
+        _ if meta.labels.contains_key(names::METRICS_TARGET) => ServiceRole::Metrics,
+        Some(ParentKind::DnsConfig) => ServiceRole::Nameserver,
+        Some(ParentKind::Service) if label(object, names::SERVICE_TYPE) == "egress" => {
+            ServiceRole::GroupEgress
+        }
+        Some(ParentKind::ProxyGroup) if meta.name.ends_with("-nodeport") => ServiceRole::StaticEndpoint,
+        Some(_) if is_headless(spec) => ServiceRole::Headless,
+        _ => ServiceRole::Unspecified,
+    };
+    ManagedService {
+        meta: Some(meta),
+        role: role.into(),
+        proxy_group: label(object, names::PROXY_GROUP).to_owned(),
+        cluster_ips: cluster_ips(spec),
+        ports: ports(spec),
+        body_json: body_json(object),
+    }
+}
+
+fn backend(object: &DynamicObject, spec: &ServiceSpec) -> Backend {
+    Backend {
+        meta: Some(Meta { finalizers: Vec::new(), ..meta(object) }),
+        cluster_ip: cluster_ips(spec).into_iter().next().unwrap_or_default(),
+        ports: ports(spec),
+    }
+}
+
+/// `None` if the Service has nothing to do with Tailspan.
+fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>> {
+    let mut annotations = Annotations::of(object);
+    let mut service = Service {
+        meta: Some(meta(object)),
+        load_balancer: load_balancer(spec).into(),
+        conditions: conditions(object),
+        ..Service::default()
+    };
+    let bears_our_marks = service.meta().has_finalizer(names::FINALIZER)
+        || service.conditions.iter().any(|held| names::SERVICE_CONDITIONS.contains(&held.r#type.as_str()));
+    if annotations.is_empty() && service.load_balancer() == LoadBalancer::Unspecified && !bears_our_marks {
+        return Ok(None);
+    }
+
+    let (target, typed_target) = annotations.target().unzip();
+    let hostname = annotations.hostname();
+    service = Service {
+        r#type: spec.type_.clone().unwrap_or_else(|| "ClusterIP".to_owned()),
+        cluster_ips: cluster_ips(spec),
+        external_name: spec.external_name.clone().unwrap_or_default(),
+        has_selector: spec.selector.as_ref().is_some_and(|selector| !selector.is_empty()),
+        ports: ports(spec),
+        expose: annotations.switch(names::EXPOSE),
+        target,
+        proxy_group: annotations.proxy_group(),
+        options: Some(annotations.options(hostname)),
+        addresses: addresses(part(object, "status")?),
+        ..service
+    };
+    check_shape(&service, spec, &mut annotations);
+    if let Some(typed) = typed_target.filter(|_| service.claimant() == Claimant::Egress) {
+        check_group_egress(&service, &mut annotations);
+        service.config_hash = config_hash(spec, typed, &service.proxy_group);
+    }
+    (service.errors, service.warnings) = annotations.finish("a Service");
+    Ok(Some(service))
+}
+
+fn check_shape(service: &Service, spec: &ServiceSpec, annotations: &mut Annotations) {
+    let asks_for_a_proxy = service.is_exposed() || service.target.is_some();
+    if asks_for_a_proxy && is_headless(spec) {
+        annotations.error("spec.clusterIP", "a headless Service cannot have a proxy; remove clusterIP: None");
+    }
+    if !asks_for_a_proxy && !service.proxy_group.is_empty() {
+        let message = format!("has no effect without {} or {}", names::TAILNET_FQDN, names::TAILNET_IP);
+        annotations.warn(names::PROXY_GROUP, message);
+    }
+}
+
+fn check_group_egress(service: &Service, annotations: &mut Annotations) {
+    if service.r#type != "ExternalName" {
+        annotations
+            .error("spec.type", format!("is {}; egress on a ProxyGroup needs ExternalName", service.r#type));
+    }
+    if service.ports.is_empty() {
+        annotations.error("spec.ports", "is empty; a ProxyGroup forwards only the ports that are listed");
+    }
+    // Any other protocol would end every proxy of the group.
+    if let Some(port) = service.ports.iter().find(|port| port.protocol != "TCP" && port.protocol != "UDP") {
+        let message =
+            format!("port {} uses {}; a ProxyGroup forwards only TCP and UDP", port.port, port.protocol);
+        annotations.error("spec.ports", message);
+    }
+    if service.expose {
+        annotations
+            .warn(names::EXPOSE, "has no effect on a Service that leads to the tailnet through a ProxyGroup");
+    }
+}
+
+fn load_balancer(spec: &ServiceSpec) -> LoadBalancer {
+    match (spec.type_.as_deref(), spec.load_balancer_class.as_deref()) {
+        (Some("LoadBalancer"), Some("tailscale")) => LoadBalancer::Tailscale,
+        (Some("LoadBalancer"), None) => LoadBalancer::WithoutClass,
+        _ => LoadBalancer::Unspecified,
+    }
+}
+
+fn is_headless(spec: &ServiceSpec) -> bool {
+    spec.cluster_ip.as_deref() == Some("None")
+}
+
+fn cluster_ips(spec: &ServiceSpec) -> Vec<String> {
+    let listed = spec.cluster_ips.clone().unwrap_or_else(|| spec.cluster_ip.iter().cloned().collect());
+    listed.into_iter().filter(|ip| !ip.is_empty() && ip != "None").collect()
+}
+
+fn ports(spec: &ServiceSpec) -> Vec<ServicePort> {
+    let convert = |port: &core::ServicePort| ServicePort {
+        name: port.name.clone().unwrap_or_default(),
+        protocol: port.protocol.clone().unwrap_or_else(|| "TCP".to_owned()),
+        port: count(port.port),
+        target_port: if let Some(IntOrString::Int(number)) = port.target_port { count(number) } else { 0 },
+        node_port: port.node_port.map_or(0, count),
+    };
+    spec.ports.iter().flatten().map(convert).collect()
+}
+
+fn addresses(status: ServiceStatus) -> Vec<LoadBalancerAddress> {
+    let entries = status.load_balancer.and_then(|balancer| balancer.ingress).unwrap_or_default();
+    let convert = |entry: core::LoadBalancerIngress| LoadBalancerAddress {
+        hostname: entry.hostname.unwrap_or_default(),
+        ip: entry.ip.unwrap_or_default(),
+        ports: entry.ports.iter().flatten().map(|port| count(port.port)).collect(),
+    };
+    entries.into_iter().map(convert).collect()
+}
+
+/// The same digest as Tailscale's operator computes, so that a switch in either direction rewrites no
+/// condition. That fixes the order of the fields.
+fn config_hash(spec: &ServiceSpec, target: Target, proxy_group: &str) -> String {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Port<'a> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        protocol: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        app_protocol: Option<&'a str>,
+        port: i32,
+        target_port: IntOrString,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Hashed<'a> {
+        ports: Vec<Port<'a>>,
+        tailnet_target: egress::Target,
+        proxy_group: &'a str,
+    }
+
+    let ports = spec.ports.iter().flatten().map(|port| Port {
+        name: port.name.as_deref(),
+        protocol: port.protocol.as_deref(),
+        app_protocol: port.app_protocol.as_deref(),
+        port: port.port,
+        target_port: port.target_port.clone().unwrap_or_default(),
+    });
+    let tailnet_target = egress::Target { ip: target.ip, fqdn: target.fqdn };
+    let hashed = Hashed { ports: ports.collect(), tailnet_target, proxy_group };
+    hex::encode(Sha256::digest(serde_json::to_vec(&hashed).unwrap_or_default()))
+}

@@ -1,0 +1,31 @@
+//! The terms by which objects are looked up, besides their names.
+
+use tailspan_proto::{Claimant, Object, Parent, object::Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Term {
+    /// Children, by what they were made for.
+    Parent(Parent),
+    /// Users' egress Services, and the Services and EndpointSlices made for them, by ProxyGroup.
+    EgressGroup(String),
+    /// EndpointSlices, by the name of their Service.
+    Service(String),
+    /// Pod refusals, by the name of their StatefulSet.
+    StatefulSet(String),
+}
+
+pub fn terms(object: &Object) -> Vec<Term> {
+    let named = |term: fn(String) -> Term, name: &str| (!name.is_empty()).then(|| term(name.to_owned()));
+    let by_kind = match &object.value {
+        Some(Value::Service(service)) if service.claimant() == Claimant::Egress => {
+            [named(Term::EgressGroup, &service.proxy_group), None]
+        }
+        Some(Value::ManagedService(service)) => [named(Term::EgressGroup, &service.proxy_group), None],
+        Some(Value::EndpointSlice(slice)) => {
+            [named(Term::EgressGroup, &slice.proxy_group), named(Term::Service, &slice.service)]
+        }
+        Some(Value::PodRefusal(refusal)) => [named(Term::StatefulSet, &refusal.stateful_set), None],
+        _ => [None, None],
+    };
+    by_kind.into_iter().flatten().chain(object.meta().parent.clone().map(Term::Parent)).collect()
+}

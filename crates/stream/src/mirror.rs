@@ -1,0 +1,228 @@
+//! Keeps a [`View`] equal to the stream, except where we have seen something newer at first hand.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tailspan_proto::{Change, Object, ObjectKey};
+
+use crate::View;
+
+/// The stream may never confirm a reply: the object can come and go between two lists.
+const OVERLAY_LIFE: Duration = Duration::from_secs(60);
+
+/// What the API server said of one object, in reply to a write or a direct read.
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub key: ObjectKey,
+    /// `None` if it is gone, or no longer of this kind.
+    pub value: Option<Object>,
+    /// Values with a lower resource version are older than this one.
+    pub version: u128,
+}
+
+/// A change of meaning: never one of the resource version alone.
+#[derive(Clone, Debug)]
+pub struct Delta {
+    pub key: ObjectKey,
+    pub old: Option<Arc<Object>>,
+    pub new: Option<Arc<Object>>,
+    /// As in [`Change`], and empty for what did not come from the stream.
+    pub traceparent: String,
+    pub observed_micros: i64,
+}
+
+struct Overlay {
+    /// What the stream says meanwhile.
+    streamed: Option<Object>,
+    version: u128,
+    since: Instant,
+}
+
+#[derive(Default)]
+pub struct Mirror {
+    view: View,
+    overlays: HashMap<ObjectKey, Overlay>,
+    /// Recent removals, as the stream can be faster than the reply to an earlier write.
+    removed: HashMap<ObjectKey, (u128, Instant)>,
+}
+
+impl Mirror {
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Whether we know more of this object than the stream has said yet.
+    pub fn is_ahead_of_stream(&self, key: &ObjectKey) -> bool {
+        self.overlays.contains_key(key)
+    }
+
+    /// Replaces all that the stream has said so far.
+    pub fn swap(&mut self, snapshot: Vec<Change>, now: Instant) -> Vec<Delta> {
+        let present: HashSet<_> =
+            snapshot.iter().filter_map(|change| change.object.as_ref()).map(Object::key).collect();
+        let mut deltas = Vec::new();
+        let known = self.view.objects().map(|(key, _)| key).chain(self.overlays.keys());
+        for key in known.filter(|key| !present.contains(key)).cloned().collect::<Vec<_>>() {
+            match self.overlays.get_mut(&key) {
+                Some(overlay) => overlay.streamed = None,
+                None => deltas.extend(self.store(key, None)),
+            }
+        }
+        deltas.extend(snapshot.into_iter().filter_map(|change| self.apply(change, now)));
+        deltas
+    }
+
+    pub fn apply(&mut self, change: Change, now: Instant) -> Option<Delta> {
+        let object = change.object.filter(|object| object.value.is_some())?;
+        let (key, version) = (object.key(), object.meta().version());
+        let ends_ours =
+            change.removed && self.view.object(&key).is_some_and(|o| o.meta().uid == object.meta().uid);
+        if change.removed {
+            self.removed.insert(key.clone(), (version, now));
+        }
+        let value = (!change.removed).then_some(object);
+        if let Some(overlay) = self.overlays.get_mut(&key)
+            && version < overlay.version
+            && !ends_ours
+        {
+            overlay.streamed = value;
+            return None;
+        }
+        self.overlays.remove(&key);
+        let delta = self.store(key, value)?;
+        Some(Delta { traceparent: change.traceparent, observed_micros: change.observed_micros, ..delta })
+    }
+
+    pub fn observe(&mut self, observation: Observation, now: Instant) -> Option<Delta> {
+        let Observation { key, value, version } = observation;
+        let current = self.view.object(&key);
+        let known = [
+            current.map(|object| object.meta().version()),
+            self.overlays.get(&key).map(|overlay| overlay.version),
+            self.removed.get(&key).map(|(version, _)| *version),
+        ];
+        if known.into_iter().flatten().any(|known| known >= version) || (current.is_none() && value.is_none())
+        {
+            return None;
+        }
+        let streamed = match self.overlays.remove(&key) {
+            Some(overlay) => overlay.streamed,
+            None => current.map(|object| Object::clone(object)),
+        };
+        self.overlays.insert(key.clone(), Overlay { streamed, version, since: now });
+        self.store(key, value)
+    }
+
+    /// Goes back to the stream's word for replies that it never confirmed.
+    pub fn expire(&mut self, now: Instant) -> Vec<Delta> {
+        self.removed.retain(|_, (_, since)| now < *since + OVERLAY_LIFE);
+        let expired: Vec<_> =
+            self.overlays.extract_if(|_, overlay| now >= overlay.since + OVERLAY_LIFE).collect();
+        expired.into_iter().filter_map(|(key, overlay)| self.store(key, overlay.streamed)).collect()
+    }
+
+    fn store(&mut self, key: ObjectKey, mut value: Option<Object>) -> Option<Delta> {
+        let same = match (&mut value, self.view.object(&key)) {
+            (Some(new), Some(old)) => new.means_the_same(old),
+            (new, old) => new.is_none() && old.is_none(),
+        };
+        let new = value.map(Arc::new);
+        let old = self.view.set(&key, new.clone());
+        (!same).then(|| Delta { key, old, new, traceparent: String::new(), observed_micros: 0 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tailspan_proto::{Backend, Kinded, Meta};
+
+    use super::*;
+
+    fn backend(version: u128, ip: &str) -> Object {
+        let meta = Meta {
+            name: "a".into(),
+            uid: "u".into(),
+            resource_version: version.to_string(),
+            ..Meta::default()
+        };
+        Backend { meta: Some(meta), cluster_ip: ip.into(), ..Backend::default() }.into()
+    }
+
+    fn streamed(version: u128, ip: &str) -> Change {
+        Change { object: Some(backend(version, ip)), ..Change::default() }
+    }
+
+    fn removal(version: u128) -> Change {
+        Change { removed: true, ..streamed(version, "") }
+    }
+
+    fn reply(version: u128, ip: Option<&str>) -> Observation {
+        Observation { key: backend(0, "").key(), value: ip.map(|ip| backend(version, ip)), version }
+    }
+
+    fn seen(mirror: &Mirror) -> Option<(u128, &str)> {
+        mirror
+            .view()
+            .get::<Backend>("", "a")
+            .map(|backend| (backend.meta().version(), backend.cluster_ip.as_str()))
+    }
+
+    #[test]
+    fn a_new_version_of_an_equal_value_is_stored_but_is_no_delta() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        assert!(mirror.apply(streamed(1, "x"), now).is_some());
+        assert!(mirror.apply(streamed(2, "x"), now).is_none());
+        assert_eq!(seen(&mirror), Some((2, "x")));
+    }
+
+    #[test]
+    fn a_reply_hides_older_values_until_the_stream_catches_up() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        mirror.observe(reply(10, Some("written")), now);
+        assert!(mirror.apply(streamed(9, "old"), now).is_none());
+        assert!(mirror.swap(Vec::new(), now).is_empty());
+        assert_eq!(seen(&mirror), Some((10, "written")));
+
+        assert!(mirror.apply(streamed(10, "written"), now).is_none());
+        assert!(mirror.apply(streamed(11, "later"), now).is_some());
+    }
+
+    #[test]
+    fn a_late_reply_neither_undoes_a_change_nor_revives_an_object() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        mirror.apply(streamed(5, "new"), now);
+        assert!(mirror.observe(reply(4, Some("old")), now).is_none());
+        mirror.apply(removal(7), now);
+        assert!(mirror.observe(reply(6, Some("old")), now).is_none());
+        assert_eq!(seen(&mirror), None);
+    }
+
+    #[test]
+    fn what_we_deleted_stays_hidden_while_the_stream_lags() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        mirror.apply(streamed(5, "x"), now);
+        assert!(mirror.observe(reply(6, None), now).is_some());
+        assert!(mirror.swap(vec![streamed(5, "x")], now).is_empty());
+        assert_eq!(seen(&mirror), None);
+    }
+
+    #[test]
+    fn an_unconfirmed_reply_expires() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        mirror.observe(reply(10, Some("written")), now);
+        assert!(mirror.expire(now + OVERLAY_LIFE / 2).is_empty());
+        assert_eq!(mirror.expire(now + OVERLAY_LIFE).len(), 1);
+        assert_eq!(seen(&mirror), None);
+    }
+
+    #[test]
+    fn a_snapshot_removes_what_it_lacks() {
+        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        mirror.apply(streamed(5, "x"), now);
+        assert_eq!(mirror.swap(Vec::new(), now).len(), 1);
+        assert_eq!(seen(&mirror), None);
+    }
+}

@@ -1,0 +1,197 @@
+//! Holds the latest value of every object, and hands changes to subscribers without waiting for any.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::SystemTime,
+};
+
+use tailspan_normalize::Resource;
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, subscribe_response::Message};
+use tokio::sync::Notify;
+
+use crate::{backlog::Backlog, metrics::WatcherMetrics, spans};
+
+/// One Kubernetes object, as a source last saw it.
+pub struct Sighting {
+    pub resource: Resource,
+    /// Namespace, name, UID and resource version.
+    pub identity: Meta,
+    /// Its kinds that are not among these are removed.
+    pub objects: Vec<Object>,
+    /// The trace context annotation, if this very update changed it.
+    pub traceparent: Option<String>,
+}
+
+/// The subscriber fell too far behind.
+#[derive(Debug)]
+pub struct Overflow;
+
+struct Subscriber {
+    kinds: Vec<Kind>,
+    backlog: Backlog,
+    wake: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct State {
+    objects: BTreeMap<ObjectKey, Arc<Change>>,
+    synced: HashSet<Kind>,
+    subscribers: HashMap<u64, Subscriber>,
+    next_subscriber: u64,
+}
+
+pub struct Hub {
+    state: Mutex<State>,
+    metrics: WatcherMetrics,
+}
+
+impl Hub {
+    pub fn new(metrics: WatcherMetrics) -> Self {
+        Self { state: Mutex::default(), metrics }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn publish(&self, mut sighting: Sighting) {
+        let mut state = self.lock();
+        // One span serves all kinds of the object. Those of the first list are no changes, and get none.
+        let mut span = None;
+        for &kind in sighting.resource.kinds() {
+            let key = ObjectKey::new(kind, &sighting.identity.namespace, &sighting.identity.name);
+            let old = state.objects.get(&key).cloned();
+            let new = sighting.objects.extract_if(.., |object| object.kind() == kind).next();
+            let Some((mut change, differs)) = next_change(&key, old.as_deref(), new, &sighting.identity)
+            else {
+                continue;
+            };
+            if differs && state.synced.contains(&kind) {
+                let trace = || spans::record(&sighting, &change, old.as_deref(), &state.objects);
+                change.traceparent = span.get_or_insert_with(trace).clone();
+                change.observed_micros = micros_now();
+                self.metrics.changes.get_or_create(&[("kind", kind.name())]).inc();
+            }
+            let growth = i64::from(!change.removed) - i64::from(old.is_some());
+            self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
+            state.store(key, Arc::new(change));
+        }
+    }
+
+    /// Ends a list of `resource`: removes what the list lacked, and opens its kinds to subscribers.
+    pub fn finish_list(&self, resource: Resource, listed: &HashSet<(String, String)>) {
+        let unlisted = |key: &ObjectKey| !listed.contains(&(key.namespace.clone(), key.name.clone()));
+        let gone: Vec<Meta> = (self.lock().objects.iter())
+            .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))
+            .filter_map(|(_, change)| Some(change.object.as_ref()?.meta().clone()))
+            .collect();
+        for identity in gone {
+            self.publish(Sighting { resource, identity, objects: Vec::new(), traceparent: None });
+        }
+
+        let State { objects, synced, subscribers, .. } = &mut *self.lock();
+        for &kind in resource.kinds().iter().filter(|kind| synced.insert(**kind)) {
+            subscribers.values_mut().for_each(|subscriber| subscriber.send_snapshot(kind, objects));
+        }
+    }
+
+    pub fn subscribe(self: &Arc<Self>, kinds: Vec<Kind>) -> Subscription {
+        let wake = Arc::new(Notify::new());
+        let mut subscriber = Subscriber { kinds, backlog: Backlog::default(), wake: wake.clone() };
+        let mut state = self.lock();
+        state.synced.iter().for_each(|kind| subscriber.send_snapshot(*kind, &state.objects));
+        state.next_subscriber += 1;
+        let id = state.next_subscriber;
+        state.subscribers.insert(id, subscriber);
+        Subscription { hub: self.clone(), id, wake }
+    }
+}
+
+/// What to publish for one key, if anything, and whether it differs in more than its resource version.
+fn next_change(
+    key: &ObjectKey,
+    old: Option<&Change>,
+    new: Option<Object>,
+    identity: &Meta,
+) -> Option<(Change, bool)> {
+    let old_object = old.and_then(|change| change.object.as_ref());
+    let Some(mut new) = new else {
+        let meta = Meta { resource_version: identity.resource_version.clone(), ..old_object?.meta().clone() };
+        let object = Some(Object::bare(key.kind, meta));
+        return Some((Change { object, removed: true, ..Change::default() }, true));
+    };
+    if old_object.is_some_and(|old| old.meta().resource_version == new.meta().resource_version) {
+        return None;
+    }
+    let differs = !old_object.is_some_and(|old| new.means_the_same(old));
+    let (traceparent, observed_micros) =
+        old.map(|old| (old.traceparent.clone(), old.observed_micros)).unwrap_or_default();
+    Some((Change { object: Some(new), removed: false, traceparent, observed_micros }, differs))
+}
+
+fn micros_now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros().try_into().unwrap_or(0))
+}
+
+impl State {
+    fn store(&mut self, key: ObjectKey, change: Arc<Change>) {
+        if self.synced.contains(&key.kind) {
+            for subscriber in self.subscribers.values_mut().filter(|s| s.kinds.contains(&key.kind)) {
+                subscriber.backlog.push(&key, &change);
+                subscriber.wake.notify_one();
+            }
+        }
+        if change.removed {
+            self.objects.remove(&key);
+        } else {
+            self.objects.insert(key, change);
+        }
+    }
+}
+
+impl Subscriber {
+    fn send_snapshot(&mut self, kind: Kind, objects: &BTreeMap<ObjectKey, Arc<Change>>) {
+        if !self.kinds.contains(&kind) {
+            return;
+        }
+        for (key, change) in
+            objects.range(ObjectKey::new(kind, "", "")..).take_while(|(key, _)| key.kind == kind)
+        {
+            self.backlog.push(key, change);
+        }
+        self.backlog.mark_synced(kind);
+        self.wake.notify_one();
+    }
+}
+
+pub struct Subscription {
+    hub: Arc<Hub>,
+    id: u64,
+    wake: Arc<Notify>,
+}
+
+impl Subscription {
+    /// Cancel-safe.
+    pub async fn next(&self) -> Result<Message, Overflow> {
+        loop {
+            if let Some(message) = self.take()? {
+                return Ok(message);
+            }
+            self.wake.notified().await;
+        }
+    }
+
+    fn take(&self) -> Result<Option<Message>, Overflow> {
+        match self.hub.lock().subscribers.get_mut(&self.id) {
+            Some(subscriber) if !subscriber.backlog.overflowed() => Ok(subscriber.backlog.take()),
+            _ => Err(Overflow),
+        }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.hub.lock().subscribers.remove(&self.id);
+    }
+}

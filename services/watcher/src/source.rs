@@ -1,0 +1,190 @@
+//! Lists and watches one resource, and publishes what the normalizers make of it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::StreamExt;
+use kube::{
+    Api, Client, ResourceExt,
+    core::DynamicObject,
+    runtime::watcher::{self, Event},
+};
+use tailspan_normalize::{Reach, Resource, normalize};
+use tailspan_proto::{Kind, Meta, subscribe_response::Message};
+use tailspan_resources::names;
+use tailspan_telemetry::Gate;
+
+use crate::{
+    hub::{Hub, Sighting},
+    metrics::WatcherMetrics,
+};
+
+/// Objects in memory at once, before they are normalized.
+const PAGE_SIZE: u32 = 200;
+/// A watch is renewed this often, which is also how soon a silent one is noticed.
+const WATCH_SECONDS: u32 = 60;
+
+type Name = (String, String);
+
+pub struct Source {
+    pub resource: Resource,
+    pub namespace: String,
+    pub client: Client,
+    pub hub: Arc<Hub>,
+    pub gate: Gate,
+    pub metrics: WatcherMetrics,
+}
+
+/// What a source remembers between events.
+#[derive(Default)]
+struct Memory {
+    /// Seen in the list that is under way.
+    listed: HashSet<Name>,
+    /// Each object's trace context annotation, which counts only when it changes.
+    traceparents: HashMap<Name, String>,
+}
+
+impl Source {
+    pub async fn run(self) {
+        if self.resource == Resource::ServiceMonitor {
+            self.watch_while_installed().await;
+        } else {
+            self.watch().await;
+        }
+    }
+
+    /// A resource whose definition is absent has no objects, which is not a failure to list them.
+    async fn watch_while_installed(&self) {
+        let definitions = self.hub.subscribe(vec![Kind::ResourceDefinition]);
+        let mut installed = false;
+        let mut message = definitions.next().await;
+        while let Ok(news) = message {
+            if let Message::Changes(batch) = news {
+                installed = batch.changes.last().is_some_and(|change| !change.removed);
+            }
+            if !installed {
+                self.handle(Event::InitDone, &mut Memory::default());
+            }
+            message = tokio::select! {
+                message = definitions.next() => message,
+                () = self.watch(), if installed => return,
+            };
+        }
+    }
+
+    async fn watch(&self) {
+        let api: Api<DynamicObject> = match self.resource.reach() {
+            Reach::OwnNamespace => {
+                Api::namespaced_with(self.client.clone(), &self.namespace, &self.resource.api())
+            }
+            Reach::Cluster | Reach::AllNamespaces => Api::all_with(self.client.clone(), &self.resource.api()),
+        };
+        let config = watcher::Config {
+            label_selector: self.resource.label_selector().map(str::to_owned),
+            field_selector: self.resource.field_selector().map(str::to_owned),
+            ..watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS)
+        };
+        let policy = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(100))
+            .with_max_delay(Duration::from_secs(2))
+            .with_jitter()
+            .without_max_times();
+        let (mut delays, mut memory) = (policy.build(), Memory::default());
+        let mut events = watcher::watcher(api, config).boxed();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(event) => {
+                    if !matches!(event, Event::Init) {
+                        delays = policy.build();
+                    }
+                    self.handle(event, &mut memory);
+                }
+                Err(error) => {
+                    self.report(&error);
+                    tokio::time::sleep(delays.next().unwrap_or_default()).await;
+                }
+            }
+        }
+    }
+
+    fn report(&self, error: &watcher::Error) {
+        let resource = self.resource.plural();
+        self.metrics.watch_errors.get_or_create(&[("resource", resource)]).inc();
+        let cause = match error {
+            watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
+                "its definition is missing; run: tailspan crds | kubectl apply --server-side -f -".to_owned()
+            }
+            _ => error.to_string(),
+        };
+        if matches!(error, watcher::Error::InitialListFailed(_)) {
+            self.gate.close(cause.clone());
+        }
+        tracing::warn!(resource, cause, "cannot watch");
+    }
+
+    fn handle(&self, event: Event<DynamicObject>, memory: &mut Memory) {
+        match event {
+            Event::Init => memory.listed.clear(),
+            Event::InitApply(object) => {
+                memory.listed.insert(name(&object));
+                self.publish(&object, memory);
+            }
+            Event::InitDone => {
+                let listed = std::mem::take(&mut memory.listed);
+                memory.traceparents.retain(|name, _| listed.contains(name));
+                self.hub.finish_list(self.resource, &listed);
+                self.gate.open();
+            }
+            Event::Apply(object) => self.publish(&object, memory),
+            Event::Delete(object) => {
+                memory.traceparents.remove(&name(&object));
+                let identity = identity(&object);
+                self.hub.publish(Sighting {
+                    resource: self.resource,
+                    identity,
+                    objects: Vec::new(),
+                    traceparent: None,
+                });
+            }
+        }
+    }
+
+    fn publish(&self, object: &DynamicObject, memory: &mut Memory) {
+        let objects = match normalize(self.resource, object, &self.namespace) {
+            Ok(objects) => objects,
+            // Its last good value stays: a removal would take its proxy down.
+            Err(error) => {
+                let (resource, (namespace, name)) = (self.resource.plural(), name(object));
+                self.metrics.undecodable.get_or_create(&[("resource", resource)]).inc();
+                return tracing::warn!(resource, namespace, name, %error, "skipped an object that does not decode");
+            }
+        };
+        let annotation = object.annotations().get(names::TRACEPARENT).cloned();
+        let previous = match &annotation {
+            Some(value) => memory.traceparents.insert(name(object), value.clone()),
+            None => memory.traceparents.remove(&name(object)),
+        };
+        let traceparent = annotation.filter(|value| previous.as_ref() != Some(value));
+        self.hub.publish(Sighting {
+            resource: self.resource,
+            identity: identity(object),
+            objects,
+            traceparent,
+        });
+    }
+}
+
+fn name(object: &DynamicObject) -> Name {
+    (object.namespace().unwrap_or_default(), object.name_any())
+}
+
+fn identity(object: &DynamicObject) -> Meta {
+    let (namespace, name) = name(object);
+    let (uid, resource_version) =
+        (object.uid().unwrap_or_default(), object.resource_version().unwrap_or_default());
+    Meta { namespace, name, uid, resource_version, ..Meta::default() }
+}
