@@ -1,30 +1,25 @@
 //! Holds a subscription open, moving to the next watcher whenever it breaks.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+mod schema;
+mod session;
 
-use anyhow::{Context, bail, ensure};
+use std::time::Duration;
+
 use backon::{BackoffBuilder, ExponentialBuilder};
-use tailspan_proto::{
-    Change, Kind, SubscribeRequest, SubscribeResponse, subscribe_response::Message,
-    watcher_service_client::WatcherServiceClient,
-};
-use tailspan_telemetry::{Gate, Process};
-use tokio::{sync::mpsc, time::timeout};
-use tonic::{Streaming, transport::Endpoint};
+use prometheus_client::metrics::counter::Counter;
+use tailspan_proto::{Change, Kind};
+use tailspan_telemetry::{Gate, Process, one_line};
+use tokio::sync::mpsc;
 
-/// Three of the watcher's heartbeats.
-const SILENCE: Duration = Duration::from_secs(6);
+pub use self::schema::fields;
+use self::session::Session;
+use crate::transport::{Args, Route};
 
-#[derive(Clone, Debug, clap::Args)]
-#[group(id = "stream")]
-pub struct Args {
-    /// Watcher URLs, comma-separated
-    #[arg(long, env = "TAILSPAN_WATCHER", value_delimiter = ',', default_value = "http://127.0.0.1:7443")]
-    pub watcher: Vec<String>,
-}
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(Duration::from_secs(1))
+    .with_jitter()
+    .without_max_times();
 
 #[derive(Debug)]
 pub enum Update {
@@ -37,107 +32,82 @@ pub enum Update {
 
 /// Follows `kinds` until the receiver is dropped. The process is ready only while it is synced.
 pub fn subscribe(args: &Args, kinds: &[Kind], process: &Process) -> anyhow::Result<mpsc::Receiver<Update>> {
-    let parse = |url: &String| {
-        Endpoint::from_shared(url.trim().to_owned())
-            .with_context(|| format!("TAILSPAN_WATCHER: {url:?} is no URL"))
-    };
-    let watchers = args.watcher.iter().map(parse).collect::<anyhow::Result<_>>()?;
+    let mut routes = args.routes()?;
+    // Consumers that are given the same list spread over it.
+    let first = rand::random_range(0..routes.len());
+    routes.rotate_left(first);
+
     // A short queue, so that a slow consumer holds the watcher back and gets only the latest values.
     let (updates, receiver) = mpsc::channel(2);
-    let gate = process.readiness.gate("stream");
-    tokio::spawn(
-        Subscription { kinds: kinds.to_vec(), subscriber: process.service, updates, gate }.run(watchers),
-    );
+    let subscription = Subscription {
+        kinds: kinds.to_vec(),
+        updates: updates.clone(),
+        gate: process.readiness.gate("stream"),
+        breaks: process.metrics.register("stream_breaks", "Synced streams that ended", Counter::default()),
+    };
+    tokio::spawn(async move {
+        tokio::select! {
+            () = subscription.run(routes) => {}
+            () = updates.closed() => {}
+        }
+    });
     Ok(receiver)
 }
 
 struct Subscription {
     kinds: Vec<Kind>,
-    subscriber: &'static str,
     updates: mpsc::Sender<Update>,
     gate: Gate,
+    breaks: Counter,
 }
 
 impl Subscription {
-    async fn run(self, watchers: Vec<Endpoint>) {
-        let policy = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(50))
-            .with_max_delay(Duration::from_secs(1))
-            .with_jitter()
-            .without_max_times();
-        let mut delays = policy.build();
-        for watcher in watchers.iter().cycle() {
-            let error = match self.sync(watcher).await {
-                Ok(stream) => {
-                    delays = policy.build();
-                    let Err(error) = self.follow(stream).await;
-                    let _ = self.updates.send(Update::Lost).await;
-                    error
+    async fn run(self, routes: Vec<Route>) {
+        let mut delays = BACKOFF.build();
+        let mut last_causes = vec![String::new(); routes.len()];
+        for (index, route) in routes.iter().enumerate().cycle() {
+            let error = match self.sync(route).await {
+                Ok(session) => {
+                    delays = BACKOFF.build();
+                    last_causes.fill(String::new());
+                    self.follow(session).await
                 }
                 Err(error) => error,
             };
-            if self.updates.is_closed() {
-                return;
+            let cause = one_line(&error);
+            self.gate.close(format!("{}: {cause}", route.uri()));
+            if last_causes[index] != cause {
+                tracing::warn!(watcher = %route.uri(), cause, "no stream from the watcher");
+                last_causes[index] = cause;
             }
-            tracing::warn!(watcher = %watcher.uri(), error = format!("{error:#}"), "no stream from the watcher");
-            self.gate.close(format!("{}: {error:#}", watcher.uri()));
-            tokio::time::sleep(delays.next().unwrap_or(SILENCE)).await;
+            tokio::time::sleep(delays.next().unwrap_or_default()).await;
         }
     }
 
-    async fn sync(&self, watcher: &Endpoint) -> anyhow::Result<Streaming<SubscribeResponse>> {
-        let request = SubscribeRequest {
-            kinds: self.kinds.iter().map(|kind| (*kind).into()).collect(),
-            subscriber: self.subscriber.to_owned(),
-        };
-        let open = async {
-            anyhow::Ok(WatcherServiceClient::new(watcher.connect().await?).subscribe(request).await?)
-        };
-        let mut stream = timeout(SILENCE, open).await.context("no answer")??.into_inner();
-
-        let mut unsynced: BTreeSet<Kind> = self.kinds.iter().copied().collect();
-        let mut snapshot = BTreeMap::new();
-        while !unsynced.is_empty() {
-            match next(&mut stream).await? {
-                Some(Message::Hello(hello)) => {
-                    let lacking: Vec<_> =
-                        unsynced.iter().filter(|kind| !hello.kinds().any(|k| k == **kind)).collect();
-                    ensure!(lacking.is_empty(), "watcher {} does not serve {lacking:?}", hello.version);
-                }
-                Some(Message::Changes(batch)) => {
-                    let keyed = batch.changes.into_iter().filter_map(|c| Some((c.object.as_ref()?.key(), c)));
-                    snapshot.extend(keyed);
-                }
-                Some(Message::Synced(synced)) => drop(unsynced.remove(&synced.kind())),
-                Some(Message::Heartbeat(_)) | None => {
-                    self.gate.close(format!("the watcher has not listed {unsynced:?}"))
-                }
-            }
-        }
-        self.updates
-            .send(Update::Snapshot(snapshot.into_values().filter(|change| !change.removed).collect()))
-            .await?;
+    async fn sync(&self, route: &Route) -> anyhow::Result<Session> {
+        let mut session = Session::open(route, &self.kinds).await?;
+        let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
+        tracing::info!(watcher = %route.uri(), objects = snapshot.len(), "synced");
+        self.send(Update::Snapshot(snapshot)).await;
         self.gate.open();
-        tracing::info!(watcher = %watcher.uri(), "synced");
-        Ok(stream)
+        Ok(session)
     }
 
-    async fn follow(
-        &self,
-        mut stream: Streaming<SubscribeResponse>,
-    ) -> anyhow::Result<std::convert::Infallible> {
-        loop {
-            if let Some(Message::Changes(batch)) = next(&mut stream).await? {
-                self.updates.send(Update::Changes(batch.changes)).await?;
+    /// Returns what ended the stream.
+    async fn follow(&self, mut session: Session) -> anyhow::Error {
+        let error = loop {
+            match session.changes().await {
+                Ok(changes) => self.send(Update::Changes(changes)).await,
+                Err(error) => break error,
             }
-        }
+        };
+        self.breaks.inc();
+        self.send(Update::Lost).await;
+        error
     }
-}
 
-/// `None` for a message from a later release.
-async fn next(stream: &mut Streaming<SubscribeResponse>) -> anyhow::Result<Option<Message>> {
-    match timeout(SILENCE, stream.message()).await.context("the stream fell silent")?? {
-        Some(response) => Ok(response.message),
-        None => bail!("the watcher ended the stream"),
+    async fn send(&self, update: Update) {
+        // If the receiver is gone, so is this task at its next wait.
+        let _ = self.updates.send(update).await;
     }
 }

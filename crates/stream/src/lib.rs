@@ -6,9 +6,11 @@
 mod client;
 mod index;
 mod mirror;
+mod transport;
 mod view;
 
-pub use client::{Args, Update, subscribe};
+pub use client::{Update, fields, subscribe};
 pub use index::{Term, terms};
 pub use mirror::{Delta, Mirror, Observation};
+pub use transport::{Args, Security};
 pub use view::View;

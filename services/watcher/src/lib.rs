@@ -1,49 +1,70 @@
 //! Lists and watches the cluster, and streams it to the other services in normalized form.
 //!
 //! ```text
-//! API server ─▶ source (one per resource) ─▶ hub ─▶ backlog (one per subscriber) ─▶ server
+//! API server ─▶ source (one per resource) ─▶ hub ─▶ backlog (one per subscriber) ─▶ subscribe ─▶ server
 //! ```
 
+mod access;
 mod backlog;
+mod contact;
 mod hub;
 mod metrics;
 mod server;
 mod source;
 mod spans;
+mod subscribe;
+mod tls;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use tailspan_normalize::Resource;
+use tailspan_stream::Security;
 use tailspan_telemetry::Process;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, lookup_host};
 
-use crate::{hub::Hub, metrics::WatcherMetrics, source::Source};
+use crate::{
+    access::{Access, Reviewer},
+    hub::Hub,
+    metrics::WatcherMetrics,
+    source::Source,
+    subscribe::Subscribe,
+    tls::Tls,
+};
 
 pub const NAME: &str = "tailspan-watcher";
+const DEFAULT_ADDRESS: &str = "127.0.0.1:7443";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Where the stream is served
-    #[arg(long, env = "TAILSPAN_GRPC_ADDR", default_value = "127.0.0.1:7443")]
-    pub grpc_addr: SocketAddr,
+    /// Where the stream is served; :PORT means every address
+    #[arg(long, env = "TAILSPAN_GRPC_ADDR", value_name = "[HOST]:PORT", default_value = DEFAULT_ADDRESS)]
+    grpc_addr: String,
     #[command(flatten)]
-    pub namespace: tailspan_cluster::Namespace,
+    security: Security,
+    #[command(flatten)]
+    tls: tls::Args,
+    #[command(flatten)]
+    namespace: tailspan_cluster::Namespace,
 }
 
 pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
-    ensure!(args.grpc_addr.ip().is_loopback(), "TAILSPAN_GRPC_ADDR: plain gRPC is served on loopback only");
+    let listener = listen(&args.grpc_addr, args.security).await?;
     let client = tailspan_cluster::kube_client(NAME).await?;
-    let listener = TcpListener::bind(args.grpc_addr)
-        .await
-        .with_context(|| format!("TAILSPAN_GRPC_ADDR: cannot listen on {}", args.grpc_addr))?;
+    let namespace = args.namespace.resolve();
+    let (tls, reviewer) = if args.security.insecure {
+        (None, None)
+    } else {
+        let tls = Tls::start(args.tls, client.clone(), &namespace, &process)?;
+        (Some(tls), Some(Reviewer::new(client.clone(), namespace.clone())))
+    };
 
     let metrics = WatcherMetrics::register(&process.metrics);
     let hub = Arc::new(Hub::new(metrics.clone()));
     for &resource in Resource::ALL {
         let source = Source {
             resource,
-            namespace: args.namespace.resolve(),
+            namespace: namespace.clone(),
             client: client.clone(),
             hub: hub.clone(),
             gate: process.readiness.gate(resource.plural()),
@@ -51,5 +72,28 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
         };
         tokio::spawn(source.run());
     }
-    server::serve(listener, hub, metrics.subscribers, process.shutdown).await
+    let is_cut_off = contact::monitor(client, process.readiness.gate("API server"));
+    server::serve(
+        listener,
+        tls,
+        Subscribe { hub, access: Access::new(reviewer), is_cut_off, metrics },
+        process,
+    )
+    .await
+}
+
+async fn listen(address: &str, security: Security) -> anyhow::Result<TcpListener> {
+    let address = Some(address.trim()).filter(|address| !address.is_empty()).unwrap_or(DEFAULT_ADDRESS);
+    if security.insecure {
+        let is_loopback =
+            lookup_host(address).await.is_ok_and(|mut all| all.all(|one| one.ip().is_loopback()));
+        ensure!(
+            is_loopback,
+            "TAILSPAN_INSECURE=true is allowed on loopback only, but TAILSPAN_GRPC_ADDR is {address}"
+        );
+    }
+    let listener = tailspan_telemetry::listen(address).await;
+    let listener = listener.with_context(|| format!("cannot listen on {address} (TAILSPAN_GRPC_ADDR)"))?;
+    tracing::info!(address = %listener.local_addr()?, insecure = security.insecure, "serving the stream");
+    Ok(listener)
 }

@@ -12,6 +12,7 @@ pub struct WatcherMetrics {
     pub undecodable: By<Counter>,
     pub watch_errors: By<Counter>,
     pub subscribers: Gauge,
+    pub refusals: By<Counter>,
 }
 
 impl WatcherMetrics {
@@ -29,6 +30,7 @@ impl WatcherMetrics {
                 "Failed lists and watches, by resource",
                 By::default(),
             ),
+            refusals: metrics.register("watcher_refusals", "Subscriptions refused, by reason", By::default()),
             subscribers: metrics.register("watcher_subscribers", "Open subscriptions", Gauge::default()),
         }
     }

@@ -1,103 +1,77 @@
-//! The gRPC services: the stream, health and reflection.
+//! The gRPC server: the stream, health and reflection, within their limits.
 
-use std::{sync::Arc, time::Duration};
+use std::convert::Infallible;
+use std::time::Duration;
 
-use futures::{StreamExt, stream::BoxStream};
-use prometheus_client::metrics::gauge::Gauge;
-use tailspan_proto::{
-    Heartbeat, Hello, Kind, SubscribeRequest, SubscribeResponse,
-    subscribe_response::Message,
-    watcher_service_server::{WatcherService, WatcherServiceServer},
-};
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
-use tonic::{
-    Request, Response, Status,
-    transport::{Server, server::TcpIncoming},
-};
+use futures::StreamExt;
+use tailspan_proto::watcher_service_server::{SERVICE_NAME, WatcherServiceServer};
+use tailspan_telemetry::{Process, Readiness};
+use tokio::net::{TcpListener, TcpStream};
+use tonic::transport::Server;
+use tonic::transport::server::{Router, TcpIncoming};
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
 
-use crate::hub::{Hub, Overflow, Subscription};
+use crate::subscribe::Subscribe;
+use crate::tls::Tls;
 
-const HEARTBEAT: Duration = Duration::from_secs(2);
+const LARGEST_REQUEST: usize = 4 * 1024;
+const CALLS_PER_CONNECTION: u32 = 128;
+const KEEPALIVE: Duration = Duration::from_secs(30);
+const HEALTH_POLL: Duration = Duration::from_millis(200);
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
 pub async fn serve(
     listener: TcpListener,
-    hub: Arc<Hub>,
-    subscribers: Gauge,
-    shutdown: CancellationToken,
+    tls: Option<Tls>,
+    subscribe: Subscribe,
+    process: Process,
 ) -> anyhow::Result<()> {
+    let router = router(subscribe, process.readiness)?;
+    let connections = TcpIncoming::from(listener).with_nodelay(Some(true)).filter_map(accepted);
+    let server = async {
+        match tls {
+            Some(tls) => router.serve_with_incoming(tls.accept(connections).map(Ok::<_, Infallible>)).await,
+            None => router.serve_with_incoming(connections.map(Ok::<_, Infallible>)).await,
+        }
+    };
+    // Streams never finish, so there is nothing to drain: subscribers move to another watcher.
+    Ok(process.shutdown.run_until_cancelled(server).await.unwrap_or(Ok(()))?)
+}
+
+/// Accepting fails when we are out of file descriptors, and would fail again at once.
+async fn accepted(connection: std::io::Result<TcpStream>) -> Option<TcpStream> {
+    if connection.is_err() {
+        tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
+    }
+    connection.ok()
+}
+
+fn router(subscribe: Subscribe, readiness: Readiness) -> anyhow::Result<Router> {
     let (reporter, health) = tonic_health::server::health_reporter();
-    reporter.set_serving::<WatcherServiceServer<Stream>>().await;
+    tokio::spawn(report_health(reporter, readiness));
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(tailspan_proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let server = Server::builder()
-        .http2_keepalive_interval(Some(Duration::from_secs(30)))
-        .add_service(health)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?)
-        .add_service(WatcherServiceServer::new(Stream { hub, subscribers }))
-        .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true)));
-    // Streams never finish, so there is nothing to drain: subscribers move to another watcher.
-    Ok(shutdown.run_until_cancelled(server).await.unwrap_or(Ok(()))?)
+    Ok(Server::builder()
+        .http2_keepalive_interval(Some(KEEPALIVE))
+        .max_concurrent_streams(CALLS_PER_CONNECTION)
+        .add_service(health.max_decoding_message_size(LARGEST_REQUEST))
+        .add_service(reflection().build_v1()?.max_decoding_message_size(LARGEST_REQUEST))
+        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(LARGEST_REQUEST))
+        .add_service(WatcherServiceServer::new(subscribe).max_decoding_message_size(LARGEST_REQUEST)))
 }
 
-struct Stream {
-    hub: Arc<Hub>,
-    subscribers: Gauge,
-}
-
-/// Adds one to a gauge while it lives.
-struct Counted(Gauge);
-
-impl Counted {
-    fn new(gauge: &Gauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.dec();
-    }
-}
-
-#[tonic::async_trait]
-impl WatcherService for Stream {
-    type SubscribeStream = BoxStream<'static, Result<SubscribeResponse, Status>>;
-
-    async fn subscribe(
-        &self,
-        request: Request<SubscribeRequest>,
-    ) -> Result<Response<Self::SubscribeStream>, Status> {
-        let request = request.into_inner();
-        if request.kinds.is_empty() {
-            return Err(Status::invalid_argument("name at least one kind"));
+/// The server as a whole is serving while it runs, and the stream while `/readyz` succeeds.
+async fn report_health(reporter: HealthReporter, readiness: Readiness) {
+    let mut reported = None;
+    loop {
+        let status = if readiness.is_ready() { ServingStatus::Serving } else { ServingStatus::NotServing };
+        if reported.replace(status) != Some(status) {
+            reporter.set_service_status(SERVICE_NAME, status).await;
         }
-        let kinds: Vec<Kind> =
-            Kind::ALL.iter().copied().filter(|kind| request.kinds().any(|k| k == *kind)).collect();
-        tracing::info!(subscriber = request.subscriber, ?kinds, "subscribed");
-        let hello = Message::Hello(Hello {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
-            fields: Vec::new(),
-        });
-        let rest = futures::stream::try_unfold(
-            (self.hub.subscribe(kinds), Counted::new(&self.subscribers)),
-            |open| async { Ok(Some((next(&open.0).await?, open))) },
-        );
-        let messages = futures::stream::iter([Ok::<_, Status>(hello)]).chain(rest);
-        Ok(Response::new(messages.map(|message| Ok(SubscribeResponse { message: Some(message?) })).boxed()))
-    }
-}
-
-async fn next(subscription: &Subscription) -> Result<Message, Status> {
-    match tokio::time::timeout(HEARTBEAT, subscription.next()).await {
-        Ok(Ok(message)) => Ok(message),
-        Ok(Err(Overflow)) => Err(Status::resource_exhausted("too far behind; subscribe again")),
-        Err(_) => Ok(Message::Heartbeat(Heartbeat {})),
+        tokio::time::sleep(HEALTH_POLL).await;
     }
 }
