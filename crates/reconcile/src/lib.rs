@@ -1,1 +1,88 @@
 //! The reconcile loop and the one writer.
+//!
+//! A [`Controller`] is a pure function from a [`Scope`] (the view, and the time) to a [`Plan`]. The loop
+//! remembers what each plan read and runs it again when, and only when, that changes. After a plan's steps
+//! have changed anything it runs again too, so a plan may do one thing and return.
+//!
+//! Any view may be stale. So every change carries the resource version that the plan saw, and a plan that
+//! removes something first [confirms](Plan::confirm) its reason with a direct read.
+
+mod backoff;
+mod chain;
+mod conditions;
+mod engine;
+mod events;
+mod failure;
+pub mod manifest;
+mod metrics;
+pub mod naming;
+mod plan;
+mod planner;
+mod queue;
+mod request;
+mod runner;
+mod scope;
+mod shadow;
+pub mod simulation;
+mod step;
+mod writer;
+
+use std::fmt::{self, Display};
+
+pub use conditions::{condition, condition_json};
+pub use failure::{Failure, Fault};
+pub use plan::Plan;
+pub use runner::{Args, main};
+pub use scope::{ORPHAN_GRACE, Reader, Scope};
+pub use step::{Event, Part, Ref, Step, Write};
+pub use tailspan_normalize::Resource;
+pub use tailspan_ownership::Shard;
+use tailspan_proto::{Kind, Object, ObjectKey};
+pub use tailspan_stream::{Term, View};
+pub use writer::Writer;
+
+pub trait Controller: Send + Sync + 'static {
+    /// Work outside Kubernetes, or work that needs a secret. Its text is logged, and names its span.
+    type Effect: Display + Send + Sync;
+
+    /// What the controller subscribes to.
+    const KINDS: &'static [Kind];
+
+    /// The keys that need planning because this object exists, such as its own or its parent's.
+    fn keys(&self, object: &Object) -> Vec<ObjectKey>;
+
+    /// The unit of ownership to which a key belongs. Shards take turns in the work queue.
+    fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard;
+
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan<Self::Effect>;
+
+    /// What to tell the user after a step of `plan` failed. The plan itself is retried with back-off.
+    fn report(&self, _key: &ObjectKey, _scope: &Scope, _fault: &Fault) -> Plan<Self::Effect> {
+        Plan::default()
+    }
+
+    /// A batch is one write for many objects. It skips the queue, and rests between runs in proportion
+    /// to what they cost, so that changes pile up and share the next one.
+    fn is_batch(&self, _key: &ObjectKey) -> bool {
+        false
+    }
+
+    fn perform(
+        &self,
+        effect: Self::Effect,
+        writer: &Writer,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// Updates the controller's own gauges. Called at most once a second, after the view has changed.
+    fn measure(&self, _view: &View) {}
+}
+
+/// The effect of a controller that has none.
+#[derive(Debug, PartialEq)]
+pub enum NoEffect {}
+
+impl Display for NoEffect {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {}
+    }
+}

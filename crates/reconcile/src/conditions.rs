@@ -1,0 +1,83 @@
+//! Status conditions.
+
+use serde_json::{Value, json};
+use tailspan_proto::{Condition, Kinded, find_condition};
+
+use crate::{Plan, Scope};
+
+/// The API server refuses longer messages in custom resources.
+const MAX_MESSAGE_CHARS: usize = 4096;
+
+/// `status` is `None` for Unknown.
+pub fn condition(
+    kind: &str,
+    status: impl Into<Option<bool>>,
+    reason: &str,
+    message: impl Into<String>,
+) -> Condition {
+    let status = match status.into() {
+        Some(true) => "True",
+        Some(false) => "False",
+        None => "Unknown",
+    };
+    Condition {
+        r#type: kind.to_owned(),
+        status: status.to_owned(),
+        reason: reason.to_owned(),
+        message: message.into().chars().take(MAX_MESSAGE_CHARS).collect(),
+        ..Condition::default()
+    }
+}
+
+pub fn condition_json(condition: &Condition) -> Value {
+    let mut value = json!({
+        "type": condition.r#type,
+        "status": condition.status,
+        "reason": condition.reason,
+        "message": condition.message,
+    });
+    if !condition.last_transition_time.is_empty() {
+        value["lastTransitionTime"] = json!(condition.last_transition_time);
+    }
+    if condition.observed_generation != 0 {
+        value["observedGeneration"] = json!(condition.observed_generation);
+    }
+    value
+}
+
+impl<E> Plan<E> {
+    /// Makes the object's conditions of the `owned` types exactly `wanted`, and leaves all others alone.
+    /// Returns those of `wanted` whose status, reason or message is new, as they may deserve an Event.
+    pub fn set_conditions<T: Kinded>(
+        &mut self,
+        scope: &Scope,
+        (object, live): (&T, &[Condition]),
+        owned: &[&str],
+        mut wanted: Vec<Condition>,
+    ) -> Vec<Condition> {
+        for condition in &mut wanted {
+            let unchanged =
+                find_condition(live, &condition.r#type).filter(|held| held.status == condition.status);
+            condition.last_transition_time =
+                unchanged.map_or_else(|| scope.timestamp(), |held| held.last_transition_time.clone());
+            condition.observed_generation = object.meta().generation;
+            self.standing.push((condition.r#type.clone(), condition.status.clone()));
+        }
+        let kept = live.iter().filter_map(|held| {
+            find_condition(&wanted, &held.r#type).or((!owned.contains(&held.r#type.as_str())).then_some(held))
+        });
+        let added = wanted.iter().filter(|condition| find_condition(live, &condition.r#type).is_none());
+        let all: Vec<&Condition> = kept.chain(added).collect();
+        if !all.iter().copied().eq(live) {
+            self.patch_status(
+                object,
+                json!({ "conditions": all.into_iter().map(condition_json).collect::<Value>() }),
+            );
+        }
+        let says_the_same = |a: &Condition, b: &Condition| {
+            (&a.status, &a.reason, &a.message) == (&b.status, &b.reason, &b.message)
+        };
+        wanted.retain(|new| !find_condition(live, &new.r#type).is_some_and(|held| says_the_same(held, new)));
+        wanted
+    }
+}

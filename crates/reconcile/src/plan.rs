@@ -1,0 +1,157 @@
+//! What a controller intends for one key.
+
+use serde_json::{Value, json};
+use tailspan_proto::{Kinded, Object, ObjectKey};
+
+use crate::{Event, Part, Ref, Scope, Step, Write};
+
+/// Steps run in order, and the first failure stops them. A second write to one object builds on the first.
+#[derive(Debug)]
+pub struct Plan<E> {
+    pub steps: Vec<Step<E>>,
+    /// Events that hold for as long as the plan lists them. Each is recorded once, not once per run.
+    pub notices: Vec<Event>,
+    /// What must happen elsewhere before the key is done. The trace stays open until then.
+    pub waiting: Option<String>,
+    /// For a batch: the keys for which it writes. It joins their traces.
+    pub serves: Vec<ObjectKey>,
+    /// Condition types and statuses, for metrics. All `True` means ready.
+    pub standing: Vec<(String, String)>,
+}
+
+impl<E> Default for Plan<E> {
+    fn default() -> Self {
+        Self {
+            steps: Vec::new(),
+            notices: Vec::new(),
+            waiting: None,
+            serves: Vec::new(),
+            standing: Vec::new(),
+        }
+    }
+}
+
+impl<E> Plan<E> {
+    pub fn is_quiet(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.steps.iter().filter_map(|step| if let Step::Write(write) = step { Some(write) } else { None })
+    }
+
+    /// Goes on only if the cluster agrees with the view about this object, or about its absence.
+    pub fn confirm(&mut self, scope: &Scope, key: &ObjectKey) {
+        if self.steps.iter().any(|step| matches!(step, Step::Confirm { target, .. } if target.key == *key)) {
+            return;
+        }
+        let seen = scope.untracked().object(key).map(|object| Box::new(Object::clone(object)));
+        let target =
+            seen.as_ref().map_or_else(|| Ref::unseen(key.clone()), |o| Ref::new(key.clone(), o.meta()));
+        self.steps.push(Step::Confirm { target, seen });
+    }
+
+    /// Creates a child, of which `manifest.metadata.name` is the name, in our own namespace.
+    pub fn create<T: Kinded>(&mut self, scope: &Scope, manifest: Value) {
+        let name = manifest["metadata"]["name"].as_str().unwrap_or_default();
+        let target = Ref { is_child: true, ..Ref::unseen(ObjectKey::new(T::KIND, scope.namespace(), name)) };
+        self.steps.push(Step::Write(Write::Create { target, manifest }));
+    }
+
+    /// A JSON merge patch: `null` removes a key, and a list is replaced whole.
+    pub fn patch<T: Kinded>(&mut self, object: &T, patch: Value) {
+        self.steps.push(Step::Write(Write::Patch { target: Ref::to(object), part: Part::Main, patch }));
+    }
+
+    /// A merge patch of what is under `status`.
+    pub fn patch_status<T: Kinded>(&mut self, object: &T, status: Value) {
+        let patch = json!({ "status": status });
+        self.steps.push(Step::Write(Write::Patch { target: Ref::to(object), part: Part::Status, patch }));
+    }
+
+    /// Does nothing for an object that is terminating already.
+    pub fn delete<T: Kinded>(&mut self, object: &T) {
+        self.push_delete(object, false);
+    }
+
+    /// The object stays, terminating, until its dependents are gone.
+    pub fn delete_in_foreground<T: Kinded>(&mut self, object: &T) {
+        self.push_delete(object, true);
+    }
+
+    fn push_delete<T: Kinded>(&mut self, object: &T, foreground: bool) {
+        if !object.meta().deleting {
+            self.steps.push(Step::Write(Write::Delete { target: Ref::to(object), foreground }));
+        }
+    }
+
+    /// Adds or removes a finalizer, if that changes anything. A terminating object can gain none.
+    pub fn set_finalizer<T: Kinded>(&mut self, object: &T, finalizer: &str, wanted: bool) {
+        let meta = object.meta();
+        if meta.has_finalizer(finalizer) == wanted || (wanted && meta.deleting) {
+            return;
+        }
+        let others = meta.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer);
+        let finalizers: Vec<_> = others.chain(wanted.then_some(finalizer)).collect();
+        self.patch(object, json!({ "metadata": { "finalizers": finalizers } }));
+    }
+
+    /// Sets an annotation on a Pod, unless it has it, so that the kubelet refreshes its mounted files now.
+    pub fn nudge(&mut self, pod: &tailspan_proto::Pod, annotation: &str, value: &str) {
+        if pod.meta().annotations.get(annotation).is_none_or(|held| held != value) {
+            let patch = json!({ "metadata": { "annotations": { annotation: value } } });
+            // A trace context on a Pod would be one more change for the kubelet to act on.
+            let target = Ref { is_child: false, ..Ref::to(pod) };
+            self.steps.push(Step::Nudge(Write::Patch { target, part: Part::Main, patch }));
+        }
+    }
+
+    /// Records an Event once the steps before it have happened. Ask only along with a change.
+    pub fn event(&mut self, event: Event) {
+        self.steps.push(Step::Event(event));
+    }
+
+    pub fn notice(&mut self, event: Event) {
+        self.notices.push(event);
+    }
+
+    pub fn effect(&mut self, effect: E) {
+        self.steps.push(Step::Effect(effect));
+    }
+
+    /// Names the wait's span, so keep `what` to a fixed phrase, such as "the proxies' reports".
+    pub fn wait_for(&mut self, what: &str) {
+        self.waiting.get_or_insert_with(|| what.to_owned());
+    }
+
+    /// States readiness for a kind that has no conditions.
+    pub fn stands(&mut self, condition: &str, holds: bool) {
+        self.standing.push((condition.to_owned(), if holds { "True" } else { "False" }.to_owned()));
+    }
+
+    /// Folds each patch into the one before it where both change the same part of the same object.
+    pub(crate) fn merge_patches(&mut self) {
+        self.steps.dedup_by(|later, earlier| match (later, earlier) {
+            (
+                Step::Write(Write::Patch { target, part, patch }),
+                Step::Write(Write::Patch { target: first_target, part: first_part, patch: first }),
+            ) if target == first_target && part == first_part => {
+                combine(first, patch.take());
+                true
+            }
+            _ => false,
+        });
+    }
+}
+
+/// Unlike applying a merge patch, this keeps the nulls.
+fn combine(first: &mut Value, later: Value) {
+    match (first, later) {
+        (Value::Object(first), Value::Object(later)) => {
+            later
+                .into_iter()
+                .for_each(|(key, value)| combine(first.entry(key).or_insert(Value::Null), value));
+        }
+        (first, later) => *first = later,
+    }
+}

@@ -1,0 +1,169 @@
+//! The one place from which requests go to Kubernetes: each has a deadline, a span and a count.
+
+use std::time::Duration;
+
+use http::{Method, Uri, header::CONTENT_TYPE};
+use kube::{
+    Resource as _,
+    core::{DynamicObject, Status},
+};
+use opentelemetry::{
+    Context, KeyValue,
+    context::FutureExt,
+    trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt},
+};
+use serde_json::{Value, json};
+use tailspan_resources::names;
+use tailspan_telemetry::trace;
+
+use crate::{Failure, Fault, Part, Ref, Writer, writer::Connection};
+
+const DEADLINE: Duration = Duration::from_secs(15);
+
+/// A reply that depends on the state of the object, as opposed to a failure.
+pub(crate) enum Reply {
+    Object(Box<DynamicObject>),
+    Missing,
+    Conflict,
+}
+
+impl Writer {
+    /// One request, under a span of its own.
+    pub(crate) async fn request(
+        &self,
+        method: Method,
+        target: &Ref,
+        part: Part,
+        mut body: Value,
+    ) -> Result<Reply, Failure> {
+        let Connection { client, server, requests, metrics, .. } = &*self.connection;
+        let _permit = requests.acquire().await;
+        if method != Method::GET {
+            self.check_ownership()?;
+        }
+        let route = Route::new(&method, target, part);
+        let context = Context::current_with_span(route.span(&method, server).start(&trace::tracer()));
+        let annotates =
+            target.is_child && part == Part::Main && [Method::POST, Method::PATCH].contains(&method);
+        if let Some(traceparent) = trace::traceparent(&context).filter(|_| annotates) {
+            json_patch::merge(
+                &mut body,
+                &json!({ "metadata": { "annotations": { names::TRACEPARENT: traceparent } } }),
+            );
+        }
+        let content_type = match part {
+            _ if method != Method::PATCH => "application/json",
+            Part::PodStatus => "application/strategic-merge-patch+json",
+            Part::Main | Part::Status => "application/merge-patch+json",
+        };
+        let request =
+            http::Request::builder().method(&method).uri(&route.path).header(CONTENT_TYPE, content_type);
+        let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
+        let sent = async {
+            tailspan_cluster::traced(client)
+                .request::<DynamicObject>(request.map_err(kube::Error::HttpError)?)
+                .await
+        };
+        let answer = tokio::time::timeout(DEADLINE, sent.with_context(context.clone())).await;
+
+        let action = format!("cannot {} {target}", verb(&method));
+        let (code, result) = match answer {
+            Ok(Ok(object)) => {
+                (if method == Method::POST { 201 } else { 200 }, Ok(Reply::Object(Box::new(object))))
+            }
+            Ok(Err(kube::Error::Api(status))) => (status.code, refusal(&status, &action)),
+            Ok(Err(error)) => (0, Err(Failure::passing("Unreachable", format!("{action}: {error}")))),
+            Err(_) => {
+                (0, Err(Failure::passing("Timeout", format!("{action}: no answer within {DEADLINE:?}"))))
+            }
+        };
+        if code != 0 {
+            context.span().set_attribute(KeyValue::new("http.response.status_code", i64::from(code)));
+        }
+        end_span(&context, &result);
+        metrics.count_request(verb(&method), target.resource(), &result);
+        result
+    }
+}
+
+impl Reply {
+    pub(crate) fn into_object(self) -> Option<DynamicObject> {
+        if let Self::Object(object) = self { Some(*object) } else { None }
+    }
+}
+
+fn verb(method: &Method) -> &'static str {
+    match *method {
+        Method::POST => "create",
+        Method::PATCH => "patch",
+        Method::DELETE => "delete",
+        _ => "get",
+    }
+}
+
+fn refusal(status: &Status, action: &str) -> Result<Reply, Failure> {
+    let (reason, refused) = match status.code {
+        404 => return Ok(Reply::Missing),
+        409 => return Ok(Reply::Conflict),
+        403 => ("Forbidden", true),
+        400 | 413 | 422 => ("Invalid", true),
+        401 => ("Unauthorized", false),
+        429 => ("Throttled", false),
+        _ => ("ServerError", false),
+    };
+    let retry_after =
+        status.details.as_ref().map(|details| Duration::from_secs(details.retry_after_seconds.into()));
+    Err(Failure::Fault(Fault {
+        reason,
+        message: format!("{action}: {}", status.message),
+        refused,
+        retry_after,
+    }))
+}
+
+pub(crate) fn end_span<T>(context: &Context, result: &Result<T, Failure>) {
+    let span = context.span();
+    if let Err(Failure::Fault(fault)) = result {
+        span.set_attribute(KeyValue::new("error.type", fault.reason));
+        span.set_status(otel::Status::error(fault.message.clone()));
+    }
+    span.end();
+}
+
+struct Route {
+    path: String,
+    /// The path without namespace and name, which keeps span names few.
+    template: String,
+}
+
+impl Route {
+    fn new(method: &Method, target: &Ref, part: Part) -> Self {
+        let path = |namespace: &str, name: &str| {
+            let collection = DynamicObject::url_path(
+                &target.resource().api(),
+                (!target.key.namespace.is_empty()).then_some(namespace),
+            );
+            match part {
+                _ if method == Method::POST => collection,
+                Part::Main => format!("{collection}/{name}"),
+                Part::Status | Part::PodStatus => format!("{collection}/{name}/status"),
+            }
+        };
+        Self { path: path(&target.key.namespace, &target.key.name), template: path("{namespace}", "{name}") }
+    }
+
+    fn span(&self, method: &Method, server: &Uri) -> SpanBuilder {
+        let host = server.host().unwrap_or_default();
+        let port = server.port_u16().unwrap_or(443);
+        let scheme = server.scheme_str().unwrap_or("https");
+        SpanBuilder::from_name(format!("{method} {}", self.template))
+            .with_kind(SpanKind::Client)
+            .with_attributes([
+                KeyValue::new("http.request.method", method.to_string()),
+                KeyValue::new("server.address", host.to_owned()),
+                KeyValue::new("server.port", i64::from(port)),
+                KeyValue::new("url.full", format!("{scheme}://{host}:{port}{}", self.path)),
+                KeyValue::new("url.template", self.template.clone()),
+            ])
+    }
+}

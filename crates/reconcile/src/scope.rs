@@ -1,0 +1,188 @@
+//! All that a plan may know: the view and the time. Each read is noted, and its change wakes the key.
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    marker::PhantomData,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use tailspan_proto::{Kind, Kinded, Object, ObjectKey, Parent};
+use tailspan_stream::{Term, View};
+
+use crate::backoff::attempts_within;
+
+/// How long children outlive a parent whose deletion we never saw, as a restore may be under way.
+pub const ORPHAN_GRACE: Duration = Duration::from_secs(600);
+
+/// What was read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Subject {
+    Object(ObjectKey),
+    Term(Kind, Term),
+    Kind(Kind),
+}
+
+/// Whether a change from one value to another matters to the reader.
+pub(crate) type Filter = Arc<dyn Fn(&Object, &Object) -> bool + Send + Sync>;
+
+/// What a key remembers from one plan to the next. Losing it only makes waits longer.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memory {
+    pub timers: HashMap<String, Instant>,
+    /// The key's own object has been in this process's view.
+    pub was_seen: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub reads: Vec<(Subject, Option<Filter>)>,
+    pub timers: HashMap<String, Instant>,
+    pub alarm: Option<Instant>,
+}
+
+pub struct Scope<'a> {
+    view: &'a View,
+    namespace: &'a str,
+    now: Instant,
+    memory: Memory,
+    notes: RefCell<Notes>,
+}
+
+impl<'a> Scope<'a> {
+    /// A scope in which every timer has just started.
+    pub fn new(view: &'a View, namespace: &'a str) -> Self {
+        Self::remembering(view, namespace, Instant::now(), Memory::default())
+    }
+
+    pub(crate) fn remembering(view: &'a View, namespace: &'a str, now: Instant, memory: Memory) -> Self {
+        Self { view, namespace, now, memory, notes: RefCell::default() }
+    }
+
+    pub(crate) fn into_notes(self) -> Notes {
+        self.notes.into_inner()
+    }
+
+    /// Where children live.
+    pub fn namespace(&self) -> &'a str {
+        self.namespace
+    }
+
+    /// For reads whose later change need not wake the key.
+    pub fn untracked(&self) -> &'a View {
+        self.view
+    }
+
+    /// Reads that wake the key when an object comes or goes, but on a change only if `differs` says so.
+    pub fn watching<T: Kinded>(
+        &self,
+        differs: impl Fn(&T, &T) -> bool + Send + Sync + 'static,
+    ) -> Reader<'_, 'a, T> {
+        let filter = move |old: &Object, new: &Object| {
+            T::from_object(old).zip(T::from_object(new)).is_none_or(|(old, new)| differs(old, new))
+        };
+        Reader { scope: self, filter: Some(Arc::new(filter)), kind: PhantomData }
+    }
+
+    fn reader<T>(&self) -> Reader<'_, 'a, T> {
+        Reader { scope: self, filter: None, kind: PhantomData }
+    }
+
+    /// `namespace` is empty for a cluster-scoped kind.
+    pub fn get<T: Kinded>(&self, namespace: &str, name: &str) -> Option<&'a T> {
+        self.reader().get(namespace, name)
+    }
+
+    /// An object in our own namespace.
+    pub fn child<T: Kinded>(&self, name: &str) -> Option<&'a T> {
+        self.reader().child(name)
+    }
+
+    pub fn children<T: Kinded>(&self, parent: &Parent) -> Vec<&'a T> {
+        self.by(Term::Parent(parent.clone()))
+    }
+
+    pub fn by<T: Kinded>(&self, term: Term) -> Vec<&'a T> {
+        self.reader().by(term)
+    }
+
+    pub fn all<T: Kinded>(&self) -> Vec<&'a T> {
+        self.reader().all()
+    }
+
+    /// How long every plan of this key has been asking about `label`. A plan that does not ask resets it.
+    fn elapsed(&self, label: &str) -> (Instant, Duration) {
+        let since = self.memory.timers.get(label).copied().unwrap_or(self.now);
+        self.notes.borrow_mut().timers.insert(label.to_owned(), since);
+        (since, self.now.saturating_duration_since(since))
+    }
+
+    fn wake_at(&self, when: Instant) {
+        let alarm = &mut self.notes.borrow_mut().alarm;
+        *alarm = Some(alarm.map_or(when, |earlier| earlier.min(when)));
+    }
+
+    /// Whether this key's plans have been asking about `label` for `duration`. If not, the key wakes then.
+    pub fn waited(&self, label: &str, duration: Duration) -> bool {
+        let (since, elapsed) = self.elapsed(label);
+        if elapsed < duration {
+            self.wake_at(since + duration);
+        }
+        elapsed >= duration
+    }
+
+    /// Counts up from 0 while plans keep asking about `label`, at intervals that double from `first` to
+    /// `longest`. The key wakes for each.
+    pub fn attempt(&self, label: &str, first: Duration, longest: Duration) -> u32 {
+        let (since, elapsed) = self.elapsed(label);
+        let (attempt, next) = attempts_within(first, longest, elapsed);
+        self.wake_at(since + next);
+        attempt
+    }
+
+    /// For a key whose own object is absent: whether its children may go yet. They may at once if we
+    /// saw the object before it went, and otherwise after [`ORPHAN_GRACE`].
+    pub fn may_remove_orphans(&self) -> bool {
+        self.memory.was_seen || self.waited("orphaned", ORPHAN_GRACE)
+    }
+
+    pub fn wall_clock(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    /// The time in whole seconds, as conditions have it.
+    pub fn timestamp(&self) -> String {
+        format!("{:.0}", self.wall_clock())
+    }
+}
+
+pub struct Reader<'s, 'a, T> {
+    scope: &'s Scope<'a>,
+    filter: Option<Filter>,
+    kind: PhantomData<T>,
+}
+
+impl<'a, T: Kinded> Reader<'_, 'a, T> {
+    fn note(&self, subject: Subject) -> &'a View {
+        self.scope.notes.borrow_mut().reads.push((subject, self.filter.clone()));
+        self.scope.view
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&'a T> {
+        self.note(Subject::Object(ObjectKey::new(T::KIND, namespace, name))).get(namespace, name)
+    }
+
+    pub fn child(&self, name: &str) -> Option<&'a T> {
+        self.get(self.scope.namespace, name)
+    }
+
+    pub fn by(&self, term: Term) -> Vec<&'a T> {
+        self.note(Subject::Term(T::KIND, term.clone())).by(term).collect()
+    }
+
+    pub fn all(&self) -> Vec<&'a T> {
+        self.note(Subject::Kind(T::KIND)).all().collect()
+    }
+}
