@@ -1,4 +1,6 @@
 //! The tailscale.com custom resources, and the names of labels, annotations and conditions.
+// Clippy takes printer columns of the same type for repeats.
+#![allow(clippy::duplicated_attributes)]
 
 mod connector;
 mod crds;

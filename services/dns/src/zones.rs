@@ -24,6 +24,10 @@ impl Zones {
         let zones: Vec<_> = listed.map(zone).collect::<Result<_, _>>()?;
         Ok(if zones.is_empty() { Self::default() } else { Self(zones) })
     }
+
+    pub fn contain(&self, name: &str) -> bool {
+        absolute(name).is_some_and(|name| self.0.iter().any(|zone| zone.zone_of(&name)))
+    }
 }
 
 impl Default for Zones {

@@ -1,0 +1,44 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use tailspan_dns::{DEFAULT_IMAGE, Dns, Settings, nameserver, zones};
+
+/// Publishes tailnet names inside the cluster, and runs their nameserver.
+#[derive(Parser)]
+#[command(name = "tailspan-dns", version, args_conflicts_with_subcommands = true)]
+struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The nameserver's image, for a DNSConfig that names none
+    #[arg(long, env = "TAILSPAN_NAMESERVER_IMAGE", default_value = DEFAULT_IMAGE)]
+    nameserver_image: String,
+    #[command(flatten)]
+    zones: zones::Args,
+    #[command(flatten)]
+    reconcile: tailspan_reconcile::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Be the nameserver
+    Serve {
+        #[command(flatten)]
+        nameserver: nameserver::Args,
+        #[command(flatten)]
+        telemetry: tailspan_telemetry::Args,
+    },
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    if let Some(Command::Serve { nameserver, telemetry }) = args.command {
+        let serve = |process| nameserver::run(nameserver, process);
+        return tailspan_telemetry::run("tailspan-nameserver", "stable", telemetry, serve);
+    }
+    let image = Some(args.nameserver_image.trim()).filter(|image| !image.is_empty()).unwrap_or(DEFAULT_IMAGE);
+    let watchers = args.reconcile.stream.watcher.clone();
+    let settings = Settings { image: image.to_owned(), zones: args.zones.zones, watchers };
+    tailspan_reconcile::main("tailspan-dns", args.reconcile, |_, namespace| {
+        Ok(Dns { namespace: namespace.to_owned(), settings })
+    })
+}

@@ -1,0 +1,7 @@
+//! The dns service's plans, run against objects in memory.
+#![allow(clippy::unwrap_used)]
+
+mod config;
+mod convergence;
+mod records;
+mod world;
