@@ -3,8 +3,8 @@
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Condition, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent, ParentKind, Problem,
-    Service, Target,
+    Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent, ParentKind,
+    Problem, Service, Target,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -102,6 +102,19 @@ impl Target {
             ip: self.ip.parse::<IpAddr>().map_or_else(|_| self.ip.clone(), |ip| ip.to_string()),
             fqdn: self.fqdn.trim_end_matches('.').to_ascii_lowercase(),
         }
+    }
+}
+
+impl EgressEntry {
+    /// The most bytes that this entry takes as JSON. A report has the target's two addresses where the
+    /// config has the health URL.
+    pub fn weight(&self, key: &str) -> u64 {
+        const FRAME: usize = 77;
+        const PER_PORT: usize = 56;
+        const TWO_ADDRESSES: usize = 60;
+        let target = self.target.as_ref().map_or(0, |target| target.ip.len() + target.fqdn.len());
+        (FRAME + key.len() + target + self.health_url.len().max(TWO_ADDRESSES) + PER_PORT * self.ports.len())
+            as u64
     }
 }
 

@@ -1,11 +1,18 @@
 //! How a service reaches the API server, and which namespace it calls home.
 
+mod watched;
+
+mod domain;
+
 use anyhow::Context as _;
+pub use domain::Domain;
 use http::header::{HeaderValue, USER_AGENT};
 use kube::client::Body;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use tailspan_telemetry::{VERSION, trace};
+
+pub use crate::watched::{WatchArgs, Watched};
 
 const ACCOUNT_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 const DEFAULT_NAMESPACE: &str = "tailscale";

@@ -43,12 +43,11 @@ fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig 
         ports: port_mappings(entry.ports),
         health_url: entry.health_check_endpoint,
     };
-    EgressConfig {
-        meta: Some(meta),
-        corrupt: parsed.is_err(),
-        entries: parsed.into_iter().flatten().flatten().map(|(key, value)| (key, entry(value))).collect(),
-        retry: text(files, egress::RETRY_FILE),
-    }
+    let corrupt = parsed.is_err();
+    let entries: BTreeMap<_, _> =
+        parsed.into_iter().flatten().flatten().map(|(key, value)| (key, entry(value))).collect();
+    let weight = entries.iter().map(|(key, entry)| entry.weight(key)).sum();
+    EgressConfig { meta: Some(meta), entries, corrupt, retry: text(files, egress::RETRY_FILE), weight }
 }
 
 pub fn target(target: egress::Target) -> Target {

@@ -10,6 +10,7 @@ use opentelemetry::{
     context::FutureExt,
     trace::{SpanContext, TraceContextExt},
 };
+use tailspan_cluster::Watched;
 use tailspan_ownership::Ownership;
 use tailspan_proto::ObjectKey;
 use tailspan_stream::{Delta, Mirror, Update};
@@ -25,6 +26,7 @@ use crate::{
     planner::{Planned, Planner},
     queue::Queue,
     request::end_span,
+    rival::Rivals,
     shadow,
     writer::{Connection, Learned},
 };
@@ -83,6 +85,9 @@ pub struct Engine<C> {
     /// `None` in shadow mode, and until the first snapshot.
     pub ownership: Option<Ownership>,
     pub synced: bool,
+    pub rivals: Rivals,
+    /// A parent elsewhere is out of sight, not gone, so its key is never planned.
+    pub watched: Watched,
     shadow: bool,
     free_slots: usize,
     planner: Planner<C>,
@@ -99,6 +104,8 @@ impl<C: Controller> Engine<C> {
             running: JoinSet::new(),
             ownership: None,
             synced: false,
+            rivals: Rivals::default(),
+            watched: Watched::All,
             shadow,
             free_slots: concurrency,
             planner: Planner::new(controller, &connection.namespace),
@@ -135,6 +142,7 @@ impl<C: Controller> Engine<C> {
     /// Wakes the keys that a change affects, but for the one that made it.
     fn spread(&mut self, delta: &Delta, span: Option<SpanContext>, author: Option<&ObjectKey>) {
         self.view_changed = true;
+        self.rivals.follow(delta);
         let version = delta.new.as_ref().map_or(0, |object| object.meta().version());
         let cause = span.map(|span| Cause { span, object: delta.key.clone(), version, at: Instant::now() });
         for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
@@ -199,7 +207,7 @@ impl<C: Controller> Engine<C> {
 
     /// Nothing starts without a stream: timers would run out on things that we merely cannot see.
     pub fn can_start(&self) -> bool {
-        self.synced && self.free_slots > 0 && self.queue.len() > 0
+        self.synced && (self.shadow || !self.rivals.any()) && self.free_slots > 0 && self.queue.len() > 0
     }
 
     pub fn start_due(&mut self) {
@@ -226,7 +234,9 @@ impl<C: Controller> Engine<C> {
     fn start(&mut self, key: &ObjectKey) {
         let started = Instant::now();
         let (shadow, ownership) = (self.shadow, self.ownership.as_ref());
-        let owns = |shard: &Shard| shadow || ownership.is_some_and(|ownership| ownership.owns(shard));
+        let in_sight = self.watched.covers(&key.namespace);
+        let owns =
+            |shard: &Shard| in_sight && (shadow || ownership.is_some_and(|ownership| ownership.owns(shard)));
         let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), started, owns);
         self.state(key).owned = plan.is_some();
         if let Some(when) = alarm {

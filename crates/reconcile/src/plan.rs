@@ -99,11 +99,15 @@ impl<E> Plan<E> {
     /// Sets an annotation on a Pod, unless it has it, so that the kubelet refreshes its mounted files now.
     pub fn nudge(&mut self, pod: &tailspan_proto::Pod, annotation: &str, value: &str) {
         if pod.meta().annotations.get(annotation).is_none_or(|held| held != value) {
-            let patch = json!({ "metadata": { "annotations": { annotation: value } } });
-            // A trace context on a Pod would be one more change for the kubelet to act on.
-            let target = Ref { is_child: false, ..Ref::to(pod) };
-            self.steps.push(Step::Nudge(Write::Patch { target, part: Part::Main, patch }));
+            self.touch(pod, json!({ "metadata": { "annotations": { annotation: value } } }));
         }
+    }
+
+    /// A patch that only provokes somebody else, with a value that depends on timing.
+    pub fn touch<T: Kinded>(&mut self, object: &T, patch: Value) {
+        // Without a trace context: what follows from a nudge belongs to whoever is waiting for it.
+        let target = Ref { is_child: false, ..Ref::to(object) };
+        self.steps.push(Step::Nudge(Write::Patch { target, part: Part::Main, patch }));
     }
 
     /// Records an Event once the steps before it have happened. Ask only along with a change.

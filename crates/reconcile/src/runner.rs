@@ -13,7 +13,7 @@ use tokio::{
     time::{MissedTickBehavior, interval, timeout},
 };
 
-use crate::{Controller, engine::Engine, metrics::LoopMetrics, writer::Connection};
+use crate::{Controller, engine::Engine, metrics::LoopMetrics, rival::Solitude, writer::Connection};
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.
 const DRAIN: Duration = Duration::from_secs(1);
@@ -31,6 +31,8 @@ pub struct Args {
     pub concurrency: u16,
     #[command(flatten)]
     pub namespace: tailspan_cluster::Namespace,
+    #[command(flatten)]
+    pub watched: tailspan_cluster::WatchArgs,
     #[command(flatten)]
     pub stream: tailspan_stream::Args,
     #[command(flatten)]
@@ -70,11 +72,14 @@ async fn run<C: Controller>(mut engine: Engine<C>, args: &Args, process: &Proces
     let Some(snapshot) = process.shutdown.run_until_cancelled(updates.recv()).await.flatten() else {
         return Ok(());
     };
+    engine.watched = args.watched.resolve(&args.namespace.resolve());
     engine.apply(snapshot);
+    let mut alone = Solitude::new(process);
     // A Lease attracts work, so it is taken only by a replica that can do it.
     if !args.shadow {
         engine.ownership = Some(Ownership::join(process, &args.namespace.resolve(), &args.ownership).await?);
     }
+    alone.report(&engine.rivals, args.shadow);
     starting.open();
 
     let mut ownership = engine.ownership.clone();
@@ -95,6 +100,7 @@ async fn run<C: Controller>(mut engine: Engine<C>, args: &Args, process: &Proces
                     last_synced = Instant::now();
                 }
                 ownership.iter().for_each(|ownership| ownership.set_fit(last_synced.elapsed() < LONGEST_BLINDNESS));
+                alone.report(&engine.rivals, args.shadow);
                 engine.tick();
             }
         }

@@ -1,0 +1,46 @@
+//! Make before break, for an egress Service that moves between a proxy of its own and groups.
+//!
+//! Each way to the tailnet begins at a Service in our namespace, and the user's `externalName` says which
+//! one is in use. Egress and the provisioner both follow these rules, and so need not talk.
+
+use tailspan_proto::{EndpointSlice, Kinded, ManagedService, Parent, ParentKind, Service, ServiceRole};
+use tailspan_stream::Term;
+
+use crate::Scope;
+
+/// The children at which the Service's `externalName` could point.
+pub fn entrances<'a>(scope: &Scope<'a>, service: &Service) -> Vec<&'a ManagedService> {
+    let parent = Parent::new(ParentKind::Service, &service.meta().namespace, &service.meta().name);
+    let mut children = scope.children::<ManagedService>(&parent);
+    children.retain(|child| {
+        matches!(child.role(), ServiceRole::GroupEgress | ServiceRole::Headless) && !child.meta().deleting
+    });
+    children
+}
+
+/// The name of the child at which `externalName` should point, given the one that is `wanted` in the end.
+///
+/// A move often comes with a re-applied manifest that resets `externalName`. The old way is then put back
+/// until the new one works.
+pub fn destination<'a>(scope: &Scope<'a>, service: &Service, wanted: &'a str) -> &'a str {
+    let entrances = entrances(scope, service);
+    let works = |name: &str| {
+        scope
+            .by::<EndpointSlice>(Term::Service(name.to_owned()))
+            .iter()
+            .any(|slice| slice.has_ready_endpoint())
+    };
+    if entrances.iter().all(|child| child.meta().name == wanted) || works(wanted) {
+        return wanted;
+    }
+    let in_use = entrances.iter().find(|child| service.points_at(child.meta()));
+    let working = || entrances.iter().find(|child| works(&child.meta().name));
+    in_use.or_else(working).map_or(wanted, |child| &child.meta().name)
+}
+
+/// For a way that the Service's annotations no longer ask for: whether it may go.
+pub fn is_superseded(scope: &Scope, service: &Service, child_name: &str) -> bool {
+    let is_successor =
+        |other: &&ManagedService| other.meta().name != child_name && service.points_at(other.meta());
+    service.meta().deleting || service.target.is_none() || entrances(scope, service).iter().any(is_successor)
+}

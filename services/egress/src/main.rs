@@ -1,0 +1,21 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use tailspan_egress::Egress;
+
+/// Routes Services to tailnet targets through egress ProxyGroups.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    cluster_domain: tailspan_cluster::Domain,
+    #[command(flatten)]
+    reconcile: tailspan_reconcile::Args,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tailspan_reconcile::main("tailspan-egress", cli.reconcile, |process, namespace| {
+        Ok(Egress::new(cli.cluster_domain.resolve(namespace), &process.metrics))
+    })
+}

@@ -1,0 +1,84 @@
+//! Hands out match ports. The version-checked write of the ConfigMap makes an allocation final.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use tailspan_formats::egress::HEALTH_PORT;
+use tailspan_proto::{
+    EgressConfig, EgressEntry, EgressReport, EndpointSlice, ManagedService, Parent, PortMapping,
+};
+use tailspan_reconcile::{Term, View, naming::short_hash};
+
+/// The first is all that Tailscale's operator uses. The second ends where node ports begin.
+const RANGES: [Range<u32>; 2] = [10_000..11_000, 11_000..30_000];
+
+pub struct MatchPorts {
+    /// By port number: something may still send traffic there, or forward it.
+    in_use: Vec<bool>,
+    in_config: BTreeSet<u32>,
+}
+
+impl MatchPorts {
+    pub fn of(view: &View, group: &str, config: &EgressConfig) -> Self {
+        let (members, proxies) = (Term::EgressGroup(group.to_owned()), Term::Parent(Parent::group(group)));
+        let in_config: BTreeSet<u32> =
+            config.entries.values().flat_map(|e| &e.ports).map(|p| p.match_port).collect();
+        // The group's own Services name the port on which its proxies speak WireGuard.
+        let services = view.by::<ManagedService>(members.clone()).chain(view.by(proxies.clone()));
+        let slices = view.by::<EndpointSlice>(members).flat_map(|slice| &slice.ports).map(|port| port.port);
+        let reported = view.by::<EgressReport>(proxies).flat_map(|report| report.entries.values());
+        let used = (in_config.iter().copied())
+            .chain(services.flat_map(|service| &service.ports).map(|port| port.target_port))
+            .chain(slices)
+            .chain(reported.flat_map(|entry| &entry.ports).map(|port| port.match_port));
+
+        let mut in_use = vec![false; usize::from(u16::MAX) + 1];
+        for port in used {
+            in_use.get_mut(port as usize).into_iter().for_each(|slot| *slot = true);
+        }
+        Self { in_use, in_config }
+    }
+
+    /// Fills in `draft`. A port keeps the match port that the old entry has for it or, where the ConfigMap
+    /// was lost, that the ClusterIP Service has. `None` if the group has run out.
+    pub fn assign(
+        &mut self,
+        key: &str,
+        mut draft: EgressEntry,
+        old: Option<&EgressEntry>,
+        child: Option<&ManagedService>,
+    ) -> Option<EgressEntry> {
+        for port in &mut draft.ports {
+            let is_it = |protocol: &str, number| protocol == port.protocol && number == port.target_port;
+            let in_entry =
+                old.iter().flat_map(|entry| &entry.ports).filter(|p| is_it(&p.protocol, p.target_port));
+            let in_child = child.iter().flat_map(|child| &child.ports).filter(|p| is_it(&p.protocol, p.port));
+            let in_child = in_child.map(|p| p.target_port).filter(|number| self.may_restore(*number));
+            // On the health port, a mapping would capture the proxies' own HTTP server.
+            let kept = in_entry.map(|p| p.match_port).chain(in_child).find(|number| *number != HEALTH_PORT);
+            port.match_port = kept.or_else(|| self.allocate(key, port))?;
+            self.in_config.insert(port.match_port);
+        }
+        draft.ports.sort();
+        Some(draft)
+    }
+
+    /// Anyone may have edited the Service. Releases of Tailscale's operator have used ports from 3000 up.
+    fn may_restore(&self, port: u32) -> bool {
+        (3000..30_000).contains(&port) && !self.in_config.contains(&port)
+    }
+
+    /// Searches from a hash and not from the bottom. A proxy that was down when an entry went keeps its
+    /// rule, so a port that has just come free is the worst one to take.
+    fn allocate(&mut self, key: &str, port: &PortMapping) -> Option<u32> {
+        let hash =
+            u32::from_str_radix(&short_hash(&format!("{key}/{}/{}", port.protocol, port.target_port)), 16)
+                .ok()?;
+        let mut order = RANGES.into_iter().flat_map(|Range { start, end }| {
+            let first = start + hash % (end - start);
+            (first..end).chain(start..first)
+        });
+        let free = order.find(|port| !self.in_use[*port as usize])?;
+        self.in_use[free as usize] = true;
+        Some(free)
+    }
+}
