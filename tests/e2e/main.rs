@@ -3,4 +3,18 @@
 // Helpers in test modules may panic as tests do.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod at_rest;
+mod demo;
+mod egress_endpoints;
+mod egress_groups;
+mod egress_input;
+mod egress_job;
+mod egress_repair;
+mod fault_guards;
+mod faults;
+mod observability;
+mod scaling;
+mod settings;
 mod simulation;
+mod stream;
+mod watcher_stream;

@@ -88,6 +88,10 @@ impl Replica {
         self.service
     }
 
+    pub fn admin_address(&self) -> String {
+        self.admin.to_string()
+    }
+
     /// Where a watcher serves its stream, as `127.0.0.1:<port>`.
     pub fn grpc_address(&self) -> String {
         self.grpc.to_string()

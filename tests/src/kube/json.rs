@@ -11,6 +11,8 @@ pub trait Json {
     fn items_at(&self, pointer: &str) -> &[Value];
     fn name(&self) -> &str;
     fn uid(&self) -> &str;
+    /// The `resourceVersion`. With the sandbox's single etcd it orders the changes of all kinds.
+    fn version(&self) -> u64;
     /// `namespace/name`, or the name alone outside a namespace.
     fn id(&self) -> String;
     fn label(&self, key: &str) -> &str;
@@ -39,6 +41,10 @@ impl Json for Value {
 
     fn uid(&self) -> &str {
         self.str_at("/metadata/uid")
+    }
+
+    fn version(&self) -> u64 {
+        self.str_at("/metadata/resourceVersion").parse().unwrap_or_default()
     }
 
     fn id(&self) -> String {

@@ -44,6 +44,7 @@ impl Kube {
             resource: self.resource(kind).await?,
             namespace: namespace.map(str::to_owned),
             known: HashMap::new(),
+            latest: 0,
             sender,
         };
         let version = follower.list().await?;
@@ -57,6 +58,7 @@ struct Follower {
     namespace: Option<String>,
     /// By UID, to tell what went while we were not connected.
     known: HashMap<String, Value>,
+    latest: u64,
     sender: UnboundedSender<Change>,
 }
 
@@ -77,7 +79,9 @@ impl Follower {
         let (objects, version) = self.kube.list_in(&self.resource, self.namespace.as_deref(), "").await?;
         let gone =
             self.known.values().filter(|known| objects.iter().all(|object| object.uid() != known.uid()));
-        for object in gone.cloned().collect::<Vec<_>>() {
+        for mut object in gone.cloned().collect::<Vec<_>>() {
+            // When it went is unknown. This is the earliest that it can have been.
+            object["metadata"]["resourceVersion"] = self.latest.to_string().into();
             self.publish(object, true);
         }
         for object in objects {
@@ -107,6 +111,7 @@ impl Follower {
     }
 
     fn publish(&mut self, object: Value, deleted: bool) {
+        self.latest = self.latest.max(object.version());
         if deleted {
             self.known.remove(object.uid());
         } else {

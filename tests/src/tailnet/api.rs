@@ -87,7 +87,12 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
         }
     };
     call.status = response.status().as_u16();
-    state.lock().calls.push(call);
+    let mut state = state.lock();
+    let wrote = call.method != "GET" && !call.path.contains("/oauth/") && response.status().is_success();
+    if let Some(after_write) = state.after_write.as_ref().filter(|_| wrote) {
+        after_write();
+    }
+    state.calls.push(call);
     response
 }
 

@@ -151,6 +151,11 @@ impl Tailnet {
         self.state.lock().ipv6_off = !enabled;
     }
 
+    /// Calls `hook` after each change made through the API, before the caller has its reply.
+    pub(crate) fn after_write(&self, hook: impl Fn() + Send + 'static) {
+        self.state.lock().after_write = Some(Box::new(hook));
+    }
+
     pub(crate) fn has_https(&self) -> bool {
         !self.state.lock().https_off
     }

@@ -85,6 +85,7 @@ pub(super) struct State {
     pub(super) secrets: Vec<String>,
     pub(super) calls: Vec<Call>,
     pub(super) failures: VecDeque<Failure>,
+    pub(super) after_write: Option<Box<dyn Fn() + Send>>,
     pub(super) latency: Duration,
     pub(super) outage: bool,
     pub(super) https_off: bool,

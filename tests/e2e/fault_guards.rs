@@ -1,0 +1,132 @@
+//! The fault suite can fail. Each scenario is harmless as it is, and is caught once its guard is undone.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use reqwest::Method;
+use tailspan_sandbox::faults::{Guard, Rig};
+use tailspan_sandbox::{Json, Result, Service, egress, eventually};
+
+/// Longer than the rig's grace for orphans.
+const QUIET: Duration = Duration::from_secs(3);
+const TARGET: &str = "100.64.0.9";
+
+#[tokio::test]
+async fn stale_views_are_harmless_to_egress_only_because_of_its_guards() -> Result<()> {
+    let mut rig = Rig::start(1).await?;
+    rig.sandbox.egress_group("out", 1).await?;
+    prove(&mut rig, Guard::VersionChecks, "entry shop-second", a_write_arrives_after_later_ones).await?;
+    prove(&mut rig, Guard::DirectReads, "entry shop-unseen", the_next_watcher_has_not_seen_the_parent)
+        .await?;
+    prove(&mut rig, Guard::DeterministicNames, "duplicates", a_create_arrives_after_its_repeat).await?;
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn stale_views_are_harmless_to_devices_only_because_of_their_guards() -> Result<()> {
+    let mut rig = Rig::start(1).await?;
+    prove(&mut rig, Guard::ForegroundDeletion, "before its Pod", a_pod_is_slow_to_end).await?;
+    prove(&mut rig, Guard::UidPreconditions, "device 1 of proxygroup", a_delete_arrives_after_a_new_life)
+        .await?;
+    rig.finish().await
+}
+
+/// A scenario is given a word with which to make its names unique, and calls [`undo`] where it matters.
+async fn prove(
+    rig: &mut Rig,
+    guard: Guard,
+    violation: &str,
+    scenario: impl AsyncFn(&Rig, &str, Option<Guard>) -> Result<()>,
+) -> Result<()> {
+    scenario(rig, "guarded", None).await?;
+    rig.sandbox.audit.settle(QUIET).await?;
+    rig.check_invariants().with_context(|| format!("with {guard:?}"))?;
+
+    scenario(rig, "bare", Some(guard)).await?;
+    undo(rig, None);
+    rig.sandbox.audit.settle(QUIET).await?;
+    let caught =
+        rig.check_invariants().err().with_context(|| format!("nothing was caught without {guard:?}"))?;
+    ensure!(caught.to_string().contains(violation), "without {guard:?}: {caught}");
+    Ok(())
+}
+
+fn undo(rig: &Rig, guard: Option<Guard>) {
+    rig.members.iter().for_each(|member| member.api.undo(guard));
+}
+
+async fn a_write_arrives_after_later_ones(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+    let member = rig.member(Service::Egress)?;
+    undo(rig, guard);
+    let mut held = member.api.hold_write(Method::PATCH, "/configmaps/out-egress-config");
+    rig.sandbox
+        .kube
+        .apply_json(&egress::service(&format!("shop/first-{word}"), "out", TARGET, &[80]))
+        .await?;
+    held.arrived().await?;
+    member.replica.start().await?;
+    rig.sandbox.egress_service(&format!("shop/second-{word}"), "out", TARGET, &[80]).await?;
+    held.release().await.map(drop)
+}
+
+async fn a_create_arrives_after_its_repeat(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+    let (member, id) = (rig.member(Service::Egress)?, format!("shop/twice-{word}"));
+    undo(rig, guard);
+    let mut held = member.api.hold_write(Method::POST, "/namespaces/tailscale/services");
+    rig.sandbox.kube.apply_json(&egress::service(&id, "out", TARGET, &[80])).await?;
+    held.arrived().await?;
+    undo(rig, None);
+    member.replica.start().await?;
+    rig.sandbox.wait_routed(&id).await?;
+    held.release().await.map(drop)
+}
+
+async fn the_next_watcher_has_not_seen_the_parent(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+    let (watchers, member) = (rig.members_of(Service::Watcher), rig.member(Service::Egress)?);
+    let stream = member.stream.as_ref().unwrap();
+    watchers[1].api.hold_watches("services");
+    rig.sandbox.egress_service(&format!("shop/unseen-{word}"), "out", TARGET, &[80]).await?;
+
+    undo(rig, guard);
+    let mark = rig.sandbox.audit.mark()?;
+    member.replica.kill();
+    stream.switch_to(&watchers[1].replica);
+    member.replica.start().await?;
+    eventually("egress to doubt the Service", async || {
+        let requests = rig.sandbox.audit.requests(mark, |r| r.service() == Some(Service::Egress))?;
+        ensure!(requests.iter().any(|r| r.name.contains("unseen") || r.name == "out-egress-config"));
+        Ok(())
+    })
+    .await?;
+    rig.sandbox.audit.settle(QUIET).await?;
+    undo(rig, None);
+    stream.switch_to(&watchers[0].replica);
+    rig.heal()
+}
+
+async fn a_pod_is_slow_to_end(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+    let (sandbox, pod) = (&rig.sandbox, format!("slow-{word}-0"));
+    sandbox.egress_group(&format!("slow-{word}"), 1).await?;
+    undo(rig, guard);
+    // The Pod's end is what a lagging watcher has missed, so only the StatefulSet speaks for it.
+    sandbox.node.set_lingering(&pod, true);
+    sandbox.kube.delete("ProxyGroup", &format!("slow-{word}")).await?;
+    sandbox.kube.wait_for("Pod", &pod, Json::is_terminating).await?;
+    sandbox.audit.settle(QUIET).await?;
+    sandbox.node.set_lingering(&pod, false);
+    sandbox.kube.wait_gone("ProxyGroup", &format!("slow-{word}")).await
+}
+
+async fn a_delete_arrives_after_a_new_life(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+    let (sandbox, member, group) = (&rig.sandbox, rig.member(Service::Provisioner)?, format!("late-{word}"));
+    sandbox.egress_group(&group, 2).await?;
+    undo(rig, guard);
+    let mut held = member.api.hold_write(Method::DELETE, &format!("/secrets/{group}-1"));
+    sandbox.kube.apply_json(&egress::group(&group, 1)).await?;
+    held.arrived().await?;
+    member.replica.start().await?;
+    sandbox.kube.wait_gone("Secret", &format!("{group}-1")).await?;
+    sandbox.kube.wait_gone("Secret", &format!("{group}-1-config")).await?;
+    sandbox.egress_group(&group, 2).await?;
+    held.release().await.map(drop)
+}

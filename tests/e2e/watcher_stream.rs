@@ -1,0 +1,131 @@
+//! The watcher's stream, as any gRPC client sees it.
+
+use anyhow::ensure;
+use serde_json::json;
+use tailspan_proto::subscribe_response::Message;
+use tailspan_proto::{Change, Kind, Meta};
+use tailspan_sandbox::{Json, Replica, Result, Sandbox, Service, Subscriber, egress, eventually};
+use tonic::transport::Channel;
+use tonic_health::pb::{
+    HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
+};
+use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
+use tonic_reflection::pb::v1::{ServerReflectionRequest, server_reflection_request::MessageRequest};
+
+fn meta(change: &Change) -> &Meta {
+    change.object.as_ref().unwrap().meta()
+}
+
+fn names(changes: &[Change]) -> Vec<&str> {
+    changes.iter().map(|change| meta(change).name.as_str()).collect()
+}
+
+#[tokio::test]
+async fn the_stream_carries_the_state_of_the_chosen_kinds() -> Result<()> {
+    let sandbox = Sandbox::builder().services(&[Service::Watcher]).start().await?;
+    let watcher = sandbox.replica(Service::Watcher)?;
+    health_and_reflection_answer(&watcher).await?;
+    a_snapshot_is_followed_by_changes_of_its_kind_only(&sandbox, &watcher).await?;
+    a_subscriber_that_does_not_read_delays_no_other_and_skips_ahead(&sandbox, &watcher).await?;
+    an_object_that_does_not_decode_is_skipped_and_counted(&sandbox, &watcher).await?;
+    sandbox.finish().await
+}
+
+async fn health_and_reflection_answer(watcher: &Replica) -> Result<()> {
+    let channel = Channel::from_shared(watcher.grpc_url())?.connect().await?;
+    let health = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await?;
+    assert_eq!(health.into_inner().status(), ServingStatus::Serving);
+
+    let list = Some(MessageRequest::ListServices(String::new()));
+    let requests =
+        tokio_stream::once(ServerReflectionRequest { message_request: list, ..Default::default() });
+    let mut replies =
+        ServerReflectionClient::new(channel).server_reflection_info(requests).await?.into_inner();
+    let services = format!("{:?}", replies.message().await?);
+    assert!(
+        services.contains("tailspan.v1.WatcherService") && services.contains("grpc.health.v1.Health"),
+        "{services}"
+    );
+    Ok(())
+}
+
+async fn a_snapshot_is_followed_by_changes_of_its_kind_only(
+    sandbox: &Sandbox,
+    watcher: &Replica,
+) -> Result<()> {
+    let kube = &sandbox.kube;
+    kube.apply_json(&egress::group("before", 1)).await?;
+    // A restarted watcher has it from its list, so it must be in the snapshot.
+    watcher.restart().await?;
+    let mut subscriber = Subscriber::connect(watcher, &[Kind::ProxyGroup]).await?;
+    assert!(
+        matches!(subscriber.next().await?, Message::Hello(hello) if hello.kinds == [Kind::ProxyGroup as i32])
+    );
+    assert_eq!(names(&subscriber.snapshot(1).await?), ["before"]);
+
+    kube.apply_json(&egress::service("shop/db", "before", "100.64.0.9", &[80])).await?;
+    let created = kube.apply_json(&egress::group("after", 1)).await?;
+    let changes = subscriber.until(|change| meta(change).name == "after").await?;
+    assert_eq!(names(&changes), ["after"]);
+    assert_eq!(meta(&changes[0]).resource_version, created.str_at("/metadata/resourceVersion"));
+    assert!(changes[0].traceparent.starts_with("00-"));
+
+    // The watcher finds its way back to a restarted API server.
+    sandbox.control_plane.restart_api_server().await?;
+    kube.delete("ProxyGroup", "before").await?;
+    let changes = subscriber.until(|change| change.removed).await?;
+    assert!(changes.iter().all(|change| change.removed == (meta(change).name == "before")), "{changes:?}");
+    Ok(())
+}
+
+async fn a_subscriber_that_does_not_read_delays_no_other_and_skips_ahead(
+    sandbox: &Sandbox,
+    watcher: &Replica,
+) -> Result<()> {
+    // Large enough together to fill every buffer on the way to the stalled subscriber.
+    const EDITS: i64 = 60;
+    let class = |edit: i64| {
+        let pod = json!({"annotations": {"padding": format!("{edit}{}", "x".repeat(200_000))}});
+        json!({
+            "apiVersion": "tailscale.com/v1alpha1",
+            "kind": "ProxyClass",
+            "metadata": {"name": "large"},
+            "spec": {"statefulSet": {"pod": pod}},
+        })
+    };
+    let mut stalled = Subscriber::connect(watcher, &[Kind::ProxyClass]).await?;
+    let mut prompt = Subscriber::connect(watcher, &[Kind::ProxyClass]).await?;
+    for edit in 1..=EDITS {
+        sandbox.kube.apply_json(&class(edit)).await?;
+        prompt.until(|change| meta(change).generation == edit).await?;
+    }
+    let received = stalled.until(|change| meta(change).generation == EDITS).await?;
+    assert!(received.len() < EDITS as usize, "the watcher kept every value for it");
+    assert!(received.is_sorted_by_key(|change| meta(change).generation));
+    Ok(())
+}
+
+async fn an_object_that_does_not_decode_is_skipped_and_counted(
+    sandbox: &Sandbox,
+    watcher: &Replica,
+) -> Result<()> {
+    let kube = &sandbox.kube;
+    // Only a CRD that is not ours lets such an object in.
+    let mut versions = kube.get("crd", "proxygroups.tailscale.com").await?["spec"]["versions"].take();
+    versions[0]["schema"]["openAPIV3Schema"] =
+        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    kube.patch("crd", "proxygroups.tailscale.com", json!({"spec": {"versions": versions}})).await?;
+    let mut broken = egress::group("broken", 1);
+    broken["spec"]["replicas"] = json!({"many": true});
+    eventually("the loose schema to hold", async || kube.create(&broken).await).await?;
+
+    watcher.restart().await?;
+    let snapshot = Subscriber::connect(watcher, &[Kind::ProxyGroup]).await?.snapshot(1).await?;
+    assert_eq!(names(&snapshot), ["after"]);
+    ensure!(
+        watcher.metric("tailspan_watcher_undecodable_total", &[]).await? == 1.0,
+        "{}",
+        watcher.metrics().await?
+    );
+    Ok(())
+}

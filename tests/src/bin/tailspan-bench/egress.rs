@@ -1,0 +1,99 @@
+//! Many Services on one egress group: single-stack, two proxies, targets by address.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use tailspan_sandbox::audit::Request;
+use tailspan_sandbox::egress::{READY, service};
+use tailspan_sandbox::kube::Watch;
+use tailspan_sandbox::{Json, Refresh, Sandbox, Service};
+
+const WRITE_BUDGET: f64 = 7.0;
+const STALL: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..))]
+    services: u16,
+    /// Export no spans
+    #[arg(long)]
+    no_tracing: bool,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let sandbox = Sandbox::builder().env("OTEL_SDK_DISABLED", args.no_tracing).start().await?;
+    sandbox.node.set_refresh(Refresh::WhenNudgedPaced);
+    sandbox.egress_group("out", 2).await?;
+    let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
+
+    let changes = sandbox.kube.watch("Service", Some("default")).await?;
+    let started = Instant::now();
+    let (created, ()) = tokio::try_join!(create(&sandbox, args.services), all_ready(changes, args.services))?;
+    let ready = started.elapsed();
+    sandbox.audit.settle(Duration::from_secs(3)).await?;
+
+    let writes = sandbox.audit.writes(mark)?;
+    let writes: Vec<_> = writes.into_iter().filter(|write| write.resource != "events").collect();
+    let reads = sandbox.audit.requests(mark, |r| r.service().is_some() && r.verb == "get")?;
+    let each = |count: usize| count as f64 / f64::from(args.services);
+    println!("{} Services: created in {created:.1?}, all Ready after {ready:.1?}", args.services);
+    println!(
+        "{:.2} writes and {:.2} reads a Service, Leases and Events aside",
+        each(writes.len()),
+        each(reads.len())
+    );
+    for (kind, count) in tally(&writes) {
+        println!("{count:>7}  {kind}");
+    }
+    for service in Service::ALL {
+        if let Some(peak) = sandbox.replica(service)?.pid().and_then(peak_memory) {
+            println!("{:<20} peak memory {peak}", service.binary());
+        }
+    }
+    sandbox.finish().await?;
+    ensure!(each(writes.len()) <= WRITE_BUDGET, "the budget is {WRITE_BUDGET} writes a Service");
+    Ok(())
+}
+
+async fn create(sandbox: &Sandbox, count: u16) -> Result<Duration> {
+    let started = Instant::now();
+    let create = async |number: u16| {
+        let target = format!("100.64.{}.{}", number / 250, number % 250 + 1);
+        sandbox.kube.create(&service(&format!("s{number}"), "out", &target, &[443])).await.map(drop)
+    };
+    stream::iter(0..count).map(create).buffer_unordered(8).try_collect::<()>().await?;
+    Ok(started.elapsed())
+}
+
+async fn all_ready(mut changes: Watch, count: u16) -> Result<()> {
+    let mut ready = BTreeSet::new();
+    while ready.len() < count.into() {
+        let change = tokio::time::timeout(STALL, changes.next()).await.ok().flatten();
+        let object = change.with_context(|| format!("stalled at {} Ready", ready.len()))?.object;
+        if object.condition(READY)["reason"] == "ReadyToRouteTraffic" {
+            ready.insert(object.id());
+        } else {
+            ready.remove(&object.id());
+        }
+    }
+    Ok(())
+}
+
+fn tally(writes: &[Request]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for write in writes {
+        let resource = format!("{}/{}", write.resource, write.subresource);
+        *counts
+            .entry(format!("{} {} {}", write.verb, resource.trim_end_matches('/'), write.code))
+            .or_default() += 1;
+    }
+    counts
+}
+
+/// Known on Linux only.
+fn peak_memory(pid: u32) -> Option<String> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    Some(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().to_owned())
+}

@@ -1,0 +1,72 @@
+//! The long parts of the fault suite.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use tailspan_sandbox::faults::{Rig, crash_after_write, run_seed};
+
+/// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
+#[derive(Parser)]
+#[command(name = "cargo faults", bin_name = "cargo faults")]
+enum Suite {
+    /// Crashes each service after each write of each main scenario
+    Sweep {
+        /// The write to begin with
+        #[arg(long, default_value_t = 1)]
+        from: usize,
+    },
+    /// Runs seeded mixes of faults and users' actions
+    Seeds {
+        /// The seed to begin with
+        #[arg(long, default_value_t = 0)]
+        from: u64,
+        #[arg(long, default_value_t = 100)]
+        count: usize,
+    },
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    match Suite::parse() {
+        Suite::Sweep { from } => sweep(from).await,
+        Suite::Seeds { from, count } => seeds(from, count).await,
+    }
+}
+
+async fn sweep(from: usize) -> Result<()> {
+    let mut rig = Rig::start(1).await?;
+    let mut total = 0;
+    for write in from.. {
+        let started = Instant::now();
+        let crashes = crash_after_write(&mut rig, write).await?;
+        if crashes.is_empty() {
+            break;
+        }
+        println!("write {write}: recovered in {:.0?} from {crashes:?}", started.elapsed());
+        total += crashes.len();
+    }
+    println!("Recovered from all {total} crashes.");
+    rig.finish().await
+}
+
+async fn seeds(from: u64, count: usize) -> Result<()> {
+    let mut rig = Rig::start(2).await?;
+    let mut failed = Vec::new();
+    for seed in (from..=u64::MAX).take(count) {
+        let started = Instant::now();
+        match run_seed(&mut rig, seed).await {
+            Ok(()) => println!("seed {seed}: passed in {:.0?}", started.elapsed()),
+            Err(error) => {
+                println!("seed {seed}: FAILED: {error:?}");
+                failed.push(seed);
+                drop(rig);
+                rig = Rig::start(2).await?;
+            }
+        }
+    }
+    println!("{} of {count} seeds passed.", count - failed.len());
+    rig.finish().await?;
+    ensure!(failed.is_empty(), "these seeds failed: {failed:?}");
+    Ok(())
+}

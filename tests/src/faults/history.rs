@@ -1,0 +1,64 @@
+//! A record of every change in the cluster, and of any secret in a watcher's stream.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::kube::{Change, Watch};
+use crate::shared::{Shared, Task};
+use crate::{Json, Replica, Sandbox, Subscriber};
+
+const KINDS: [&str; 9] = [
+    "Service",
+    "Ingress",
+    "Connector",
+    "ProxyGroup",
+    "StatefulSet",
+    "Pod",
+    "Secret",
+    "ConfigMap",
+    "EndpointSlice",
+];
+
+/// How the stand-in's keys begin, as they are and in base64.
+const SECRET_SIGNS: [&str; 4] = ["tskey-", "privkey-", "dHNrZXkt", "cHJpdmtleS"];
+
+pub(super) struct History {
+    watches: Vec<Watch>,
+    leaks: Shared<Vec<String>>,
+    _listener: Task,
+}
+
+impl History {
+    pub(super) async fn start(sandbox: &Sandbox, watcher: &Replica) -> Result<Self> {
+        let watches = futures::future::try_join_all(KINDS.map(|kind| sandbox.kube.watch(kind, None))).await?;
+        let leaks = Shared::default();
+        Ok(Self { watches, _listener: Task::spawn(listen(watcher.clone(), leaks.clone())), leaks })
+    }
+
+    /// The changes since the last call, in the order in which etcd stored them. Call it when the cluster is
+    /// quiet, so that no kind is behind another.
+    pub(super) fn take_changes(&mut self) -> Vec<Change> {
+        let mut changes: Vec<_> = self.watches.iter_mut().flat_map(Watch::drain).collect();
+        changes.sort_by_key(|change| change.object.version());
+        changes
+    }
+
+    pub(super) fn take_leaks(&self) -> Vec<String> {
+        std::mem::take(&mut self.leaks.lock())
+    }
+}
+
+async fn listen(watcher: Replica, leaks: Shared<Vec<String>>) {
+    loop {
+        if let Ok(mut subscriber) = Subscriber::connect(&watcher, &Subscriber::every_kind()).await {
+            while let Ok(message) = subscriber.next().await {
+                let text = format!("{message:?}");
+                if SECRET_SIGNS.iter().any(|sign| text.contains(sign)) {
+                    leaks.lock().push(format!("a secret is in the stream: {text}"));
+                }
+            }
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

@@ -1,0 +1,236 @@
+//! What must hold after every single change, whatever the faults.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::world::is_parent;
+use crate::Json;
+use crate::kube::Change;
+use crate::node::Report;
+
+const GROUP: &str = "tailscale.com/proxy-group";
+const HEALTH_PORT: u64 = 9002;
+
+/// Replays the cluster's history.
+///
+/// A user can change their mind between a service's last look and its write, so a removal is wrong only if
+/// the parent has wanted the thing for as long as it has existed.
+#[derive(Default)]
+pub(super) struct Invariants {
+    /// By kind and ID.
+    objects: BTreeMap<(String, String), Value>,
+    /// The entries and devices that parents want now.
+    wanted: BTreeSet<String>,
+    /// Those that exist, and have been wanted ever since they appeared.
+    protected: BTreeSet<String>,
+}
+
+impl Invariants {
+    /// Gives the violations.
+    pub(super) fn check(&mut self, changes: Vec<Change>, reports: &[Report]) -> Vec<String> {
+        let mut violations = Vec::new();
+        for Change { object, deleted } in changes {
+            let key = (object.str_at("/kind").to_owned(), object.id());
+            let old =
+                if deleted { self.objects.remove(&key) } else { self.objects.insert(key, object.clone()) };
+            let (old, new) = (old.unwrap_or_default(), if deleted { &Value::Null } else { &object });
+            let mut found =
+                if is_parent(&object) { self.follow_parent(&old, new) } else { self.follow_child(&old, new) };
+            found.extend(self.duplicate_of(new));
+            found.extend(self.shared_port(new));
+            found.extend(unreported_endpoint(new, reports));
+            violations.extend(found.iter().map(|text| format!("at version {}: {text}", object.version())));
+        }
+        violations
+    }
+
+    fn all<'a>(&'a self, kind: &'a Value) -> impl Iterator<Item = &'a Value> {
+        self.objects.values().filter(move |object| object["kind"] == *kind)
+    }
+
+    fn follow_parent(&mut self, old: &Value, new: &Value) -> Vec<String> {
+        let now = wishes(new);
+        for wish in wishes(old).into_iter().filter(|wish| !now.contains(wish) || old.uid() != new.uid()) {
+            self.wanted.remove(&wish);
+            self.protected.remove(&wish);
+        }
+        self.wanted.extend(now);
+        Vec::new()
+    }
+
+    fn follow_child(&mut self, old: &Value, new: &Value) -> Vec<String> {
+        let (before, after) = (holdings(old), holdings(new));
+        // A ConfigMap is deleted with its group, or by a user. Entries count as removed only from one that stays.
+        let excused = old["kind"] == "ConfigMap" && old.uid() != new.uid();
+        let mut violations = Vec::new();
+        for (thing, _) in before.difference(&after) {
+            if self.protected.remove(thing) && !excused {
+                violations.push(format!("the {thing} was removed while its parent wanted it"));
+            }
+        }
+        if old.data("device_id").is_some() && new.is_null() && self.has_pod(old.name()) {
+            violations.push(format!("the device in {} was removed before its Pod", old.name()));
+        }
+        let added =
+            after.difference(&before).map(|(thing, _)| thing).filter(|thing| self.wanted.contains(*thing));
+        self.protected.extend(added.cloned());
+        violations
+    }
+
+    /// Only a terminating Pod counts: a parent that has come back may have started a new one.
+    fn has_pod(&self, name: &str) -> bool {
+        self.all(&"Pod".into()).any(|pod| pod.name() == name && pod.is_terminating())
+    }
+
+    fn duplicate_of(&self, child: &Value) -> Option<String> {
+        let counts =
+            |object: &Value| object.label("tailscale.com/managed") == "true" && !object.is_terminating();
+        let purpose = |object: &Value| {
+            let keys = ["parent-resource-type", "parent-resource-ns", "parent-resource", "proxy-group"];
+            keys.map(|key| object.label(&format!("tailscale.com/{key}")).to_owned())
+        };
+        if !["Service", "StatefulSet"].contains(&child.str_at("/kind")) || !counts(child) {
+            return None;
+        }
+        let twin =
+            |other: &&Value| other.uid() != child.uid() && counts(other) && purpose(other) == purpose(child);
+        let twin = self.all(&child["kind"]).find(twin)?;
+        Some(format!("{} {} duplicates {}", child.str_at("/kind"), child.name(), twin.name()))
+    }
+
+    fn shared_port(&self, object: &Value) -> Option<String> {
+        let entries = object.json_data("egress-services");
+        let ports: Vec<_> = match object.str_at("/kind") {
+            "ConfigMap" => {
+                let ports = entries.as_object()?.values().flat_map(|entry| entry.items_at("/ports"));
+                ports.filter_map(|port| port["matchPort"].as_u64()).collect()
+            }
+            "EndpointSlice" if !object.label(GROUP).is_empty() => {
+                let slices =
+                    self.all(&object["kind"]).filter(|slice| slice.label(GROUP) == object.label(GROUP));
+                slices
+                    .filter(|slice| !slice.items_at("/endpoints").is_empty())
+                    .flat_map(match_ports)
+                    .collect()
+            }
+            _ => return None,
+        };
+        let mut seen = BTreeSet::new();
+        let twice = ports.into_iter().find(|port| !seen.insert(*port))?;
+        Some(format!("{} {} has port {twice}, which is given twice", object.str_at("/kind"), object.name()))
+    }
+}
+
+fn match_ports(slice: &Value) -> impl Iterator<Item = u64> {
+    slice
+        .items_at("/ports")
+        .iter()
+        .filter_map(|port| port["port"].as_u64())
+        .filter(|port| *port != HEALTH_PORT)
+}
+
+/// The entries and devices that a parent wants.
+fn wishes(parent: &Value) -> BTreeSet<String> {
+    let (name, group) = (parent.name(), parent.annotation(GROUP));
+    match parent.str_at("/kind") {
+        _ if parent.is_terminating() => BTreeSet::new(),
+        "Service" if !group.is_empty() => [entry(group, &parent.id().replace('/', "-"))].into(),
+        "Service" => [device("svc", name, "0")].into(),
+        "ProxyGroup" => {
+            let replicas = parent["spec"]["replicas"].as_u64().unwrap_or(2);
+            (0..replicas).map(|ordinal| device("proxygroup", name, &ordinal.to_string())).collect()
+        }
+        "" => BTreeSet::new(),
+        kind => [device(&kind.to_lowercase(), name, "0")].into(),
+    }
+}
+
+/// The entries or the device that a child holds, each with what tells it from a replacement.
+fn holdings(child: &Value) -> BTreeSet<(String, String)> {
+    let parent = child.label("tailscale.com/parent-resource");
+    if child["kind"] == "ConfigMap" {
+        let entries = child.json_data("egress-services");
+        let keys = entries.as_object().into_iter().flat_map(|entries| entries.keys());
+        return keys.map(|key| (entry(parent, key), child.uid().to_owned())).collect();
+    }
+    let ordinal = child.name().rsplit('-').next().unwrap_or_default();
+    let kind = child.label("tailscale.com/parent-resource-type");
+    child.data("device_id").map(|id| (device(kind, parent, ordinal), id)).into_iter().collect()
+}
+
+fn entry(group: &str, key: &str) -> String {
+    format!("entry {key} of {group}")
+}
+
+fn device(kind: &str, parent: &str, ordinal: &str) -> String {
+    format!("device {ordinal} of {kind} {parent}")
+}
+
+fn unreported_endpoint(slice: &Value, reports: &[Report]) -> Option<String> {
+    if slice["kind"] != "EndpointSlice" || slice.label(GROUP).is_empty() {
+        return None;
+    }
+    let key = format!(
+        "{}-{}",
+        slice.label("tailscale.com/parent-resource-ns"),
+        slice.label("tailscale.com/parent-resource")
+    );
+    let vouches = |endpoint: &Value, report: &Report| {
+        let rules = report.status["services"][&key].items_at("/ports");
+        endpoint["hostname"] == report.pod_uid
+            && endpoint["addresses"][0] == report.status["podIPv4"]
+            && match_ports(slice).all(|port| rules.iter().any(|rule| rule["matchPort"] == port))
+    };
+    let mut endpoints = slice.items_at("/endpoints").iter();
+    let unreported = endpoints.find(|endpoint| !reports.iter().any(|report| vouches(endpoint, report)))?;
+    Some(format!(
+        "{} has the endpoint {}, which never reported its ports",
+        slice.name(),
+        unreported["addresses"]
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::egress::service;
+
+    fn violations(objects: &[Value]) -> Vec<String> {
+        let changes = objects.iter().map(|object| Change { object: object.clone(), deleted: false });
+        Invariants::default().check(changes.collect(), &[])
+    }
+
+    fn config(entries: Value) -> Value {
+        let labels = json!({"tailscale.com/parent-resource": "out"});
+        let metadata = json!({"namespace": "tailscale", "name": "out-egress-config", "labels": labels});
+        json!({"kind": "ConfigMap", "metadata": metadata, "data": {"egress-services": entries.to_string()}})
+    }
+
+    #[test]
+    fn an_entry_may_go_only_if_its_service_has_left_since_it_came() {
+        let (here, away) = (service("shop/db", "out", "a", &[]), service("shop/db", "spare", "a", &[]));
+        let (with, without) = (config(json!({"shop-db": {}})), config(json!({})));
+        assert_eq!(violations(&[here.clone(), with.clone(), without.clone()]).len(), 1);
+        assert_eq!(violations(&[here.clone(), with, away, here, without]).len(), 0);
+    }
+
+    #[test]
+    fn a_port_in_two_entries_is_a_violation() {
+        let entry = |port: u16| json!({"ports": [{"matchPort": port}]});
+        assert_eq!(violations(&[config(json!({"a": entry(10000), "b": entry(10001)}))]).len(), 0);
+        assert_eq!(violations(&[config(json!({"a": entry(10000), "b": entry(10000)}))]).len(), 1);
+    }
+
+    #[test]
+    fn an_endpoint_without_a_report_is_a_violation() {
+        let slice = json!({
+            "kind": "EndpointSlice",
+            "metadata": {"namespace": "tailscale", "labels": {GROUP: "out"}},
+            "endpoints": [{"addresses": ["10.244.0.2"]}],
+        });
+        assert_eq!(violations(&[slice]).len(), 1);
+    }
+}

@@ -1,0 +1,199 @@
+//! The state of the cluster and the tailnet as lines of text, without what differs from run to run: UIDs,
+//! hashed names, addresses and the choice of match ports. References are followed, so a dangling one shows.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::world::parents;
+use crate::{Json, NAMESPACE, Sandbox};
+
+const CHILD_KINDS: [&str; 10] = [
+    "Service",
+    "EndpointSlice",
+    "StatefulSet",
+    "Deployment",
+    "Pod",
+    "Secret",
+    "ConfigMap",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+];
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Outline(Vec<String>);
+
+impl Outline {
+    pub(super) async fn of(sandbox: &Sandbox) -> Result<Self> {
+        let lists = CHILD_KINDS.map(|kind| sandbox.kube.list(kind, "tailscale.com/managed=true"));
+        let cluster = Cluster { sandbox, children: futures::future::try_join_all(lists).await?.concat() };
+        let mut lines: Vec<_> =
+            parents(&sandbox.kube).await?.iter().map(|parent| cluster.parent(parent)).collect();
+        lines
+            .extend(cluster.children.iter().map(|child| format!("{} {}", role(child), cluster.child(child))));
+        for device in sandbox.tailnet.devices() {
+            let held = cluster.find("Secret", |secret| secret.data("device_id").as_ref() == Some(&device.id));
+            lines.push(format!("device {} {:?} {:?} in {held}", device.hostname, device.tags, device.routes));
+        }
+        lines.sort();
+        Ok(Self(lines))
+    }
+
+    /// The lines that `self` lacks (`-`) and has in excess (`+`).
+    pub(super) fn difference(&self, expected: &Self) -> String {
+        let mut excess = self.0.clone();
+        let mut lines = Vec::new();
+        for line in &expected.0 {
+            match excess.iter().position(|found| found == line) {
+                Some(index) => drop(excess.remove(index)),
+                None => lines.push(format!("- {line}")),
+            }
+        }
+        lines.extend(excess.iter().map(|line| format!("+ {line}")));
+        lines.join("\n")
+    }
+
+    /// Whether the outline shows nothing that is unready, half deleted or dangling.
+    pub(super) fn unfinished(&self) -> Vec<&String> {
+        let signs = ["terminating", "nothing", "=False", "=Unknown", "Partially", "unready"];
+        self.0.iter().filter(|line| signs.iter().any(|sign| line.contains(sign))).collect()
+    }
+}
+
+/// What a child is for, which unlike its name is the same in every run.
+fn role(child: &Value) -> String {
+    let labels = ["parent-resource-type", "parent-resource", "proxy-group", "secret-type"];
+    let labels = labels.map(|key| child.label(&format!("tailscale.com/{key}")));
+    let terminating = if child.is_terminating() { " terminating" } else { "" };
+    format!("{} of {}{terminating}", child.str_at("/kind"), labels.join("/").trim_end_matches('/'))
+}
+
+struct Cluster<'a> {
+    sandbox: &'a Sandbox,
+    children: Vec<Value>,
+}
+
+impl Cluster<'_> {
+    fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.children.iter().filter(move |child| child["kind"] == kind)
+    }
+
+    fn find(&self, kind: &str, accept: impl Fn(&Value) -> bool) -> String {
+        self.all(kind).find(|child| accept(child)).map_or_else(|| "nothing".into(), role)
+    }
+
+    fn service_at(&self, host: &str) -> String {
+        self.find("Service", |service| host.contains(&format!("{}.{NAMESPACE}.svc.", service.name())))
+    }
+
+    fn parent(&self, parent: &Value) -> String {
+        let condition = |c: &Value| {
+            let reason = c.str_at("/reason").split(":Config:").next().unwrap_or_default();
+            let outdated = c["observedGeneration"]
+                .as_i64()
+                .is_some_and(|seen| parent["metadata"]["generation"].as_i64() > Some(seen));
+            format!(
+                "{}={} {reason}{}",
+                c.str_at("/type"),
+                c.str_at("/status"),
+                if outdated { " unready" } else { "" }
+            )
+        };
+        let mut conditions: Vec<_> = parent.items_at("/status/conditions").iter().map(condition).collect();
+        conditions.sort();
+        let details = json!({
+            "finalizers": parent["metadata"]["finalizers"],
+            "conditions": conditions,
+            "leads to": parent["spec"]["externalName"].as_str().map(|host| self.service_at(host)),
+            "devices": parent.items_at("/status/devices").len(),
+            "addresses": parent.items_at("/status/loadBalancer/ingress").len(),
+        });
+        let terminating = if parent.is_terminating() { " terminating" } else { "" };
+        format!("{} {}{terminating} {details}", parent.str_at("/kind"), parent.id())
+    }
+
+    fn child(&self, child: &Value) -> Value {
+        match child.str_at("/kind") {
+            "Service" => json!({
+                "ports": sorted(child.items_at("/spec/ports").iter().map(|p| format!("{} {}", p["name"], p["port"]))),
+                "finalizers": child["metadata"]["finalizers"],
+            }),
+            "EndpointSlice" => self.slice(child),
+            "StatefulSet" | "Deployment" => {
+                let (wanted, status) = (&child["spec"]["replicas"], &child["status"]);
+                let rolled = status["readyReplicas"] == *wanted && status["updatedReplicas"] == *wanted;
+                let target = child.items_at("/spec/template/spec/containers/0/env").iter();
+                let target: Vec<_> =
+                    target.filter(|entry| entry.str_at("/name").contains("TARGET")).collect();
+                json!({"replicas": wanted, "state": if rolled { "ready" } else { "unready" }, "target": target})
+            }
+            "Pod" => json!(format!("Ready={}", child.condition("Ready").str_at("/status"))),
+            "Secret" => self.secret(child),
+            "ConfigMap" => self.config_map(child),
+            _ => Value::Null,
+        }
+    }
+
+    fn slice(&self, slice: &Value) -> Value {
+        let service =
+            self.all("Service").find(|service| service.name() == slice.label("kubernetes.io/service-name"));
+        let port = |port: &Value| {
+            let mut wanted = service.into_iter().flat_map(|service| service.items_at("/spec/ports"));
+            let known = wanted.any(|p| p["name"] == port["name"] && p["targetPort"] == port["port"]);
+            format!("{}{}", port["name"], if known { "" } else { " for nothing" })
+        };
+        let pod =
+            |endpoint: &Value| self.find("Pod", |pod| pod["status"]["podIP"] == endpoint["addresses"][0]);
+        json!({
+            "ports": sorted(slice.items_at("/ports").iter().map(port)),
+            "endpoints": sorted(slice.items_at("/endpoints").iter().map(pod)),
+        })
+    }
+
+    fn secret(&self, secret: &Value) -> Value {
+        let configs =
+            secret["data"].as_object().into_iter().flatten().filter(|(key, _)| key.starts_with("cap-"));
+        let has_key = configs.clone().any(|(key, _)| !secret.json_data(key)["AuthKey"].is_null());
+        let device = secret.data("device_id").map(|id| self.sandbox.tailnet.device(&id));
+        let served = secret.json_data("egress-services");
+        json!({
+            "configs": configs.count(),
+            "auth key": has_key.then_some("unready"),
+            "device": device.map(|device| device.map_or_else(|| "nothing".into(), |device| device.hostname)),
+            "serves": sorted(served["services"].as_object().into_iter().flatten().map(|(key, _)| key.clone())),
+        })
+    }
+
+    fn config_map(&self, map: &Value) -> Value {
+        let entry = |(key, entry): (&String, &Value)| {
+            let port = |port: &Value| {
+                let leads_here = |service: &Value| {
+                    let same =
+                        |p: &Value| p["targetPort"] == port["matchPort"] && p["port"] == port["targetPort"];
+                    service.label("tailscale.com/proxy-group") == map.label("tailscale.com/parent-resource")
+                        && service.items_at("/spec/ports").iter().any(same)
+                };
+                format!("{} from {}", port["targetPort"], self.find("Service", leads_here))
+            };
+            let health = self.service_at(entry.str_at("/healthCheckEndpoint"));
+            let ports = sorted(entry.items_at("/ports").iter().map(port));
+            json!({"key": key, "target": entry["tailnetTarget"], "ports": ports, "health": health})
+        };
+        let record = |(name, addresses): (&String, &Value)| {
+            let leads_to = |ip: &Value| self.find("Service", |service| service["spec"]["clusterIP"] == *ip);
+            json!({name: sorted(addresses.items_at("").iter().map(leads_to))})
+        };
+        let (entries, records) = (map.json_data("egress-services"), map.json_data("records.json"));
+        json!({
+            "entries": Vec::from_iter(entries.as_object().into_iter().flatten().map(entry)),
+            "records": Vec::from_iter(records["ip4"].as_object().into_iter().flatten().map(record)),
+            "pings": map.data("hep-pings"),
+        })
+    }
+}
+
+fn sorted(items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut items: Vec<_> = items.collect();
+    items.sort();
+    items
+}

@@ -1,0 +1,197 @@
+//! A sandbox whose every connection can be disturbed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::history::History;
+use super::invariants::Invariants;
+use super::outline::Outline;
+use super::world::PEER;
+use super::{Interceptor, Relay, World};
+use crate::shared::{Task, random_hex};
+use crate::{Replica, Sandbox, Service, eventually};
+
+/// Short, so that a take-over costs little time.
+pub const LEASE: Duration = Duration::from_secs(2);
+const QUIET: Duration = Duration::from_secs(1);
+
+/// A replica, and the proxies around it.
+pub struct Member {
+    pub replica: Replica,
+    pub api: Interceptor,
+    /// `None` for a watcher.
+    pub stream: Option<Relay>,
+    _server: Task,
+}
+
+pub struct Rig {
+    /// Two watchers, then the consumers.
+    pub members: Vec<Member>,
+    pub sandbox: Sandbox,
+    history: History,
+    invariants: Invariants,
+    crashes_seen: usize,
+    references: BTreeMap<World, Outline>,
+    world: Option<World>,
+}
+
+impl Rig {
+    /// With this many replicas of each consumer, all of which follow the first watcher.
+    pub async fn start(replicas: usize) -> Result<Self> {
+        let sandbox = Sandbox::builder()
+            .services(&[])
+            .env("TAILSPAN_LEASE_DURATION", format!("{LEASE:?}"))
+            .env("TAILSPAN_ORPHAN_GRACE", "1s")
+            .env("TAILSPAN_TAILNET_RATE", 100)
+            .start()
+            .await?;
+        sandbox.tailnet.add_peer(PEER, &["100.64.0.9"])?;
+        let mut members = vec![Member::start(&sandbox, Service::Watcher).await?];
+        members.push(Member::start(&sandbox, Service::Watcher).await?);
+        members[0].replica.wait_ready().await?;
+        for service in Service::CONSUMERS.repeat(replicas) {
+            members.push(Member::start(&sandbox, service).await?);
+        }
+        sandbox.wait_ready().await?;
+        let history = History::start(&sandbox, &members[0].replica).await?;
+        let (invariants, references) = Default::default();
+        Ok(Self {
+            members,
+            sandbox,
+            history,
+            invariants,
+            crashes_seen: 0,
+            references,
+            world: Some(World::Empty),
+        })
+    }
+
+    pub fn members_of(&self, service: Service) -> Vec<&Member> {
+        self.members.iter().filter(|member| member.replica.service() == service).collect()
+    }
+
+    /// The first member that runs `service`.
+    pub fn member(&self, service: Service) -> Result<&Member> {
+        self.members_of(service).first().copied().context("no such member")
+    }
+
+    /// Visits each world that is new to this rig without faults, to learn what it should look like.
+    pub async fn learn(&mut self, worlds: &[World]) -> Result<()> {
+        for &world in worlds {
+            if !self.references.contains_key(&world) {
+                world.apply(&self.sandbox.kube).await?;
+                let outline =
+                    self.finished_outline().await.with_context(|| format!("{world:?}, without faults"))?;
+                self.references.insert(world, outline);
+                self.world = Some(world);
+                self.check_invariants()?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn finished_outline(&self) -> Result<Outline> {
+        eventually("everything to be ready", async || {
+            let before = Outline::of(&self.sandbox).await?;
+            ensure!(before.unfinished().is_empty(), "{:#?}", before.unfinished());
+            self.sandbox.audit.settle(2 * QUIET).await?;
+            ensure!(Outline::of(&self.sandbox).await? == before, "it is still changing");
+            Ok(before)
+        })
+        .await
+    }
+
+    /// Goes to a world that has been learnt, without faults.
+    pub async fn go_to(&mut self, world: World) -> Result<()> {
+        if self.world != Some(world) {
+            world.apply(&self.sandbox.kube).await?;
+            self.expect(world).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until the cluster equals that of a run without faults and is quiet, then checks the invariants.
+    /// Meanwhile it restarts crashed replicas, and gives their services.
+    pub async fn expect(&mut self, world: World) -> Result<Vec<Service>> {
+        self.world = None;
+        let reference = self.references.get(&world).context("this world has not been learnt")?;
+        let mut restarted = Vec::new();
+        let converged = eventually(&format!("the cluster to equal {world:?}"), async || {
+            for last_look in [false, true] {
+                restarted.extend(self.revive()?);
+                let outline = Outline::of(&self.sandbox).await?;
+                ensure!(outline == *reference, "it differs:\n{}", outline.difference(reference));
+                for Member { replica, .. } in &self.members {
+                    ensure!(replica.is_ready().await, "{:?} is not ready", replica.service());
+                }
+                if !last_look {
+                    self.sandbox.audit.settle(QUIET).await?;
+                }
+            }
+            Ok(())
+        })
+        .await;
+        self.check_invariants()?;
+        converged?;
+        self.world = Some(world);
+        Ok(restarted)
+    }
+
+    /// Starts the replicas that were killed, and gives their services. None may have ended by itself.
+    pub fn revive(&self) -> Result<Vec<Service>> {
+        let mut restarted = Vec::new();
+        for Member { replica, .. } in self.members.iter().filter(|member| member.replica.pid().is_none()) {
+            if let Some(status) = replica.exit_status() {
+                bail!("{:?} ended with {status}:\n{}", replica.service(), replica.log_tail(5));
+            }
+            restarted.push(replica.spawn()?.service());
+        }
+        Ok(restarted)
+    }
+
+    /// Ends every fault.
+    pub fn heal(&self) -> Result<()> {
+        self.sandbox.tailnet.clear_failures();
+        self.sandbox.tailnet.set_outage(false);
+        for member in &self.members {
+            member.api.heal();
+            member.stream.iter().for_each(|stream| stream.set_held(false));
+            member.replica.resume()?;
+        }
+        self.revive().map(drop)
+    }
+
+    /// Checks all that has happened since the last check.
+    pub fn check_invariants(&mut self) -> Result<()> {
+        let mut violations = self.invariants.check(self.history.take_changes(), &self.sandbox.node.reports());
+        violations.extend(self.history.take_leaks());
+        let crashes = self.sandbox.node.crashes();
+        let fatal_configs =
+            crashes[self.crashes_seen..].iter().filter(|crash| crash.reason.starts_with("egress-services"));
+        violations.extend(fatal_configs.map(|crash| format!("{} crashed: {}", crash.pod, crash.reason)));
+        self.crashes_seen = crashes.len();
+        ensure!(violations.is_empty(), "invariants were violated:\n{}", violations.join("\n"));
+        Ok(())
+    }
+
+    pub async fn finish(self) -> Result<()> {
+        self.sandbox.finish().await
+    }
+}
+
+impl Member {
+    async fn start(sandbox: &Sandbox, service: Service) -> Result<Self> {
+        let (api, connection, server) = Interceptor::start(sandbox.control_plane.admin()).await?;
+        let kubeconfig =
+            sandbox.write_file(&format!("{}.kubeconfig", random_hex()), connection.kubeconfig())?;
+        let replica = sandbox.add(service)?.env("KUBECONFIG", kubeconfig.display());
+        let mut stream = None;
+        if service != Service::Watcher {
+            let relay = stream.insert(Relay::start(&sandbox.replica(Service::Watcher)?).await?);
+            replica.env("TAILSPAN_WATCHER", relay.url());
+        }
+        Ok(Self { replica: replica.spawn()?, api, stream, _server: server })
+    }
+}

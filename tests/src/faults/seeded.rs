@@ -1,0 +1,178 @@
+//! A mix of faults and users' actions, drawn from a seed.
+//!
+//! A seed fixes what is done and when. What the services were doing at that moment is up to the machine.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use serde_json::Value;
+
+use super::world::put;
+use super::{LEASE, Rig, World};
+use crate::kube::tolerate;
+use crate::{Failure, Json, Service};
+
+const STEPS: usize = 16;
+/// Consecutive seeds follow on from each other.
+const WORLDS: [World; 3] = [World::Created, World::Edited, World::Moved];
+const LAGGING: [&str; 9] = [
+    "*",
+    "services",
+    "services",
+    "proxygroups",
+    "configmaps",
+    "secrets",
+    "pods",
+    "endpointslices",
+    "statefulsets",
+];
+/// Children whose loss costs no device.
+const REPAIRABLE: [&str; 4] = ["EndpointSlice", "ConfigMap", "Pod", "Role"];
+
+/// Members are given by their place in the rig.
+#[derive(Debug)]
+enum Step {
+    Kill(usize),
+    CrashAfterWrites(usize, usize),
+    Pause(usize),
+    LoseReplies(usize, usize),
+    DelayWrite(usize),
+    Lag { watcher: usize, resource: &'static str },
+    DropWatches { watcher: usize },
+    HoldStream(usize),
+    SwitchStream { consumer: usize, watcher: usize },
+    RestartApiServer,
+    FailTailnet(usize, Failure),
+    Heal,
+    Begin(World),
+    Put(World, usize),
+    Delete(World, usize),
+    DeleteChild(&'static str, usize),
+}
+
+/// Runs one seed. The rig should have two replicas of each service.
+pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
+    let world = |offset: usize| WORLDS[((seed % 3) as usize + offset) % WORLDS.len()];
+    let (from, to) = (world(0), world(1));
+    rig.learn(&WORLDS).await?;
+    rig.go_to(from).await?;
+
+    let steps = draw(seed, rig.members.len(), to);
+    let run = async {
+        for (step, pause) in &steps {
+            perform(rig, step).await?;
+            tokio::time::sleep(*pause).await;
+        }
+        rig.heal()?;
+        to.apply(&rig.sandbox.kube).await?;
+        rig.expect(to).await
+    };
+    run.await.map(drop).with_context(|| format!("seed {seed}, from {from:?}: {steps:?}"))
+}
+
+fn draw(seed: u64, members: usize, destination: World) -> Vec<(Step, Duration)> {
+    let mut random = StdRng::seed_from_u64(seed);
+    let mut steps: Vec<_> = (0..STEPS)
+        .map(|_| {
+            let step = if random.random_bool(0.4) {
+                draw_action(&mut random)
+            } else {
+                draw_fault(&mut random, members)
+            };
+            let outlasts_lease = matches!(step, Step::Pause(_)) && random.random_bool(0.5);
+            (step, Duration::from_millis(random.random_range(0..400)) + LEASE * u32::from(outlasts_lease))
+        })
+        .collect();
+    steps.insert(
+        random.random_range(STEPS / 2..STEPS),
+        (Step::Begin(destination), Duration::from_millis(200)),
+    );
+    steps
+}
+
+fn draw_action(random: &mut StdRng) -> Step {
+    let (world, index) = (pick(random, &WORLDS), random.random_range(0..1000));
+    match random.random_range(0..10) {
+        0..2 => Step::Begin(world),
+        2..5 => Step::Put(world, index),
+        5..8 => Step::Delete(world, index),
+        _ => Step::DeleteChild(pick(random, &REPAIRABLE), index),
+    }
+}
+
+fn draw_fault(random: &mut StdRng, members: usize) -> Step {
+    let (watcher, consumer) = (random.random_range(0..2), random.random_range(2..members));
+    let (anyone, count) = (random.random_range(0..members), random.random_range(1..6));
+    let failures = [
+        Failure::Unauthorized,
+        Failure::ServerError,
+        Failure::LostReply,
+        Failure::RateLimited { retry_after_seconds: 1 },
+    ];
+    match random.random_range(0..60) {
+        0..6 => Step::Kill(anyone),
+        6..11 => Step::CrashAfterWrites(consumer, count),
+        11..17 => Step::Pause(anyone),
+        17..22 => Step::LoseReplies(consumer, count),
+        22..27 => Step::DelayWrite(consumer),
+        27..37 => Step::Lag { watcher, resource: pick(random, &LAGGING) },
+        37..39 => Step::DropWatches { watcher },
+        39..42 => Step::HoldStream(consumer),
+        42..49 => Step::SwitchStream { consumer, watcher },
+        49..53 => Step::FailTailnet(count.min(3), pick(random, &failures)),
+        53 => Step::RestartApiServer,
+        _ => Step::Heal,
+    }
+}
+
+fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
+    choices[random.random_range(0..choices.len())]
+}
+
+fn nth(objects: &[Value], index: usize) -> Option<&Value> {
+    objects.get(index % objects.len().max(1))
+}
+
+async fn perform(rig: &Rig, step: &Step) -> Result<()> {
+    let (sandbox, members) = (&rig.sandbox, &rig.members);
+    rig.revive()?;
+    match *step {
+        Step::Kill(member) => members[member].replica.kill(),
+        Step::CrashAfterWrites(member, count) => {
+            members[member].api.crash_after(count, &members[member].replica)
+        }
+        Step::Pause(member) => members[member].replica.pause()?,
+        Step::LoseReplies(member, count) => members[member].api.lose_replies(count),
+        Step::DelayWrite(member) => members[member].api.delay_write(LEASE / 2),
+        Step::Lag { watcher, resource } => members[watcher].api.hold_watches(resource),
+        Step::DropWatches { watcher } => members[watcher].api.drop_watches(),
+        Step::HoldStream(consumer) => {
+            members[consumer].stream.iter().for_each(|stream| stream.set_held(true))
+        }
+        Step::SwitchStream { consumer, watcher } => {
+            let watcher = &rig.members_of(Service::Watcher)[watcher].replica;
+            members[consumer].stream.iter().for_each(|stream| stream.switch_to(watcher));
+        }
+        Step::RestartApiServer => sandbox.control_plane.restart_api_server().await?,
+        Step::FailTailnet(count, failure) => sandbox.tailnet.fail_next(count, failure),
+        Step::Heal => rig.heal()?,
+        Step::Begin(world) => drop(world.begin(&sandbox.kube).await?),
+        Step::Put(world, index) => {
+            if let Some(object) = nth(&world.objects(), index) {
+                put(&sandbox.kube, object).await?;
+            }
+        }
+        Step::Delete(world, index) => delete(rig, nth(&world.objects(), index)).await?,
+        Step::DeleteChild(kind, index) => {
+            delete(rig, nth(&sandbox.kube.list(kind, "tailscale.com/managed=true").await?, index)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn delete(rig: &Rig, object: Option<&Value>) -> Result<()> {
+    let Some(object) = object else { return Ok(()) };
+    tolerate(404, rig.sandbox.kube.delete(object.str_at("/kind"), &object.id()).await).map(drop)
+}

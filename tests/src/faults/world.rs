@@ -1,0 +1,163 @@
+//! What users have applied. The step from each world to the next is one of the main scenarios.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::egress::{dns_config, group, service};
+use crate::kube::tolerate;
+use crate::{Json, Kube, eventually};
+
+pub(super) const USERS: &str = "shop";
+pub(super) const PEER: &str = "db.sandbox.ts.net";
+pub(super) const PARENT_KINDS: [&str; 5] = ["Service", "Ingress", "Connector", "ProxyGroup", "DNSConfig"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum World {
+    /// Everything has been deleted.
+    Empty,
+    /// A group with two Services, DNS, a standalone egress proxy and a Connector.
+    Created,
+    /// A port is added, a target changed, the group scaled up, and a second group and an Ingress made.
+    Edited,
+    /// Services have moved between groups, onto a group and off one, and the group is scaled down.
+    Moved,
+}
+
+impl World {
+    pub const CYCLE: [Self; 4] = [Self::Created, Self::Edited, Self::Moved, Self::Empty];
+
+    pub fn objects(self) -> Vec<Value> {
+        match self {
+            Self::Empty => Vec::new(),
+            Self::Created => vec![
+                group("out", 1),
+                dns_config(),
+                connector("10.0.0.0/24"),
+                egress("db", Some("out"), PEER, &[5432]),
+                egress("cache", Some("out"), "100.64.0.10", &[6379]),
+                egress("solo", None, "100.64.0.11", &[80]),
+            ],
+            Self::Edited => vec![
+                group("out", 2),
+                group("spare", 1),
+                dns_config(),
+                connector("10.0.1.0/24"),
+                egress("db", Some("out"), PEER, &[5432, 6432]),
+                egress("cache", Some("out"), "100.64.0.12", &[6379]),
+                egress("solo", None, "100.64.0.13", &[80]),
+                backend(),
+                ingress(),
+            ],
+            Self::Moved => vec![
+                group("out", 1),
+                group("spare", 1),
+                dns_config(),
+                egress("db", Some("spare"), PEER, &[5432]),
+                egress("cache", None, "100.64.0.12", &[6379]),
+                egress("solo", Some("out"), "100.64.0.13", &[80]),
+            ],
+        }
+    }
+
+    /// Deletes what this world lacks and applies what it has. Gives the objects that must wait because a
+    /// predecessor of the same name is still being deleted.
+    pub async fn begin(self, kube: &Kube) -> Result<Vec<Value>> {
+        let objects = self.objects();
+        for parent in parents(kube).await? {
+            let wanted =
+                objects.iter().any(|object| object["kind"] == parent["kind"] && object.id() == parent.id());
+            if !wanted && !parent.is_terminating() {
+                tolerate(404, kube.delete(parent.str_at("/kind"), &parent.id()).await)?;
+            }
+        }
+        let mut waiting = Vec::new();
+        for object in objects {
+            if !put(kube, &object).await? {
+                waiting.push(object);
+            }
+        }
+        Ok(waiting)
+    }
+
+    pub async fn apply(self, kube: &Kube) -> Result<()> {
+        for object in self.begin(kube).await? {
+            eventually(&format!("the old {} {} to go", object["kind"], object.id()), async || {
+                anyhow::ensure!(put(kube, &object).await?, "it is still being deleted");
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+/// The objects that users have made.
+pub(super) async fn parents(kube: &Kube) -> Result<Vec<Value>> {
+    let mut parents = Vec::new();
+    for kind in PARENT_KINDS {
+        parents.extend(kube.list(kind, "").await?);
+    }
+    parents.retain(is_parent);
+    Ok(parents)
+}
+
+pub(super) fn is_parent(object: &Value) -> bool {
+    PARENT_KINDS.contains(&object.str_at("/kind"))
+        && ["", USERS].contains(&object.str_at("/metadata/namespace"))
+}
+
+/// False if the name belongs to an object that is being deleted.
+pub(super) async fn put(kube: &Kube, object: &Value) -> Result<bool> {
+    let mut object = object.clone();
+    match kube.find(object.str_at("/kind"), &object.id()).await? {
+        Some(live) if live.is_terminating() => return Ok(false),
+        // As users are told to, we leave the name that Tailspan has set.
+        Some(live) if live["spec"]["type"] == "ExternalName" => {
+            object["spec"]["externalName"] = live["spec"]["externalName"].clone();
+            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        }
+        _ => {}
+    }
+    match tolerate(409, kube.apply_json(&object).await)? {
+        Some(_) => Ok(true),
+        None => {
+            object["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
+            Box::pin(put(kube, &object)).await
+        }
+    }
+}
+
+fn egress(name: &str, group: Option<&str>, target: &str, ports: &[u16]) -> Value {
+    let mut service = service(&format!("{USERS}/{name}"), group.unwrap_or_default(), target, ports);
+    if let (None, Some(annotations)) = (group, service["metadata"]["annotations"].as_object_mut()) {
+        annotations.remove("tailscale.com/proxy-group");
+    }
+    service
+}
+
+fn connector(route: &str) -> Value {
+    json!({
+        "apiVersion": "tailscale.com/v1alpha1",
+        "kind": "Connector",
+        "metadata": {"name": "router"},
+        "spec": {"subnetRouter": {"advertiseRoutes": [route]}},
+    })
+}
+
+fn backend() -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"namespace": USERS, "name": "backend"},
+        "spec": {"ports": [{"port": 80}]},
+    })
+}
+
+fn ingress() -> Value {
+    json!({
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "Ingress",
+        "metadata": {"namespace": USERS, "name": "web"},
+        "spec": {"ingressClassName": "tailscale", "defaultBackend": {"service": {"name": "backend", "port": {"number": 80}}}},
+    })
+}

@@ -1,0 +1,58 @@
+//! A plain gRPC subscriber, for looking at what a watcher really sends.
+
+use anyhow::{Context, Result};
+use tailspan_proto::subscribe_response::Message;
+use tailspan_proto::watcher_service_client::WatcherServiceClient;
+use tailspan_proto::{Change, Kind, SubscribeRequest, SubscribeResponse};
+
+use crate::{DEADLINE, Replica};
+
+pub struct Subscriber(tonic::Streaming<SubscribeResponse>);
+
+impl Subscriber {
+    /// On a connection of its own.
+    pub async fn connect(watcher: &Replica, kinds: &[Kind]) -> Result<Self> {
+        let kinds = kinds.iter().map(|kind| i32::from(*kind)).collect();
+        let request = SubscribeRequest { kinds, subscriber: "sandbox".into() };
+        let mut client = WatcherServiceClient::connect(watcher.grpc_url()).await?;
+        Ok(Self(client.subscribe(request).await?.into_inner()))
+    }
+
+    pub fn every_kind() -> Vec<Kind> {
+        (1..).map_while(|number| Kind::try_from(number).ok()).collect()
+    }
+
+    pub async fn next(&mut self) -> Result<Message> {
+        let response =
+            tokio::time::timeout(DEADLINE, self.0.message()).await.context("the stream is silent")??;
+        response.and_then(|response| response.message).context("the stream ended")
+    }
+
+    /// The changes that come before the `count`th Synced marker.
+    pub async fn snapshot(&mut self, mut count: usize) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        while count > 0 {
+            match self.next().await? {
+                Message::Changes(batch) => changes.extend(batch.changes),
+                Message::Synced(_) => count -= 1,
+                _ => {}
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The changes up to the end of the batch that holds one which `last` accepts.
+    pub async fn until(&mut self, last: impl Fn(&Change) -> bool) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        let read = async {
+            while !changes.iter().any(&last) {
+                if let Message::Changes(batch) = self.next().await? {
+                    changes.extend(batch.changes);
+                }
+            }
+            anyhow::Ok(())
+        };
+        tokio::time::timeout(DEADLINE, read).await.context("the change never came")??;
+        Ok(changes)
+    }
+}
