@@ -59,9 +59,14 @@ pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
     let status = |field| object.data["status"][field].as_u64().and_then(|n| n.try_into().ok()).unwrap_or(0);
     let ready_replicas = status("readyReplicas");
     Some(match resource {
-        Resource::StatefulSet => {
-            StatefulSet { meta, body_json, replicas: status("replicas"), ready_replicas }.into()
+        Resource::StatefulSet => StatefulSet {
+            meta,
+            body_json,
+            replicas: status("replicas"),
+            ready_replicas,
+            revision: revision(object),
         }
+        .into(),
         Resource::Deployment => Deployment { meta, body_json, ready_replicas }.into(),
         Resource::ServiceAccount => ServiceAccount { meta, body_json }.into(),
         Resource::Role => Role { meta, body_json }.into(),
@@ -70,4 +75,10 @@ pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
         Resource::ServiceMonitor => ServiceMonitor { meta, body_json }.into(),
         _ => return None,
     })
+}
+
+fn revision(stateful_set: &DynamicObject) -> String {
+    let status = &stateful_set.data["status"];
+    let is_current = status["observedGeneration"].as_i64() == stateful_set.metadata.generation;
+    status["updateRevision"].as_str().filter(|_| is_current).unwrap_or_default().to_owned()
 }

@@ -3,18 +3,20 @@
 use k8s_openapi::api::core::v1::NodeStatus;
 use kube::{ResourceExt, core::DynamicObject};
 use tailspan_proto::{
-    Connector, DnsConfig, GroupType, Meta, Node, ProxyClass, ProxyGroup, ProxyOptions, ResourceDefinition,
+    Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup, ProxyOptions,
+    ResourceDefinition,
 };
 use tailspan_resources::{ConnectorSpec, DNSConfigSpec, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType};
 
 use crate::{
     Result,
     common::{canonical_ip, conditions, count, json_without, meta, part},
+    routes,
 };
 
 pub fn connector(object: &DynamicObject) -> Result<Connector> {
     let spec: ConnectorSpec = part(object, "spec")?;
-    Ok(Connector {
+    let mut connector = Connector {
         meta: Some(meta(object)),
         replicas: spec.replicas.map_or(1, count),
         options: Some(options(spec.hostname, spec.tags, spec.proxy_class)),
@@ -24,10 +26,16 @@ pub fn connector(object: &DynamicObject) -> Result<Connector> {
         app_connector: spec.app_connector.is_some(),
         app_routes: spec.app_connector.map(|connector| connector.routes).unwrap_or_default(),
         tailnet: spec.tailnet.unwrap_or_default(),
-        errors: Vec::new(),
         conditions: conditions(object),
         status_json: status_json(object),
-    })
+        ..Connector::default()
+    };
+    match routes::advertised(&connector) {
+        Ok(routes) => connector.routes = routes,
+        Err(problems) => connector.errors = problems,
+    }
+    connector.errors.extend(other_tailnet(&connector.tailnet));
+    Ok(connector)
 }
 
 pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
@@ -37,16 +45,37 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
         ProxyGroupType::Ingress => GroupType::Ingress,
         ProxyGroupType::KubeApiServer => GroupType::KubeApiserver,
     };
+    let tailnet = spec.tailnet.unwrap_or_default();
+    let errors = [group_name(&object.name_any()), other_tailnet(&tailnet)];
     Ok(ProxyGroup {
         meta: Some(meta(object)),
         r#type: group_type.into(),
         replicas: spec.replicas.map_or(2, count),
         options: Some(options(None, spec.tags, spec.proxy_class)),
         hostname_prefix: spec.hostname_prefix.unwrap_or_default(),
-        tailnet: spec.tailnet.unwrap_or_default(),
-        errors: Vec::new(),
+        tailnet,
+        errors: errors.into_iter().flatten().collect(),
         conditions: conditions(object),
         status_json: status_json(object),
+    })
+}
+
+fn group_name(name: &str) -> Option<Problem> {
+    // Each Pod has a label that holds its StatefulSet's name and 11 more characters.
+    (name.len() > 52 || name.contains('.')).then(|| {
+        Problem::new(
+            "metadata.name",
+            "the group's Pods are named after it; use at most 52 characters and no dot",
+        )
+    })
+}
+
+fn other_tailnet(tailnet: &str) -> Option<Problem> {
+    (!tailnet.is_empty()).then(|| {
+        Problem::new(
+            "spec.tailnet",
+            "further tailnets are not supported; create the object again without this field",
+        )
     })
 }
 

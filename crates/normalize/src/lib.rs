@@ -11,6 +11,7 @@ mod custom;
 mod ingress;
 mod pod;
 mod resource;
+mod routes;
 mod secret;
 mod service;
 

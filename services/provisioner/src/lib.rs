@@ -1,1 +1,148 @@
-//! Creates proxies and looks after their devices.
+//! Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
+//!
+//! Each kind of parent has a module that describes the proxy it wants and writes the parent's status. `proxy`
+//! builds and removes any of them, and `device` is the only part that touches a key or the tailnet.
+
+mod class;
+mod connector;
+mod device;
+mod group;
+mod ingress;
+mod proxy;
+mod service;
+mod settings;
+mod status;
+
+pub use device::Effect;
+pub use settings::{Args, Settings};
+use tailspan_proto::{
+    Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
+    object::Value,
+};
+use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Step, Writer};
+use tailspan_tailnet::Tailnet;
+
+type Plan = tailspan_reconcile::Plan<Effect>;
+
+pub struct Provisioner {
+    settings: Settings,
+    tailnet: Option<Tailnet>,
+}
+
+impl Provisioner {
+    pub fn new(settings: Settings, tailnet: Tailnet) -> Self {
+        Self { settings, tailnet: Some(tailnet) }
+    }
+
+    /// One that plans, and cannot act on the tailnet.
+    pub fn offline(settings: Settings) -> Self {
+        Self { settings, tailnet: None }
+    }
+}
+
+impl Controller for Provisioner {
+    type Effect = Effect;
+
+    const KINDS: &'static [Kind] = &[
+        Kind::Service,
+        Kind::Backend,
+        Kind::Ingress,
+        Kind::Connector,
+        Kind::ProxyGroup,
+        Kind::ProxyClass,
+        Kind::ManagedService,
+        Kind::EndpointSlice,
+        Kind::Pod,
+        Kind::ProxySecret,
+        Kind::ConfigMap,
+        Kind::StatefulSet,
+        Kind::ServiceAccount,
+        Kind::Role,
+        Kind::RoleBinding,
+        Kind::DisruptionBudget,
+        Kind::ServiceMonitor,
+        Kind::Node,
+        Kind::PodRefusal,
+        Kind::ResourceDefinition,
+    ];
+
+    fn keys(&self, object: &Object) -> Vec<ObjectKey> {
+        match &object.value {
+            Some(
+                Value::Service(_)
+                | Value::Ingress(_)
+                | Value::Connector(_)
+                | Value::ProxyGroup(_)
+                | Value::ProxyClass(_),
+            ) => {
+                vec![object.key()]
+            }
+            Some(Value::EndpointSlice(_)) => Vec::new(),
+            Some(Value::ManagedService(service)) if !proxy::is_provisioned(service) => Vec::new(),
+            _ => object
+                .meta()
+                .parent
+                .iter()
+                .filter(|parent| parent.kind() != ParentKind::DnsConfig)
+                .map(Parent::key)
+                .collect(),
+        }
+    }
+
+    fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
+        let ObjectKey { namespace, name, .. } = key;
+        let meta = match key.kind {
+            Kind::Service => scope.get::<Service>(namespace, name).map(Kinded::meta),
+            Kind::Ingress => scope.get::<Ingress>(namespace, name).map(Kinded::meta),
+            Kind::Connector => scope.get::<Connector>(namespace, name).map(Kinded::meta),
+            Kind::ProxyGroup => scope.get::<ProxyGroup>(namespace, name).map(Kinded::meta),
+            _ => None,
+        };
+        Shard { name: key.to_string(), pinned_to_canary: meta.is_some_and(|meta| meta.canary) }
+    }
+
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
+        let Some(parent) = Parent::from_key(key) else { return class::plan(scope, &key.name) };
+        let mut plan = match parent.kind() {
+            ParentKind::Service => service::plan(&self.settings, scope, parent),
+            ParentKind::Ingress => ingress::plan(&self.settings, scope, parent),
+            ParentKind::Connector => connector::plan(&self.settings, scope, parent),
+            ParentKind::ProxyGroup => group::plan(&self.settings, scope, parent),
+            ParentKind::DnsConfig | ParentKind::Unspecified => Plan::default(),
+        };
+        confirm_first(&mut plan);
+        plan
+    }
+
+    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+        let (mut plan, ObjectKey { namespace, name, .. }) = (Plan::default(), key);
+        match key.kind {
+            Kind::Service => scope
+                .get(namespace, name)
+                .map(|it| service::report(&self.settings, scope, it, fault, &mut plan)),
+            Kind::Ingress => scope.get(namespace, name).map(|it| ingress::report(it, fault, &mut plan)),
+            Kind::Connector => {
+                scope.get(namespace, name).map(|it| connector::report(scope, it, fault, &mut plan))
+            }
+            Kind::ProxyGroup => {
+                scope.get(namespace, name).map(|it| group::report(scope, it, fault, &mut plan))
+            }
+            _ => None,
+        };
+        plan
+    }
+
+    async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
+        let tailnet = self.tailnet.as_ref().ok_or(Failure::Disowned)?;
+        device::perform(effect, tailnet, writer).await
+    }
+}
+
+/// A confirmation after one of the plan's own writes would take that write for staleness.
+fn confirm_first(plan: &mut Plan) {
+    let mut confirmed = std::collections::BTreeSet::new();
+    plan.steps.retain(
+        |step| !matches!(step, Step::Confirm { target, .. } if !confirmed.insert(target.key.clone())),
+    );
+    plan.steps.sort_by_key(|step| !matches!(step, Step::Confirm { .. }));
+}

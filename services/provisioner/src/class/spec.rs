@@ -1,0 +1,80 @@
+//! A ProxyClass's spec, with its absent parts read as empty ones.
+
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
+
+use tailspan_resources::{ClassContainer, ClassPod, ClassStatefulSet, NodePortEndpoints, ProxyClassSpec};
+
+/// The default changes nothing, and stands for "no class".
+#[derive(Clone, Debug, Default)]
+pub struct Class(ProxyClassSpec);
+
+impl Class {
+    pub fn parse(spec_json: &str) -> serde_json::Result<Self> {
+        serde_json::from_str::<Option<_>>(spec_json).map(|spec| Self(spec.unwrap_or_default()))
+    }
+
+    pub fn stateful_set(&self) -> &ClassStatefulSet {
+        static EMPTY: LazyLock<ClassStatefulSet> = LazyLock::new(Default::default);
+        self.0.stateful_set.as_ref().unwrap_or(&EMPTY)
+    }
+
+    pub fn has_pod(&self) -> bool {
+        self.stateful_set().pod.is_some()
+    }
+
+    pub fn pod(&self) -> &ClassPod {
+        static EMPTY: LazyLock<ClassPod> = LazyLock::new(Default::default);
+        self.stateful_set().pod.as_ref().unwrap_or(&EMPTY)
+    }
+
+    pub fn container(&self) -> &ClassContainer {
+        or_empty(self.pod().tailscale_container.as_ref())
+    }
+
+    pub fn init_container(&self) -> &ClassContainer {
+        or_empty(self.pod().tailscale_init_container.as_ref())
+    }
+
+    pub fn sets_variable(&self, name: &str) -> bool {
+        self.container().env.iter().any(|variable| variable.name == name)
+    }
+
+    pub fn metrics(&self) -> bool {
+        self.0.metrics.as_ref().is_some_and(|metrics| metrics.enable)
+    }
+
+    /// Without a `debug` block this follows `metrics`.
+    pub fn debug(&self) -> bool {
+        self.container().debug.as_ref().map_or_else(|| self.metrics(), |debug| debug.enable == Some(true))
+    }
+
+    /// `None` unless a ServiceMonitor is wanted.
+    pub fn monitor_labels(&self) -> Option<&BTreeMap<String, String>> {
+        let monitor = self.0.metrics.as_ref()?.service_monitor.as_ref()?;
+        monitor.enable.then_some(&monitor.labels)
+    }
+
+    pub fn accepts_routes(&self) -> bool {
+        self.0.tailscale.as_ref().is_some_and(|tailscale| tailscale.accept_routes == Some(true))
+    }
+
+    pub fn uses_staging_certificates(&self) -> bool {
+        self.0.use_lets_encrypt_staging_environment == Some(true)
+    }
+
+    pub fn static_endpoints(&self) -> Option<&NodePortEndpoints> {
+        self.0.static_endpoints.as_ref().map(|endpoints| &endpoints.node_port)
+    }
+
+    pub fn node_ports(&self) -> Vec<RangeInclusive<i64>> {
+        let ranges = self.static_endpoints().into_iter().flat_map(|endpoints| &endpoints.ports);
+        ranges
+            .map(|range| range.port..=range.end_port.filter(|end| *end != 0).unwrap_or(range.port))
+            .collect()
+    }
+}
+
+fn or_empty(container: Option<&ClassContainer>) -> &ClassContainer {
+    static EMPTY: LazyLock<ClassContainer> = LazyLock::new(Default::default);
+    container.unwrap_or(&EMPTY)
+}

@@ -1,0 +1,118 @@
+//! Static endpoints: a NodePort for each proxy, advertised at the external addresses of two Nodes.
+
+use std::{collections::BTreeSet, net::SocketAddr, ops::RangeInclusive};
+
+use tailspan_proto::{Backend, ManagedService, Node, ServicePort};
+use tailspan_reconcile::Scope;
+use tailspan_resources::NodePortEndpoints;
+
+use crate::proxy::{Proxy, StaticEndpoint, StaticEndpoints};
+
+const ENDPOINTS_PER_PROXY: usize = 2;
+/// tailscaled's usual port.
+const LISTEN_PORT: u16 = 41641;
+
+/// An error completes the sentence "The class ...".
+pub fn allocate(scope: &Scope, proxy: &Proxy) -> Result<Option<StaticEndpoints>, String> {
+    let Some(class) = proxy.class().static_endpoints() else { return Ok(None) };
+    let addresses = node_addresses(&scope.all(), class)?;
+    let live_port = |ordinal| scope.child::<ManagedService>(&proxy.node_port_name(ordinal))?.ports.first();
+    let live: Vec<Option<&ServicePort>> =
+        proxy.replicas().map(|replica| live_port(replica.ordinal)).collect();
+    let current: Vec<_> = live.iter().map(|port| u16::try_from((*port)?.node_port).ok()).collect();
+    let ports = node_ports(&current, &proxy.class().node_ports(), || taken_ports(scope))?;
+    let replicas = proxy.replicas().zip(ports).map(|(replica, node_port)| StaticEndpoint {
+        node_port,
+        addresses: choose(&addresses, node_port, &replica.live_config().static_endpoints),
+    });
+    let listen_port =
+        live.iter().flatten().find_map(|port| u16::try_from(port.port).ok()).unwrap_or(LISTEN_PORT);
+    Ok(Some(StaticEndpoints { listen_port, replicas: replicas.collect() }))
+}
+
+fn taken_ports(scope: &Scope) -> BTreeSet<u32> {
+    let ours = scope.all::<ManagedService>().into_iter().flat_map(|service| &service.ports);
+    let users = scope.all::<Backend>().into_iter().flat_map(|service| &service.ports);
+    ours.chain(users).map(|port| port.node_port).collect()
+}
+
+/// One port for each entry of `current`, which holds the port that each replica has now.
+///
+/// `taken` is asked only if a port must be chosen.
+fn node_ports(
+    current: &[Option<u16>],
+    ranges: &[RangeInclusive<i64>],
+    taken: impl FnOnce() -> BTreeSet<u32>,
+) -> Result<Vec<u16>, String> {
+    let allowed = |port: &u16| ranges.iter().any(|range| range.contains(&i64::from(*port)));
+    let kept: Vec<_> = current.iter().map(|port| port.filter(allowed)).collect();
+    let taken = if kept.contains(&None) { taken() } else { BTreeSet::new() };
+    let candidates = ranges.iter().cloned().flatten().filter_map(|port| u16::try_from(port).ok());
+    let mut free =
+        candidates.filter(|port| !taken.contains(&u32::from(*port)) && !kept.contains(&Some(*port)));
+    let ports: Option<Vec<_>> = kept.iter().map(|port| port.or_else(|| free.next())).collect();
+    ports.ok_or_else(|| {
+        format!(
+            "has too few free ports for {} replicas; add to staticEndpoints.nodePort.ports",
+            current.len()
+        )
+    })
+}
+
+/// The external addresses of the Nodes that the class selects.
+fn node_addresses(nodes: &[&Node], class: &NodePortEndpoints) -> Result<Vec<String>, String> {
+    let selected = |node: &&&Node| {
+        class
+            .selector
+            .iter()
+            .all(|(key, value)| node.meta.as_ref().and_then(|meta| meta.labels.get(key)) == Some(value))
+    };
+    let nodes: Vec<_> = nodes.iter().filter(selected).collect();
+    let addresses: Vec<_> = nodes.iter().flat_map(|node| node.external_ips.iter().cloned()).collect();
+    match (nodes.is_empty(), addresses.is_empty()) {
+        (true, _) => {
+            Err("selects no Node; change staticEndpoints.nodePort.selector, or label a Node".to_owned())
+        }
+        (_, true) => {
+            Err("selects no Node with an ExternalIP address, which static endpoints need".to_owned())
+        }
+        _ => Ok(addresses),
+    }
+}
+
+/// Endpoints that are still good stay as they are, so that a new Node changes nothing.
+fn choose(addresses: &[String], port: u16, current: &[String]) -> Vec<String> {
+    let possible =
+        addresses.iter().filter_map(|ip| Some(SocketAddr::new(ip.parse().ok()?, port).to_string()));
+    let possible: Vec<_> = possible.collect();
+    let mut seen = BTreeSet::new();
+    let preferred = current.iter().filter(|endpoint| possible.contains(endpoint)).chain(&possible);
+    preferred.filter(|endpoint| seen.insert(*endpoint)).take(ENDPOINTS_PER_PROXY).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn strings(items: &[&str]) -> Vec<String> {
+        items.iter().map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn a_port_is_kept_while_it_is_in_range() {
+        let ports = node_ports(&[Some(31000), None, Some(30001)], &[30000..=30005], || [30000].into());
+        assert_eq!(ports.unwrap(), [30002, 30003, 30001]);
+    }
+
+    #[test]
+    fn too_few_ports_is_said() {
+        assert!(node_ports(&[None, None], &[30000..=30000], BTreeSet::new).unwrap_err().contains("too few"));
+    }
+
+    #[test]
+    fn endpoints_in_use_are_preferred() {
+        let addresses = strings(&["192.0.2.1", "192.0.2.2", "2001:db8::3"]);
+        let current = strings(&["[2001:db8::3]:30000", "192.0.2.9:30000"]);
+        assert_eq!(choose(&addresses, 30000, &current), ["[2001:db8::3]:30000", "192.0.2.1:30000"]);
+    }
+}

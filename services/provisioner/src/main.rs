@@ -1,0 +1,36 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use tailspan_provisioner::Provisioner;
+use tailspan_tailnet::Tailnet;
+
+/// Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    proxies: tailspan_provisioner::Args,
+    #[command(flatten)]
+    tailnet: tailspan_tailnet::Args,
+    #[command(flatten)]
+    cluster_domain: tailspan_cluster::Domain,
+    #[command(flatten)]
+    reconcile: tailspan_reconcile::Args,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let is_shadow = cli.reconcile.shadow;
+    tailspan_reconcile::main("tailspan-provisioner", cli.reconcile, |process, namespace| {
+        let domain = cli.cluster_domain.resolve(namespace);
+        let settings = cli.proxies.resolve(namespace, &domain, cli.tailnet.login_server().as_deref())?;
+        if is_shadow {
+            return Ok(Provisioner::offline(settings));
+        }
+        let tailnet = Tailnet::new(&cli.tailnet, &process.metrics)?;
+        // Bad credentials are logged now and not at the first key. They stop nothing, as they may arrive late.
+        let checked = tailnet.clone();
+        tokio::spawn(async move { checked.check().await });
+        Ok(Provisioner::new(settings, tailnet))
+    })
+}

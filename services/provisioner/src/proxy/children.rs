@@ -1,0 +1,185 @@
+//! What the provisioner has made for one parent, as the view shows it.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use serde_json::Value;
+use tailspan_formats::tailscaled;
+use tailspan_proto::{
+    ConfigFile, ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, ParentKind, Pod,
+    ProxySecret, Role, RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
+};
+use tailspan_reconcile::{Scope, manifest::Manifest, naming::child_name};
+
+use crate::device::RETIRED;
+
+pub const CONFIG_SUFFIX: &str = "-config";
+
+pub struct Children<'a> {
+    pub parent: Parent,
+    pub sets: Vec<&'a StatefulSet>,
+    /// By StatefulSet and ordinal.
+    pub replicas: BTreeMap<(&'a str, u32), Replica<'a>>,
+    pub services: Vec<&'a ManagedService>,
+    pub accounts: Vec<&'a ServiceAccount>,
+    pub roles: Vec<&'a Role>,
+    pub bindings: Vec<&'a RoleBinding>,
+    pub budgets: Vec<&'a DisruptionBudget>,
+    pub monitors: Vec<&'a ServiceMonitor>,
+    pub config_maps: Vec<&'a ConfigMap>,
+}
+
+/// One Pod's objects. A standalone proxy keeps its config and its state in one Secret.
+#[derive(Clone, Copy, Default)]
+pub struct Replica<'a> {
+    pub ordinal: u32,
+    pub pod: Option<&'a Pod>,
+    pub config: Option<&'a ProxySecret>,
+    pub state: Option<&'a ProxySecret>,
+}
+
+impl<'a> Children<'a> {
+    pub fn of(scope: &Scope<'a>, parent: &Parent) -> Self {
+        let mut services = scope.children::<ManagedService>(parent);
+        // One that is terminating waits only for dns, which may be down.
+        services.retain(|service| is_provisioned(service) && !service.meta().deleting);
+        Self {
+            parent: parent.clone(),
+            sets: scope.children(parent),
+            replicas: replicas(scope, parent),
+            services,
+            accounts: scope.children(parent),
+            roles: scope.children(parent),
+            bindings: scope.children(parent),
+            budgets: scope.children(parent),
+            monitors: scope.children(parent),
+            config_maps: scope.children(parent),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sets.is_empty()
+            && self.replicas.is_empty()
+            && self.services.is_empty()
+            && self.accounts.is_empty()
+            && self.roles.is_empty()
+            && self.bindings.is_empty()
+            && self.budgets.is_empty()
+            && self.monitors.is_empty()
+            && self.config_maps.is_empty()
+    }
+
+    pub fn set(&self, name: &str) -> Option<&'a StatefulSet> {
+        self.sets.iter().copied().find(|set| set.meta().name == name)
+    }
+
+    pub fn replica(&self, set: &str, ordinal: u32) -> Replica<'a> {
+        self.replicas.get(&(set, ordinal)).copied().unwrap_or(Replica { ordinal, ..Replica::default() })
+    }
+
+    /// Children that exist keep their name. Of several proxies the one in use wins, then the oldest.
+    pub fn proxy_name(&self, parent: &Meta) -> String {
+        if self.parent.kind() == ParentKind::ProxyGroup {
+            return parent.name.clone();
+        }
+        let headless = || self.services.iter().filter(|service| service.role() == ServiceRole::Headless);
+        let metas = self.sets.iter().map(|set| set.meta()).chain(headless().map(|service| service.meta()));
+        let secrets =
+            self.replicas.iter().filter_map(|((name, _), replica)| Some((*name, replica.state?.meta())));
+        let candidates = metas.map(|meta| (meta.name.as_str(), meta)).chain(secrets);
+        let best = candidates.max_by_key(|(name, meta)| {
+            let first = self.replica(name, 0);
+            let has_device = first.device_id().is_some() && !first.is_retired();
+            // The Tailscale operator sends traffic through the one that has the headless Service.
+            let is_addressed = headless().any(|service| service.meta().name == *name);
+            (has_device, is_addressed, Reverse((meta.created, *name)))
+        });
+        best.map_or_else(|| child_name(parent, "proxy", ""), |(name, _)| name.to_owned())
+    }
+
+    /// Whether one of the devices has this MagicDNS name.
+    pub fn has_device_named(&self, name: &str) -> bool {
+        let mut states = self.replicas.values().filter_map(|replica| replica.state);
+        !name.is_empty() && states.any(|state| state.device_fqdn == name || state.https_endpoint == name)
+    }
+}
+
+/// The other managed Services belong to egress and dns.
+pub fn is_provisioned(service: &ManagedService) -> bool {
+    matches!(service.role(), ServiceRole::Headless | ServiceRole::Metrics | ServiceRole::StaticEndpoint)
+}
+
+pub fn spec(set: &StatefulSet) -> Value {
+    set.body().get("spec").cloned().unwrap_or_default()
+}
+
+pub fn replica_count(spec: &Value) -> u32 {
+    spec["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
+}
+
+fn replicas<'a>(scope: &Scope<'a>, parent: &Parent) -> BTreeMap<(&'a str, u32), Replica<'a>> {
+    fn entry<'m, 'a>(
+        all: &'m mut BTreeMap<(&'a str, u32), Replica<'a>>,
+        pod_name: &'a str,
+    ) -> Option<&'m mut Replica<'a>> {
+        let (set, ordinal) = pod_name.rsplit_once('-')?;
+        let ordinal = ordinal.parse().ok()?;
+        Some(all.entry((set, ordinal)).or_insert(Replica { ordinal, ..Replica::default() }))
+    }
+    let mut all = BTreeMap::new();
+    for pod in scope.children::<Pod>(parent) {
+        if let Some(replica) = entry(&mut all, &pod.meta().name) {
+            replica.pod = Some(pod);
+        }
+    }
+    for secret in scope.children::<ProxySecret>(parent) {
+        let name = &secret.meta().name;
+        let Some(replica) = entry(&mut all, name.strip_suffix(CONFIG_SUFFIX).unwrap_or(name)) else {
+            continue;
+        };
+        match parent.kind() {
+            ParentKind::ProxyGroup if name.ends_with(CONFIG_SUFFIX) => replica.config = Some(secret),
+            ParentKind::ProxyGroup => replica.state = Some(secret),
+            _ => (replica.config, replica.state) = (Some(secret), Some(secret)),
+        }
+    }
+    all
+}
+
+impl<'a> Replica<'a> {
+    /// Also of a device that has logged in, but whose proxy has not said so yet.
+    pub fn device_id(&self) -> Option<&'a str> {
+        let state = self.state?;
+        [&state.device_id, &state.profile_node_id].into_iter().find(|id| !id.is_empty()).map(String::as_str)
+    }
+
+    /// Its device may be gone already, so it can never be used again.
+    pub fn is_retired(&self) -> bool {
+        self.state.is_some_and(|state| state.meta().annotations.contains_key(RETIRED))
+    }
+
+    /// Its state, if the present Pod wrote that and has logged in.
+    pub fn running(&self) -> Option<&'a ProxySecret> {
+        let pod = self.pod?.meta();
+        self.logged_in().filter(|state| state.pod_uid == pod.uid && state.device_fqdn.contains('.'))
+    }
+
+    /// Its state, if that holds a device which works as far as we know.
+    pub fn logged_in(&self) -> Option<&'a ProxySecret> {
+        self.state.filter(|state| {
+            !state.device_id.is_empty() && state.failed_key_digest.is_none() && !self.is_retired()
+        })
+    }
+
+    /// The config file that a proxy which starts now would choose.
+    pub fn newest_file(&self) -> Option<&'a ConfigFile> {
+        self.config?
+            .config_files
+            .iter()
+            .max_by_key(|(name, _)| tailscaled::file_version(name))
+            .map(|(_, file)| file)
+    }
+
+    pub fn live_config(&self) -> tailscaled::Config {
+        self.newest_file().and_then(|file| serde_json::from_str(&file.json).ok()).unwrap_or_default()
+    }
+}

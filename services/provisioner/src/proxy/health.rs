@@ -1,0 +1,119 @@
+//! Why a proxy does not work, in words for its parent.
+
+use std::time::Duration;
+
+use tailspan_proto::{Kinded, PodRefusal};
+use tailspan_reconcile::{Event, Scope, Term};
+
+use super::{Hostname, Proxy, Replica};
+
+/// One kind can lag another, and a Pod is missing for a moment in every rollout.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// By now a proxy that can reach the control server has logged in.
+const LOGIN_PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Trouble {
+    /// For the Event.
+    pub reason: &'static str,
+    pub message: String,
+    /// It will not pass without the user's help.
+    pub lasting: bool,
+}
+
+impl Trouble {
+    pub fn event<T: Kinded>(&self, about: &T) -> Event {
+        Event::warning(about, self.reason, &self.message)
+    }
+}
+
+impl Proxy<'_> {
+    pub fn has_stateful_set(&self) -> bool {
+        self.children.set(&self.name).is_some_and(|set| !set.meta().deleting)
+    }
+
+    pub fn trouble(&self, scope: &Scope) -> Option<Trouble> {
+        self.replicas().find_map(|replica| {
+            let name = format!("{}/{}", scope.namespace(), self.pod_name(replica.ordinal));
+            self.lost_state(scope, replica, &name)
+                .or_else(|| self.refusal(scope, replica, &name))
+                .or_else(|| not_running(scope, replica, &name))
+        })
+    }
+
+    fn lost_state(&self, scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
+        (self.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then(|| Trouble {
+            reason: "SecretLost",
+            message: format!(
+                "Secret {name}, which held the device's identity, is gone. Restore it, labels included. Or, for a new \
+                 device, remove the old one from the tailnet and run: kubectl -n {} delete statefulset {} --cascade=orphan",
+                scope.namespace(),
+                self.name,
+            ),
+            lasting: true,
+        })
+    }
+
+    fn refusal(&self, scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
+        let set = self.children.set(&self.name).filter(|_| replica.pod.is_none())?.meta();
+        let refusals = scope.by::<PodRefusal>(Term::StatefulSet(self.name.clone()));
+        let latest = refusals
+            .into_iter()
+            .filter(|refusal| refusal.stateful_set_uid == set.uid)
+            .max_by_key(|refusal| refusal.last_seen)?;
+        scope.waited(&format!("refused {name}"), PATIENCE).then(|| {
+            let fix = match latest.message.contains("violates PodSecurity") {
+                true => format!(
+                    "; label namespace {} with pod-security.kubernetes.io/enforce=privileged",
+                    scope.namespace()
+                ),
+                false => String::new(),
+            };
+            Trouble {
+                reason: "PodRefused",
+                message: format!("Pod {name} was refused{fix}: {}", latest.message),
+                lasting: true,
+            }
+        })
+    }
+
+    /// Devices that the tailnet named `<hostname>-<number>`, because another had the name.
+    pub fn name_clashes<T: Kinded>(&self, scope: &Scope, about: &T) -> Vec<Event> {
+        let share_a_name = self.replicas > 1 && matches!(self.hostname, Hostname::Whole(_));
+        let clash = |replica: Replica| {
+            let (given, wanted) =
+                (&replica.logged_in()?.device_fqdn, self.hostname.of(replica.ordinal).to_ascii_lowercase());
+            let number = given.split('.').next()?.strip_prefix(&wanted)?.strip_prefix('-')?;
+            let message = format!(
+                "the device is named {given}, because another device had the name {wanted}; remove that one from the \
+                 tailnet and rename this one there, or choose another hostname"
+            );
+            // A rename from web-2 to web looks the same until the proxy has caught up.
+            let is_clash = number.parse::<u32>().is_ok() && scope.waited(&message, PATIENCE);
+            is_clash.then(|| Event::warning(about, "HostnameTaken", message))
+        };
+        self.replicas().filter(|_| !share_a_name).filter_map(clash).collect()
+    }
+}
+
+fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
+    let pod = replica.pod.filter(|pod| !pod.meta().deleting)?;
+    let label = format!("starting {}", pod.meta().uid);
+    let (reason, message) = if replica.device_id().is_some()
+        && replica.state?.device_fqdn.is_empty()
+        && pod.restarts > 0
+    {
+        (
+            "ProxyNotRunning",
+            format!(
+                "Pod {name} logs in and then exits; check that its target exists and is visible to it, and see its log"
+            ),
+        )
+    } else if !pod.trouble.is_empty() {
+        ("ProxyNotRunning", format!("Pod {name} does not run: {}", pod.trouble))
+    } else if replica.running().is_none() && scope.waited(&label, LOGIN_PATIENCE) {
+        ("ProxyNotLoggedIn", format!("Pod {name} has not logged in; its log says why"))
+    } else {
+        return None;
+    };
+    Some(Trouble { reason, message, lasting: false })
+}

@@ -1,0 +1,78 @@
+//! What a proxy is for. Everything else in which proxies differ follows from this.
+
+use tailspan_formats::serve;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Purpose {
+    /// Sends the tailnet's traffic to a cluster IP.
+    ExposeAddress(String),
+    /// Sends the tailnet's traffic to whatever a name resolves to.
+    ExposeName(String),
+    /// Sends the cluster's traffic to a tailnet address.
+    ReachAddress(String),
+    /// Sends the cluster's traffic to a MagicDNS name, given without a final dot.
+    ReachName(String),
+    /// Answers HTTPS for an Ingress.
+    Serve {
+        config: serve::Config,
+        cluster_traffic: bool,
+    },
+    /// Advertises a Connector's routes.
+    Route {
+        routes: Vec<String>,
+        app_connector: bool,
+    },
+    EgressGroup,
+}
+
+/// Where a Service's proxy sends traffic. A proxy reads it only at start.
+pub struct PodTarget {
+    pub variable: &'static str,
+    pub annotation: &'static str,
+    pub value: String,
+}
+
+impl Purpose {
+    pub fn needs_kernel(&self) -> bool {
+        !matches!(self, Self::Serve { cluster_traffic: false, .. })
+    }
+
+    /// Such a Pod forwards every port, so none is left for metrics.
+    pub fn forwards_its_pod_address(&self) -> bool {
+        matches!(self, Self::ReachAddress(_) | Self::ReachName(_) | Self::Serve { cluster_traffic: true, .. })
+    }
+
+    /// How the proxy describes itself to the control server.
+    pub fn app_name(&self) -> &'static str {
+        match self {
+            Self::ExposeAddress(_) | Self::ExposeName(_) => "k8s-operator-ingress-proxy",
+            Self::ReachAddress(_) | Self::ReachName(_) => "k8s-operator-egress-proxy",
+            Self::Serve { .. } => "k8s-operator-ingress-resource",
+            Self::Route { .. } => "k8s-operator-connector-resource",
+            Self::EgressGroup => "k8s-operator-proxygroup-egress",
+        }
+    }
+
+    pub fn target(&self) -> Option<PodTarget> {
+        let (variable, annotation, value) = match self {
+            Self::ExposeAddress(ip) => {
+                ("TS_DEST_IP", "tailscale.com/operator-last-set-cluster-ip", ip.clone())
+            }
+            Self::ExposeName(name) => (
+                "TS_EXPERIMENTAL_DEST_DNS_NAME",
+                "tailscale.com/operator-last-set-cluster-dns-name",
+                name.clone(),
+            ),
+            Self::ReachAddress(ip) => {
+                ("TS_TAILNET_TARGET_IP", "tailscale.com/operator-last-set-ts-tailnet-target-ip", ip.clone())
+            }
+            Self::ReachName(name) => (
+                "TS_TAILNET_TARGET_FQDN",
+                "tailscale.com/operator-last-set-ts-tailnet-target-fqdn",
+                format!("{name}."),
+            ),
+            _ => return None,
+        };
+        Some(PodTarget { variable, annotation, value })
+    }
+}

@@ -1,0 +1,119 @@
+//! Removes what a parent no longer wants: surplus replicas, a twin, or everything.
+//!
+//! The tailnet's API has no preconditions, so the order is what keeps a live device safe: the Pod stops, its
+//! Secret is marked retired by a version-checked write, the device is deleted, and the Secret goes last.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use tailspan_proto::{Kind, Kinded, ObjectKey};
+use tailspan_reconcile::{Ref, Scope};
+
+use super::{
+    Children, Replica,
+    children::{replica_count, spec},
+};
+use crate::{
+    Plan,
+    device::{Effect, RETIRED},
+};
+
+/// The children that stay.
+pub struct Kept<'a> {
+    pub name: &'a str,
+    pub replicas: u32,
+    pub services: BTreeSet<String>,
+    pub budget: bool,
+    pub monitor: bool,
+}
+
+/// Returns whether nothing is left.
+pub fn remove_all(scope: &Scope, children: &Children, plan: &mut Plan) -> bool {
+    let mut later = Plan::default();
+    remove(scope, children, None, plan, &mut later);
+    plan.steps.append(&mut later.steps);
+    if !children.is_empty() {
+        plan.wait_for("the proxy's removal");
+    }
+    children.is_empty()
+}
+
+/// For a parent that is not in the view.
+pub fn remove_orphans(scope: &Scope, children: &Children) -> Plan {
+    let mut plan = Plan::default();
+    if !children.is_empty() && scope.may_remove_orphans() {
+        remove_all(scope, children, &mut plan);
+    }
+    plan
+}
+
+/// Steps that need the tailnet go to `later`.
+pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mut Plan, later: &mut Plan) {
+    let steps_before = plan.steps.len() + later.steps.len();
+    let is_kept = |name: &str| kept.is_some_and(|kept| kept.name == name);
+    for set in children.sets.iter().filter(|set| !is_kept(&set.meta().name)) {
+        plan.delete_in_foreground(*set);
+    }
+    for (&(set, ordinal), replica) in &children.replicas {
+        if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
+            retire(scope, children, set, *replica, plan, later);
+        }
+    }
+    // A Pod needs its account and its files until it has stopped.
+    let has_stopped =
+        children.sets.is_empty() && children.replicas.values().all(|replica| replica.pod.is_none());
+    if kept.is_some() || has_stopped {
+        delete_unless(plan, &children.monitors, |_| kept.is_some_and(|kept| kept.monitor));
+        delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
+        delete_unless(plan, &children.budgets, |_| kept.is_some_and(|kept| kept.budget));
+        delete_unless(plan, &children.config_maps, |_| kept.is_some());
+        delete_unless(plan, &children.bindings, is_kept);
+        delete_unless(plan, &children.roles, is_kept);
+        delete_unless(plan, &children.accounts, is_kept);
+    }
+    if plan.steps.len() + later.steps.len() > steps_before {
+        plan.confirm(scope, &children.parent.key());
+    }
+}
+
+fn delete_unless<T: Kinded>(plan: &mut Plan, objects: &[&T], stays: impl Fn(&str) -> bool) {
+    objects.iter().filter(|object| !stays(&object.meta().name)).for_each(|object| plan.delete(*object));
+}
+
+fn retire(
+    scope: &Scope,
+    children: &Children,
+    set_name: &str,
+    replica: Replica,
+    plan: &mut Plan,
+    later: &mut Plan,
+) {
+    let set = children.set(set_name);
+    if set.is_some_and(|set| set.meta().deleting || replica.ordinal < replica_count(&spec(set))) {
+        return;
+    }
+    let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
+    let pod_name = format!("{set_name}-{}", replica.ordinal);
+    match (replica.pod, replica.state) {
+        (Some(pod), _) if set.is_some() || pod.meta().deleting => return,
+        (Some(pod), _) => plan.delete(pod),
+        (None, Some(state)) if !replica.is_retired() => {
+            plan.confirm(scope, &key(Kind::Pod, &pod_name));
+            plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
+        }
+        (None, _) => return delete_device(replica, later),
+    }
+    plan.confirm(scope, &key(Kind::StatefulSet, set_name));
+}
+
+fn delete_device(replica: Replica, later: &mut Plan) {
+    let holds_key = replica.newest_file().is_some_and(|file| !file.auth_key_digest.is_empty());
+    if let Some(config) = replica.config.filter(|_| holds_key) {
+        later.effect(Effect::RevokeKey(Ref::to(config)));
+    }
+    if let Some(id) = replica.device_id() {
+        later.effect(Effect::DeleteDevice(id.to_owned()));
+    }
+    let separate_config = replica.config.filter(|config| Some(*config) != replica.state);
+    separate_config.into_iter().chain(replica.state).for_each(|secret| later.delete(secret));
+}

@@ -1,0 +1,136 @@
+//! The finished Pod template, and whether the live one may stay.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use tailspan_formats::egress::HEALTH_PORT;
+use tailspan_resources::{ClassContainer, names};
+
+use super::{Proxy, Purpose, meaning, pod::variable};
+
+const DEBUG_PORT: u32 = 9001;
+const ACME_STAGING: &str = "https://acme-staging-v02.api.letsencrypt.org/directory";
+/// For kube-proxy to stop routing to the Pod, the hook's own 10 s, and tailscaled's 25 s to stop.
+const DRAIN_SECONDS: u32 = 90;
+
+impl Proxy<'_> {
+    /// The live template if it means the same, with or without our additions. So a proxy that the Tailscale
+    /// operator made is not restarted for them: they come with its next real change.
+    pub fn template(&self, replicas: u32, live: &Value) -> Value {
+        let mut template = self.plain_template(replicas);
+        self.apply_class(&mut template);
+        let adopted = meaning::same(&template, live);
+        self.add_ours(&mut template["spec"], replicas);
+        if adopted || meaning::same(&template, live) {
+            return live.clone();
+        }
+        if let Some(restarted) = live["metadata"]["annotations"].get(meaning::RESTARTED_AT) {
+            template["metadata"]["annotations"][meaning::RESTARTED_AT] = restarted.clone();
+        }
+        template
+    }
+
+    fn add_ours(&self, spec: &mut Value, replicas: u32) {
+        spec["serviceAccountName"] = json!(self.name);
+        if spec["priorityClassName"].is_null() && !self.settings.priority_class.is_empty() {
+            spec["priorityClassName"] = json!(self.settings.priority_class);
+        }
+        let placed =
+            !spec["topologySpreadConstraints"].is_null() || !spec["affinity"]["podAntiAffinity"].is_null();
+        if replicas > 1 && !placed {
+            spec["topologySpreadConstraints"] = json!([{
+                "maxSkew": 1,
+                "topologyKey": "kubernetes.io/hostname",
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": self.selector()},
+            }]);
+        }
+        // A lone Pod has no sibling to drain to, so its hook never ends and a longer wait is a longer outage.
+        if replicas > 1 && self.drains_before_stopping() {
+            spec["terminationGracePeriodSeconds"] = json!(DRAIN_SECONDS);
+        }
+        // While egress is down the gate pauses a rollout, rightly: nobody would route to the new Pod.
+        if self.purpose == Purpose::EgressGroup {
+            spec["readinessGates"] = json!([{"conditionType": names::EGRESS_READINESS_GATE}]);
+        }
+    }
+
+    fn apply_class(&self, template: &mut Value) {
+        let pod = self.class.pod();
+        add_missing(&mut template["metadata"]["labels"], &pod.labels);
+        add_missing(&mut template["metadata"]["annotations"], &pod.annotations);
+
+        let spec = &mut template["spec"];
+        if self.class.has_pod() {
+            spec["priorityClassName"] = Value::Null;
+        }
+        // The other fields of a class's `pod` are named as in a Pod's spec.
+        let ours = ["labels", "annotations", "tailscaleContainer", "tailscaleInitContainer"];
+        for (field, value) in json!(pod).as_object().into_iter().flatten() {
+            if !ours.contains(&field.as_str()) && value != "" {
+                spec[field] = value.clone();
+            }
+        }
+        self.open_ports(&mut spec["containers"][0]);
+        overlay(&mut spec["containers"][0], self.class.container());
+        if self.purpose.needs_kernel() {
+            overlay(&mut spec["initContainers"][0], self.class.init_container());
+        }
+    }
+
+    fn open_ports(&self, container: &mut Value) {
+        let own_address = |port| match self.settings.ipv6_pods {
+            true => format!("[$(POD_IP)]:{port}"),
+            false => format!("$(POD_IP):{port}"),
+        };
+        if self.class.debug() && !self.purpose.forwards_its_pod_address() {
+            push(&mut container["env"], variable("TS_DEBUG_ADDR_PORT", &own_address(DEBUG_PORT)));
+            push(
+                &mut container["env"],
+                variable("TS_TAILSCALED_EXTRA_ARGS", "--debug=$(TS_DEBUG_ADDR_PORT)"),
+            );
+            push(&mut container["ports"], json!({"name": "debug", "containerPort": DEBUG_PORT}));
+        }
+        if self.serves_metrics() {
+            // Given POD_IPS, the proxy brackets this address by itself.
+            push(&mut container["env"], variable("TS_LOCAL_ADDR_PORT", &format!("$(POD_IP):{HEALTH_PORT}")));
+            push(&mut container["env"], variable("TS_ENABLE_METRICS", "true"));
+            push(&mut container["ports"], json!({"name": "metrics", "containerPort": HEALTH_PORT}));
+        }
+        if self.class.uses_staging_certificates() && matches!(self.purpose, Purpose::Serve { .. }) {
+            push(&mut container["env"], variable("TS_DEBUG_ACME_DIRECTORY_URL", ACME_STAGING));
+        }
+    }
+}
+
+fn overlay(container: &mut Value, class: &ClassContainer) {
+    for entry in &class.env {
+        push(&mut container["env"], json!(entry));
+    }
+    let class = json!(class);
+    for field in ["image", "imagePullPolicy", "securityContext"] {
+        if let Some(value) = class.get(field).filter(|value| *value != "") {
+            container[field] = value.clone();
+        }
+    }
+    for field in ["requests", "limits"] {
+        if let Some(amounts) = class["resources"].get(field).filter(|amounts| **amounts != json!({})) {
+            container["resources"][field] = amounts.clone();
+        }
+    }
+}
+
+pub(super) fn add_missing(map: &mut Value, extra: &BTreeMap<String, String>) {
+    for (key, value) in extra {
+        if map[key].is_null() {
+            map[key] = json!(value);
+        }
+    }
+}
+
+fn push(list: &mut Value, item: Value) {
+    match list {
+        Value::Array(items) => items.push(item),
+        _ => *list = json!([item]),
+    }
+}

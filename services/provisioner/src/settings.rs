@@ -1,0 +1,153 @@
+//! What applies to every proxy. The variables without TAILSPAN_ are those of the Tailscale operator.
+
+use std::net::IpAddr;
+
+use anyhow::ensure;
+
+const DEFAULT_LOGIN_SERVER: &str = "https://controlplane.tailscale.com";
+const FIREWALL_MODES: [&str; 3] = ["auto", "iptables", "nftables"];
+
+/// Charts render an unset value as an empty one, so the defaults are applied later, by [`Args::resolve`].
+#[derive(clap::Args, Clone, Debug, Default)]
+#[group(id = "proxies")]
+pub struct Args {
+    /// The proxies' image [default: tailscale/tailscale:latest]
+    #[arg(long, env = "PROXY_IMAGE", value_name = "IMAGE")]
+    pub proxy_image: Option<String>,
+    /// Comma-separated tags for devices whose parent names none [default: tag:k8s]
+    #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
+    pub proxy_tags: Option<String>,
+    /// auto, iptables or nftables [default: auto]
+    #[arg(long, env = "PROXY_FIREWALL_MODE", value_name = "MODE")]
+    pub proxy_firewall_mode: Option<String>,
+    /// The ProxyClass of Services, Ingresses and ProxyGroups that name none
+    #[arg(long, env = "PROXY_DEFAULT_CLASS", value_name = "NAME")]
+    pub proxy_default_class: Option<String>,
+    /// The PriorityClass of proxies whose ProxyClass names none
+    #[arg(long, env = "PROXY_PRIORITY_CLASS_NAME", value_name = "NAME")]
+    pub proxy_priority_class_name: Option<String>,
+    /// The ingressClassName to serve [default: tailscale]
+    #[arg(long, env = "OPERATOR_INGRESS_CLASS_NAME", value_name = "NAME")]
+    pub ingress_class_name: Option<String>,
+    /// Also serve LoadBalancer Services that name no class [default: false]
+    #[arg(long, env = "OPERATOR_DEFAULT_LOAD_BALANCER", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pub default_load_balancer: Option<String>,
+    /// Give proxies with several replicas a PodDisruptionBudget [default: true]
+    #[arg(long, env = "TAILSPAN_DISRUPTION_BUDGETS", value_name = "BOOL")]
+    pub disruption_budgets: Option<String>,
+    /// Set by Kubernetes. Its family is that of each Pod's first address
+    #[arg(long, env = "KUBERNETES_SERVICE_HOST", hide = true)]
+    pub api_server_address: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub namespace: String,
+    pub cluster_domain: String,
+    pub login_server: String,
+    pub image: String,
+    pub tags: Vec<String>,
+    pub firewall_mode: String,
+    /// Empty for none.
+    pub default_class: String,
+    /// Empty for none.
+    pub priority_class: String,
+    pub ingress_class: String,
+    pub default_load_balancer: bool,
+    pub disruption_budgets: bool,
+    pub ipv6_pods: bool,
+}
+
+impl Args {
+    pub fn resolve(
+        &self,
+        namespace: &str,
+        cluster_domain: &str,
+        login_server: Option<&str>,
+    ) -> anyhow::Result<Settings> {
+        let firewall_mode = or(&self.proxy_firewall_mode, "auto");
+        ensure!(
+            FIREWALL_MODES.contains(&firewall_mode.as_str()),
+            "PROXY_FIREWALL_MODE is {firewall_mode:?}; use auto, iptables or nftables"
+        );
+        let tags = tailspan_normalize::parse_tags(&or(&self.proxy_tags, "tag:k8s"));
+        Ok(Settings {
+            namespace: namespace.to_owned(),
+            cluster_domain: cluster_domain.to_owned(),
+            login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
+            image: or(&self.proxy_image, "tailscale/tailscale:latest"),
+            tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,
+            firewall_mode,
+            default_class: or(&self.proxy_default_class, ""),
+            priority_class: or(&self.proxy_priority_class_name, ""),
+            ingress_class: or(&self.ingress_class_name, "tailscale"),
+            default_load_balancer: switch(
+                "OPERATOR_DEFAULT_LOAD_BALANCER",
+                &self.default_load_balancer,
+                false,
+            ),
+            disruption_budgets: switch("TAILSPAN_DISRUPTION_BUDGETS", &self.disruption_budgets, true),
+            ipv6_pods: matches!(or(&self.api_server_address, "").parse(), Ok(IpAddr::V6(_))),
+        })
+    }
+}
+
+fn or(value: &Option<String>, default: &str) -> String {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).unwrap_or(default).to_owned()
+}
+
+/// Another spelling is not guessed at, since it could expose Services.
+fn switch(name: &str, value: &Option<String>, default: bool) -> bool {
+    or(value, &default.to_string()).parse().unwrap_or_else(|_| {
+        tracing::warn!("{name} is neither \"true\" nor \"false\", so it stays {default}");
+        default
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve(args: Args) -> anyhow::Result<Settings> {
+        args.resolve("tailscale", "cluster.local", None)
+    }
+
+    #[test]
+    fn empty_variables_count_as_unset() {
+        let empty = Some(String::new());
+        let args = Args {
+            proxy_tags: empty.clone(),
+            proxy_firewall_mode: empty.clone(),
+            disruption_budgets: empty,
+            ..Args::default()
+        };
+        let settings = resolve(args).unwrap();
+        assert_eq!((settings.tags, settings.firewall_mode.as_str()), (vec!["tag:k8s".to_owned()], "auto"));
+        assert!(settings.disruption_budgets);
+    }
+
+    #[test]
+    fn default_tags_are_trimmed_and_checked() {
+        let tags = |text: &str| {
+            resolve(Args { proxy_tags: Some(text.into()), ..Args::default() }).map(|all| all.tags)
+        };
+        assert_eq!(tags("tag:a, tag:b,").unwrap(), ["tag:a", "tag:b"]);
+        assert!(tags("k8s").unwrap_err().to_string().starts_with("PROXY_TAGS"));
+    }
+
+    #[test]
+    fn an_unknown_firewall_mode_is_refused_by_name() {
+        let error =
+            resolve(Args { proxy_firewall_mode: Some("ipvs".into()), ..Args::default() }).unwrap_err();
+        assert!(error.to_string().contains("PROXY_FIREWALL_MODE"));
+    }
+
+    #[test]
+    fn only_true_turns_on_the_default_load_balancer() {
+        let on = |text: &str| {
+            resolve(Args { default_load_balancer: Some(text.into()), ..Args::default() }).unwrap()
+        };
+        assert!(on("true").default_load_balancer);
+        assert!(!on("True").default_load_balancer);
+    }
+}
