@@ -42,3 +42,8 @@ fn main() -> ExitCode {
         Ok(Dns { namespace: namespace.to_owned(), settings })
     })
 }
+
+#[test]
+fn the_flags_are_consistent() {
+    <Args as clap::CommandFactory>::command().debug_assert();
+}

@@ -8,7 +8,7 @@ use tailspan_resources::{Nameserver, names};
 
 use crate::zones::Zones;
 
-pub const DEFAULT_IMAGE: &str = concat!("tailspan:", env!("CARGO_PKG_VERSION"));
+pub const DEFAULT_IMAGE: &str = concat!("tailspan-dns:", env!("CARGO_PKG_VERSION"));
 const PORT: u16 = 1053;
 const ADMIN_PORT: u16 = 8080;
 /// Long enough for every node to stop sending queries to a Pod that is ending.

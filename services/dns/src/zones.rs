@@ -5,7 +5,7 @@ use hickory_server::proto::rr::Name;
 const DEFAULT: &str = "ts.net";
 
 #[derive(clap::Args, Clone, Debug)]
-#[group(id = "zones")]
+#[group(id = "domains")]
 pub struct Args {
     /// The domains to answer for, comma-separated. With Headscale, its base_domain
     #[arg(long, env = "TAILSPAN_DNS_ZONES", default_value = DEFAULT, value_parser = Zones::parse)]
