@@ -1,11 +1,11 @@
 //! A Service is a user's request, an Ingress's backend, or one of our children.
 
 use k8s_openapi::{
-    api::core::v1::{self as core, ServiceSpec, ServiceStatus},
+    api::core::v1::{self as core, ServiceSpec},
     apimachinery::pkg::util::intstr::IntOrString,
 };
 use kube::{ResourceExt, core::DynamicObject};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tailspan_formats::egress;
 use tailspan_proto::{
@@ -158,6 +158,13 @@ fn ports(spec: &ServiceSpec) -> Vec<ServicePort> {
         node_port: port.node_port.map_or(0, count),
     };
     spec.ports.iter().flatten().map(convert).collect()
+}
+
+/// The API server checks nothing of a Service's conditions, so they are read apart, and leniently.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ServiceStatus {
+    load_balancer: Option<core::LoadBalancerStatus>,
 }
 
 fn addresses(status: ServiceStatus) -> Vec<LoadBalancerAddress> {

@@ -1,0 +1,10 @@
+//! The plans, run against objects in memory.
+
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod conditions;
+mod convergence;
+mod endpoints;
+mod entries;
+mod moves;
+mod world;

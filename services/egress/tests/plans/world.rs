@@ -1,0 +1,200 @@
+//! Users, the provisioner and the proxies, as far as egress can tell.
+
+use std::time::Duration;
+
+use k8s_openapi::ByteString;
+use serde_json::{Value, json};
+use tailspan_egress::Egress;
+use tailspan_proto::{
+    Condition, EgressConfig, EgressEntry, EndpointSlice, Family, Kinded, ManagedService, Parent, ParentKind,
+    Service, find_condition,
+};
+use tailspan_reconcile::{
+    Resource, Term, naming,
+    simulation::{NAMESPACE, Simulation},
+};
+
+pub const KNOWN_NAME: &str = "db.tail1.ts.net";
+pub const READY: &str = "TailscaleEgressSvcReady";
+
+pub struct World(pub Simulation<Egress>);
+
+fn egress() -> Egress {
+    Egress::new("cluster.local".into(), &Default::default())
+}
+
+pub fn bytes(value: &Value) -> ByteString {
+    ByteString(value.to_string().into_bytes())
+}
+
+fn child_of(group: &str, name: &str) -> Value {
+    let mut metadata = naming::child_metadata(name, &Parent::group(group));
+    metadata["namespace"] = json!(NAMESPACE);
+    metadata
+}
+
+pub fn parent(id: &str) -> Parent {
+    let (namespace, name) = id.split_once('/').unwrap();
+    Parent::new(ParentKind::Service, namespace, name)
+}
+
+impl World {
+    /// With the group `out`, of two proxies.
+    pub fn new(dual_stack: bool) -> Self {
+        let mut world = Self(Simulation::new(egress()));
+        world.0.dual_stack = dual_stack;
+        world.group("out");
+        world
+    }
+
+    pub fn apply(&mut self, resource: Resource, patch: Value) -> &mut Self {
+        self.0.apply(resource, patch).unwrap();
+        self
+    }
+
+    pub fn delete(&mut self, resource: Resource, id: &str) -> &mut Self {
+        let (namespace, name) = id.split_once('/').unwrap_or((NAMESPACE, id));
+        self.0.delete(resource, namespace, name).unwrap();
+        self
+    }
+
+    pub fn restart(&mut self) -> &mut Self {
+        self.0.restart(egress()).unwrap();
+        self
+    }
+
+    pub fn group(&mut self, name: &str) -> &mut Self {
+        let status = json!({"conditions": [{"type": "ProxyGroupAvailable", "status": "True"}]});
+        self.apply(
+            Resource::ProxyGroup,
+            json!({"metadata": {"name": name}, "spec": {"type": "egress"}, "status": status}),
+        );
+        self.empty_config(name).pod(&format!("{name}-0"), 1).pod(&format!("{name}-1"), 2)
+    }
+
+    pub fn empty_config(&mut self, group: &str) -> &mut Self {
+        self.apply(
+            Resource::ConfigMap,
+            json!({"metadata": child_of(group, &format!("{group}-egress-config"))}),
+        )
+    }
+
+    pub fn pod(&mut self, name: &str, host: u8) -> &mut Self {
+        let ips = json!([{"ip": format!("10.1.0.{host}")}, {"ip": format!("fd01::{host}")}]);
+        let metadata = child_of(name.rsplit_once('-').unwrap().0, name);
+        self.apply(Resource::Pod, json!({"metadata": metadata, "status": {"podIPs": ips}}))
+    }
+
+    pub fn edit(&mut self, id: &str, mut patch: Value) -> &mut Self {
+        let parent = parent(id);
+        (patch["metadata"]["namespace"], patch["metadata"]["name"]) =
+            (json!(parent.namespace), json!(parent.name));
+        self.apply(Resource::Service, patch)
+    }
+
+    /// As `kubectl apply` would, which resets `externalName`.
+    pub fn service(&mut self, id: &str, group: &str, target: &str, ports: &[u16]) -> &mut Self {
+        let is_ip = Family::of(target) != Family::Unspecified;
+        let annotations = json!({
+            "tailscale.com/proxy-group": group,
+            "tailscale.com/tailnet-ip": is_ip.then_some(target),
+            "tailscale.com/tailnet-fqdn": (!is_ip).then_some(target),
+        });
+        let port = |port| json!({"name": if ports.len() > 1 { format!("p{port}") } else { String::new() }, "port": port});
+        let ports: Value = ports.iter().map(port).collect();
+        let spec = json!({"type": "ExternalName", "externalName": "placeholder", "ports": ports});
+        self.edit(id, json!({"metadata": {"annotations": annotations}, "spec": spec}))
+    }
+
+    /// One proxy reads its config and reports.
+    pub fn sync(&mut self, pod: &str) -> &mut Self {
+        let group = pod.rsplit_once('-').unwrap().0;
+        let Some(ips) = self.0.get(Resource::Pod, NAMESPACE, pod).map(|pod| pod["status"]["podIPs"].clone())
+        else {
+            return self;
+        };
+        let forwarded = |(key, entry): (&String, &EgressEntry)| {
+            let target = entry.target.clone().unwrap();
+            let addresses = match target.canonical().fqdn.as_str() {
+                "" => json!([target.ip]),
+                KNOWN_NAME => json!(["100.64.0.9", "fd7a::9"]),
+                _ => Value::Null,
+            };
+            let ports = entry.ports.iter().map(
+                |p| json!({"protocol": p.protocol, "matchPort": p.match_port, "targetPort": p.target_port}),
+            );
+            let target = json!({"ip": target.ip, "fqdn": target.fqdn});
+            (
+                key.clone(),
+                json!({"ports": ports.collect::<Value>(), "tailnetTarget": target, "tailnetTargetIPs": addresses}),
+            )
+        };
+        let services: Value =
+            self.config(group).iter().flat_map(|config| &config.entries).map(forwarded).collect();
+        let report = json!({"podIPv4": ips[0]["ip"], "podIPv6": ips[1]["ip"], "services": services});
+        let mut metadata = child_of(group, pod);
+        metadata["labels"]["tailscale.com/secret-type"] = json!("state");
+        self.apply(
+            Resource::Secret,
+            json!({"metadata": metadata, "data": {"egress-services": bytes(&report)}}),
+        )
+    }
+
+    pub fn settle(&mut self) -> &mut Self {
+        self.wait(0)
+    }
+
+    pub fn wait(&mut self, seconds: u64) -> &mut Self {
+        self.0.advance(Duration::from_secs(seconds)).unwrap();
+        self
+    }
+
+    /// Everybody catches up, and passing states have had time to be written.
+    pub fn run(&mut self) -> &mut Self {
+        for _ in 0..3 {
+            self.settle();
+            let pods: Vec<String> =
+                self.0.view().all::<tailspan_proto::Pod>().map(|pod| pod.meta().name.clone()).collect();
+            pods.iter().for_each(|pod| _ = self.sync(pod));
+        }
+        self.wait(3)
+    }
+
+    pub fn config(&self, group: &str) -> Option<&EgressConfig> {
+        self.0.view().get(NAMESPACE, &format!("{group}-egress-config"))
+    }
+
+    pub fn keys(&self, group: &str) -> Vec<&str> {
+        self.config(group).unwrap().entries.keys().map(String::as_str).collect()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Service> {
+        self.0.view().get(&parent(id).namespace, &parent(id).name)
+    }
+
+    pub fn condition(&self, id: &str, kind: &str) -> &Condition {
+        find_condition(&self.get(id).unwrap().conditions, kind).unwrap()
+    }
+
+    pub fn children(&self, id: &str) -> Vec<&ManagedService> {
+        self.0.view().by(Term::Parent(parent(id))).collect()
+    }
+
+    /// The child at which `externalName` points.
+    pub fn in_use(&self, id: &str) -> &ManagedService {
+        self.children(id).into_iter().find(|child| self.get(id).unwrap().points_at(child.meta())).unwrap()
+    }
+
+    pub fn slice(&self, id: &str, family: Family) -> &EndpointSlice {
+        let slices = self.0.view().by::<EndpointSlice>(Term::Service(self.in_use(id).meta().name.clone()));
+        slices.into_iter().find(|slice| slice.family() == family).unwrap()
+    }
+
+    pub fn addresses(&self, id: &str) -> Vec<&str> {
+        self.slice(id, Family::Ipv4).endpoints.iter().map(|endpoint| endpoint.addresses[0].as_str()).collect()
+    }
+
+    pub fn event_reasons(&self) -> Vec<&str> {
+        self.0.events.iter().map(|event| event.reason.as_str()).collect()
+    }
+}
