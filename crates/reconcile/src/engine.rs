@@ -98,7 +98,7 @@ pub struct Engine<C> {
 }
 
 impl<C: Controller> Engine<C> {
-    pub fn new(controller: C, connection: Connection, concurrency: usize, shadow: bool) -> Self {
+    pub fn new(planner: Planner<C>, connection: Connection, concurrency: usize, shadow: bool) -> Self {
         Self {
             queue: Queue::new(),
             running: JoinSet::new(),
@@ -108,7 +108,7 @@ impl<C: Controller> Engine<C> {
             watched: Watched::All,
             shadow,
             free_slots: concurrency,
-            planner: Planner::new(controller, &connection.namespace),
+            planner,
             mirror: Mirror::default(),
             view_changed: false,
             keys: HashMap::new(),
@@ -243,6 +243,9 @@ impl<C: Controller> Engine<C> {
             self.queue.set_alarm(key, when);
         }
         let mut plan = plan.unwrap_or_default();
+        // We may not read there, and a batch must not fail on that for good.
+        let is_out_of_sight = |step: &Step<_>| matches!(step, Step::Confirm { target, .. } if !self.watched.covers(&target.key.namespace));
+        plan.steps.retain(|step| !is_out_of_sight(step));
         if shadow {
             return self.start_shadow(key, shard, plan);
         }

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use tailspan_proto::{Object, ObjectKey};
@@ -11,7 +11,7 @@ use tailspan_stream::{Delta, View, terms};
 
 use crate::{
     Controller, Fault, Plan, Scope, Shard,
-    scope::{Filter, Memory, Notes, Subject},
+    scope::{Filter, Memory, Notes, ORPHAN_GRACE, Subject},
 };
 
 #[derive(Default)]
@@ -36,6 +36,7 @@ type Readers = HashMap<Arc<ObjectKey>, Vec<Option<Filter>>>;
 pub struct Planner<C> {
     pub controller: Arc<C>,
     pub namespace: String,
+    pub orphan_grace: Duration,
     keys: HashMap<Arc<ObjectKey>, Tracked>,
     readers: HashMap<Arc<Subject>, Readers>,
 }
@@ -43,7 +44,13 @@ pub struct Planner<C> {
 impl<C: Controller> Planner<C> {
     pub fn new(controller: C, namespace: &str) -> Self {
         let controller = Arc::new(controller);
-        Self { controller, namespace: namespace.to_owned(), keys: HashMap::new(), readers: HashMap::new() }
+        Self {
+            controller,
+            namespace: namespace.to_owned(),
+            orphan_grace: ORPHAN_GRACE,
+            keys: HashMap::new(),
+            readers: HashMap::new(),
+        }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
@@ -112,7 +119,8 @@ impl<C: Controller> Planner<C> {
         let mut memory = self.keys.get(key).map(|tracked| tracked.memory.clone()).unwrap_or_default();
         memory.was_seen |= view.object(key).is_some();
         let was_seen = memory.was_seen;
-        let scope = Scope::remembering(view, &self.namespace, now, memory);
+        let mut scope = Scope::remembering(view, &self.namespace, now, memory);
+        scope.orphan_grace = self.orphan_grace;
         let shard = self.controller.shard(key, &scope);
         let mut plan = owns(&shard).then(|| self.controller.plan(key, &scope));
         plan.iter_mut().for_each(Plan::merge_patches);
@@ -143,8 +151,14 @@ impl<C: Controller> Planner<C> {
             }
             filters.push(filter);
         }
-        self.keys
-            .insert(key, Tracked { objects, subjects, memory: Memory { timers: notes.timers, was_seen } });
+        self.keys.insert(
+            key,
+            Tracked {
+                objects,
+                subjects,
+                memory: Memory { timers: notes.timers, was_seen, ..Memory::default() },
+            },
+        );
     }
 
     /// Forgets a key that no object names any more. Call when it has nothing left to do.

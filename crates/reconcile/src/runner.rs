@@ -13,7 +13,9 @@ use tokio::{
     time::{MissedTickBehavior, interval, timeout},
 };
 
-use crate::{Controller, engine::Engine, metrics::LoopMetrics, rival::Solitude, writer::Connection};
+use crate::{
+    Controller, engine::Engine, metrics::LoopMetrics, planner::Planner, rival::Solitude, writer::Connection,
+};
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.
 const DRAIN: Duration = Duration::from_secs(1);
@@ -29,6 +31,9 @@ pub struct Args {
     /// Requests to Kubernetes at once
     #[arg(long, env = "TAILSPAN_CONCURRENCY", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
     pub concurrency: u16,
+    /// How long children outlive a parent whose deletion was never seen, as during a restore
+    #[arg(long, env = "TAILSPAN_ORPHAN_GRACE", default_value = "10m", value_parser = humantime::parse_duration)]
+    pub orphan_grace: Duration,
     #[command(flatten)]
     pub namespace: tailspan_cluster::Namespace,
     #[command(flatten)]
@@ -60,7 +65,9 @@ pub fn main<C: Controller>(
             requests: Semaphore::new(args.concurrency.into()),
             metrics: LoopMetrics::register(&process.metrics),
         };
-        run(Engine::new(controller, connection, args.concurrency.into(), args.shadow), &args, &process).await
+        let mut planner = Planner::new(controller, &connection.namespace);
+        planner.orphan_grace = args.orphan_grace;
+        run(Engine::new(planner, connection, args.concurrency.into(), args.shadow), &args, &process).await
     })
 }
 

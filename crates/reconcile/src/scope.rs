@@ -34,6 +34,8 @@ pub(crate) struct Memory {
     pub timers: HashMap<String, Instant>,
     /// The key's own object has been in this process's view.
     pub was_seen: bool,
+    /// Every wait counts as over.
+    pub is_impatient: bool,
 }
 
 #[derive(Default)]
@@ -48,6 +50,7 @@ pub struct Scope<'a> {
     namespace: &'a str,
     now: Instant,
     memory: Memory,
+    pub(crate) orphan_grace: Duration,
     notes: RefCell<Notes>,
 }
 
@@ -57,8 +60,13 @@ impl<'a> Scope<'a> {
         Self::remembering(view, namespace, Instant::now(), Memory::default())
     }
 
+    /// A scope in which every wait is over, to learn what a plan would say if nothing changed.
+    pub fn after_every_wait(view: &'a View, namespace: &'a str) -> Self {
+        Self::remembering(view, namespace, Instant::now(), Memory { is_impatient: true, ..Memory::default() })
+    }
+
     pub(crate) fn remembering(view: &'a View, namespace: &'a str, now: Instant, memory: Memory) -> Self {
-        Self { view, namespace, now, memory, notes: RefCell::default() }
+        Self { view, namespace, now, memory, orphan_grace: ORPHAN_GRACE, notes: RefCell::default() }
     }
 
     pub(crate) fn into_notes(self) -> Notes {
@@ -130,7 +138,7 @@ impl<'a> Scope<'a> {
         if elapsed < duration {
             self.wake_at(since + duration);
         }
-        elapsed >= duration
+        elapsed >= duration || self.memory.is_impatient
     }
 
     /// Counts up from 0 while plans keep asking about `label`, at intervals that double from `first` to
@@ -143,9 +151,9 @@ impl<'a> Scope<'a> {
     }
 
     /// For a key whose own object is absent: whether its children may go yet. They may at once if we
-    /// saw the object before it went, and otherwise after [`ORPHAN_GRACE`].
+    /// saw the object before it went, and otherwise after a grace period, by default [`ORPHAN_GRACE`].
     pub fn may_remove_orphans(&self) -> bool {
-        self.memory.was_seen || self.waited("orphaned", ORPHAN_GRACE)
+        self.memory.was_seen || self.waited("orphaned", self.orphan_grace)
     }
 
     pub fn wall_clock(&self) -> Timestamp {
