@@ -1,5 +1,7 @@
 //! What a controller intends for one key.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use tailspan_proto::{Kinded, Object, ObjectKey};
 
@@ -41,10 +43,8 @@ impl<E> Plan<E> {
     }
 
     /// Goes on only if the cluster agrees with the view about this object, or about its absence.
+    /// All confirmations come before the first write, wherever the plan asks for them.
     pub fn confirm(&mut self, scope: &Scope, key: &ObjectKey) {
-        if self.steps.iter().any(|step| matches!(step, Step::Confirm { target, .. } if target.key == *key)) {
-            return;
-        }
         let seen = scope.untracked().object(key).map(|object| Box::new(Object::clone(object)));
         let target =
             seen.as_ref().map_or_else(|| Ref::unseen(key.clone()), |o| Ref::new(key.clone(), o.meta()));
@@ -133,8 +133,12 @@ impl<E> Plan<E> {
         self.standing.push((condition.to_owned(), if holds { "True" } else { "False" }.to_owned()));
     }
 
+    /// Moves confirmations to the front, as one after our own write would take that write for staleness.
     /// Folds each patch into the one before it where both change the same part of the same object.
-    pub(crate) fn merge_patches(&mut self) {
+    pub(crate) fn tidy(&mut self) {
+        let mut confirmed = BTreeSet::new();
+        self.steps.retain(|step| step.confirmed().is_none_or(|key| confirmed.insert(key.clone())));
+        self.steps.sort_by_key(|step| step.confirmed().is_none());
         self.steps.dedup_by(|later, earlier| match (later, earlier) {
             (
                 Step::Write(Write::Patch { target, part, patch }),

@@ -123,7 +123,7 @@ impl<C: Controller> Planner<C> {
         scope.orphan_grace = self.orphan_grace;
         let shard = self.controller.shard(key, &scope);
         let mut plan = owns(&shard).then(|| self.controller.plan(key, &scope));
-        plan.iter_mut().for_each(Plan::merge_patches);
+        plan.iter_mut().for_each(Plan::tidy);
         let notes = scope.into_notes();
         let alarm = notes.alarm;
         self.remember(key, notes, was_seen);
@@ -132,7 +132,7 @@ impl<C: Controller> Planner<C> {
 
     pub fn report(&self, key: &ObjectKey, view: &View, fault: &Fault) -> Plan<C::Effect> {
         let mut plan = self.controller.report(key, &Scope::new(view, &self.namespace), fault);
-        plan.merge_patches();
+        plan.tidy();
         plan
     }
 

@@ -125,6 +125,13 @@ pub enum Step<E> {
     Effect(E),
 }
 
+impl<E> Step<E> {
+    /// The object that this step reads directly, if it is a confirmation.
+    pub fn confirmed(&self) -> Option<&ObjectKey> {
+        if let Self::Confirm { target, .. } = self { Some(&target.key) } else { None }
+    }
+}
+
 impl<E: Display> Display for Step<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -85,8 +85,7 @@ impl Writer {
         while let Some(step) = steps.next() {
             match step {
                 Step::Confirm { .. } => {
-                    let following =
-                        std::iter::from_fn(|| steps.next_if(|step| matches!(step, Step::Confirm { .. })));
+                    let following = std::iter::from_fn(|| steps.next_if(|step| step.confirmed().is_some()));
                     self.confirm_all([step].into_iter().chain(following).collect()).await?;
                 }
                 Step::Write(write) | Step::Nudge(write) => drop(self.send(write).await?),

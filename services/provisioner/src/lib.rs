@@ -19,7 +19,7 @@ use tailspan_proto::{
     Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
     object::Value,
 };
-use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Step, Writer};
+use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
 use tailspan_tailnet::Tailnet;
 
 type Plan = tailspan_reconcile::Plan<Effect>;
@@ -103,15 +103,13 @@ impl Controller for Provisioner {
 
     fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
         let Some(parent) = Parent::from_key(key) else { return class::plan(scope, &key.name) };
-        let mut plan = match parent.kind() {
+        match parent.kind() {
             ParentKind::Service => service::plan(&self.settings, scope, parent),
             ParentKind::Ingress => ingress::plan(&self.settings, scope, parent),
             ParentKind::Connector => connector::plan(&self.settings, scope, parent),
             ParentKind::ProxyGroup => group::plan(&self.settings, scope, parent),
             ParentKind::DnsConfig | ParentKind::Unspecified => Plan::default(),
-        };
-        confirm_first(&mut plan);
-        plan
+        }
     }
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
@@ -136,13 +134,4 @@ impl Controller for Provisioner {
         let tailnet = self.tailnet.as_ref().ok_or(Failure::Disowned)?;
         device::perform(effect, tailnet, writer).await
     }
-}
-
-/// A confirmation after one of the plan's own writes would take that write for staleness.
-fn confirm_first(plan: &mut Plan) {
-    let mut confirmed = std::collections::BTreeSet::new();
-    plan.steps.retain(
-        |step| !matches!(step, Step::Confirm { target, .. } if !confirmed.insert(target.key.clone())),
-    );
-    plan.steps.sort_by_key(|step| !matches!(step, Step::Confirm { .. }));
 }

@@ -1,0 +1,178 @@
+//! The loop's state, and how changes wake keys. `start` plans a due key, and `run` carries the plan out.
+
+mod run;
+mod start;
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use opentelemetry::trace::SpanContext;
+use tailspan_cluster::Watched;
+use tailspan_ownership::Ownership;
+use tailspan_proto::ObjectKey;
+use tailspan_stream::{Delta, Mirror, Update};
+use tailspan_telemetry::trace;
+use tokio::task::JoinSet;
+
+use self::run::Finished;
+use crate::{
+    Controller, Shard,
+    chain::{Cause, Chain, LONGEST_TRACE},
+    planner::Planner,
+    queue::Queue,
+    rival::Rivals,
+    writer::Connection,
+};
+
+const LONGEST_REST: Duration = Duration::from_secs(1);
+#[derive(Default)]
+struct KeyState {
+    running: bool,
+    woken_while_running: bool,
+    owned: bool,
+    retries: u32,
+    not_before: Option<Instant>,
+    /// What a direct read found ahead of the stream, and when.
+    catching_up: Option<(Vec<ObjectKey>, Instant)>,
+    chain: Chain,
+    /// By digest, when each was last recorded.
+    notices: HashMap<String, Instant>,
+    standing: Vec<(String, String)>,
+    /// In shadow mode: what the plan would do, since when, and whether that has been reported.
+    difference: Option<(String, Instant, bool)>,
+}
+
+pub struct Engine<C> {
+    pub queue: Queue,
+    pub running: JoinSet<Finished>,
+    /// `None` in shadow mode, and until the first snapshot.
+    pub ownership: Option<Ownership>,
+    pub synced: bool,
+    pub rivals: Rivals,
+    /// A parent elsewhere is out of sight, not gone, so its key is never planned.
+    pub watched: Watched,
+    shadow: bool,
+    free_slots: usize,
+    planner: Planner<C>,
+    mirror: Mirror,
+    view_changed: bool,
+    keys: HashMap<ObjectKey, KeyState>,
+    connection: Arc<Connection>,
+}
+
+impl<C: Controller> Engine<C> {
+    pub fn new(planner: Planner<C>, connection: Connection, concurrency: usize, shadow: bool) -> Self {
+        Self {
+            queue: Queue::new(),
+            running: JoinSet::new(),
+            ownership: None,
+            synced: false,
+            rivals: Rivals::default(),
+            watched: Watched::All,
+            shadow,
+            free_slots: concurrency,
+            planner,
+            mirror: Mirror::default(),
+            view_changed: false,
+            keys: HashMap::new(),
+            connection: Arc::new(connection),
+        }
+    }
+
+    pub fn apply(&mut self, update: Update) {
+        let now = Instant::now();
+        self.synced = !matches!(update, Update::Lost);
+        self.connection.metrics.stream_synced.set(self.synced.into());
+        let (deltas, is_live) = match update {
+            Update::Snapshot(snapshot) => (self.mirror.swap(snapshot, now), false),
+            Update::Changes(changes) => {
+                (changes.into_iter().filter_map(|c| self.mirror.apply(c, now)).collect(), true)
+            }
+            Update::Lost => return,
+        };
+        for delta in deltas {
+            let observed =
+                SystemTime::UNIX_EPOCH + Duration::from_micros(delta.observed_micros.unsigned_abs());
+            let age = observed.elapsed().unwrap_or_default();
+            if is_live && delta.observed_micros > 0 {
+                self.connection.metrics.stream_lag_seconds.observe(age.as_secs_f64());
+            }
+            let span = trace::from_traceparent(&delta.traceparent).filter(|_| age < LONGEST_TRACE);
+            self.spread(&delta, span, None);
+        }
+    }
+
+    /// Wakes the keys that a change affects, but for the one that made it.
+    fn spread(&mut self, delta: &Delta, span: Option<SpanContext>, author: Option<&ObjectKey>) {
+        self.view_changed = true;
+        self.rivals.follow(delta);
+        let version = delta.new.as_ref().map_or(0, |object| object.meta().version());
+        let cause = span.map(|span| Cause { span, object: delta.key.clone(), version, at: Instant::now() });
+        for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
+            if let Some(cause) = &cause {
+                self.state(key).chain.woken_by(key, cause.clone());
+            }
+            self.wake(key);
+        }
+    }
+
+    fn state(&mut self, key: &ObjectKey) -> &mut KeyState {
+        self.keys.entry(key.clone()).or_default()
+    }
+
+    pub fn wake(&mut self, key: &ObjectKey) {
+        let state = self.state(key);
+        if state.running {
+            state.woken_while_running = true;
+        } else if let Some(when) = state.not_before.filter(|when| *when > Instant::now()) {
+            self.queue.set_alarm(key, when);
+        } else if self.planner.controller.is_batch(key) {
+            self.queue.push(key, || key.to_string());
+        } else {
+            self.queue.push(key, || self.planner.shard(key, self.mirror.view()).name);
+        }
+    }
+
+    fn owns(&self, shard: &Shard) -> bool {
+        self.shadow || self.ownership.as_ref().is_some_and(|ownership| ownership.owns(shard))
+    }
+
+    /// Wakes the keys that have changed hands.
+    pub fn rebalance(&mut self) {
+        let moved = self.planner.keys().filter(|key| {
+            self.keys.get(key).is_some_and(|state| state.owned)
+                != self.owns(&self.planner.shard(key, self.mirror.view()))
+        });
+        for key in moved.cloned().collect::<Vec<_>>() {
+            self.wake(&key);
+        }
+    }
+
+    /// Housekeeping, once a second.
+    pub fn tick(&mut self) {
+        for delta in self.mirror.expire(Instant::now()) {
+            self.spread(&delta, None, None);
+        }
+        self.keys.values_mut().for_each(|state| state.chain.end_if_overdue());
+        let metrics = &self.connection.metrics;
+        let count =
+            |which: fn(&KeyState) -> bool| self.keys.values().filter(|state| which(state)).count() as i64;
+        metrics.keys_owned.set(if self.shadow { 0 } else { count(|state| state.owned) });
+        metrics
+            .keys_differing
+            .set(count(|state| state.difference.as_ref().is_some_and(|(_, _, reported)| *reported)));
+        metrics.queue_depth.set(self.queue.len() as i64);
+        metrics.queue_age_seconds.set(self.queue.longest_wait().as_secs_f64());
+        if std::mem::take(&mut self.view_changed) {
+            self.planner.controller.measure(self.mirror.view());
+        }
+    }
+}
+
+/// A batch takes at most a quarter of the time, however large it grows.
+fn rest_until(started: Instant) -> Instant {
+    Instant::now() + (started.elapsed() * 3).min(LONGEST_REST)
+}
