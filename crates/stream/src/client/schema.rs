@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::ensure;
 use prost::Message as _;
-use prost_types::{DescriptorProto, FileDescriptorSet};
+use prost_types::{DescriptorProto, FieldDescriptorProto, FileDescriptorSet};
 use tailspan_proto::{Hello, Kind};
 
 static MESSAGES: LazyLock<Vec<DescriptorProto>> = LazyLock::new(|| {
@@ -19,14 +19,22 @@ pub fn fields(kinds: &[Kind]) -> BTreeSet<String> {
     let mut pending: Vec<_> = kinds.iter().filter_map(|kind| message(kind.name())).collect();
     while let Some(holder) = pending.pop() {
         for field in &holder.field {
-            let is_new = fields.insert(format!("{}.{}", holder.name(), field.name()));
-            // A map's entry is a nested message.
-            let type_name = field.type_name().rsplit('.').next().unwrap_or_default();
-            let nested = holder.nested_type.iter().find(|nested| nested.name() == type_name);
-            pending.extend(nested.or_else(|| message(type_name)).filter(|_| is_new));
+            if fields.insert(format!("{}.{}", holder.name(), field.name())) {
+                pending.extend(value_message(holder, field));
+            }
         }
     }
     fields
+}
+
+/// The message that a field holds, alone, in a list or as a map's value.
+fn value_message(holder: &DescriptorProto, field: &FieldDescriptorProto) -> Option<&'static DescriptorProto> {
+    let name = field.type_name().rsplit('.').next()?;
+    // Our only nested messages are the entries that stand for maps: a key, then a value.
+    match holder.nested_type.iter().find(|entry| entry.name() == name) {
+        Some(entry) => value_message(entry, entry.field.last()?),
+        None => message(name),
+    }
 }
 
 fn message(name: &str) -> Option<&'static DescriptorProto> {
@@ -65,6 +73,12 @@ mod tests {
         );
         assert!(!fields.contains("Pod.ips"));
         assert!(Kind::ALL.iter().all(|kind| super::fields(&[*kind]).contains("Meta.name")));
+    }
+
+    #[test]
+    fn a_kinds_fields_do_not_depend_on_the_kinds_beside_it() {
+        let one_by_one: BTreeSet<_> = Kind::ALL.iter().flat_map(|kind| fields(&[*kind])).collect();
+        assert_eq!(fields(Kind::ALL), one_by_one);
     }
 
     #[test]

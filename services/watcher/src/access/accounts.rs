@@ -20,8 +20,6 @@ const ACCOUNTS: &[Account] = &[
             Kind::Pod,
             Kind::EgressReport,
             Kind::EgressConfig,
-            Kind::StatefulSet,
-            Kind::Deployment,
         ],
     },
     Account {
@@ -38,7 +36,7 @@ const ACCOUNTS: &[Account] = &[
             Kind::ServiceAccount,
         ],
     },
-    // It builds or waits for something of every kind.
+    // It may read every Secret in the namespace, so holding a kind back from it would protect nothing.
     Account { name: "tailspan-provisioner", kinds: Kind::ALL },
     Account { name: "nameserver", kinds: &[Kind::DnsRecords] },
 ];
