@@ -26,6 +26,8 @@ pub struct Request {
     pub name: String,
     pub uri: String,
     pub code: u64,
+    /// Null unless the sandbox was built to keep bodies.
+    pub body: Value,
 }
 
 impl Request {
@@ -54,6 +56,7 @@ impl Request {
             name: text("/objectRef/name"),
             uri: text("/requestURI"),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            body: event["requestObject"].clone(),
         })
     }
 }

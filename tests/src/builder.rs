@@ -21,6 +21,7 @@ pub(crate) type Variable = (Option<Service>, String, String);
 pub struct Builder {
     dual_stack: bool,
     crds: bool,
+    audit_bodies: bool,
     replicas: BTreeMap<Service, usize>,
     variables: Vec<Variable>,
 }
@@ -28,13 +29,19 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         let replicas = Service::ALL.map(|service| (service, 1)).into();
-        Self { dual_stack: false, crds: true, replicas, variables: Vec::new() }
+        Self { dual_stack: false, crds: true, audit_bodies: false, replicas, variables: Vec::new() }
     }
 }
 
 impl Builder {
     pub fn dual_stack(mut self, dual_stack: bool) -> Self {
         self.dual_stack = dual_stack;
+        self
+    }
+
+    /// Keeps each write's body in the audit log, which slows the API server.
+    pub fn audit_bodies(mut self, audit_bodies: bool) -> Self {
+        self.audit_bodies = audit_bodies;
         self
     }
 
@@ -69,7 +76,8 @@ impl Builder {
     pub async fn start(self) -> Result<Sandbox> {
         let folder = Folder::create(&scratch()?)?;
         link_binaries(&folder.state.join("bin"))?;
-        let control_plane = ControlPlane::start(&folder.state, &folder.logs, self.dual_stack).await?;
+        let control_plane =
+            ControlPlane::start(&folder.state, &folder.logs, self.dual_stack, self.audit_bodies).await?;
         let kube = Kube::new(control_plane.admin(), "sandbox-user")?;
         kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}))
             .await?;

@@ -25,7 +25,6 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
 - {level: None, users: ['system:apiserver', controller-manager]}
-- {level: Metadata}
 ";
 
 pub struct ControlPlane {
@@ -48,7 +47,12 @@ struct Ports {
 
 impl ControlPlane {
     /// Starts etcd and the API server.
-    pub(crate) async fn start(state: &Path, logs: &Path, dual_stack: bool) -> Result<Self> {
+    pub(crate) async fn start(
+        state: &Path,
+        logs: &Path,
+        dual_stack: bool,
+        audit_bodies: bool,
+    ) -> Result<Self> {
         let ports = Ports { api: Port::reserve()?, etcd: Port::reserve()?, etcd_peer: Port::reserve()? };
         let etcd = Process::spawn(&mut etcd_command(state, &ports)?, &logs.join("etcd.log"))?;
         let admin = Connection {
@@ -62,7 +66,8 @@ impl ControlPlane {
             admin.token, manager.token
         );
         fs::write(state.join("tokens.csv"), tokens)?;
-        fs::write(state.join("audit.yaml"), AUDIT_POLICY)?;
+        let level = if audit_bodies { "Request" } else { "Metadata" };
+        fs::write(state.join("audit.yaml"), format!("{AUDIT_POLICY}- {{level: {level}}}\n"))?;
         fs::write(state.join("kubeconfig"), admin.kubeconfig())?;
         fs::write(state.join("controller-manager.kubeconfig"), manager.kubeconfig())?;
 

@@ -30,7 +30,8 @@ pub async fn run(args: Args) -> Result<()> {
 
     let changes = sandbox.kube.watch("Service", Some("default")).await?;
     let started = Instant::now();
-    let (created, ()) = tokio::try_join!(create(&sandbox, args.services), all_ready(changes, args.services))?;
+    let (created, ()) =
+        tokio::try_join!(create(&sandbox, args.services, &["out"]), all_ready(changes, args.services))?;
     let ready = started.elapsed();
     sandbox.audit.settle(Duration::from_secs(3)).await?;
 
@@ -57,22 +58,33 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-async fn create(sandbox: &Sandbox, count: u16) -> Result<Duration> {
+/// Spreads the Services evenly over `groups`.
+pub async fn create(sandbox: &Sandbox, count: u16, groups: &[&str]) -> Result<Duration> {
     let started = Instant::now();
     let create = async |number: u16| {
         let target = format!("100.64.{}.{}", number / 250, number % 250 + 1);
-        sandbox.kube.create(&service(&format!("s{number}"), "out", &target, &[443])).await.map(drop)
+        let group = groups[usize::from(number) % groups.len()];
+        sandbox.kube.create(&service(&format!("s{number}"), group, &target, &[443])).await.map(drop)
     };
     stream::iter(0..count).map(create).buffer_unordered(8).try_collect::<()>().await?;
     Ok(started.elapsed())
 }
 
-async fn all_ready(mut changes: Watch, count: u16) -> Result<()> {
+pub async fn all_ready(changes: Watch, count: u16) -> Result<()> {
+    count_objects(changes, count, |service| service.condition(READY)["reason"] == "ReadyToRouteTraffic").await
+}
+
+/// Waits until `count` objects are `done` at once.
+pub async fn count_objects(
+    mut changes: Watch,
+    count: u16,
+    done: impl Fn(&serde_json::Value) -> bool,
+) -> Result<()> {
     let mut ready = BTreeSet::new();
     while ready.len() < count.into() {
         let change = tokio::time::timeout(STALL, changes.next()).await.ok().flatten();
-        let object = change.with_context(|| format!("stalled at {} Ready", ready.len()))?.object;
-        if object.condition(READY)["reason"] == "ReadyToRouteTraffic" {
+        let object = change.with_context(|| format!("stalled at {} of {count}", ready.len()))?.object;
+        if done(&object) {
             ready.insert(object.id());
         } else {
             ready.remove(&object.id());

@@ -1,5 +1,7 @@
 //! Benchmarks that run Tailspan's real binaries in a sandbox.
 
+mod compare;
+mod dns;
 mod egress;
 
 use anyhow::Result;
@@ -9,6 +11,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo bench-tailspan", bin_name = "cargo bench-tailspan")]
 enum Benchmark {
+    /// Compares Tailspan with Tailscale's operator, and with a client that only replays Tailspan's writes
+    Compare(compare::Args),
+    /// Times a changed address until it is answered, and compares queries a second with CoreDNS
+    Dns(dns::Args),
     /// Takes many Services on one egress group to Ready, and counts the writes
     Egress(egress::Args),
 }
@@ -16,6 +22,8 @@ enum Benchmark {
 #[tokio::main]
 async fn main() -> Result<()> {
     match Benchmark::parse() {
+        Benchmark::Compare(args) => compare::run(args).await,
+        Benchmark::Dns(args) => dns::run(args).await,
         Benchmark::Egress(args) => egress::run(args).await,
     }
 }

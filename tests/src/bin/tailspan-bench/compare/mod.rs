@@ -1,0 +1,72 @@
+//! Runs each workload on fresh control planes, with the contenders taking turns, and prints the ratios.
+
+mod burst;
+mod contender;
+mod floor;
+mod scaling;
+mod standalone;
+mod stream;
+mod table;
+mod upstream;
+
+use anyhow::Result;
+
+use self::table::Table;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Workload {
+    /// Many Services on one group, one on another meanwhile, then a proxy Pod's end
+    Burst,
+    /// Memory after a burst, beside many Services that are none of ours
+    Memory,
+    /// Many standalone proxies, with a slow tailnet API
+    Standalone,
+    /// From the watcher to 20 subscribers
+    Stream,
+    /// Ten times the Services, and ten times the groups
+    Growth,
+    /// One, two and four replicas of the provisioner and of egress
+    Replicas,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: all]
+    workloads: Vec<Workload>,
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// Services in a burst
+    #[arg(long, default_value_t = 900, value_parser = clap::value_parser!(u16).range(10..=4000))]
+    services: u16,
+    /// Other Services, for the memory workload
+    #[arg(long, default_value_t = 10_000)]
+    unrelated: u16,
+    /// Requests at once that the floor tries
+    #[arg(long, value_delimiter = ',', default_value = "16,64", value_parser = clap::value_parser!(u16).range(1..))]
+    floor_concurrency: Vec<u16>,
+    #[command(flatten)]
+    upstream: Option<upstream::Args>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    match &args.upstream {
+        Some(_) => upstream::check_seal()?,
+        None => eprintln!("No --upstream was given, so only the floor is compared."),
+    }
+    let all = <Workload as clap::ValueEnum>::value_variants();
+    for workload in
+        all.iter().filter(|workload| args.workloads.is_empty() || args.workloads.contains(workload))
+    {
+        let mut table = Table::default();
+        match workload {
+            Workload::Burst => burst::run(&args, &mut table).await?,
+            Workload::Memory => burst::memory(&args, &mut table).await?,
+            Workload::Standalone => standalone::run(&args, &mut table).await?,
+            Workload::Stream => stream::run(&args, &mut table).await?,
+            Workload::Growth => scaling::growth(&args, &mut table).await?,
+            Workload::Replicas => scaling::replicas(&args, &mut table).await?,
+        }
+        println!("{table}");
+    }
+    Ok(())
+}
