@@ -4,6 +4,8 @@ use anyhow::{Context, Result};
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::watcher_service_client::WatcherServiceClient;
 use tailspan_proto::{Change, Kind, SubscribeRequest, SubscribeResponse};
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Request, Status};
 
 use crate::{DEADLINE, Replica};
 
@@ -12,10 +14,30 @@ pub struct Subscriber(tonic::Streaming<SubscribeResponse>);
 impl Subscriber {
     /// On a connection of its own.
     pub async fn connect(watcher: &Replica, kinds: &[Kind]) -> Result<Self> {
+        Ok(Self::over(&Endpoint::from_shared(watcher.grpc_url())?.connect().await?, kinds, None).await?)
+    }
+
+    /// On a given connection, with a bearer token or without.
+    pub async fn over(channel: &Channel, kinds: &[Kind], token: Option<&str>) -> Result<Self, Status> {
         let kinds = kinds.iter().map(|kind| i32::from(*kind)).collect();
-        let request = SubscribeRequest { kinds, subscriber: "sandbox".into() };
-        let mut client = WatcherServiceClient::connect(watcher.grpc_url()).await?;
-        Ok(Self(client.subscribe(request).await?.into_inner()))
+        let mut request = Request::new(SubscribeRequest { kinds, subscriber: "sandbox".into() });
+        if let Some(token) = token {
+            let bearer = format!("Bearer {token}").parse().map_err(|_| Status::internal("not a header"))?;
+            request.metadata_mut().insert("authorization", bearer);
+        }
+        Ok(Self(WatcherServiceClient::new(channel.clone()).subscribe(request).await?.into_inner()))
+    }
+
+    /// Reads until the watcher ends the stream, and gives its reason.
+    pub async fn end(mut self) -> Result<Status> {
+        let read = async {
+            loop {
+                if let Err(error) = self.next().await {
+                    return error.downcast();
+                }
+            }
+        };
+        tokio::time::timeout(DEADLINE, read).await.context("the stream did not end")?
     }
 
     pub fn every_kind() -> Vec<Kind> {

@@ -1,0 +1,9 @@
+//! The stream between watchers and consumers: who gets it, its limits, and what happens when it breaks.
+
+mod certificates;
+mod failover;
+mod limits;
+mod relay;
+mod skew;
+mod support;
+mod tokens;
