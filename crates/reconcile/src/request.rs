@@ -138,15 +138,18 @@ struct Route {
 
 impl Route {
     fn new(method: &Method, target: &Ref, part: Part) -> Self {
+        let collection = DynamicObject::url_path(&target.resource().api(), None);
+        let (api, plural) = collection.rsplit_once('/').unwrap_or_default();
         let path = |namespace: &str, name: &str| {
-            let collection = DynamicObject::url_path(
-                &target.resource().api(),
-                (!target.key.namespace.is_empty()).then_some(namespace),
-            );
+            let scope = if target.key.namespace.is_empty() {
+                String::new()
+            } else {
+                format!("/namespaces/{namespace}")
+            };
             match part {
-                _ if method == Method::POST => collection,
-                Part::Main => format!("{collection}/{name}"),
-                Part::Status | Part::PodStatus => format!("{collection}/{name}/status"),
+                _ if method == Method::POST => format!("{api}{scope}/{plural}"),
+                Part::Main => format!("{api}{scope}/{plural}/{name}"),
+                Part::Status | Part::PodStatus => format!("{api}{scope}/{plural}/{name}/status"),
             }
         };
         Self { path: path(&target.key.namespace, &target.key.name), template: path("{namespace}", "{name}") }
