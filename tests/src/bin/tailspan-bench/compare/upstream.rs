@@ -66,7 +66,9 @@ impl Upstream {
             .env("OPERATOR_LOGIN_SERVER", format!("http://{port}"))
             .env("CLIENT_ID_FILE", sandbox.path("client_id"))
             .env("CLIENT_SECRET_FILE", sandbox.path("client_secret"))
-            .env("TS_NO_LOGS_NO_SUPPORT", "true");
+            .env("TS_NO_LOGS_NO_SUPPORT", "true")
+            // Its device would otherwise wait for an interface besides loopback.
+            .env("TS_ASSUME_NETWORK_UP_FOR_TEST", "true");
         let log = sandbox.logs().join("upstream.log");
         let process = spawn(&mut command, &log).await?;
         Ok(Self { process, command, log, _front: (port, AbortOnDropHandle::new(front)) })
