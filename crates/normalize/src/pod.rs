@@ -17,7 +17,8 @@ use crate::{
 const ROUTINE_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
-    if !is_managed(object) && label(object, "app") != names::NAMESERVER {
+    let is_operator = is_tailscale_operator(object);
+    if !is_managed(object) && !is_operator && label(object, "app") != names::NAMESERVER {
         return Ok(None);
     }
     let status: PodStatus = part(object, "status")?;
@@ -36,7 +37,15 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
         trouble: trouble(&status).unwrap_or_default(),
         restarts: containers(&status)
             .fold(0, |sum, container| sum.saturating_add(count(container.restart_count))),
+        runs_tailscale_operator: is_operator && !ended,
     }))
+}
+
+/// Other products in a shared namespace have the same label, but not the variable.
+fn is_tailscale_operator(object: &DynamicObject) -> bool {
+    let containers = object.data["spec"]["containers"].as_array().into_iter().flatten();
+    let mut variables = containers.filter_map(|container| container["env"].as_array()).flatten();
+    label(object, "app") == "operator" && variables.any(|variable| variable["name"] == "PROXY_IMAGE")
 }
 
 fn containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {

@@ -79,9 +79,17 @@ impl Hub {
         }
     }
 
-    /// Ends a list of `resource`: removes what the list lacked, and opens its kinds to subscribers.
-    pub fn finish_list(&self, resource: Resource, listed: &HashSet<(String, String)>) {
-        let unlisted = |key: &ObjectKey| !listed.contains(&(key.namespace.clone(), key.name.clone()));
+    /// Removes what a list of `resource` lacked, in one namespace or in all.
+    pub fn remove_unlisted(
+        &self,
+        resource: Resource,
+        within: Option<&str>,
+        listed: &HashSet<(String, String)>,
+    ) {
+        let unlisted = |key: &ObjectKey| {
+            within.is_none_or(|namespace| namespace == key.namespace)
+                && !listed.contains(&(key.namespace.clone(), key.name.clone()))
+        };
         let gone: Vec<Meta> = (self.lock().objects.iter())
             .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))
             .filter_map(|(_, change)| Some(change.object.as_ref()?.meta().clone()))
@@ -89,7 +97,10 @@ impl Hub {
         for identity in gone {
             self.publish(Sighting { resource, identity, objects: Vec::new(), traceparent: None });
         }
+    }
 
+    /// Opens the kinds of `resource` to subscribers.
+    pub fn mark_synced(&self, resource: Resource) {
         let State { objects, synced, subscribers, .. } = &mut *self.lock();
         for &kind in resource.kinds().iter().filter(|kind| synced.insert(**kind)) {
             subscribers.values_mut().for_each(|subscriber| subscriber.send_snapshot(kind, objects));

@@ -46,6 +46,8 @@ pub struct Args {
     tls: tls::Args,
     #[command(flatten)]
     namespace: tailspan_cluster::Namespace,
+    #[command(flatten)]
+    watched: tailspan_cluster::WatchArgs,
 }
 
 pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
@@ -65,6 +67,7 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
         let source = Source {
             resource,
             namespace: namespace.clone(),
+            watched: args.watched.resolve(&namespace),
             client: client.clone(),
             hub: hub.clone(),
             gate: process.readiness.gate(resource.plural()),

@@ -2,17 +2,18 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::StreamExt;
+use futures::{StreamExt, future::join_all};
 use kube::{
     Api, Client, ResourceExt,
     core::DynamicObject,
     runtime::watcher::{self, Event},
 };
+use tailspan_cluster::Watched;
 use tailspan_normalize::{Reach, Resource, normalize};
 use tailspan_proto::{Kind, Meta, subscribe_response::Message};
 use tailspan_resources::names;
@@ -33,13 +34,26 @@ type Name = (String, String);
 pub struct Source {
     pub resource: Resource,
     pub namespace: String,
+    pub watched: Watched,
     pub client: Client,
     pub hub: Arc<Hub>,
     pub gate: Gate,
     pub metrics: WatcherMetrics,
 }
 
-/// What a source remembers between events.
+/// A namespace, or `None` for the whole cluster.
+type Extent<'a> = Option<&'a str>;
+
+/// The extents of a source that lack a good list. Its kinds are synced only once there is none.
+struct Unlisted<'a>(Mutex<HashSet<Extent<'a>>>);
+
+impl<'a> Unlisted<'a> {
+    fn lock(&self) -> MutexGuard<'_, HashSet<Extent<'a>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What a watch remembers between events.
 #[derive(Default)]
 struct Memory {
     /// Seen in the list that is under way.
@@ -67,7 +81,8 @@ impl Source {
                 installed = batch.changes.last().is_some_and(|change| !change.removed);
             }
             if !installed {
-                self.handle(Event::InitDone, &mut Memory::default());
+                self.hub.remove_unlisted(self.resource, None, &HashSet::new());
+                self.open();
             }
             message = tokio::select! {
                 message = definitions.next() => message,
@@ -77,11 +92,23 @@ impl Source {
     }
 
     async fn watch(&self) {
-        let api: Api<DynamicObject> = match self.resource.reach() {
-            Reach::OwnNamespace => {
-                Api::namespaced_with(self.client.clone(), &self.namespace, &self.resource.api())
+        let extents: HashSet<Extent> = match (self.resource.reach(), &self.watched) {
+            (Reach::OwnNamespace, _) => [Some(self.namespace.as_str())].into(),
+            (Reach::AllNamespaces, Watched::Only(names)) => {
+                names.iter().map(|name| Some(name.as_str())).collect()
             }
-            Reach::Cluster | Reach::AllNamespaces => Api::all_with(self.client.clone(), &self.resource.api()),
+            (Reach::AllNamespaces, Watched::All) | (Reach::Cluster, _) => [None].into(),
+        };
+        let unlisted = Unlisted(Mutex::new(extents.clone()));
+        let watches: Vec<_> =
+            extents.into_iter().map(|extent| self.watch_extent(extent, &unlisted)).collect();
+        join_all(watches).await;
+    }
+
+    async fn watch_extent<'a>(&self, extent: Extent<'a>, unlisted: &Unlisted<'a>) {
+        let api: Api<DynamicObject> = match extent {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &self.resource.api()),
+            None => Api::all_with(self.client.clone(), &self.resource.api()),
         };
         let config = watcher::Config {
             label_selector: self.resource.label_selector().map(str::to_owned),
@@ -101,14 +128,34 @@ impl Source {
                     if !matches!(event, Event::Init) {
                         delays = policy.build();
                     }
-                    self.handle(event, &mut memory);
+                    let ends_a_list = matches!(event, Event::InitDone);
+                    self.handle(event, extent, &mut memory);
+                    if ends_a_list {
+                        self.note_listed(extent, unlisted);
+                    }
                 }
                 Err(error) => {
+                    if matches!(error, watcher::Error::InitialListFailed(_)) {
+                        unlisted.lock().insert(extent);
+                    }
                     self.report(&error);
                     tokio::time::sleep(delays.next().unwrap_or_default()).await;
                 }
             }
         }
+    }
+
+    fn note_listed<'a>(&self, extent: Extent<'a>, unlisted: &Unlisted<'a>) {
+        let mut unlisted = unlisted.lock();
+        unlisted.remove(&extent);
+        if unlisted.is_empty() {
+            self.open();
+        }
+    }
+
+    fn open(&self) {
+        self.hub.mark_synced(self.resource);
+        self.gate.open();
     }
 
     fn report(&self, error: &watcher::Error) {
@@ -126,7 +173,7 @@ impl Source {
         tracing::warn!(resource, cause, "cannot watch");
     }
 
-    fn handle(&self, event: Event<DynamicObject>, memory: &mut Memory) {
+    fn handle(&self, event: Event<DynamicObject>, extent: Extent, memory: &mut Memory) {
         match event {
             Event::Init => memory.listed.clear(),
             Event::InitApply(object) => {
@@ -136,8 +183,7 @@ impl Source {
             Event::InitDone => {
                 let listed = std::mem::take(&mut memory.listed);
                 memory.traceparents.retain(|name, _| listed.contains(name));
-                self.hub.finish_list(self.resource, &listed);
-                self.gate.open();
+                self.hub.remove_unlisted(self.resource, extent, &listed);
             }
             Event::Apply(object) => self.publish(&object, memory),
             Event::Delete(object) => {
