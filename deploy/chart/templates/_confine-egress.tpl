@@ -1,0 +1,31 @@
+{{- define "tailspan.confine.egress" -}}
+{{- $trace := "tracing.k8s.io/traceparent" }}
+{{- $isChild := printf "request.namespace == '%s' && variables.versions.all(o, o.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && o.metadata.name.startsWith('ts-'))" .Release.Namespace }}
+{{- $conditions := list "TailscaleEgressSvcValid" "TailscaleEgressSvcConfigured" "TailscaleEgressSvcReady" "TailscaleProxyReady" -}}
+- message: tailspan-egress may write its own ClusterIP Services, and of others only its finalizer, its conditions and externalName
+  expression: >-
+    variables.resource != 'services'
+      || ({{ $isChild }}
+        && (request.operation == 'DELETE' || (variables.new.spec.type == 'ClusterIP'
+          && !has(variables.new.spec.selector) && !has(variables.new.spec.externalIPs))))
+      || ({{ include "tailspan.cel.changesOnly" (dict "Finalizers" (list "tailscale.com/finalizer") "Spec" (list "externalName") "Status" (list "conditions") "Conditions" $conditions) }})
+- message: tailspan-egress may point only a Service with tailscale.com/proxy-group, and only at one of its own
+  expression: >-
+    variables.resource != 'services' || !('externalName' in variables.changedSpec)
+      || !has(variables.new.spec.externalName)
+      || ('tailscale.com/proxy-group' in variables.new.metadata.?annotations.orValue({})
+        && variables.new.spec.externalName.matches('^ts-[a-z0-9-]+[.]{{ .Release.Namespace }}[.]svc[.]'))
+- message: tailspan-egress may write only the EndpointSlices of its own Services
+  expression: >-
+    variables.resource != 'endpointslices' || ({{ $isChild }}
+      && variables.new.metadata.name.startsWith(variables.new.metadata.labels['kubernetes.io/service-name'] + '-ipv'))
+- message: tailspan-egress may change only its entries in a group's ConfigMap
+  expression: >-
+    variables.resource != 'configmaps' || (variables.new.metadata.name.endsWith('-egress-config')
+      && {{ include "tailspan.cel.changesOnly" (dict "Annotations" (list $trace) "BinaryData" (list "egress-services" "tailspan-retry") "Data" (list "egress-services" "tailspan-retry")) }})
+- message: tailspan-egress may change only its annotation and its readiness gate, on a group's Pods
+  expression: >-
+    variables.resource != 'pods'
+      || (variables.old.metadata.?labels[?'tailscale.com/parent-resource-type'].orValue('') == 'proxygroup'
+        && {{ include "tailspan.cel.changesOnly" (dict "Annotations" (list $trace "tailspan.io/egress-refresh") "Status" (list "conditions") "Conditions" (list "tailscale.com/egress-services")) }})
+{{- end }}

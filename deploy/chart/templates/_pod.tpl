@@ -1,0 +1,78 @@
+{{/* Each template here takes a dict of root, service, track and settings. */}}
+
+{{- define "tailspan.selector" -}}
+app.kubernetes.io/name: tailspan-{{ .service }}
+tailspan.io/track: {{ .track }}
+{{- end }}
+
+{{- define "tailspan.restricted" -}}
+pod:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+container:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "tailspan.pod" -}}
+{{- $own := .settings }}
+{{- $shared := .root.Values.operatorConfig | default dict }}
+{{- $restricted := include "tailspan.restricted" . | fromYaml }}
+{{- $storage := include "tailspan.storage" . | fromYaml }}
+{{- $selector := include "tailspan.selector" . | fromYaml }}
+{{- $labels := merge (dict "app.kubernetes.io/part-of" "tailspan") $selector ($own.podLabels | default dict) ($shared.podLabels | default dict) }}
+{{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" $selector) -}}
+metadata:
+  labels:
+    {{- toYaml $labels | nindent 4 }}
+  {{- with merge dict ($own.podAnnotations | default dict) ($shared.podAnnotations | default dict) }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  serviceAccountName: tailspan-{{ .service }}
+  {{- /* The Service tailspan-watcher would otherwise add variables that look like settings. */}}
+  enableServiceLinks: false
+  securityContext:
+    {{- mergeOverwrite $restricted.pod ($shared.podSecurityContext | default dict) | toYaml | nindent 4 }}
+  containers:
+    - name: {{ .service }}
+      image: {{ include "tailspan.serviceImage" (list .root .service $own.image) | quote }}
+      imagePullPolicy: {{ .root.Values.images.pullPolicy }}
+      env:
+        {{- include "tailspan.environment" . | nindent 8 }}
+      ports:
+        - {name: admin, containerPort: 8080}
+        {{- if eq .service "watcher" }}
+        - {name: stream, containerPort: 7443}
+        {{- end }}
+      {{- pick $own "livenessProbe" "readinessProbe" | toYaml | nindent 6 }}
+      resources:
+        {{- coalesce $own.resources $shared.resources (dict "requests" (dict "cpu" "10m" "memory" "32Mi")) | toYaml | nindent 8 }}
+      securityContext:
+        {{- mergeOverwrite $restricted.container ($shared.securityContext | default dict) | toYaml | nindent 8 }}
+      {{- with concat ($storage.mounts | default list) ($own.extraVolumeMounts | default list) }}
+      volumeMounts:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+  {{- with concat ($storage.volumes | default list) ($own.extraVolumes | default list) }}
+  volumes:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  topologySpreadConstraints:
+    {{- $own.topologySpreadConstraints | default (list $spread) | toYaml | nindent 4 }}
+  {{- with merge dict ($own.nodeSelector | default dict) ($shared.nodeSelector | default dict) }}
+  nodeSelector:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- range $key := list "affinity" "tolerations" "priorityClassName" }}
+  {{- with coalesce (get $own $key) (get $shared $key) }}
+  {{- dict $key . | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- with .root.Values.imagePullSecrets }}
+  imagePullSecrets:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,88 @@
+{{/*
+What each service may do: across the "cluster", in each "watched" namespace, and in its "own".
+Events are in "cluster" because those about cluster-scoped objects go to the namespace "default".
+*/}}
+
+{{- define "tailspan.rules.watcher" -}}
+cluster:
+  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [servicemonitors.monitoring.coreos.com], verbs: [list, watch]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+watched:
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+own:
+  - {apiGroups: [""], resources: [configmaps, events, pods, secrets, serviceaccounts], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [list, watch]}
+  {{- if not (.Values.tls).secretName }}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [tailspan-watcher-tls], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [tailspan-ca], verbs: [get, update]}
+  {{- end }}
+{{- end }}
+
+{{- define "tailspan.rules.egress" -}}
+cluster:
+  - {apiGroups: [tailscale.com], resources: [proxygroups], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [get, create]}
+watched:
+  - {apiGroups: [""], resources: [services], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [services/status], verbs: [patch]}
+own:
+  - {apiGroups: [""], resources: [services], verbs: [create, delete]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [configmaps, pods], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
+{{- end }}
+
+{{- define "tailspan.rules.dns" -}}
+cluster:
+  - {apiGroups: [tailscale.com], resources: [dnsconfigs], verbs: [get, patch]}
+  - {apiGroups: [tailscale.com], resources: [dnsconfigs/status], verbs: [patch]}
+  - {apiGroups: [tailscale.com], resources: [dnsconfigs/finalizers], verbs: [update]}
+  - {apiGroups: [""], resources: [events], verbs: [get, create]}
+watched:
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get]}
+own:
+  - {apiGroups: [""], resources: [configmaps, serviceaccounts, services], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [dnsrecords], verbs: [get, patch, delete]}
+  - {apiGroups: [""], resources: [serviceaccounts, services], resourceNames: [nameserver], verbs: [get, patch, delete]}
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [nameserver], verbs: [get, patch, delete]}
+  - {apiGroups: [""], resources: [pods, services], verbs: [get, patch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
+{{- end }}
+
+{{- define "tailspan.rules.provisioner" -}}
+cluster:
+  - {apiGroups: [tailscale.com], resources: [connectors, proxyclasses, proxygroups], verbs: [get, patch]}
+  - {apiGroups: [tailscale.com], resources: [connectors/status, proxyclasses/status, proxygroups/status], verbs: [patch]}
+  - {apiGroups: [tailscale.com], resources: [proxygroups/finalizers], verbs: [update]}
+  - {apiGroups: [""], resources: [events], verbs: [get, create]}
+watched:
+  - {apiGroups: [""], resources: [services], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [services/status], verbs: [patch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, patch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get]}
+own:
+  - {apiGroups: [""], resources: [configmaps, secrets, serviceaccounts, services], verbs: [get, create, patch, delete]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, delete]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, patch, delete]}
+  - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
+  # Not for its own use: it can grant a proxy only what it holds.
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch, update]}
+  - {apiGroups: [""], resources: [events], verbs: [patch]}
+{{- end }}

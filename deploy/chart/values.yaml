@@ -1,0 +1,155 @@
+# A values file written for the Tailscale operator's chart works here as it is.
+# Keys that this chart does not read are listed in the notes after an install.
+
+# ---- The tailnet ----
+
+# With all three empty, create the Secret operator-oauth (keys client_id and client_secret), before or after.
+oauth:
+  clientId: ""
+  clientSecret: ""
+  # Selects workload identity: clientId is then the federated identity, and no secret is stored.
+  audience: ""
+
+# Any volume source that holds the files client_id and client_secret. It wins over oauth.
+oauthSecretVolume: {}
+
+# The control server and its API. Empty means Tailscale's.
+loginServer: ""
+
+headscale:
+  # A Secret whose key api_key holds a Headscale API key. It wins over every kind of OAuth.
+  apiKeySecret: ""
+  # The owner of new auth keys. Only Headscale before 0.28 needs one.
+  user: ""
+
+# The domains that the nameserver answers for. With Headscale, its base_domain.
+dnsZones: [ts.net]
+
+# ---- Proxies ----
+
+proxyConfig:
+  image:
+    repository: tailscale/tailscale
+    # Empty means v1.102.3. It does not follow Tailspan's version, so an upgrade restarts no proxy.
+    tag: ""
+    digest: ""
+  # A list, or one string with commas.
+  defaultTags: tag:k8s
+  # auto, iptables or nftables.
+  firewallMode: auto
+  defaultProxyClass: ""
+
+ingressClass:
+  name: tailscale
+  enabled: true
+
+# The shared account "proxies", which can read and write every Secret in the namespace. Proxies that
+# Tailspan creates have their own. Turn it off unless adopted proxies or your own Pods run under it.
+proxiesAccount:
+  enabled: true
+
+# Accepted, but there is no API server proxy yet.
+apiServerProxyConfig:
+  mode: "false"
+  allowImpersonation: "false"
+
+# ---- The installation ----
+
+# The CRDs stay when the release is uninstalled.
+installCRDs: true
+
+# Serve Services and Ingresses only in these namespaces and Tailspan's own. Empty means all.
+watchNamespaces: []
+
+images:
+  # Goes before tailspan-watcher and the other names, as in registry.example.com/team.
+  registry: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+imagePullSecrets: []
+
+# On every Deployment.
+annotations: {}
+
+# The stream's certificate. By default the watcher issues and renews its own.
+tls:
+  # A kubernetes.io/tls Secret for tailspan-watcher.<namespace>.svc, such as one from cert-manager.
+  secretName: ""
+  # Its CA, in PEM. Leave empty if something else keeps the key ca.crt of the ConfigMap tailspan-ca.
+  ca: ""
+
+tracing:
+  # An OTLP collector, such as http://collector.observability:4317. Empty sends nothing.
+  endpoint: ""
+  # grpc or http/protobuf.
+  protocol: grpc
+
+# Confine egress and dns to their own fields. Left out before Kubernetes 1.30.
+admissionPolicies:
+  enabled: true
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may read metrics. Empty means anyone.
+  metricsFrom: []
+
+# Needs the Prometheus operator.
+serviceMonitors:
+  enabled: false
+  labels: {}
+  interval: 30s
+
+# ---- The four services ----
+
+# For all four. A service's own section wins.
+operatorConfig:
+  # info, debug, or a RUST_LOG filter.
+  logging: info
+  # Empty means requests of 10m and 32Mi, and no limit.
+  resources: {}
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  # Laid over defaults that meet the restricted Pod Security standard.
+  podSecurityContext: {}
+  securityContext: {}
+  # These two may carry credentials, so only the provisioner gets them.
+  extraEnv: []
+  serviceAccountAnnotations: {}
+
+watcher: &service
+  # Empty fields follow "images". A digest wins over a tag.
+  image: {repository: "", tag: "", digest: ""}
+  replicas: 1
+  resources: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # Empty prefers one replica on each node.
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  livenessProbe: {httpGet: {path: /healthz, port: admin}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+  readinessProbe: {httpGet: {path: /readyz, port: admin}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 3}
+  disruptionBudget: {enabled: true, maxUnavailable: 1}
+  # Replaces "replicas". The target is the mean CPU of a replica.
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 5, targetCPU: 300m}
+  # A second Deployment. It takes any of the keys above from image to readinessProbe, and inherits the rest.
+  # "percent" is its share of the work. A canary watcher has none: it joins the others behind their Service.
+  canary: {enabled: false, replicas: 1, percent: 10}
+  # The same for a Deployment that plans everything and writes nothing. The watcher has none.
+  shadow: {enabled: false, replicas: 1}
+
+egress: *service
+dns: *service
+provisioner: *service

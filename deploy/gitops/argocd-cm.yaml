@@ -1,0 +1,37 @@
+# Health and ignore rules for Argo CD. Merge them into its settings:
+#   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/gitops/argocd-cm.yaml
+# Give each Application with an egress Service the sync option RespectIgnoreDifferences=true.
+data:
+  # Tailspan replaces the placeholder in an egress Service.
+  resource.customizations.ignoreDifferences.Service: |
+    jqPathExpressions:
+      - select(.metadata.annotations | .["tailscale.com/tailnet-fqdn"] // .["tailscale.com/tailnet-ip"] // .["tailscale.com/ts-tailnet-target-ip"]) | .spec.externalName
+
+  resource.customizations.health.tailscale.com_Connector: &health |
+    local readiness = {
+      Connector = "ConnectorReady",
+      DNSConfig = "NameserverReady",
+      ProxyClass = "ProxyClassReady",
+      ProxyGroup = "ProxyGroupReady",
+    }
+    local needsTheUser = {
+      ConnectorCreationFailed = true,
+      ConnectorInvalid = true,
+      MultipleDNSConfigsPresent = true,
+      NameserverCreationFailed = true,
+      ProxyClassInvalid = true,
+      ProxyGroupCreationFailed = true,
+      ProxyGroupInvalid = true,
+    }
+    for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
+      if condition.type == readiness[obj.kind] and condition.observedGeneration == obj.metadata.generation then
+        if condition.status == "True" then
+          return { status = "Healthy", message = condition.message }
+        end
+        return { status = needsTheUser[condition.reason] and "Degraded" or "Progressing", message = condition.message }
+      end
+    end
+    return { status = "Progressing", message = "waiting for Tailspan" }
+  resource.customizations.health.tailscale.com_DNSConfig: *health
+  resource.customizations.health.tailscale.com_ProxyClass: *health
+  resource.customizations.health.tailscale.com_ProxyGroup: *health

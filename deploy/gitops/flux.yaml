@@ -1,0 +1,54 @@
+# Health and ignore rules for Flux 2.5 or later. Copy the parts that you need into your own objects.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: tailnet, namespace: flux-system}
+spec:
+  interval: 10m
+  path: ./tailnet
+  prune: true
+  sourceRef: {kind: GitRepository, name: flux-system}
+  wait: true
+  healthCheckExprs:
+    - apiVersion: tailscale.com/v1alpha1
+      kind: Connector
+      current: status.conditions.exists(c, c.type == 'ConnectorReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ConnectorInvalid')
+    - apiVersion: tailscale.com/v1alpha1
+      kind: DNSConfig
+      current: status.conditions.exists(c, c.type == 'NameserverReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'MultipleDNSConfigsPresent')
+    - apiVersion: tailscale.com/v1alpha1
+      kind: ProxyClass
+      current: status.conditions.exists(c, c.type == 'ProxyClassReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyClassInvalid')
+    - apiVersion: tailscale.com/v1alpha1
+      kind: ProxyGroup
+      current: status.conditions.exists(c, c.type == 'ProxyGroupReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyGroupInvalid')
+  # Flux would put an egress Service's placeholder back at each sync, and break its name until Tailspan
+  # rewrites it. This makes Flux create such a Service and then leave it alone, your later edits included.
+  patches:
+    - target: {kind: Service, annotationSelector: tailscale.com/tailnet-fqdn}
+      patch: &create-only |
+        apiVersion: v1
+        kind: Service
+        metadata:
+          name: any
+          annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}
+    - target: {kind: Service, annotationSelector: tailscale.com/tailnet-ip}
+      patch: *create-only
+---
+# For a chart of yours that holds egress Services.
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: my-app, namespace: my-app}
+spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: my-app}
+  driftDetection:
+    mode: enabled
+    ignore:
+      - paths: [/spec/externalName]
+        target: {kind: Service, annotationSelector: tailscale.com/tailnet-fqdn}
+      - paths: [/spec/externalName]
+        target: {kind: Service, annotationSelector: tailscale.com/tailnet-ip}

@@ -1,0 +1,184 @@
+//! The cluster under test, and Tailspan's release on it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tailspan_sandbox::kube::Connection;
+use tailspan_sandbox::{Json, Kube, eventually_within, program};
+use tokio::process::Command;
+
+use crate::helm::Helm;
+use crate::run::output;
+use crate::{Settings, images};
+
+/// Not the usual one, so that a name written into the chart or a service would show.
+pub const NAMESPACE: &str = "tailspan-test";
+/// The namespace of the users' objects and of the probes.
+pub const APPS: &str = "tailspan-test-apps";
+pub const SERVICES: [&str; 4] = ["watcher", "egress", "dns", "provisioner"];
+pub const PATIENCE: Duration = Duration::from_secs(180);
+const OWN_PODS: &str = "app.kubernetes.io/part-of=tailspan";
+const ADMIN: &str = "tailspan-test-admin";
+
+pub struct Cluster {
+    pub settings: Settings,
+    pub kube: Kube,
+    pub helm: Helm,
+}
+
+impl Cluster {
+    /// Loads the images, and makes the namespaces.
+    pub async fn prepare(settings: Settings) -> Result<Self> {
+        images::build_and_load(&settings).await?;
+        let kube = connect(&settings).await?;
+        let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
+        let metadata = json!({"name": NAMESPACE, "labels": labels});
+        kube.apply_json(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await?;
+        Ok(Self { helm: Helm::new(NAMESPACE, &settings.kubeconfig), settings, kube })
+    }
+
+    pub fn kubectl(&self) -> Result<Command> {
+        kubectl(&self.settings)
+    }
+
+    /// Installs or upgrades the release, with `--set` arguments, and waits for every Deployment.
+    pub async fn install(&self, zone: &str, changes: &[&str]) -> Result<()> {
+        let (repository, tag) = self.proxy_image().rsplit_once(':').context("the proxy image needs a tag")?;
+        let mut values = json!({
+            "images": {"registry": images::REGISTRY, "tag": images::TAG},
+            "loginServer": self.login_server(),
+            "dnsZones": [zone],
+            "proxyConfig": {"image": {"repository": repository, "tag": tag}},
+            "proxiesAccount": {"enabled": false},
+        });
+        if self.settings.proxy_image.is_none() {
+            values["oauth"] = json!({"clientId": "stand-in", "clientSecret": "stand-in"});
+        }
+        let mut args = vec!["--install"];
+        args.extend(
+            self.settings.values.iter().filter_map(|file| file.to_str()).flat_map(|f| ["--values", f]),
+        );
+        args.extend(changes.iter().flat_map(|change| ["--set", change]));
+        self.helm.run("upgrade", &values.to_string(), &args).await?;
+        for deployment in self.kube.list("Deployment", OWN_PODS).await? {
+            self.wait_rolled_out("Deployment", &deployment.id()).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn uninstall(&self) -> Result<()> {
+        self.helm.uninstall().await?;
+        self.wait_none("Pod", OWN_PODS).await
+    }
+
+    pub async fn wait_rolled_out(&self, kind: &str, id: &str) -> Result<()> {
+        self.wait_for(kind, id, |object| {
+            let status = &object["status"];
+            let counts = ["replicas", "updatedReplicas", "availableReplicas"];
+            status["observedGeneration"] == object["metadata"]["generation"]
+                && counts.iter().all(|count| status[count] == object["spec"]["replicas"])
+        })
+        .await
+        .map(drop)
+    }
+
+    pub async fn wait_true(&self, kind: &str, id: &str, condition: &str) -> Result<Value> {
+        self.wait_for(kind, id, |object| object.condition(condition)["status"] == "True").await
+    }
+
+    pub async fn wait_for(&self, kind: &str, id: &str, accept: impl Fn(&Value) -> bool) -> Result<Value> {
+        eventually_within(PATIENCE, &format!("{kind} {id}"), async || {
+            let object = self.kube.get(kind, id).await?;
+            ensure!(accept(&object), "its status is {}", object["status"]);
+            Ok(object)
+        })
+        .await
+    }
+
+    pub async fn wait_gone(&self, kind: &str, id: &str) -> Result<()> {
+        eventually_within(PATIENCE, &format!("{kind} {id} to go"), async || {
+            ensure!(self.kube.find(kind, id).await?.is_none(), "it is still there");
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn wait_none(&self, kind: &str, selector: &str) -> Result<()> {
+        eventually_within(PATIENCE, &format!("every {kind} with {selector} to go"), async || {
+            let left: Vec<_> = self.kube.list(kind, selector).await?.iter().map(Json::id).collect();
+            ensure!(left.is_empty(), "these are left: {left:?}");
+            Ok(())
+        })
+        .await
+    }
+
+    /// The UID and restart count of each Pod that matches, by name.
+    pub async fn incarnations(&self, selector: &str) -> Result<BTreeMap<String, (String, Value)>> {
+        let pods = self.kube.list("Pod", selector).await?;
+        let restarts = |pod: &Value| pod["status"]["containerStatuses"][0]["restartCount"].clone();
+        Ok(pods.iter().map(|pod| (pod.id(), (pod.uid().to_owned(), restarts(pod)))).collect())
+    }
+
+    /// Fails if a service has crashed, or was denied something by RBAC or an admission policy.
+    pub async fn check_services(&self) -> Result<()> {
+        for (pod, (_, restarts)) in self.incarnations(OWN_PODS).await? {
+            ensure!(restarts == 0, "{pod} has restarted");
+            let path = format!("{}/log", self.kube.path("Pod", &pod).await?);
+            let Some(log) = tailspan_sandbox::kube::tolerate(404, self.kube.text(&path).await)? else {
+                continue;
+            };
+            let denial =
+                log.lines().find(|line| line.contains("forbidden") || line.contains("denied request"));
+            ensure!(denial.is_none(), "{pod} logged {denial:?}");
+        }
+        Ok(())
+    }
+
+    pub async fn forward_zone(&self, zone: &str, nameserver: &str) -> Result<()> {
+        let mut shell = Command::new("sh");
+        shell.env("KUBECONFIG", &self.settings.kubeconfig);
+        output(shell.args(["-c", &self.settings.forward_zone, "sh", zone, nameserver])).await.map(drop)
+    }
+
+    /// The Pods, Events and latest log lines of Tailspan's namespace.
+    pub async fn describe(&self) -> Result<String> {
+        let mut text = output(self.kubectl()?.args(["-n", NAMESPACE, "get", "pods,events"])).await?;
+        for selector in [OWN_PODS, "tailscale.com/managed"] {
+            let logs = ["-n", NAMESPACE, "logs", "--prefix", "--ignore-errors", "--tail=25", "-l", selector];
+            text += &output(self.kubectl()?.args(logs)).await.unwrap_or_else(|error| error.to_string());
+        }
+        Ok(text)
+    }
+
+    /// Removes the namespaces and the suite's own account. The CRDs stay.
+    pub async fn clean_up(self) -> Result<()> {
+        let objects =
+            [format!("ns/{NAMESPACE}"), format!("ns/{APPS}"), format!("clusterrolebinding/{ADMIN}")];
+        output(self.kubectl()?.args(["delete", "--wait=false"]).args(objects)).await.map(drop)
+    }
+}
+
+fn kubectl(settings: &Settings) -> Result<Command> {
+    let mut command = Command::new(program("kubectl")?);
+    command.env("KUBECONFIG", &settings.kubeconfig);
+    Ok(command)
+}
+
+/// Leaves every way of logging in to kubectl, by having it make an account with a token.
+async fn connect(settings: &Settings) -> Result<Kube> {
+    let run = async |line: &str| output(kubectl(settings)?.args(line.split(' '))).await;
+    run(&format!("create namespace {APPS}")).await?;
+    run(&format!("-n {APPS} create serviceaccount {ADMIN}")).await?;
+    run(&format!(
+        "create clusterrolebinding {ADMIN} --clusterrole=cluster-admin --serviceaccount={APPS}:{ADMIN}"
+    ))
+    .await?;
+    let token = run(&format!("-n {APPS} create token {ADMIN}")).await?.trim().to_owned();
+    let config: Value = serde_json::from_str(&run("config view --minify --flatten -o json").await?)?;
+    let cluster = &config["clusters"][0]["cluster"];
+    let ca = String::from_utf8(BASE64_STANDARD.decode(cluster.str_at("/certificate-authority-data"))?)?;
+    Kube::new(&Connection { url: cluster.str_at("/server").to_owned(), ca, token }, "tailspan-cluster-tests")
+}

@@ -1,0 +1,55 @@
+//! Runs the real `helm` on the chart.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+use tailspan_sandbox::{program, repository};
+use tempfile::NamedTempFile;
+use tokio::process::Command;
+
+use crate::run::output;
+
+pub const RELEASE: &str = "tailspan";
+
+pub fn chart() -> PathBuf {
+    repository().join("deploy/chart")
+}
+
+/// The release in one namespace.
+pub struct Helm {
+    namespace: String,
+    kubeconfig: PathBuf,
+}
+
+impl Helm {
+    pub fn new(namespace: &str, kubeconfig: &Path) -> Self {
+        Self { namespace: namespace.to_owned(), kubeconfig: kubeconfig.to_owned() }
+    }
+
+    /// For what needs no cluster.
+    pub fn offline(namespace: &str) -> Self {
+        Self::new(namespace, Path::new("/dev/null"))
+    }
+
+    /// Runs `helm VERB RELEASE CHART` with `values`, in YAML or JSON, laid over the files that `args` name.
+    pub async fn run(&self, verb: &str, values: &str, args: &[&str]) -> Result<String> {
+        let file = NamedTempFile::new()?;
+        std::fs::write(&file, values)?;
+        output(self.command(verb)?.arg(chart()).args(args).arg("--values").arg(file.path())).await
+    }
+
+    pub async fn render(&self, values: &str, args: &[&str]) -> Result<Vec<Value>> {
+        tailspan_sandbox::kube::parse_manifests(&self.run("template", values, args).await?)
+    }
+
+    pub async fn uninstall(&self) -> Result<()> {
+        output(&mut self.command("uninstall")?).await.map(drop)
+    }
+
+    fn command(&self, verb: &str) -> Result<Command> {
+        let mut command = Command::new(program("helm")?);
+        command.env("KUBECONFIG", &self.kubeconfig).args([verb, "--namespace", &self.namespace, RELEASE]);
+        Ok(command)
+    }
+}

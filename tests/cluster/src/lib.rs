@@ -1,0 +1,18 @@
+//! Installs the chart on a real cluster, joins a peer to its tailnet, and sends packets between them.
+//!
+//! The settings are in [`Settings`]. By default the proxies and the control server are the stand-ins of
+//! `tailspan-testbed`, which forward TCP for real but know nothing of WireGuard.
+
+mod cluster;
+pub mod helm;
+mod images;
+mod probe;
+mod run;
+mod settings;
+mod tailnet;
+
+pub use crate::cluster::{APPS, Cluster, NAMESPACE, PATIENCE, SERVICES};
+pub use crate::images::{NEXT_TAG, TAG};
+pub use crate::probe::{Load, Probe};
+pub use crate::settings::Settings;
+pub use crate::tailnet::Peer;

@@ -1,0 +1,95 @@
+//! Pods that answer connections with their name, and make connections when told to.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tailspan_sandbox::{Json, eventually_within, program};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+
+use crate::run::output;
+use crate::tailnet::testbed;
+use crate::{APPS, Cluster, PATIENCE};
+
+pub struct Probe {
+    pub name: String,
+    /// Its Pod's.
+    pub address: String,
+    kubeconfig: PathBuf,
+    via: Option<&'static str>,
+}
+
+impl Cluster {
+    pub async fn start_probe(&self, name: &str) -> Result<Probe> {
+        self.start_probe_with(name, "default", None).await
+    }
+
+    pub(crate) async fn start_probe_with(
+        &self,
+        name: &str,
+        account: &str,
+        sidecar: Option<Value>,
+    ) -> Result<Probe> {
+        let containers = [testbed("probe", &["answer", name])].into_iter().chain(sidecar).collect();
+        let address = self.start_pod(name, account, containers).await?.str_at("/status/podIP").to_owned();
+        Ok(Probe { name: name.to_owned(), address, kubeconfig: self.settings.kubeconfig.clone(), via: None })
+    }
+}
+
+impl Probe {
+    pub(crate) fn via(self, proxy: &'static str) -> Self {
+        Self { via: Some(proxy), ..self }
+    }
+
+    /// Waits until a connection to `target` is answered by `other`, and gives the source that it saw.
+    pub async fn reaches(&self, target: &str, other: &Probe) -> Result<String> {
+        let what = format!("{} to reach {} at {target}", self.name, other.name);
+        eventually_within(PATIENCE, &what, async || self.connect(target, other).await).await
+    }
+
+    /// One try.
+    pub async fn connect(&self, target: &str, other: &Probe) -> Result<String> {
+        let answer = output(&mut self.command("connect", target)?).await?;
+        let (name, source) = answer.trim().split_once(' ').context("a garbled answer")?;
+        ensure!(name == other.name, "{name} answered");
+        Ok(source.to_owned())
+    }
+
+    /// Opens new connections to `target`, without a pause, from now until [`Load::finish`].
+    pub async fn load(&self, target: &str) -> Result<Load> {
+        let mut command = self.command("load", target)?;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut lines = BufReader::new(child.stdout.take().context("no output")?).lines();
+        lines.next_line().await?.context("the load did not start")?;
+        Ok(Load { target: target.to_owned(), child, lines })
+    }
+
+    fn command(&self, verb: &str, target: &str) -> Result<Command> {
+        let mut command = Command::new(program("kubectl")?);
+        command.env("KUBECONFIG", &self.kubeconfig).args(["-n", APPS, "exec", &self.name, "-c", "probe"]);
+        command.args((verb == "load").then_some("--stdin")).args(["--", "tailspan-testbed", verb, target]);
+        command.args(self.via.map(|proxy| format!("--via={proxy}")));
+        Ok(command)
+    }
+}
+
+pub struct Load {
+    target: String,
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Load {
+    /// Fails if any connection did.
+    pub async fn finish(mut self) -> Result<()> {
+        drop(self.child.stdin.take());
+        let report: Value =
+            serde_json::from_str(&self.lines.next_line().await?.context("the load broke off")?)?;
+        eprintln!("  {}: {report}", self.target);
+        let is_clean = report["made"].as_u64() > Some(0) && report["failed"] == 0;
+        ensure!(is_clean, "connections to {} failed: {report}", self.target);
+        Ok(())
+    }
+}

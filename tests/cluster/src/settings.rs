@@ -1,0 +1,43 @@
+//! The suite's parameters. A test has no flags, so they come from the environment.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Clone, Debug, Parser)]
+pub struct Settings {
+    /// A throwaway cluster that has no Tailspan and no Tailscale operator
+    #[arg(long, env = "TAILSPAN_TEST_KUBECONFIG")]
+    pub kubeconfig: PathBuf,
+
+    /// A shell command that puts the image archive "$1" on every node
+    #[arg(long, env = "TAILSPAN_TEST_LOAD_IMAGE")]
+    pub load_image: String,
+
+    /// A shell command that makes the cluster's DNS forward the zone "$1" to the address "$2"
+    #[arg(long, env = "TAILSPAN_TEST_FORWARD_ZONE")]
+    pub forward_zone: String,
+
+    /// A real proxy image, as repository:tag, in place of the stand-in
+    #[arg(long, env = "TAILSPAN_TEST_PROXY_IMAGE", requires_all = ["login_server", "peer_key", "values"])]
+    pub proxy_image: Option<String>,
+
+    /// Its control server, which must approve the routes of tag:k8s by itself
+    #[arg(long, env = "TAILSPAN_TEST_LOGIN_SERVER", requires = "proxy_image")]
+    pub login_server: Option<String>,
+
+    /// An auth key for the peer
+    #[arg(long, env = "TAILSPAN_TEST_PEER_KEY", requires = "proxy_image")]
+    pub peer_key: Option<String>,
+
+    /// A file of further chart values, such as the credentials for that server
+    #[arg(long, env = "TAILSPAN_TEST_VALUES")]
+    pub values: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self> {
+        Ok(Self::try_parse_from(["cluster"])?)
+    }
+}

@@ -1,0 +1,102 @@
+//! The other side: the control server, and a peer that Tailspan does not manage.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tailspan_sandbox::Json;
+
+use crate::images::TESTBED;
+use crate::{APPS, Cluster, Probe};
+
+/// The peer is in userspace mode, so it reaches the tailnet only through this proxy of its own.
+const PEER_PROXY: &str = "127.0.0.1:1055";
+
+pub struct Peer {
+    pub probe: Probe,
+    /// Its MagicDNS name, without the final dot.
+    pub name: String,
+    pub address: String,
+    /// The zone that a nameserver must answer for.
+    pub zone: String,
+}
+
+impl Cluster {
+    pub fn proxy_image(&self) -> &str {
+        self.settings.proxy_image.as_deref().unwrap_or(TESTBED)
+    }
+
+    pub fn login_server(&self) -> String {
+        self.settings.login_server.clone().unwrap_or_else(|| format!("http://control.{APPS}.svc"))
+    }
+
+    /// Starts the peer, and the stand-in control server unless there is a real one.
+    pub async fn join_peer(&self) -> Result<Peer> {
+        if self.settings.login_server.is_none() {
+            self.start_pod("control", "default", vec![testbed("control", &["control"])]).await?;
+        }
+        self.kube.apply(&peer_account()).await?;
+        let probe = self.start_probe_with("peer", "peer", Some(self.peer_container())).await?.via(PEER_PROXY);
+        let state =
+            self.wait_for("Secret", &format!("{APPS}/peer"), |s| s.data("device_ips").is_some()).await?;
+        let name = state.data("device_fqdn").unwrap_or_default().trim_end_matches('.').to_owned();
+        let addresses = state.json_data("device_ips");
+        let address = addresses.items_at("").iter().filter_map(Value::as_str).find(|ip| ip.contains('.'));
+        Ok(Peer {
+            probe,
+            address: address.context("the peer has no IPv4 address")?.to_owned(),
+            zone: name.split_once('.').context("the peer has no MagicDNS name")?.1.to_owned(),
+            name,
+        })
+    }
+
+    fn peer_container(&self) -> Value {
+        let extra = format!("--accept-routes --login-server={}", self.login_server());
+        let variables = [
+            ("TS_AUTHKEY", self.settings.peer_key.as_deref().unwrap_or("peer-key")),
+            ("TS_HOSTNAME", "tailspan-test-peer"),
+            ("TS_KUBE_SECRET", "peer"),
+            ("TS_EXTRA_ARGS", &extra),
+            ("TS_OUTBOUND_HTTP_PROXY_LISTEN", PEER_PROXY),
+        ];
+        let env = variables.map(|(name, value)| json!({"name": name, "value": value}));
+        json!({"name": "tailscale", "image": self.proxy_image(), "imagePullPolicy": "IfNotPresent", "env": env})
+    }
+
+    /// A ready Pod whose first container listens on port 8080, and a Service with that as port 80.
+    pub(crate) async fn start_pod(&self, name: &str, account: &str, containers: Vec<Value>) -> Result<Value> {
+        let metadata = json!({"name": name, "namespace": APPS, "labels": {"app": name}});
+        let object =
+            |kind, spec| json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
+        let ports = json!([{"port": 80, "targetPort": 8080}]);
+        self.kube.apply_json(&object("Service", json!({"selector": {"app": name}, "ports": ports}))).await?;
+        self.wait_for("ServiceAccount", &format!("{APPS}/{account}"), |_| true).await?;
+        let spec = json!({"serviceAccountName": account, "terminationGracePeriodSeconds": 1, "containers": containers});
+        let pod = self.kube.apply_json(&object("Pod", spec)).await?;
+        self.wait_true("Pod", &pod.id(), "Ready").await
+    }
+}
+
+pub fn testbed(name: &str, args: &[&str]) -> Value {
+    json!({"name": name, "image": TESTBED, "args": args})
+}
+
+fn peer_account() -> String {
+    let metadata = format!("metadata: {{name: peer, namespace: {APPS}}}");
+    format!(
+        "
+{{apiVersion: v1, kind: ServiceAccount, {metadata}}}
+---
+{{apiVersion: v1, kind: Secret, {metadata}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{metadata}
+rules: [{{apiGroups: [''], resources: [secrets], resourceNames: [peer], verbs: [get, update, patch]}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{metadata}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: peer}}
+subjects: [{{kind: ServiceAccount, name: peer, namespace: {APPS}}}]
+"
+    )
+}

@@ -1,0 +1,59 @@
+//! What the cluster suite runs in Pods: a stand-in proxy, its control server, and probes.
+//!
+//! The stand-in tailnet carries TCP. A device asks the control server which Pod has an address, connects
+//! to that Pod's tunnel port, and names the destination in a first line.
+
+mod control;
+mod egress;
+mod probe;
+mod proxy;
+mod tunnel;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The port of the probes and of the control server.
+const PORT: u16 = 8080;
+
+/// Without a command it is the proxy, and reads the proxy image's variables.
+#[derive(Parser)]
+struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Skips a script. As /bin/sh it stands in for the init container, whose sysctls it has no use for
+    #[arg(short = 'c')]
+    script: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Be the control server and its API
+    Control,
+    /// Answer each connection with this name and the caller's address
+    Answer { name: String },
+    /// Print the answer to one connection
+    Connect(probe::Target),
+    /// Connect over and over until standard input ends, then print a report
+    Load(probe::Target),
+}
+
+async fn run(args: Args) -> Result<()> {
+    match args.command {
+        None if args.script.is_some() => Ok(()),
+        None => proxy::run().await,
+        Some(Command::Control) => control::serve().await,
+        Some(Command::Answer { name }) => probe::answer(name).await,
+        Some(Command::Connect(target)) => target.ask().await.map(|answer| println!("{answer}")),
+        Some(Command::Load(target)) => probe::load(target).await,
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        result = run(Args::parse()) => result,
+        _ = terminate.recv() => Ok(()),
+    }
+}

@@ -1,0 +1,85 @@
+//! The stand-in proxy. It reads the real image's variables and mounted files, and reports in its Secret.
+//!
+//! Unlike the real one it forwards in userspace, so a standalone egress proxy serves only the probes' port.
+
+use std::net::Ipv4Addr;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tailspan_sandbox::kube::Connection;
+use tailspan_sandbox::{Json, Kube, eventually_within};
+use tokio::task::JoinSet;
+
+use crate::control::Login;
+use crate::tunnel::{Tailnet, accept_each, receive};
+use crate::{PORT, egress};
+
+const BOOT_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct StateSecret {
+    kube: Kube,
+    id: String,
+}
+
+impl StateSecret {
+    fn open() -> Result<Self> {
+        let file = |name| fs::read_to_string(format!("/var/run/secrets/kubernetes.io/serviceaccount/{name}"));
+        let url = "https://kubernetes.default.svc".to_owned();
+        let kube =
+            Kube::new(&Connection { url, ca: file("ca.crt")?, token: file("token")? }, "stand-in-proxy")?;
+        Ok(Self { kube, id: format!("{}/{}", file("namespace")?, env::var("TS_KUBE_SECRET")?) })
+    }
+
+    pub async fn report(&self, keys: Value) -> Result<()> {
+        self.kube.patch("Secret", &self.id, json!({"stringData": keys})).await.map(drop)
+    }
+}
+
+pub async fn run() -> Result<()> {
+    let (state, config) = (StateSecret::open()?, config()?);
+    let pod_uid = env::var("POD_UID").unwrap_or_default();
+    state.report(json!({"tailscale_capver": "142", "pod_uid": pod_uid, "egress-services": ""})).await?;
+    let login = Login {
+        id: state.kube.get("Secret", &state.id).await?.data("device_id"),
+        key: config["AuthKey"].as_str().map(str::to_owned),
+        hostname: config.str_at("/Hostname").to_owned(),
+        routes: serde_json::from_value(config.items_at("/AdvertiseRoutes").into())?,
+    };
+    let tailnet = Tailnet::new(config.str_at("/ServerURL"));
+    let device = eventually_within(BOOT_TIMEOUT, "a login", async || tailnet.log_in(&login).await).await?;
+    let (fqdn, ips) = (format!("{}.", device.name), json!([device.address]).to_string());
+    state.report(json!({"device_id": device.id, "device_fqdn": fqdn, "device_ips": ips})).await?;
+
+    let mut duties = JoinSet::new();
+    let backend = env::var("TS_DEST_IP").map_or(Ok(Ipv4Addr::LOCALHOST.into()), |ip| ip.parse())?;
+    duties.spawn(receive(device.address, backend));
+    if let Ok(host) = env::var("TS_TAILNET_TARGET_IP").or_else(|_| env::var("TS_TAILNET_TARGET_FQDN")) {
+        let tailnet = tailnet.clone();
+        duties.spawn(accept_each(("0.0.0.0", PORT), move |client| {
+            tailnet.clone().forward(client, host.clone(), PORT)
+        }));
+    }
+    if let Ok(folder) = env::var("TS_EGRESS_PROXIES_CONFIG_PATH") {
+        duties.spawn(egress::serve_health(folder.clone().into()));
+        duties.spawn(egress::follow(folder.into(), tailnet.clone(), state));
+    }
+    if let Ok(address) = env::var("TS_OUTBOUND_HTTP_PROXY_LISTEN") {
+        duties.spawn(accept_each(address, move |client| tailnet.clone().proxy(client)));
+    }
+    duties.join_next().await.context("nothing to do")??
+}
+
+/// The newest config file, or the same from variables for a device that Tailspan does not manage.
+fn config() -> Result<Value> {
+    let Ok(folder) = env::var("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR") else {
+        let extra = env::var("TS_EXTRA_ARGS")?;
+        let server = extra.split(' ').find_map(|arg| arg.strip_prefix("--login-server="));
+        return Ok(
+            json!({"ServerURL": server, "AuthKey": env::var("TS_AUTHKEY")?, "Hostname": env::var("TS_HOSTNAME")?}),
+        );
+    };
+    let newest = (0..=142).rev().find_map(|version| fs::read(format!("{folder}/cap-{version}.hujson")).ok());
+    Ok(serde_json::from_slice(&newest.with_context(|| format!("no config file in {folder}"))?)?)
+}

@@ -1,0 +1,171 @@
+//! Writes that RBAC would let egress and dns make, and that the admission policies refuse.
+
+use anyhow::{Result, ensure};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tailspan_sandbox::kube::Connection;
+use tailspan_sandbox::{Kube, Sandbox, eventually};
+
+use crate::install;
+
+const OBJECTS: &str = "
+apiVersion: v1
+kind: Service
+metadata: {name: db, namespace: default, annotations: {tailscale.com/proxy-group: out}, finalizers: [example.com/theirs]}
+spec: {type: ExternalName, externalName: placeholder}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: plain, namespace: default}
+spec: {type: ExternalName, externalName: example.com}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: ts-proxy, namespace: tailscale, labels: {tailscale.com/managed: 'true'}}
+spec: {clusterIP: None, selector: {app: proxy}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: out-egress-config, namespace: tailscale}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: out-0, namespace: tailscale, labels: {tailscale.com/parent-resource-type: proxygroup}}
+spec: {nodeName: elsewhere, serviceAccountName: proxies, containers: [{name: tailscale, image: proxy}]}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: DNSConfig
+metadata: {name: names}
+spec: {nameserver: {}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: nameserver, namespace: tailscale}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: nameserver}}
+  template:
+    metadata: {labels: {app: nameserver}}
+    spec: {serviceAccountName: nameserver, containers: [{name: nameserver, image: dns}]}
+";
+
+struct Account(Kube);
+
+impl Account {
+    async fn of(sandbox: &Sandbox, name: &str) -> Result<Self> {
+        let token = sandbox.kube.token(name, &[]).await?;
+        Ok(Self(Kube::new(&Connection { token, ..sandbox.control_plane.admin().clone() }, "chart-test")?))
+    }
+
+    /// A dry run of a merge patch. `what` is a kind and an object, and may end in `/status`.
+    async fn patch(&self, what: &str, patch: &Value) -> Result<Value> {
+        let (kind, id) = what.split_once(' ').unwrap();
+        let path = format!("{}?dryRun=All", self.0.path(kind, id).await?);
+        self.0.send(Method::PATCH, &path, "application/merge-patch+json", patch).await
+    }
+
+    async fn may(&self, what: &str, patch: Value) -> Result<()> {
+        self.patch(what, &patch).await.map(drop)
+    }
+
+    /// Waits, as a new policy takes a moment to hold.
+    async fn may_not(&self, what: &str, patch: Value) -> Result<()> {
+        eventually(&format!("{patch} on {what} to be denied"), async || {
+            denied(self.patch(what, &patch).await)
+        })
+        .await
+    }
+}
+
+fn denied(outcome: Result<Value>) -> Result<()> {
+    let message = outcome.err().map(|error| error.to_string()).unwrap_or_default();
+    ensure!(message.contains("denied request") && !message.contains("resulted in error"), "got {message:?}");
+    Ok(())
+}
+
+fn annotation(key: &str) -> Value {
+    json!({"metadata": {"annotations": {key: "x"}}})
+}
+
+fn condition(kind: &str) -> Value {
+    let time = "2026-01-01T00:00:00Z";
+    json!({"status": {"conditions": [{"type": kind, "status": "True", "reason": "R", "message": "", "lastTransitionTime": time}]}})
+}
+
+#[tokio::test]
+async fn egress_and_dns_are_confined_to_their_own_fields() -> Result<()> {
+    let (sandbox, _) = install("{}").await?;
+    eventually("the CRDs to be served", async || sandbox.kube.apply(OBJECTS).await).await?;
+    egress_is_confined(Account::of(&sandbox, "tailspan-egress").await?).await?;
+    dns_is_confined(Account::of(&sandbox, "tailspan-dns").await?).await?;
+    for account in ["tailspan-egress", "tailspan-dns"] {
+        let refusal =
+            Account::of(&sandbox, account).await?.0.get("Secret", "operator-oauth").await.unwrap_err();
+        assert!(refusal.to_string().contains("403"), "{refusal}");
+    }
+    sandbox.finish().await
+}
+
+async fn egress_is_confined(egress: Account) -> Result<()> {
+    let name = |host| json!({"spec": {"externalName": host}});
+    let finalizers = |all: &[&str]| json!({"metadata": {"finalizers": all}});
+    egress.may_not("Service default/db", name("example.com")).await?;
+    egress.may_not("Service default/plain", name("ts-db-1.tailscale.svc.cluster.local")).await?;
+    egress.may("Service default/db", name("ts-db-1.tailscale.svc.cluster.local")).await?;
+    egress.may("Service default/db", finalizers(&["example.com/theirs", "tailscale.com/finalizer"])).await?;
+    egress.may_not("Service default/db", finalizers(&["tailscale.com/finalizer"])).await?;
+    egress.may_not("Service default/db", annotation("tailscale.com/expose")).await?;
+    egress.may_not("Service default/db/status", annotation("tailscale.com/expose")).await?;
+    egress.may("Service default/db/status", condition("TailscaleEgressSvcReady")).await?;
+    egress.may_not("Service default/db/status", condition("Other")).await?;
+    egress.may_not("Service tailspan-watcher", json!({"spec": {"selector": {"app": "other"}}})).await?;
+    egress
+        .may_not("Service ts-proxy", json!({"metadata": {"labels": {"tailscale.com/svc-type": "egress"}}}))
+        .await?;
+    denied(egress.0.delete("Service", "tailspan-watcher").await.map(|()| Value::Null))?;
+
+    egress.may("ConfigMap out-egress-config", json!({"binaryData": {"egress-services": "e30="}})).await?;
+    egress.may_not("ConfigMap out-egress-config", json!({"binaryData": {"hep-pings": "MA=="}})).await?;
+    egress.may("Pod out-0", annotation("tailspan.io/egress-refresh")).await?;
+    let mut containers = egress.0.get("Pod", "out-0").await?["spec"]["containers"].take();
+    containers[0]["image"] = json!("other");
+    egress.may_not("Pod out-0", json!({"spec": {"containers": containers}})).await?;
+    egress.may_not("Pod out-0", json!({"metadata": {"labels": {"app": "nameserver"}}})).await?;
+    egress.may_not("Pod tailscale/out-0/status", condition("Other")).await?;
+
+    let metadata = json!({"name": "tailspan-dns-1", "namespace": "tailscale", "labels": {"tailspan.io/service": "tailspan-dns"}});
+    denied(
+        egress
+            .0
+            .create(&json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}))
+            .await,
+    )
+}
+
+async fn dns_is_confined(dns: Account) -> Result<()> {
+    let pod = |spec| json!({"spec": {"template": {"spec": spec}}});
+    let container =
+        |key: &str, value| pod(json!({"containers": [{"name": "nameserver", "image": "dns", key: value}]}));
+    for patch in [
+        pod(json!({"serviceAccountName": "proxies"})),
+        pod(json!({"hostNetwork": true})),
+        pod(json!({"volumes": [{"name": "v", "secret": {"secretName": "operator-oauth"}}]})),
+        pod(
+            json!({"volumes": [{"name": "v", "projected": {"sources": [{"secret": {"name": "operator-oauth"}}]}}]}),
+        ),
+        pod(json!({"volumes": [{"name": "v", "hostPath": {"path": "/"}}]})),
+        container("envFrom", json!([{"secretRef": {"name": "operator-oauth"}}])),
+        container("securityContext", json!({"privileged": true})),
+        container("securityContext", json!({"capabilities": {"add": ["NET_ADMIN"]}})),
+    ] {
+        dns.may_not("Deployment nameserver", patch).await?;
+    }
+    dns.may("Deployment nameserver", container("args", json!(["serve"]))).await?;
+    dns.may("Service ts-proxy", annotation("tailscale.com/magic-dnsname")).await?;
+    dns.may_not("Service ts-proxy", json!({"spec": {"selector": {"app": "other"}}})).await?;
+    dns.may_not("Service tailspan-watcher", annotation("tailscale.com/magic-dnsname")).await?;
+    dns.may_not("Pod out-0", annotation("tailspan.io/records-refresh")).await?;
+    dns.may_not("DNSConfig names", json!({"spec": {"nameserver": {"replicas": 9}}})).await?;
+    let metadata = json!({"name": "tailspan-ca", "namespace": "tailscale"});
+    denied(dns.0.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await)
+}

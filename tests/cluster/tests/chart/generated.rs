@@ -1,0 +1,40 @@
+//! Files in `deploy` that are made from something else. `TAILSPAN_REGENERATE=1` rewrites them.
+
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+use tailspan_cluster_tests::helm::Helm;
+use tailspan_sandbox::kube::parse_manifests;
+use tailspan_sandbox::{NAMESPACE, repository};
+
+fn check(path: &str, wanted: &str) -> Result<()> {
+    let file = repository().join(path);
+    if env::var_os("TAILSPAN_REGENERATE").is_some() {
+        fs::write(&file, wanted)?;
+    }
+    let is_current = parse_manifests(&fs::read_to_string(file)?)? == parse_manifests(wanted)?;
+    ensure!(is_current, "{path} is out of date; run this test with TAILSPAN_REGENERATE=1");
+    Ok(())
+}
+
+#[test]
+fn the_charts_crds_are_those_that_the_command_prints() -> Result<()> {
+    let documents = tailspan_resources::crds()
+        .into_iter()
+        .map(|crd| Ok(format!("---\n{}", serde_saphyr::to_string(&crd)?)));
+    check("deploy/chart/files/crds.yaml", &documents.collect::<Result<String>>()?)
+}
+
+#[tokio::test]
+async fn the_plain_manifests_are_the_chart_with_its_defaults() -> Result<()> {
+    let rendered = Helm::offline(NAMESPACE).run("template", "installCRDs: false", &[]).await?;
+    let header = "# Rendered from deploy/chart. Change it there, or with Kustomize.\n";
+    check("deploy/manifests/tailspan.yaml", &format!("{header}{rendered}"))
+}
+
+#[test]
+fn the_chart_has_the_version_of_the_code() -> Result<()> {
+    let chart = &parse_manifests(&fs::read_to_string(repository().join("deploy/chart/Chart.yaml"))?)?[0];
+    assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+    Ok(())
+}

@@ -1,0 +1,201 @@
+//! What values render to. No cluster is involved.
+
+use anyhow::Result;
+use serde_json::json;
+use tailspan_cluster_tests::SERVICES;
+use tailspan_cluster_tests::helm::Helm;
+use tailspan_sandbox::{Json, NAMESPACE};
+
+use crate::render;
+
+pub const EXISTING: &str = include_str!("existing-values.yaml");
+
+async fn notes(values: &str) -> Result<String> {
+    let output = Helm::offline(NAMESPACE).run("install", values, &["--dry-run=client"]).await?;
+    Ok(output.rsplit_once("NOTES:").unwrap().1.to_owned())
+}
+
+#[tokio::test]
+async fn the_operators_values_reach_the_provisioner() -> Result<()> {
+    let chart = render(EXISTING).await?;
+    let env = chart.env("provisioner");
+    assert_eq!(env["PROXY_IMAGE"], "mirror.example.com/tailscale:v1.90.0");
+    assert_eq!(env["PROXY_TAGS"], "tag:a,tag:b");
+    assert_eq!(env["PROXY_DEFAULT_CLASS"], "small");
+    assert_eq!(env["OPERATOR_LOGIN_SERVER"], "https://control.example.com");
+    assert_eq!(env["OPERATOR_INGRESS_CLASS_NAME"], "tailnet");
+    assert_eq!(env["PROXY_FIREWALL_MODE"], "nftables");
+    assert_eq!(env.len(), chart.container("provisioner").items_at("/env").len(), "a name is repeated");
+    assert!(!chart.env("egress").contains_key("OPERATOR_DEFAULT_LOAD_BALANCER"));
+    assert!(chart.find("IngressClass", "tailnet").is_some());
+
+    let secret = chart.find("Secret", "operator-oauth").unwrap();
+    assert_eq!(
+        [secret.data("client_id").unwrap(), secret.data("client_secret").unwrap()],
+        ["12345", "s3: #cret"]
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_operators_pod_settings_reach_every_service_but_its_image_does_not() -> Result<()> {
+    let chart = render(EXISTING).await?;
+    for service in SERVICES {
+        let (pod, container) = (chart.pod(service), chart.container(service));
+        assert_eq!(container["image"], format!("tailspan-{service}:{}", env!("CARGO_PKG_VERSION")));
+        assert_eq!(container["resources"], json!({"limits": {"memory": "200Mi"}}));
+        assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], false);
+        assert_eq!(container["securityContext"]["allowPrivilegeEscalation"], false);
+        assert_eq!(pod.label("team"), "network");
+        assert_eq!(pod["spec"]["tolerations"], json!([{"operator": "Exists"}]));
+        assert_eq!(pod["spec"]["imagePullSecrets"], json!([{"name": "registry"}]));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_notes_list_exactly_the_values_that_are_ignored() -> Result<()> {
+    let text = notes(EXISTING).await?;
+    let listed =
+        text.split_once("are ignored:").unwrap().1.lines().filter_map(|line| line.trim().strip_prefix("- "));
+    assert_eq!(
+        listed.filter_map(|line| line.split(':').next()).collect::<Vec<_>>().join(" "),
+        "fullnameOverride oauth.existingSecret operatorConfig.defaultTags operatorConfig.hostname \
+         operatorConfig.image resources"
+    );
+    assert!(!notes("{}").await?.contains("ignored"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_notes_warn_whoever_asks_for_the_api_server_proxy() -> Result<()> {
+    for (values, asks) in [
+        ("apiServerProxyConfig: {mode: true}", true),
+        ("apiServerProxyConfig: {mode: noauth}", true),
+        ("operatorConfig: {extraEnv: [{name: AUTH_PROXY, value: 'true'}]}", true),
+        ("apiServerProxyConfig: {mode: false}", false),
+        ("{}", false),
+    ] {
+        assert_eq!(notes(values).await?.contains("API server proxy"), asks, "{values}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn sections_left_empty_render() -> Result<()> {
+    let chart = render(
+        "oauth:\noperatorConfig:\nproxyConfig:\napiServerProxyConfig:\nimagePullSecrets:\nwatchNamespaces:",
+    )
+    .await?;
+    assert_eq!(chart.env("provisioner")["PROXY_IMAGE"], "tailscale/tailscale:v1.102.3");
+    Ok(())
+}
+
+#[tokio::test]
+async fn only_the_provisioner_mounts_the_credential_of_each_kind() -> Result<()> {
+    for (values, pointer, source, path) in [
+        ("{}", "/secret/secretName", "operator-oauth", "/oauth"),
+        ("headscale: {apiKeySecret: hs}", "/secret/secretName", "hs", "/oauth"),
+        (
+            "{oauth: {audience: a}, oauthSecretVolume: {csi: {driver: vault}}}",
+            "/csi/driver",
+            "vault",
+            "/oauth",
+        ),
+        (
+            "oauth: {clientId: id, audience: aud}",
+            "/projected/sources/0/serviceAccountToken/audience",
+            "aud",
+            "/var/run/secrets/tailscale/serviceaccount",
+        ),
+    ] {
+        let chart = render(values).await?;
+        for service in SERVICES {
+            let volumes = chart.pod(service).items_at("/spec/volumes");
+            let has_it = volumes.iter().any(|volume| volume.str_at(pointer) == source);
+            assert_eq!(has_it, service == "provisioner", "{service} with {values}");
+        }
+        assert_eq!(chart.container("provisioner")["volumeMounts"][1]["mountPath"], path);
+        assert!(chart.find("Secret", "operator-oauth").is_none());
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_change_to_one_service_or_track_leaves_the_other_pods_alone() -> Result<()> {
+    let before = render("{}").await?;
+    let after =
+        render("{egress: {image: {tag: next}}, dns: {canary: {enabled: true, image: {tag: next}}}}").await?;
+    for service in SERVICES {
+        assert_eq!(before.pod(service) == after.pod(service), service != "egress", "{service}");
+    }
+    assert_eq!(after.container("dns-canary")["image"], "tailspan-dns:next");
+    assert_eq!(after.env("dns-canary")["TAILSPAN_NAMESERVER_IMAGE"], before.container("dns")["image"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn tracks_inherit_from_stable_and_select_their_own_pods() -> Result<()> {
+    let chart = render(
+        "egress:
+  image: {repository: mine, digest: 'sha256:abc'}
+  extraEnv: [{name: A, value: a}]
+  canary: {enabled: true, percent: 0, image: {tag: next}, extraEnv: [{name: B, value: b}]}
+  shadow: {enabled: true}",
+    )
+    .await?;
+    let canary = chart.env("egress-canary");
+    assert_eq!(
+        ["TAILSPAN_TRACK", "TAILSPAN_CANARY_PERCENT", "A", "B"].map(|name| canary[name]),
+        ["canary", "0", "a", "b"]
+    );
+    assert_eq!(chart.env("egress-shadow")["TAILSPAN_SHADOW"], "true");
+    let tracks = ["egress", "egress-canary", "egress-shadow"];
+    assert_eq!(
+        tracks.map(|name| chart.container(name).str_at("/image")),
+        ["mine@sha256:abc", "mine:next", "mine@sha256:abc"]
+    );
+    assert_eq!(tracks.map(|name| chart.pod(name).label("tailspan.io/track")), ["stable", "canary", "shadow"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_autoscaler_owns_the_replica_count() -> Result<()> {
+    let chart = render("egress: {autoscaling: {enabled: true}}").await?;
+    assert!(chart.find("HorizontalPodAutoscaler", "tailspan-egress").is_some());
+    assert!(chart.find("Deployment", "tailspan-egress").unwrap()["spec"]["replicas"].is_null());
+    Ok(())
+}
+
+#[tokio::test]
+async fn rendering_twice_gives_the_same_text() -> Result<()> {
+    let helm = Helm::offline("elsewhere");
+    let first = helm.run("template", EXISTING, &[]).await?;
+    assert_eq!(first, helm.run("template", EXISTING, &[]).await?);
+    assert!(!first.contains("namespace: \"tailscale\"") && !first.contains(".tailscale.svc"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn admission_policies_are_left_out_where_the_api_is_missing() -> Result<()> {
+    for (version, count) in [("v1.29.9-gke.1", 0), ("v1.30.0-eks-1", 2)] {
+        let objects = Helm::offline(NAMESPACE).render("{}", &["--kube-version", version]).await?;
+        assert_eq!(
+            objects.iter().filter(|object| object["kind"] == "ValidatingAdmissionPolicy").count(),
+            count
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn values_that_cannot_work_are_refused_by_name() {
+    for (values, name) in [
+        ("watcher: {shadow: {enabled: true}}", "watcher.shadow"),
+        ("oauth: {audience: a}", "oauth.clientId"),
+        ("tls: {ca: pem}", "tls.secretName"),
+    ] {
+        let error = render(values).await.err().unwrap().to_string();
+        assert!(error.contains(name), "{error}");
+    }
+}

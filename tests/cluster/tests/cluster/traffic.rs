@@ -1,0 +1,77 @@
+//! Each kind of proxy carries connections between a Pod and the tailnet's peer.
+
+use anyhow::{Result, ensure};
+use tailspan_cluster_tests::{APPS, PATIENCE};
+use tailspan_sandbox::{Json, eventually_within};
+
+use crate::Site;
+
+pub const THROUGH_GROUP: &str = "by-name:8080";
+pub const THROUGH_STANDALONE: &str = "standalone:8080";
+pub const PARENTS: [(&str, &str); 7] = [
+    ("Service", "by-name"),
+    ("Service", "by-address"),
+    ("Service", "standalone"),
+    ("Service", "exposed"),
+    ("Connector", "router"),
+    ("ProxyGroup", "out"),
+    ("DNSConfig", "names"),
+];
+
+/// All at once, and with Services ahead of their group, as a GitOps sync would apply them.
+pub async fn apply_parents(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    let manifests = include_str!("parents.yaml")
+        .replace("$NAMESPACE", APPS)
+        .replace("$PEER_NAME", &peer.name)
+        .replace("$PEER_ADDRESS", &peer.address)
+        .replace("$APP_ADDRESS", &app.address);
+    cluster.kube.apply(&manifests).await.map(drop)
+}
+
+pub async fn a_group_carries_egress_by_service_name(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    cluster.wait_true("ProxyGroup", "out", "ProxyGroupReady").await?;
+    for name in ["by-name", "by-address"] {
+        let is_routed = |service: &serde_json::Value| {
+            service.condition("TailscaleEgressSvcReady")["reason"] == "ReadyToRouteTraffic"
+        };
+        cluster.wait_for("Service", &format!("{APPS}/{name}"), is_routed).await?;
+        app.reaches(&format!("{name}:8080"), &peer.probe).await?;
+    }
+    Ok(())
+}
+
+pub async fn the_cluster_dns_resolves_a_tailnet_name(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    let config = cluster.wait_true("DNSConfig", "names", "NameserverReady").await?;
+    cluster.forward_zone(&peer.zone, config.str_at("/status/nameserver/ip")).await?;
+    app.reaches(&format!("{}:8080", peer.name), &peer.probe).await.map(drop)
+}
+
+pub async fn a_standalone_proxy_carries_egress(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    cluster.wait_true("Service", &format!("{APPS}/standalone"), "TailscaleProxyReady").await?;
+    app.reaches(THROUGH_STANDALONE, &peer.probe).await.map(drop)
+}
+
+pub async fn the_peer_reaches_an_exposed_service(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    let service = cluster.wait_true("Service", &format!("{APPS}/exposed"), "TailscaleProxyReady").await?;
+    let entries = service.items_at("/status/loadBalancer/ingress");
+    for field in ["hostname", "ip"] {
+        let host = entries.iter().find_map(|entry| entry[field].as_str());
+        ensure!(host.is_some(), "the Service's status has no {field}: {entries:?}");
+        peer.probe.reaches(&format!("{}:80", host.unwrap_or_default()), app).await?;
+    }
+    Ok(())
+}
+
+pub async fn the_peer_reaches_a_pod_through_a_connector(
+    Site { cluster, peer, app }: &Site<'_>,
+) -> Result<()> {
+    cluster.wait_true("Connector", "router", "ConnectorReady").await?;
+    // The peer is a Pod too, and goes straight there until it has learned the route.
+    eventually_within(PATIENCE, "a connection that comes from the Connector", async || {
+        let router = cluster.kube.wait_child("Pod", "router").await?;
+        let source = peer.probe.connect(&format!("{}:8080", app.address), app).await?;
+        ensure!(source == router.str_at("/status/podIP"), "it came from {source}");
+        Ok(())
+    })
+    .await
+}
