@@ -19,6 +19,7 @@
 pub mod audit;
 mod builder;
 mod control_plane;
+pub mod dns;
 pub mod egress;
 pub mod faults;
 pub mod kube;
