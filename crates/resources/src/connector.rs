@@ -58,6 +58,21 @@ pub struct ConnectorSpec {
     pub tailnet: Option<String>,
 }
 
+impl ConnectorSpec {
+    /// The messages of the CRD's rules that this spec breaks, for where there is no API server to ask.
+    pub fn broken_rules(&self) -> Vec<&'static str> {
+        let routes = self.subnet_router.is_some() || self.exit_node == Some(true);
+        let (is_app_connector, is_named) = (self.app_connector.is_some(), self.hostname.is_some());
+        let broken = [
+            !is_app_connector && !routes,
+            is_app_connector && routes,
+            is_named && self.replicas > Some(1),
+            is_named && self.hostname_prefix.is_some(),
+        ];
+        RULES.into_iter().zip(broken).filter_map(|((_, message), broken)| broken.then_some(message)).collect()
+    }
+}
+
 const RULES: [(&str, &str); 4] = [
     (
         "has(self.appConnector) || has(self.subnetRouter) || (has(self.exitNode) && self.exitNode)",

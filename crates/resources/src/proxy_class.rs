@@ -43,6 +43,23 @@ pub struct ProxyClassSpec {
     pub static_endpoints: Option<StaticEndpoints>,
 }
 
+impl ProxyClassSpec {
+    /// The messages of the CRD's rules that this spec breaks, for where there is no API server to ask.
+    pub fn broken_rules(&self) -> Vec<&'static str> {
+        let unserved = self.metrics.iter().filter(|metrics| !metrics.enable);
+        unserved
+            .flat_map(|metrics| &metrics.service_monitor)
+            .filter(|m| m.enable)
+            .map(|_| MONITOR_RULE.1)
+            .collect()
+    }
+}
+
+const MONITOR_RULE: (&str, &str) = (
+    "self.enable || !has(self.serviceMonitor) || !self.serviceMonitor.enable",
+    "a ServiceMonitor would have nothing to scrape: set metrics.enable to true as well",
+);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClassStatefulSet {
@@ -160,10 +177,7 @@ pub struct ClassDebug {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = schema::rules(&[(
-    "self.enable || !has(self.serviceMonitor) || !self.serviceMonitor.enable",
-    "a ServiceMonitor would have nothing to scrape: set metrics.enable to true as well",
-)]))]
+#[schemars(transform = schema::rules(&[MONITOR_RULE]))]
 pub struct ClassMetrics {
     /// Serves metrics on port 9002 of the Pod, behind a Service.
     pub enable: bool,

@@ -1,0 +1,148 @@
+//! What the services would say of an object, in a cluster that has whatever the files do not define.
+
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+use tailspan_normalize::{Resource, normalize};
+use tailspan_proto::object::Value as Message;
+use tailspan_proto::{Backend, Ingress, Kind, Kinded, Meta, Object, Problem, ServicePort};
+use tailspan_reconcile::View;
+use tailspan_resources::names;
+
+use super::{Remarks, Severity};
+use crate::plans::{Plans, Verdict};
+
+/// No user's object is in a namespace of this name.
+const OWN_NAMESPACE: &str = "-";
+/// Stands for the address that the API server would allocate.
+const SOME_CLUSTER_IP: &str = "192.0.2.1";
+
+pub struct Judge {
+    plans: Plans,
+    view: View,
+}
+
+impl Judge {
+    pub fn new<'a>(
+        ingress_class: Option<String>,
+        objects: impl Iterator<Item = &'a Value>,
+    ) -> anyhow::Result<Self> {
+        let settings = tailspan_provisioner::Args { ingress_class_name: ingress_class, ..Default::default() };
+        let monitors = Meta { name: names::SERVICE_MONITOR_CRD.to_owned(), ..Meta::default() };
+        let referable = objects.filter_map(|object| messages(object).ok()).flatten();
+        let referable =
+            referable.filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup));
+        Ok(Self {
+            plans: Plans::new(OWN_NAMESPACE, &settings, tailspan_dns::Settings::default())?,
+            view: referable.chain([Object::bare(Kind::ResourceDefinition, monitors)]).collect(),
+        })
+    }
+
+    pub fn check(&mut self, object: &Value) -> Remarks {
+        let messages = match messages(object) {
+            Ok(messages) => messages,
+            Err(error) => return vec![(Severity::Error, Problem::new("", error.to_string()))],
+        };
+        let Some(mut message) = messages.into_iter().find(|message| message.kind() != Kind::Backend) else {
+            return Vec::new();
+        };
+        let errors = forget_class_and_list_errors(&mut message);
+        Ingress::from_object(&message).into_iter().for_each(|ingress| self.assume_backends(ingress));
+
+        let key = message.key();
+        let before = self.view.set(&key, Some(message.into()));
+        let events = self.plans.verdict(&key, &self.view).events;
+        self.view.set(&key, before);
+
+        let mut remarks = Remarks::new();
+        for event in events.into_iter().filter(|event| event.warning && event.reason != "ProxyGroupNotReady")
+        {
+            match Verdict::INVALID.contains(&event.reason.as_str()) {
+                false => remarks.push((Severity::Warning, problem(&event.message))),
+                true if errors.is_empty() => remarks.push((Severity::Error, problem(&event.message))),
+                true => remarks.extend(errors.iter().map(|error| (Severity::Error, error.clone()))),
+            }
+        }
+        remarks
+    }
+
+    fn assume_backends(&mut self, ingress: &Ingress) {
+        let paths =
+            ingress.rules.iter().flat_map(|rule| &rule.paths).filter_map(|path| path.backend.as_ref());
+        for wanted in paths.chain(&ingress.default_backend) {
+            let namespace = ingress.meta().namespace.clone();
+            let known = self.view.get::<Backend>(&namespace, &wanted.service);
+            // Only what came from a file has a UID.
+            if known.is_some_and(|backend| !backend.meta().uid.is_empty()) {
+                continue;
+            }
+            let mut ports = known.map(|backend| backend.ports.clone()).unwrap_or_default();
+            ports.push(ServicePort { name: wanted.port_name.clone(), port: 80, ..ServicePort::default() });
+            let meta = Some(Meta { namespace, name: wanted.service.clone(), ..Meta::default() });
+            let backend = Object::from(Backend { meta, cluster_ip: SOME_CLUSTER_IP.to_owned(), ports });
+            self.view.set(&backend.key(), Some(backend.into()));
+        }
+    }
+}
+
+/// The object as the watcher would stream it once applied.
+fn messages(object: &Value) -> anyhow::Result<Vec<Object>> {
+    let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
+    let Some(resource) = Resource::from_type(api_version, kind) else { return Ok(Vec::new()) };
+    let text_map = |map: &Value| -> Value {
+        let entries = map.as_object().into_iter().flatten();
+        entries.map(|(key, value)| (key.clone(), json!(value.as_str().unwrap_or_default()))).collect()
+    };
+    let metadata = &object["metadata"];
+    let has_namespace = matches!(resource, Resource::Service | Resource::Ingress);
+    let mut spec = without_nulls(&object["spec"]);
+    if resource == Resource::Service
+        && spec.is_object()
+        && spec["type"] != "ExternalName"
+        && spec["clusterIP"] != "None"
+    {
+        spec["clusterIPs"] = json!([SOME_CLUSTER_IP]);
+    }
+    let applied: DynamicObject = serde_json::from_value(json!({
+        "metadata": {
+            "name": metadata["name"].as_str().or(metadata["generateName"].as_str()),
+            "namespace": has_namespace.then(|| metadata["namespace"].as_str().unwrap_or("default")),
+            "uid": "from-a-file",
+            "labels": text_map(&metadata["labels"]),
+            "annotations": text_map(&metadata["annotations"]),
+        },
+        "spec": spec,
+    }))?;
+    Ok(normalize(resource, &applied, OWN_NAMESPACE)?)
+}
+
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let filled = fields.iter().filter(|(_, value)| !value.is_null());
+            filled.map(|(key, value)| (key.clone(), without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        other => other.clone(),
+    }
+}
+
+/// A class may be defined elsewhere, and a plan would stop at its absence. One that is here is checked itself.
+fn forget_class_and_list_errors(message: &mut Object) -> Vec<Problem> {
+    let (options, errors) = match &mut message.value {
+        Some(Message::Service(service)) => (&mut service.options, &service.errors),
+        Some(Message::Ingress(ingress)) => (&mut ingress.options, &ingress.errors),
+        Some(Message::Connector(connector)) => (&mut connector.options, &connector.errors),
+        Some(Message::ProxyGroup(group)) => (&mut group.options, &group.errors),
+        _ => return Vec::new(),
+    };
+    options.iter_mut().for_each(|options| options.proxy_class = None);
+    errors.clone()
+}
+
+/// Events begin with the field where they are about one.
+fn problem(message: &str) -> Problem {
+    match message.split_once(' ') {
+        Some((field, rest)) if field.contains('.') => Problem::new(field.trim_end_matches(':'), rest),
+        _ => Problem::new("", message),
+    }
+}

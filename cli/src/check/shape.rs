@@ -1,0 +1,124 @@
+//! What the API server would refuse.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::networking::v1::Ingress;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tailspan_normalize::Resource;
+use tailspan_proto::Problem;
+use tailspan_resources::{ConnectorSpec, ProxyClassSpec};
+
+use super::schema::Validator;
+use super::{Remarks, Severity};
+
+const GROUP: &str = "tailscale.com";
+
+pub struct Shapes {
+    schemas: BTreeMap<Resource, Value>,
+    validator: Validator,
+}
+
+impl Shapes {
+    pub fn new() -> Self {
+        let mut schemas =
+            BTreeMap::from([(Resource::Service, core::<Service>()), (Resource::Ingress, core::<Ingress>())]);
+        for crd in tailspan_resources::crds() {
+            let mut schema = json!(crd.spec.versions)[0]["schema"]["openAPIV3Schema"].take();
+            for (field, part) in
+                [("apiVersion", json!({})), ("kind", json!({})), ("metadata", core::<ObjectMeta>())]
+            {
+                schema["properties"][field] = part;
+            }
+            let resource = Resource::ALL.iter().find(|resource| resource.kind() == crd.spec.names.kind);
+            schemas.extend(resource.map(|resource| (*resource, schema)));
+        }
+        // An exported object carries its status, which applying it ignores.
+        schemas.values_mut().for_each(|schema| schema["properties"]["status"] = json!({}));
+        Self { schemas, validator: Validator::default() }
+    }
+
+    /// `None` for a kind that is none of our business.
+    pub fn check(&mut self, object: &Value) -> Option<Remarks> {
+        let (Some(api_version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
+            return error("", "is no Kubernetes object: it needs an apiVersion and a kind");
+        };
+        let known =
+            Resource::from_type(api_version, kind).and_then(|resource| self.schemas.get_key_value(&resource));
+        let Some((&resource, schema)) = known else { return self.near_miss(api_version, kind) };
+        self.validator.check("", object, schema);
+
+        let mut errors = std::mem::take(&mut self.validator.invalid);
+        errors.extend(bad_name(&object["metadata"]));
+        errors.extend(broken_rules(resource, &object["spec"]));
+        // A cluster that is newer than this command may know more fields of Kubernetes' own kinds.
+        let unknown = if api_version.starts_with(GROUP) { Severity::Error } else { Severity::Warning };
+        let unknown = self.validator.unknown.drain(..).map(|problem| (unknown, problem));
+        Some(errors.into_iter().map(|problem| (Severity::Error, problem)).chain(unknown).collect())
+    }
+
+    fn near_miss(&self, api_version: &str, kind: &str) -> Option<Remarks> {
+        let group =
+            |api_version: &str| api_version.rsplit_once('/').map_or("", |(group, _)| group).to_owned();
+        let meant = self.schemas.keys().find(|resource| {
+            resource.kind().eq_ignore_ascii_case(kind) && group(resource.api_version()) == group(api_version)
+        });
+        match meant {
+            Some(resource) if resource.kind() != kind => {
+                error("kind", &format!("is spelled {}", resource.kind()))
+            }
+            Some(resource) => error("apiVersion", &format!("must be {}", resource.api_version())),
+            None if group(api_version) == GROUP => {
+                error("kind", &format!("Tailspan does not support {kind}"))
+            }
+            None => None,
+        }
+    }
+}
+
+fn error(field: &str, message: &str) -> Option<Remarks> {
+    Some(vec![(Severity::Error, Problem::new(field, message))])
+}
+
+fn core<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn bad_name(metadata: &Value) -> Option<Problem> {
+    let is_part = |part: &str| {
+        let allowed = part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        allowed && !part.is_empty() && part.trim_matches('-') == part
+    };
+    let is_valid = |name: &str| name.len() <= 253 && name.split('.').all(is_part);
+    match metadata["name"].as_str() {
+        None if metadata["name"].is_null() && metadata["generateName"].is_null() => {
+            Some(Problem::new("metadata.name", "is required"))
+        }
+        Some(name) if !is_valid(name) => {
+            Some(Problem::new("metadata.name", "takes lower-case letters, digits, - and ."))
+        }
+        _ => None,
+    }
+}
+
+/// The checks that span several fields.
+fn broken_rules(resource: Resource, spec: &Value) -> Vec<Problem> {
+    let (field, messages) = match resource {
+        Resource::Connector => ("spec", ConnectorSpec::deserialize(spec).map(|spec| spec.broken_rules())),
+        Resource::ProxyClass => {
+            ("spec.metrics", ProxyClassSpec::deserialize(spec).map(|spec| spec.broken_rules()))
+        }
+        Resource::Service
+            if spec["type"] == "ExternalName" && spec["externalName"].as_str().is_none_or(str::is_empty) =>
+        {
+            ("spec.externalName", Ok(vec!["is required; any name will do, such as placeholder"]))
+        }
+        _ => return Vec::new(),
+    };
+    messages.into_iter().flatten().map(|message| Problem::new(field, message)).collect()
+}

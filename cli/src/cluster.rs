@@ -1,0 +1,209 @@
+//! Lists what the watcher would have streamed, and normalizes it the same way.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::future::try_join_all;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::Event;
+use kube::api::{Api, DynamicObject, ListParams};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config, ResourceExt};
+use serde::de::DeserializeOwned;
+use tailspan_normalize::{Reach, Resource, normalize};
+use tailspan_ownership::{Replica, SERVICE_LABEL, replicas};
+use tailspan_reconcile::View;
+
+use crate::traces::Traces;
+
+pub const WATCHER: &str = "tailspan-watcher";
+pub const EGRESS: &str = "tailspan-egress";
+pub const DNS: &str = "tailspan-dns";
+pub const PROVISIONER: &str = "tailspan-provisioner";
+pub const WORKERS: [&str; 3] = [EGRESS, DNS, PROVISIONER];
+
+const DEFAULT_NAMESPACE: &str = "tailscale";
+const PAGE: u32 = 500;
+const DEADLINE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[group(id = "cluster")]
+#[command(next_help_heading = "Cluster")]
+pub struct Args {
+    /// The objects' namespace [default: all for status, the context's for explain]
+    #[arg(short, long, global = true, env = "TAILSPAN_NAMESPACE")]
+    pub namespace: Option<String>,
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, global = true, env = "TAILSPAN_CONTEXT", value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Where Tailspan is installed [default: found in the cluster]
+    #[arg(long, global = true, env = "OPERATOR_NAMESPACE", value_name = "NAMESPACE")]
+    pub operator_namespace: Option<String>,
+}
+
+/// One reading of a cluster.
+#[derive(Default)]
+pub struct Cluster {
+    /// Tailspan's own.
+    pub namespace: String,
+    pub view: View,
+    pub replicas: Vec<Replica>,
+    /// All in Tailspan's namespace, for the services' settings.
+    pub deployments: Vec<DynamicObject>,
+    /// Those that the services recorded.
+    pub events: Vec<Event>,
+    pub traces: Traces,
+    /// Resources that this user may not list.
+    pub unreadable: Vec<&'static str>,
+}
+
+impl Args {
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        Ok(Client::try_from(self.config().await?)?)
+    }
+
+    pub async fn config(&self) -> anyhow::Result<Config> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let mut config = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await.context("no cluster is configured; set KUBECONFIG")?,
+        };
+        config.default_retry = false;
+        config.headers.push((
+            "user-agent".try_into()?,
+            format!("tailspan/{}", tailspan_telemetry::VERSION).try_into()?,
+        ));
+        Ok(config)
+    }
+
+    /// Reads Tailspan's namespace, and users' objects in `only` or else everywhere.
+    pub async fn read(&self, client: &Client, only: Option<&str>) -> anyhow::Result<Cluster> {
+        let namespace = match self.operator_namespace.clone().filter(|name| !name.is_empty()) {
+            Some(namespace) => namespace,
+            None => find_namespace(client).await?,
+        };
+        let mut cluster = Cluster { namespace: namespace.clone(), ..Cluster::default() };
+        let places = Resource::ALL.iter().flat_map(|&resource| {
+            let mut namespaces = match (resource.reach(), only) {
+                (Reach::Cluster, _) | (Reach::AllNamespaces, None) => vec![None],
+                (Reach::OwnNamespace, _) => vec![Some(namespace.as_str())],
+                (Reach::AllNamespaces, only) => vec![only, Some(namespace.as_str())],
+            };
+            namespaces.dedup();
+            namespaces.into_iter().map(move |namespace| (resource, namespace))
+        });
+        for (resource, objects) in try_join_all(places.map(|place| list_resource(client, place))).await? {
+            match objects {
+                Some(objects) => objects.into_iter().for_each(|object| cluster.add(resource, object)),
+                None => cluster.unreadable.push(resource.plural()),
+            }
+        }
+        match list(
+            Api::<Lease>::namespaced(client.clone(), &namespace),
+            ListParams::default().labels(SERVICE_LABEL),
+        )
+        .await?
+        {
+            Some(leases) => cluster.replicas = replicas(&leases, jiff::Timestamp::now()),
+            None => cluster.unreadable.push("leases"),
+        }
+        cluster.events = list_events(client, only).await?;
+        cluster.events.iter().for_each(|event| cluster.traces.note_event(event));
+        cluster.unreadable.dedup();
+        Ok(cluster)
+    }
+}
+
+impl Cluster {
+    /// An object that does not decode is skipped, as the watcher skips it.
+    fn add(&mut self, resource: Resource, object: DynamicObject) {
+        for message in normalize(resource, &object, &self.namespace).unwrap_or_default() {
+            message.meta().parent.iter().for_each(|parent| self.traces.note_child(parent.key(), &object));
+            self.view.set(&message.key(), Some(message.into()));
+        }
+        if resource == Resource::Deployment {
+            self.deployments.push(object);
+        }
+    }
+
+    /// The value that a Deployment gives a variable, if it states one.
+    pub fn setting(&self, deployment: &str, variable: &str) -> Option<String> {
+        let deployment = self.deployments.iter().find(|object| object.name_any() == deployment)?;
+        let variables = deployment.data["spec"]["template"]["spec"]["containers"][0]["env"].as_array()?;
+        Some(variables.iter().rfind(|entry| entry["name"] == variable)?["value"].as_str()?.to_owned())
+    }
+}
+
+/// By the watcher's Deployment, or by a Lease where the services run outside the cluster.
+async fn find_namespace(client: &Client) -> anyhow::Result<String> {
+    let named = ListParams::default().fields(&format!("metadata.name={WATCHER}"));
+    let (watchers, leases) = tokio::try_join!(
+        list(Api::<Deployment>::all(client.clone()), named),
+        list(Api::<Lease>::all(client.clone()), ListParams::default().labels(SERVICE_LABEL)),
+    )?;
+    let found = watchers
+        .iter()
+        .flatten()
+        .map(|d| d.namespace())
+        .chain(leases.iter().flatten().map(|l| l.namespace()));
+    Ok(found.flatten().next().unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned()))
+}
+
+async fn list_resource(
+    client: &Client,
+    (resource, namespace): (Resource, Option<&str>),
+) -> anyhow::Result<(Resource, Option<Vec<DynamicObject>>)> {
+    let api = match namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource.api()),
+        None => Api::all_with(client.clone(), &resource.api()),
+    };
+    let selectors = ListParams {
+        label_selector: resource.label_selector().map(str::to_owned),
+        field_selector: resource.field_selector().map(str::to_owned),
+        ..ListParams::default()
+    };
+    Ok((resource, list(api, selectors).await?))
+}
+
+/// Events about cluster-scoped objects are in `default`.
+async fn list_events(client: &Client, only: Option<&str>) -> anyhow::Result<Vec<Event>> {
+    let apis = match only {
+        None => vec![Api::all(client.clone())],
+        Some("default") => vec![Api::namespaced(client.clone(), "default")],
+        Some(only) => [only, "default"].map(|namespace| Api::namespaced(client.clone(), namespace)).into(),
+    };
+    let of = |worker| ListParams::default().fields(&format!("reportingComponent={worker}"));
+    let lists = apis.iter().flat_map(|api| WORKERS.map(|worker| list(api.clone(), of(worker))));
+    Ok(try_join_all(lists).await?.into_iter().flatten().flatten().collect())
+}
+
+/// `None` if it is forbidden. A resource that is not installed has no objects.
+async fn list<K>(api: Api<K>, selectors: ListParams) -> anyhow::Result<Option<Vec<K>>>
+where
+    K: kube::Resource + Clone + DeserializeOwned + std::fmt::Debug,
+{
+    let (mut params, mut objects) = (selectors.limit(PAGE), Vec::new());
+    loop {
+        let page = tokio::time::timeout(DEADLINE, api.list(&params)).await;
+        let page =
+            match page.ok().with_context(|| format!("the cluster gave no answer within {DEADLINE:?}"))? {
+                Err(kube::Error::Api(status)) if status.code == 403 => return Ok(None),
+                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(Some(objects)),
+                Err(kube::Error::Api(status)) => {
+                    anyhow::bail!("the cluster answered {}: {}", status.code, status.message)
+                }
+                page => page.context("cannot reach the cluster")?,
+            };
+        objects.extend(page.items);
+        match page.metadata.continue_.filter(|token| !token.is_empty()) {
+            Some(token) => params = params.continue_token(&token),
+            None => return Ok(Some(objects)),
+        }
+    }
+}

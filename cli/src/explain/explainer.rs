@@ -1,0 +1,253 @@
+//! Picks an object's chain, and holds what all chains share.
+
+use tailspan_dns::zones::Zones;
+use tailspan_normalize::Resource;
+use tailspan_ownership::{Replica, owner};
+use tailspan_proto::object::Value as Message;
+use tailspan_proto::{
+    Condition, Ingress, Kind, LoadBalancer, Object, ObjectKey, Pod, Service, find_condition,
+};
+use tailspan_reconcile::{Ref, View};
+use tailspan_resources::names;
+
+use super::step::{State, Step, first_obstacle, settle};
+use super::{Cause, Explanation, Owner};
+use crate::cluster::{Cluster, DNS, EGRESS, PROVISIONER};
+use crate::plans::{Plans, Verdict};
+
+/// No plan's verdict depends on these.
+const DISPENSABLE: [&str; 6] =
+    ["events", "poddisruptionbudgets", "rolebindings", "roles", "serviceaccounts", "servicemonitors"];
+
+pub struct Explainer<'a> {
+    pub(super) cluster: &'a Cluster,
+    pub(super) view: &'a View,
+    /// The view without Services' conditions, so that a plan states them afresh, with their Events.
+    unjudged: View,
+    plans: Plans,
+    pub(super) settings: tailspan_provisioner::Settings,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(cluster: &'a Cluster) -> anyhow::Result<Self> {
+        let provisioner = tailspan_provisioner::Args {
+            proxy_default_class: cluster.setting(PROVISIONER, "PROXY_DEFAULT_CLASS"),
+            ingress_class_name: cluster.setting(PROVISIONER, "OPERATOR_INGRESS_CLASS_NAME"),
+            default_load_balancer: cluster.setting(PROVISIONER, "OPERATOR_DEFAULT_LOAD_BALANCER"),
+            ..Default::default()
+        };
+        let zones = cluster.setting(names::NAMESERVER, "TAILSPAN_DNS_ZONES").unwrap_or_default();
+        let dns =
+            tailspan_dns::Settings { zones: Zones::parse(&zones).unwrap_or_default(), ..Default::default() };
+        let mut unjudged = cluster.view.clone();
+        for service in cluster.view.all::<Service>() {
+            let object = Object::from(Service { conditions: Vec::new(), ..service.clone() });
+            unjudged.set(&object.key(), Some(object.into()));
+        }
+        let plans = Plans::new(&cluster.namespace, &provisioner, dns)?;
+        let settings = provisioner.resolve(&cluster.namespace, "", None)?;
+        Ok(Self { cluster, view: &cluster.view, unjudged, plans, settings })
+    }
+
+    /// Whether the object asks anything of Tailspan.
+    pub fn manages(&self, key: &ObjectKey) -> bool {
+        match self.message(key) {
+            Some(Message::Service(service)) => {
+                let is_default = service.load_balancer() == LoadBalancer::WithoutClass
+                    && self.settings.default_load_balancer;
+                service.is_exposed() || service.target.is_some() || is_default
+            }
+            Some(Message::Ingress(ingress)) => ingress.class_name == self.settings.ingress_class,
+            message => message.is_some(),
+        }
+    }
+
+    pub fn explain(&self, key: &ObjectKey) -> Explanation {
+        let steps = self.steps(key);
+        let cause = first_obstacle(&steps);
+        let cause = cause.map(|step| Cause {
+            step: step.name.clone(),
+            why: step.detail.clone(),
+            fix: step.fix.clone(),
+        });
+        let replica = self.owner(key);
+        Explanation {
+            kind: resource(key).kind(),
+            namespace: key.namespace.clone(),
+            name: key.name.clone(),
+            ready: cause.is_none(),
+            steps,
+            cause,
+            owner: Owner {
+                service: Plans::worker(key, self.view),
+                shard: self.plans.shard(key, self.view).name,
+                replica: replica.map(|replica| replica.identity.clone()),
+                track: replica.map(|replica| replica.track.as_str()),
+            },
+            trace_id: self.cluster.traces.last(key),
+        }
+    }
+
+    pub(super) fn steps(&self, key: &ObjectKey) -> Vec<Step> {
+        let Some(object) = self.view.object(key).filter(|_| self.manages(key)) else {
+            return vec![self.unmanaged(key)];
+        };
+        if object.meta().deleting {
+            return vec![self.waiting(
+                "deletion",
+                "the object is being deleted, with its proxies and devices",
+                key,
+            )];
+        }
+        if self.cluster.unreadable.iter().any(|resource| !DISPENSABLE.contains(resource)) {
+            return self.steps_from_status(key);
+        }
+        settle(match (Plans::worker(key, self.view), key.kind) {
+            (EGRESS, _) => self.egress_steps(key),
+            (DNS, _) => self.config_steps(key),
+            (_, Kind::ProxyClass) => vec![self.manifest(&self.verdict(key)), self.status(key)],
+            _ => self.proxy_steps(key),
+        })
+    }
+
+    fn unmanaged(&self, key: &ObjectKey) -> Step {
+        let hint = self.verdict(key).events.first().map(|event| event.message.clone());
+        let (why, fix) = match key.kind {
+            Kind::Ingress => (
+                "the Ingress is not of Tailspan's class",
+                format!("set spec.ingressClassName to {}", self.settings.ingress_class),
+            ),
+            _ => (
+                "the Service asks nothing of Tailspan",
+                format!(
+                    "annotate it with {}: \"true\", {} or {}",
+                    names::EXPOSE,
+                    names::TAILNET_FQDN,
+                    names::TAILNET_IP
+                ),
+            ),
+        };
+        Step::new(
+            "manifest",
+            State::Failed,
+            hint.map_or_else(|| why.to_owned(), |hint| format!("{why} ({hint})")),
+            fix,
+        )
+    }
+
+    /// For a user who may not see what the plans need.
+    fn steps_from_status(&self, key: &ObjectKey) -> Vec<Step> {
+        let unreadable = format!(
+            "you may not list {}, so only the object's status is shown",
+            self.cluster.unreadable.join(", ")
+        );
+        let failing = self.conditions(key).iter().filter(|condition| condition.status != "True");
+        let failing = failing
+            .map(|condition| Step::failed(&condition.r#type, &condition.message, "see the object's Events"));
+        let access = Step::new("access", State::Warning, unreadable, "");
+        settle([access].into_iter().chain(failing).chain([self.status(key)]).collect())
+    }
+
+    pub(super) fn verdict(&self, key: &ObjectKey) -> Verdict {
+        self.plans.verdict(key, &self.unjudged)
+    }
+
+    pub(super) fn owner(&self, key: &ObjectKey) -> Option<&'a Replica> {
+        let worker = Plans::worker(key, self.view);
+        owner(
+            &self.plans.shard(key, self.view),
+            self.cluster.replicas.iter().filter(|replica| replica.service == worker),
+        )
+    }
+
+    /// A step that is up to the service that answers for `key`, or the reason why it will not take it.
+    pub(super) fn waiting(&self, name: &str, why: &str, key: &ObjectKey) -> Step {
+        let (worker, namespace) = (Plans::worker(key, self.view), &self.cluster.namespace);
+        if self.view.all::<Pod>().any(|pod| pod.runs_tailscale_operator) {
+            let why = "the Tailscale operator is running, and Tailspan writes nothing beside it";
+            return Step::new(name, State::Failed, why, "scale the operator's Deployment to 0");
+        }
+        if self.owner(key).is_none() && !self.cluster.unreadable.contains(&"leases") {
+            let why = format!("{worker} is down: no running replica owns this object");
+            let fix = format!(
+                "start it, and check that it reaches tailspan-watcher: kubectl -n {namespace} get deployments"
+            );
+            return Step::new(name, State::Failed, why, fix);
+        }
+        Step::new(
+            name,
+            State::Waiting,
+            why,
+            format!("wait a moment, then read: kubectl -n {namespace} logs deployment/{worker}"),
+        )
+    }
+
+    pub(super) fn manifest(&self, verdict: &Verdict) -> Step {
+        let remarks =
+            ["CheckAnnotation", "InvalidIngressBackend", "UnsupportedPathTypeExact", "CustomTSEnvVar"];
+        let remarks = verdict.events.iter().filter(|event| remarks.contains(&event.reason.as_str()));
+        // With no backend left, the reason for skipping one is the cause.
+        let skipped = verdict.message(&["NoValidBackends"]).and(verdict.message(&["InvalidIngressBackend"]));
+        match skipped.or(verdict.message(Verdict::INVALID)) {
+            Some(message) => {
+                Step::failed("manifest", message, "correct the manifest, or create what it names")
+            }
+            None => {
+                let steps =
+                    remarks.map(|event| Step::new("note", State::Warning, &event.message, "")).collect();
+                Step { steps, ..Step::done("manifest", "valid") }
+            }
+        }
+    }
+
+    /// What scripts wait for: the object's own word that it is ready, about its present spec.
+    pub(super) fn status(&self, key: &ObjectKey) -> Step {
+        if let Some(ingress) =
+            self.view.get::<Ingress>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Ingress)
+        {
+            return match ingress.addresses.first() {
+                Some(address) => Step::done("status", format!("served at https://{}", address.hostname)),
+                None => self.waiting("status", "the Ingress has no address yet", key),
+            };
+        }
+        let generation = self.view.object(key).map_or(0, |object| object.meta().generation);
+        match self.ready_condition(key) {
+            Some(ready) if ready.status == "True" && ready.observed_generation >= generation => {
+                Step::done("status", format!("{} is True", ready.r#type))
+            }
+            Some(ready) if ready.status != "True" => self.waiting("status", &ready.message, key),
+            _ => self.waiting("status", "the latest change has not been acted on", key),
+        }
+    }
+
+    pub(super) fn ready_condition(&self, key: &ObjectKey) -> Option<&'a Condition> {
+        let kind = match key.kind {
+            Kind::Service if Plans::worker(key, self.view) == EGRESS => names::EGRESS_READY,
+            Kind::Connector => names::CONNECTOR_READY,
+            Kind::ProxyGroup => names::GROUP_READY,
+            Kind::ProxyClass => names::CLASS_READY,
+            Kind::DnsConfig => names::NAMESERVER_READY,
+            _ => names::PROXY_READY,
+        };
+        find_condition(self.conditions(key), kind)
+    }
+
+    fn conditions(&self, key: &ObjectKey) -> &'a [Condition] {
+        match self.message(key) {
+            Some(Message::Service(service)) => &service.conditions,
+            Some(Message::Connector(connector)) => &connector.conditions,
+            Some(Message::ProxyGroup(group)) => &group.conditions,
+            Some(Message::ProxyClass(class)) => &class.conditions,
+            Some(Message::DnsConfig(config)) => &config.conditions,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn message(&self, key: &ObjectKey) -> Option<&'a Message> {
+        self.view.object(key)?.value.as_ref()
+    }
+}
+
+pub fn resource(key: &ObjectKey) -> Resource {
+    Ref::unseen(key.clone()).resource()
+}

@@ -1,0 +1,107 @@
+//! One step of a chain, and chains as trees.
+
+use serde::Serialize;
+
+use crate::output::{BAD, CAUTION, FAINT, GOOD, paint, printable};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Done,
+    /// Amiss, but traffic flows.
+    Warning,
+    /// Up to a service or to Kubernetes.
+    Waiting,
+    /// Up to the user.
+    Failed,
+    /// Behind an earlier step that is not done.
+    Blocked,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    pub name: String,
+    pub state: State,
+    pub detail: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub fix: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+}
+
+impl Step {
+    pub fn new(
+        name: impl Into<String>,
+        state: State,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { name: name.into(), state, detail: detail.into(), fix: fix.into(), steps: Vec::new() }
+    }
+
+    pub fn done(name: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(name, State::Done, detail, "")
+    }
+
+    /// The services word their messages as "cause; fix". One without a fix gets `otherwise`.
+    pub fn failed(name: impl Into<String>, message: &str, otherwise: &str) -> Self {
+        let (why, fix) = message.rsplit_once("; ").unwrap_or((message, otherwise));
+        Self::new(name, State::Failed, why, fix)
+    }
+
+    /// A step that is another object's chain.
+    pub fn chain(name: impl Into<String>, steps: Vec<Step>) -> Self {
+        let state = steps.iter().find(|step| step.blocks()).map_or(State::Done, |step| step.state);
+        Self { steps, ..Self::new(name, state, "", "") }
+    }
+
+    pub fn blocks(&self) -> bool {
+        matches!(self.state, State::Waiting | State::Failed)
+    }
+
+    /// For what is amiss without stopping traffic.
+    pub fn tolerated(mut self) -> Self {
+        if self.blocks() {
+            self.state = State::Warning;
+        }
+        self.steps = self.steps.into_iter().map(Self::tolerated).collect();
+        self
+    }
+}
+
+/// Ends a chain's verdicts at its first obstacle: what later steps lack follows from that.
+pub fn settle(mut steps: Vec<Step>) -> Vec<Step> {
+    for later in steps.iter_mut().skip_while(|step| !step.blocks()).skip(1).filter(|step| step.blocks()) {
+        *later = Step::new(std::mem::take(&mut later.name), State::Blocked, "", "");
+    }
+    steps
+}
+
+pub fn first_obstacle(steps: &[Step]) -> Option<&Step> {
+    let step = steps.iter().find(|step| step.blocks())?;
+    first_obstacle(&step.steps).or(Some(step))
+}
+
+pub fn tree(steps: &[Step], indent: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let (branch, below) = if index + 1 == steps.len() { ("└─", "   ") } else { ("├─", "│  ") };
+        let (style, mark) = match step.state {
+            State::Done => (GOOD, '✓'),
+            State::Warning => (CAUTION, '!'),
+            State::Waiting => (CAUTION, '…'),
+            State::Failed => (BAD, '✗'),
+            State::Blocked => (FAINT, '·'),
+        };
+        let mut line = format!("{indent}{branch} {}", paint(style, &format!("{mark} {}", step.name)));
+        if !step.detail.is_empty() {
+            line += &format!(": {}", printable(&step.detail));
+        }
+        if step.state == State::Warning && !step.fix.is_empty() {
+            line += &format!("; {}", printable(&step.fix));
+        }
+        lines.push(line);
+        lines.extend(tree(&step.steps, &format!("{indent}{below}")));
+    }
+    lines
+}

@@ -1,0 +1,125 @@
+//! Runs the services' own plans, and reads their verdicts instead of carrying them out.
+
+use tailspan_dns::Dns;
+use tailspan_egress::Egress;
+use tailspan_proto::{Claimant, Condition, Kind, Kinded, ObjectKey, Service, find_condition};
+use tailspan_provisioner::{Effect, Provisioner};
+use tailspan_reconcile::{Controller, Event, Part, Plan, Scope, Shard, Step, View, Write};
+use tailspan_telemetry::Metrics;
+
+use crate::cluster::{DNS, EGRESS, PROVISIONER};
+
+/// It shapes only what plans would write, never their verdicts.
+const CLUSTER_DOMAIN: &str = "cluster.local";
+
+pub struct Plans {
+    namespace: String,
+    egress: Egress,
+    dns: Dns,
+    provisioner: Provisioner,
+}
+
+/// What a plan says of its object.
+#[derive(Default)]
+pub struct Verdict {
+    /// Notices and Events alike.
+    pub events: Vec<Event>,
+    /// The conditions that it would write.
+    pub conditions: Vec<Condition>,
+    /// The kinds that it would write to.
+    pub writes: Vec<Kind>,
+    pub mints_a_key: bool,
+}
+
+impl Plans {
+    pub fn new(
+        namespace: &str,
+        provisioner: &tailspan_provisioner::Args,
+        dns: tailspan_dns::Settings,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            namespace: namespace.to_owned(),
+            egress: Egress::new(CLUSTER_DOMAIN.to_owned(), &Metrics::default()),
+            dns: Dns { namespace: namespace.to_owned(), settings: dns },
+            provisioner: Provisioner::offline(provisioner.resolve(namespace, CLUSTER_DOMAIN, None)?),
+        })
+    }
+
+    /// The service that answers for a key.
+    pub fn worker(key: &ObjectKey, view: &View) -> &'static str {
+        let claimant =
+            view.object(key).and_then(|object| Service::from_object(object)).map(Service::claimant);
+        match key.kind {
+            Kind::DnsConfig | Kind::ManagedService => DNS,
+            _ if claimant == Some(Claimant::Egress) => EGRESS,
+            _ => PROVISIONER,
+        }
+    }
+
+    pub fn verdict(&self, key: &ObjectKey, view: &View) -> Verdict {
+        let scope = Scope::after_every_wait(view, &self.namespace);
+        match Self::worker(key, view) {
+            DNS => Verdict::of(key, self.dns.plan(key, &scope), |_| false),
+            EGRESS => Verdict::of(key, self.egress.plan(key, &scope), |_| false),
+            _ => {
+                Verdict::of(key, self.provisioner.plan(key, &scope), |e| matches!(e, Effect::MintKey { .. }))
+            }
+        }
+    }
+
+    pub fn shard(&self, key: &ObjectKey, view: &View) -> Shard {
+        let scope = Scope::new(view, &self.namespace);
+        match Self::worker(key, view) {
+            DNS => self.dns.shard(key, &scope),
+            EGRESS => self.egress.shard(key, &scope),
+            _ => self.provisioner.shard(key, &scope),
+        }
+    }
+}
+
+impl Verdict {
+    /// The reasons of the Events by which a service refuses an object as it is written.
+    pub const INVALID: &[&str] = &[
+        "INVALIDSERVICE",
+        "InvalidIngressConfiguration",
+        "NoValidBackends",
+        "ConnectorInvalid",
+        "ProxyGroupInvalid",
+        "ProxyClassInvalid",
+    ];
+
+    fn of<E>(key: &ObjectKey, plan: Plan<E>, mints: impl Fn(&E) -> bool) -> Self {
+        let mut verdict = Self { events: plan.notices, ..Self::default() };
+        for step in plan.steps {
+            match step {
+                Step::Event(event) => verdict.events.push(event),
+                Step::Effect(effect) => verdict.mints_a_key |= mints(&effect),
+                Step::Write(Write::Patch { target, part: Part::Status, patch }) if target.key == *key => {
+                    let listed = patch["status"]["conditions"].as_array().into_iter().flatten();
+                    verdict.conditions = listed.map(condition).collect();
+                }
+                Step::Write(write) => verdict.writes.push(write.target().key.kind),
+                Step::Confirm { .. } | Step::Nudge(_) => {}
+            }
+        }
+        verdict
+    }
+
+    /// The message of the first Event with one of these reasons.
+    pub fn message(&self, reasons: &[&str]) -> Option<&str> {
+        self.events
+            .iter()
+            .find(|event| reasons.contains(&event.reason.as_str()))
+            .map(|event| event.message.as_str())
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        find_condition(&self.conditions, kind)
+    }
+}
+
+fn condition(value: &serde_json::Value) -> Condition {
+    let [r#type, status, reason, message] = ["type", "status", "reason", "message"]
+        .map(|field| value[field].as_str().unwrap_or_default().to_owned());
+    Condition { r#type, status, reason, message, ..Condition::default() }
+}

@@ -1,0 +1,179 @@
+//! `tailspan check`, run as a user runs it.
+#![allow(clippy::unwrap_used)]
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+const MANIFESTS: &str = r#"apiVersion: v1
+kind: Service
+metadata:
+  name: db
+  namespace: shop
+  annotations:
+    tailscale.com/proxy-group: out
+    tailscale.com/tailnet-fqdn: db
+spec:
+  type: ExternalName
+  externalName: placeholder
+  ports:
+    - port: 5432
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata:
+  name: out
+spec:
+  type: egress
+  replica: 2
+"#;
+
+fn tailspan(args: &[&str], input: impl AsRef<[u8]>) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tailspan"));
+    command.args(args).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // It stops reading at its size limit.
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    child.wait_with_output().unwrap()
+}
+
+/// Each finding as "severity object field".
+fn findings(input: impl AsRef<[u8]>) -> Vec<String> {
+    let output = tailspan(&["check", "-o", "json", "-"], input);
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(report["valid"], output.status.success());
+    let brief =
+        |finding: &Value| ["severity", "object", "field"].map(|key| finding[key].as_str().unwrap()).join(" ");
+    report["findings"].as_array().unwrap().iter().map(|finding| brief(finding).trim().to_owned()).collect()
+}
+
+fn object(api_version: &str, kind: &str, annotations: &str, spec: &str) -> String {
+    format!(
+        "---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: a, annotations: {{{annotations}}}}}\nspec: {spec}\n"
+    )
+}
+
+fn custom(kind: &str, spec: &str) -> String {
+    object("tailscale.com/v1alpha1", kind, "", spec)
+}
+
+fn ingress(spec: &str) -> String {
+    object("networking.k8s.io/v1", "Ingress", "tailscale.com/proxy-class: elsewhere", spec)
+}
+
+#[test]
+fn the_verdict_is_the_same_however_the_file_was_saved() {
+    let documents: Vec<Value> = serde_saphyr::from_multiple(MANIFESTS).unwrap();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": documents});
+    let utf16 = format!("\u{feff}{MANIFESTS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        MANIFESTS.to_owned(),
+        MANIFESTS.replace('\n', "\r\n"),
+        format!("\u{feff}{MANIFESTS}"),
+        MANIFESTS.replace('\n', " # note\n# note\n"),
+        format!("---\n\n---\n# Source: chart\n---\n{}---\n...\n", MANIFESTS.replace("---", "---\n---")),
+        MANIFESTS.trim_end().to_owned(),
+        format!("\u{feff}{list:#}").replace('\n', "\r\n").replace("  ", "\t"),
+        format!("{:#}\n{:#}\n", documents[0], documents[1]),
+    ];
+    for input in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        let expected =
+            ["error Service shop/db tailscale.com/tailnet-fqdn", "error ProxyGroup out spec.replica"];
+        assert_eq!(findings(&input), expected, "{}", String::from_utf8_lossy(&input));
+    }
+}
+
+#[test]
+fn the_services_own_objections_are_found() {
+    let egress = "tailscale.com/proxy-group: a, tailscale.com/tailnet-ip: 100.64.0.1";
+    let sctp = "{type: ExternalName, externalName: x, ports: [{port: 1, protocol: SCTP}]}";
+    let rule = "{host: app, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: b, port: {number: 80}}}}]}}";
+    for (input, expected) in [
+        (object("v1", "Service", egress, sctp), &["error Service a spec.ports"][..]),
+        (object("v1", "Service", egress, "{type: ExternalName}"), &["error Service a spec.externalName"]),
+        (
+            object("v1", "Service", "tailscale.com/expose: true", "{}"),
+            &["error Service a metadata.annotations.tailscale.com/expose"],
+        ),
+        (
+            object("v1", "Service", "tailscale.com/expose: 'True'", "{}"),
+            &["warning Service a tailscale.com/expose"],
+        ),
+        (
+            object("v1", "Service", "tailscale.com/expose: 'true', tailscale.com/tags: ", "{}"),
+            &["error Service a tailscale.com/tags"],
+        ),
+        (
+            ingress(&format!("{{ingressClassName: tailscale, rules: [{rule}]}}")),
+            &["warning Ingress a spec.rules[0]", "error Ingress a"],
+        ),
+        (
+            custom("Connector", "{subnetRouter: {advertiseRoutes: [10.0.0.1/8]}}"),
+            &["error Connector a spec.subnetRouter.advertiseRoutes"],
+        ),
+        (
+            custom("ProxyClass", "{staticEndpoints: {nodePort: {ports: [{port: 9, endPort: 1}]}}}"),
+            &["error ProxyClass a spec.staticEndpoints.nodePort.ports[0]"],
+        ),
+        (custom("Recorder", "{}"), &["error Recorder a kind"]),
+        (object("tailscale.com/v1", "Connector", "", "{}"), &["error Connector a apiVersion"]),
+    ] {
+        assert_eq!(findings(&input), expected, "{input}");
+    }
+}
+
+#[test]
+fn what_is_defined_elsewhere_is_assumed_and_what_is_here_is_used() {
+    let ingress =
+        ingress("{ingressClassName: tailscale, defaultBackend: {service: {name: a, port: {name: web}}}}");
+    assert!(findings(&ingress).is_empty());
+    assert!(
+        findings(ingress.clone() + &object("v1", "Service", "", "{ports: [{name: web, port: 80}]}"))
+            .is_empty()
+    );
+    let findings = findings(ingress + &object("v1", "Service", "", "{ports: [{port: 80}]}"));
+    assert_eq!(findings, ["warning Ingress a spec.defaultBackend", "error Ingress a"]);
+}
+
+#[test]
+fn warnings_fail_only_when_strict() {
+    let input = object("v1", "Service", "tailscale.com/exposed: 'true'", "{}");
+    assert_eq!(tailspan(&["check"], &input).status.code(), Some(0));
+    assert_eq!(tailspan(&["check", "--strict"], &input).status.code(), Some(1));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named_and_the_others_are_still_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.yaml"), "a:\n\t- b: [\n").unwrap();
+    std::fs::write(folder.path().join("b.yml"), MANIFESTS.replace("replica:", "\"\\e[2Jreplica\":")).unwrap();
+    let output =
+        tailspan(&["check", "missing.yaml", "-", folder.path().to_str().unwrap()], " ".repeat(33 << 20));
+    let text = String::from_utf8(output.stdout).unwrap();
+    for expected in [
+        "missing.yaml: No such file",
+        "larger than 32 MiB",
+        "a.yaml: ",
+        "line 2",
+        "b.yml: Service shop/db",
+        "5 errors",
+    ] {
+        assert!(text.contains(expected), "{expected}: {text}");
+    }
+    assert!(!text.contains('\x1b'));
+}
+
+#[test]
+fn our_examples_and_crds_pass() {
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/examples");
+    let output = tailspan(&["check", "--strict", examples, "-"], tailspan(&["crds"], "").stdout);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[test]
+fn completions_know_the_subcommands() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(String::from_utf8(tailspan(&["completions", shell], "").stdout).unwrap().contains("explain"));
+    }
+}

@@ -1,0 +1,96 @@
+//! What the CRDs accept and refuse, and that `tailspan check` agrees with the API server.
+
+use serde_json::{Value, json};
+use tailspan_sandbox::{Result, Sandbox};
+
+const GOOD: &[(&str, &str)] = &[
+    (
+        "ProxyGroup",
+        "{type: egress, replicas: 0, tags: ['tag:a-1'], hostnamePrefix: a-, proxyClass: c}",
+    ),
+    ("ProxyGroup", "{type: kube-apiserver, kubeAPIServer: {mode: noauth, hostname: a}}"),
+    ("DNSConfig", "{nameserver: {}}"),
+    (
+        "DNSConfig",
+        "{nameserver: {image: {repo: r, tag: t}, pod: {tolerations: [{key: k, tolerationSeconds: 1}]}}}",
+    ),
+    (
+        "Connector",
+        "{exitNode: true, hostname: ab, replicas: 1, subnetRouter: {advertiseRoutes: ['fd00::/64']}}",
+    ),
+    ("Connector", "{appConnector: {}, exitNode: false, hostnamePrefix: a, replicas: 3}"),
+    ("ProxyClass", "{metrics: {enable: true, serviceMonitor: {enable: true, labels: {a: ''}}}}"),
+    (
+        "ProxyClass",
+        "{statefulSet: {pod: {tailscaleContainer: {resources: {limits: {cpu: 1, memory: 1Gi}}}}}}",
+    ),
+    (
+        "ProxyClass",
+        "{statefulSet: {pod: {securityContext: {sysctls: [{name: a, value: b}]}, dnsPolicy: Default}}}",
+    ),
+];
+
+/// With a word that both refusals must contain.
+const BAD: &[(&str, &str, &str)] = &[
+    ("ProxyGroup", "{}", "spec.type"),
+    ("ProxyGroup", "{type: Egress}", "spec.type"),
+    ("ProxyGroup", "{type: egress, replicas: -1}", "spec.replicas"),
+    ("ProxyGroup", "{type: egress, replicas: '2'}", "spec.replicas"),
+    ("ProxyGroup", "{type: egress, tags: [k8s]}", "spec.tags[0]"),
+    ("ProxyGroup", "{type: egress, tags: 'tag:k8s'}", "spec.tags"),
+    ("ProxyGroup", "{type: egress, hostnamePrefix: Big}", "spec.hostnamePrefix"),
+    ("DNSConfig", "{nameserver: null}", "spec.nameserver"),
+    ("DNSConfig", "{nameserver: {pod: {nodeSelector: {a: true}}}}", "nodeSelector"),
+    ("Connector", "{exitNode: false, subnetRouter: null}", "give the Connector a job"),
+    ("Connector", "{exitNode: true, appConnector: {}}", "does not combine"),
+    ("Connector", "{exitNode: true, hostname: ab, replicas: 2}", "cannot share"),
+    ("Connector", "{exitNode: true, hostname: ab, hostnamePrefix: a}", "not both"),
+    ("Connector", "{subnetRouter: {advertiseRoutes: []}}", "advertiseRoutes"),
+    ("Connector", "{subnetRouter: {advertiseRoutes: [10.0.0.1]}}", "advertiseRoutes[0]"),
+    ("ProxyClass", "{metrics: {enable: false, serviceMonitor: {enable: true}}}", "nothing to scrape"),
+    ("ProxyClass", "{statefulSet: {labels: {a: 'b c'}}}", "labels.a"),
+    (
+        "ProxyClass",
+        "{statefulSet: {pod: {tailscaleContainer: {resources: {limits: {memory: 1GB}}}}}}",
+        "memory",
+    ),
+    ("ProxyClass", "{statefulSet: {pod: {tailscaleContainer: {resources: {limits: {cpu: 0.5}}}}}}", "cpu"),
+    ("ProxyClass", "{staticEndpoints: {nodePort: {ports: []}}}", "ports"),
+];
+
+fn object(kind: &str, name: &str, spec: &str) -> Result<Value> {
+    let spec: Value = serde_saphyr::from_str(spec)?;
+    Ok(
+        json!({"apiVersion": "tailscale.com/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}),
+    )
+}
+
+async fn check(sb: &Sandbox, object: &Value) -> Result<(Option<i32>, String)> {
+    let file = sb.write_file("object.json", object.to_string())?;
+    let output = sb.run(sb.binary("tailspan"), &["check", file.to_str().unwrap()]).await?;
+    Ok((output.status.code(), String::from_utf8(output.stdout)?))
+}
+
+#[tokio::test]
+async fn good_objects_are_stored_whole_and_bad_ones_refused_by_field() -> Result<()> {
+    let sb = Sandbox::builder().services(&[]).start().await?;
+    for (index, (kind, spec)) in GOOD.iter().enumerate() {
+        let object = object(kind, &format!("good-{index}"), spec)?;
+        assert_eq!(sb.kube.create(&object).await?["spec"], object["spec"]);
+        let (code, report) = check(&sb, &object).await?;
+        assert_eq!(code, Some(0), "{spec}: {report}");
+    }
+    for (kind, spec, word) in BAD {
+        let object = object(kind, "bad", spec)?;
+        let refusal = format!("{:#}", sb.kube.create(&object).await.expect_err(spec));
+        assert!(refusal.contains(word), "{spec}: {refusal}");
+        let (code, report) = check(&sb, &object).await?;
+        assert!(code == Some(1) && report.contains(word), "{spec}: {report}");
+    }
+    sb.kube.patch("ProxyGroup", "good-0", json!({"spec": {"tailnet": "first"}})).await?;
+    for change in [json!({"type": "ingress"}), json!({"tailnet": "other"})] {
+        let refusal = sb.kube.patch("ProxyGroup", "good-0", json!({"spec": change})).await.unwrap_err();
+        assert!(format!("{refusal:#}").contains("cannot be changed"));
+    }
+    sb.finish().await
+}
