@@ -83,6 +83,7 @@ pub async fn load(target: Target) -> Result<()> {
     let report = json!({
         "made": results.len(),
         "failed": failures.len(),
+        "over_a_second": results.iter().flatten().filter(|took| took.as_secs() > 0).count(),
         "slowest_ms": results.iter().flatten().max().map(Duration::as_millis),
         "first_failures": failures[..failures.len().min(5)],
     });

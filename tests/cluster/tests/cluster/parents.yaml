@@ -58,5 +58,5 @@ metadata: {name: preloaded}
 spec:
   statefulSet:
     pod:
-      tailscaleContainer: {imagePullPolicy: IfNotPresent}
+      tailscaleContainer: {imagePullPolicy: IfNotPresent, resources: {requests: {cpu: 50m}}}
       tailscaleInitContainer: {imagePullPolicy: IfNotPresent}
