@@ -1,0 +1,132 @@
+//! From the Tailscale operator to Tailspan.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tailspan_resources::names;
+
+use super::handover::{Handover, shared_objects};
+use super::helm::Release;
+use super::procedure::{Kind, Listing, Object, Plan, workloads};
+use super::{gaps, values};
+
+pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
+    if let Some(reason) = workloads::refuse_other_namespaces(listing) {
+        return Plan::refused(reason);
+    }
+    let Some(operator) = workloads::upstream(listing) else { return without_operator(listing) };
+    let handover =
+        Handover { from: Release::of(operator), to: Some(Release::new(&listing.namespace, release)) };
+    if handover.from == handover.to {
+        return Plan::refused(format!(
+            "{release} is the Tailscale operator's release. Give --release a new name."
+        ));
+    }
+
+    let mut plan = Plan { refusals: gaps::refusals(listing, operator), ..Plan::default() };
+    handover.plan(listing, &mut plan);
+    plan.add(workloads::stop_upstream(listing));
+    plan.add(workloads::restart_tailspan(listing));
+
+    let mut values = values::of(operator);
+    leave_out_foreign(listing, &handover, &mut values);
+    plan.notes = notes(listing, operator, &values);
+    plan.values = Some(values);
+    plan.next = vec![
+        "Install Tailspan. Put any values file of your own ahead of this one:".into(),
+        format!(
+            "  helm upgrade --install {release} deploy/chart -n {} -f {}",
+            listing.namespace,
+            values_file.display()
+        ),
+    ];
+    plan.next.extend(how_to_remove(listing, handover.from.as_ref()));
+    plan
+}
+
+fn without_operator(listing: &Listing) -> Plan {
+    match workloads::tailspan(listing).next() {
+        Some(_) => Plan {
+            notes: vec!["Tailspan is installed, and the Tailscale operator is not.".into()],
+            ..Plan::default()
+        },
+        None => Plan::refused("This cluster has no Deployment of the Tailscale operator.".into()),
+    }
+}
+
+/// Our chart must not define what a third release owns.
+fn leave_out_foreign(listing: &Listing, handover: &Handover, values: &mut Value) {
+    for object in shared_objects(listing).into_iter().filter(|object| handover.is_foreign(object)) {
+        match object.kind {
+            Kind::CustomResourceDefinition => values["installCRDs"] = json!(false),
+            Kind::IngressClass => values["ingressClass"]["enabled"] = json!(false),
+            _ if object.name() == "proxies" => values["proxiesAccount"]["enabled"] = json!(false),
+            _ => {}
+        }
+    }
+}
+
+fn notes(listing: &Listing, operator: &Object, values: &Value) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(tool) = syncing_tool(operator) {
+        notes.push(format!(
+            "{tool} manages {operator}. Suspend its sync first, or it will start the operator again."
+        ));
+    }
+    if values["oauth"]["audience"].is_string() {
+        notes.push(format!(
+            "The federated identity must also trust the subject system:serviceaccount:{}:tailspan-provisioner.",
+            listing.namespace
+        ));
+    }
+    let image = operator.setting("PROXY_IMAGE");
+    let classes =
+        listing.all(Kind::ProxyClass).map(|it| it.text("/spec/statefulSet/pod/tailscaleContainer/image"));
+    let wanted: Vec<_> = classes.chain([image]).collect();
+    let proxies = listing.children(Kind::StatefulSet).filter(|set| set.variable("TS_KUBE_SECRET").is_some());
+    for set in proxies.filter(|set| !image.is_empty() && !wanted.contains(&set.image())) {
+        notes.push(format!("{set} runs {}, not {image}, so it will restart.", set.image()));
+    }
+    let names_no_image = |config: &Object| {
+        ["repo", "tag"].iter().all(|part| config.text(&format!("/spec/nameserver/image/{part}")).is_empty())
+    };
+    if listing.all(Kind::DNSConfig).any(names_no_image)
+        && listing.get(Kind::Deployment, names::NAMESERVER).is_some()
+    {
+        notes.push(
+            "The nameserver will roll once, to Tailspan's own. It keeps its address and keeps answering."
+                .into(),
+        );
+    }
+    notes
+}
+
+fn syncing_tool(operator: &Object) -> Option<&'static str> {
+    let marks =
+        ["labels", "annotations"].into_iter().filter_map(|it| operator.json["metadata"][it].as_object());
+    marks.flat_map(|map| map.keys()).find_map(|key| match key.split('/').next()? {
+        "argocd.argoproj.io" => Some("Argo CD"),
+        "helm.toolkit.fluxcd.io" | "kustomize.toolkit.fluxcd.io" => Some("Flux"),
+        _ => None,
+    })
+}
+
+fn how_to_remove(listing: &Listing, release: Option<&Release>) -> Vec<String> {
+    let intro = "Once you no longer want `tailspan migrate --back`, remove the stopped operator";
+    match release.filter(|release| release.records(listing).next().is_some()) {
+        Some(Release { namespace, name }) => vec![
+            format!("{intro}. If it is a subchart, drop it from its chart instead:"),
+            format!("  helm uninstall {name} -n {namespace}"),
+        ],
+        None => vec![
+            format!(
+                "{intro}. Do not use `kubectl delete -f` or `helm uninstall`, which would delete the CRDs too:"
+            ),
+            format!(
+                "  kubectl -n {} delete deployment,serviceaccount,role,rolebinding operator",
+                listing.namespace
+            ),
+            "  kubectl delete clusterrole,clusterrolebinding tailscale-operator".into(),
+        ],
+    }
+}

@@ -1,0 +1,100 @@
+//! The objects that a plan is made from.
+
+use anyhow::{Context, Result};
+use futures::future::try_join_all;
+use jiff::Timestamp;
+use kube::api::{DynamicObject, ListParams};
+use kube::{Api, Client};
+use serde_json::json;
+
+use super::{Kind, Object};
+
+const PAGE: u32 = 500;
+
+/// One list request.
+pub struct Query {
+    kind: Kind,
+    namespace: Option<String>,
+    params: ListParams,
+}
+
+impl Query {
+    pub fn all(kind: Kind) -> Self {
+        Self { kind, namespace: None, params: ListParams::default().limit(PAGE) }
+    }
+
+    pub fn within(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.to_owned()), ..self }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { params: self.params.fields(&format!("metadata.name={name}")), ..self }
+    }
+
+    pub fn labelled(self, selector: &str) -> Self {
+        Self { params: self.params.labels(selector), ..self }
+    }
+
+    /// A kind whose CRD is not installed has no objects.
+    async fn run(mut self, client: &Client) -> Result<Vec<Object>> {
+        let (kind, resource) = (self.kind, self.kind.resource());
+        let api: Api<DynamicObject> = match &self.namespace {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+            None => Api::all_with(client.clone(), &resource),
+        };
+        let mut objects = Vec::new();
+        loop {
+            let page = match api.list(&self.params).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(objects),
+                other => other.with_context(|| format!("cannot list {}", resource.plural))?,
+            };
+            objects.extend(page.items.iter().map(|item| Object { kind, json: json!(item) }));
+            self.params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if self.params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+}
+
+pub struct Listing {
+    /// Of the operator and its proxies.
+    pub namespace: String,
+    /// The API server's URL, as the kubeconfig has it.
+    pub server: http::Uri,
+    pub now: Timestamp,
+    pub objects: Vec<Object>,
+}
+
+impl Listing {
+    pub async fn add(&mut self, client: &Client, queries: impl IntoIterator<Item = Query>) -> Result<()> {
+        let lists = try_join_all(queries.into_iter().map(|query| query.run(client))).await?;
+        self.objects.extend(lists.into_iter().flatten());
+        Ok(())
+    }
+
+    /// In any namespace.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |object| object.kind == kind)
+    }
+
+    /// In the operator's namespace, or in none.
+    pub fn local(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.all(kind).filter(|object| ["", &self.namespace].contains(&object.namespace()))
+    }
+
+    pub fn get(&self, kind: Kind, name: &str) -> Option<&Object> {
+        self.local(kind).find(|object| object.name() == name)
+    }
+
+    pub fn children(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.local(kind).filter(|object| object.is_child())
+    }
+
+    /// The API server group at whose URL the kubeconfig points.
+    pub fn group_in_the_path(&self) -> Option<&Object> {
+        let host = self.server.host()?.trim_end_matches('.');
+        self.all(Kind::ProxyGroup)
+            .find(|group| group.text("/status/url").trim_start_matches("https://").eq_ignore_ascii_case(host))
+    }
+}

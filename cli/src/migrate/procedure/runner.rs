@@ -1,0 +1,186 @@
+//! Shows a plan, and carries it out.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config};
+use tokio::time::{Instant, sleep};
+
+use super::plan::{Action, section};
+use super::{Change, Listing, Plan, Stage, workloads};
+use crate::cluster;
+use crate::output::{self, Format, STRONG};
+
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args, Clone, Debug)]
+#[group(id = "procedure")]
+pub struct Args {
+    /// Make the changes. Without this they are only listed
+    #[arg(long)]
+    pub apply: bool,
+    /// How long to wait for one step. Running the command again resumes there
+    #[arg(long, env = "TAILSPAN_STEP_TIMEOUT", default_value = "5m", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+    #[arg(from_global)]
+    context: Option<String>,
+    #[arg(from_global)]
+    kubeconfig: Option<PathBuf>,
+    #[arg(from_global)]
+    operator_namespace: Option<String>,
+}
+
+impl Args {
+    /// A client does not tell where it connects to.
+    async fn server(&self) -> Result<http::Uri> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await?,
+        };
+        Ok(config.cluster_url)
+    }
+}
+
+pub trait Procedure {
+    /// Fills an empty listing.
+    async fn list(&self, client: &Client, listing: &mut Listing) -> Result<()>;
+
+    fn plan(&self, listing: &Listing) -> Plan;
+
+    /// Runs once before the first change, and may still call it off.
+    fn prepare(&self, plan: &Plan) -> Result<()>;
+}
+
+pub struct Runner {
+    client: Client,
+    server: http::Uri,
+    pub namespace: String,
+    format: Format,
+}
+
+impl Runner {
+    pub async fn connect(cluster: &cluster::Args, args: &Args, format: Format) -> Result<Self> {
+        let (client, server) = (cluster.connect().await?, args.server().await?);
+        let mut listing = empty_listing("", &server);
+        let given =
+            [&args.operator_namespace, &cluster.namespace].into_iter().flatten().find(|it| !it.is_empty());
+        if given.is_none() {
+            listing.add(&client, workloads::landmarks()).await?;
+        }
+        let namespace = given.map_or_else(|| workloads::home(&listing), String::as_str).to_owned();
+        Ok(Self { client, server, namespace, format })
+    }
+
+    /// Returns false if the plan is refused.
+    pub async fn run(&self, procedure: &impl Procedure, args: &Args) -> Result<bool> {
+        let plan = self.plan(procedure).await?;
+        if !self.format.print(&plan)? {
+            return Ok(false);
+        }
+        if args.apply {
+            procedure.prepare(&plan)?;
+            self.carry_out(procedure, args.timeout).await?;
+        }
+        let (outcome, then) = match (plan.stages.is_empty(), args.apply) {
+            (true, _) => ("There is nothing to change.", "Next"),
+            (false, true) => ("Done.", "Next"),
+            (false, false) => ("This was a dry run. To make these changes, add --apply.", "After that"),
+        };
+        self.say(format!("{outcome}\n\n{}", section(STRONG, then, &plan.next).join("\n")).trim_end())?;
+        Ok(true)
+    }
+
+    async fn plan(&self, procedure: &impl Procedure) -> Result<Plan> {
+        let mut listing = empty_listing(&self.namespace, &self.server);
+        procedure.list(&self.client, &mut listing).await?;
+        Ok(procedure.plan(&listing))
+    }
+
+    async fn carry_out(&self, procedure: &impl Procedure, timeout: Duration) -> Result<()> {
+        // By title, so that two stages that undo each other still run out of time.
+        let mut begun = std::collections::BTreeMap::new();
+        loop {
+            let plan = self.plan(procedure).await?;
+            let Some(stage) = plan.stages.first() else {
+                ensure!(plan.refusals.is_empty(), "the cluster has changed: {}", plan.refusals.join(" "));
+                return Ok(());
+            };
+            match begun.get(stage.title).map(Instant::elapsed) {
+                None => {
+                    self.say(&format!("{}...", stage.title))?;
+                    begun.insert(stage.title, Instant::now());
+                }
+                Some(spent) => {
+                    ensure!(spent < timeout, "{}", overdue(stage, timeout));
+                    sleep(POLL).await;
+                }
+            }
+            for change in &stage.changes {
+                self.send(change).await.with_context(|| {
+                    format!(
+                        "cannot change {}; put that right, and run the command again to resume",
+                        change.object
+                    )
+                })?;
+            }
+        }
+    }
+
+    /// An object that has changed or gone since it was listed is left to the next plan.
+    async fn send(&self, Change { object, action, .. }: &Change) -> kube::Result<()> {
+        let (client, resource) = (self.client.clone(), object.kind.resource());
+        let api: Api<DynamicObject> = match object.namespace() {
+            "" => Api::all_with(client, &resource),
+            namespace => Api::namespaced_with(client, namespace, &resource),
+        };
+        let outcome = match action {
+            Action::Patch(patch) => {
+                let params = PatchParams { field_manager: Some("tailspan".into()), ..PatchParams::default() };
+                api.patch(object.name(), &params, &Patch::Merge(patch)).await.map(drop)
+            }
+            Action::Delete => {
+                let same =
+                    Preconditions { uid: Some(object.text("/metadata/uid").into()), resource_version: None };
+                api.delete(object.name(), &DeleteParams::background().preconditions(same)).await.map(drop)
+            }
+        };
+        match outcome {
+            Err(kube::Error::Api(status)) if [404, 409].contains(&status.code) => Ok(()),
+            other => other,
+        }
+    }
+
+    /// JSON output is the plan and nothing else.
+    fn say(&self, line: &str) -> Result<()> {
+        match self.format {
+            Format::Text => output::write(&format!("{line}\n")),
+            Format::Json => Ok(()),
+        }
+    }
+}
+
+fn empty_listing(namespace: &str, server: &http::Uri) -> Listing {
+    Listing {
+        namespace: namespace.to_owned(),
+        server: server.clone(),
+        now: Timestamp::now(),
+        objects: Vec::new(),
+    }
+}
+
+fn overdue(stage: &Stage, timeout: Duration) -> String {
+    let undone = stage.changes.iter().map(|change| format!("\"{change}\" keeps being undone"));
+    let waits = stage.waits_for.iter().map(|what| format!("waiting for {what}"));
+    format!(
+        "\"{}\" is not done after {}: {}. Run the command again to resume",
+        stage.title,
+        humantime::format_duration(timeout),
+        undone.chain(waits).collect::<Vec<_>>().join("; "),
+    )
+}

@@ -1,0 +1,111 @@
+//! Removes every proxy and device, then the CRDs.
+//!
+//! Only the provisioner holds the tailnet's credentials. So this takes away each proxy's reason to exist, and
+//! lets the running services clean up in their usual, safe order. Users' Services and Ingresses are not deleted.
+
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tailspan_resources::names;
+
+use super::{has_our_finalizer, working_files};
+use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
+
+/// The shared account `proxies`, which the chart leaves behind.
+pub const ACCOUNT: [Kind; 3] = [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
+const TRIGGERS: [&str; 5] =
+    [names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD, names::PROXY_GROUP];
+/// An Ingress with no class at all could fall to the default controller, and so become public.
+const NO_CLASS: &str = "tailspan-uninstalled";
+
+pub fn plan(listing: &Listing) -> Plan {
+    let mut plan = Plan::default();
+    plan.add(withdraw(listing));
+    plan.add(delete_resources(listing));
+    plan.refusals = refusals(listing, !plan.stages.is_empty());
+    plan.add(workloads::stop_tailspan(listing));
+
+    let borrowers: Vec<_> =
+        workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();
+    let account = ACCOUNT.into_iter().flat_map(|kind| listing.local(kind)).filter(|_| borrowers.is_empty());
+    let rest = account.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
+    plan.add(Stage::new(
+        "Delete the CRDs and what else the chart leaves",
+        rest.chain(working_files(listing)),
+    ));
+
+    plan.notes
+        .extend(borrowers.iter().map(|pod| format!("The account proxies stays, as {pod} runs under it.")));
+    plan.notes.extend(listing.children(Kind::Secret).filter_map(device));
+    plan
+}
+
+fn refusals(listing: &Listing, has_work: bool) -> Vec<String> {
+    let mut refusals = Vec::new();
+    if let Some(group) = listing.group_in_the_path() {
+        refusals.push(format!(
+            "Your kubeconfig reaches the cluster through {group}. Use --context to take another way in."
+        ));
+    }
+    let replicas = workloads::live_replicas(listing);
+    for service in ["tailspan-egress", "tailspan-dns", "tailspan-provisioner"] {
+        if has_work && !replicas.iter().any(|replica| replica.service == service) {
+            refusals.push(format!(
+                "{service} is not running in the namespace {}, and the clean-up is its work. Start it first.",
+                listing.namespace
+            ));
+        }
+    }
+    refusals
+}
+
+/// Ahead of their groups, which they need in order to leave cleanly.
+fn withdraw(listing: &Listing) -> Stage {
+    let candidates = listing.all(Kind::Service).chain(listing.all(Kind::Ingress));
+    let parents: Vec<_> = candidates.filter(|it| !it.is_child() && has_our_finalizer(it)).collect();
+    let changes =
+        parents.iter().filter(|parent| !parent.is_terminating()).filter_map(|parent| match parent.kind {
+            Kind::Ingress => withdraw_ingress(parent),
+            _ => withdraw_service(parent, listing),
+        });
+    let waits = parents.iter().map(|parent| format!("{parent} to lose its finalizer"));
+    Stage::new("Take Services and Ingresses off the tailnet", changes).waiting(waits)
+}
+
+fn withdraw_ingress(ingress: &Object) -> Option<Change> {
+    let patch = json!({"spec": {"ingressClassName": NO_CLASS}});
+    (ingress.text("/spec/ingressClassName") != NO_CLASS)
+        .then(|| Change::patch(ingress, format!("set ingressClassName to {NO_CLASS}"), patch))
+}
+
+fn withdraw_service(service: &Object, listing: &Listing) -> Option<Change> {
+    let present: Vec<_> = TRIGGERS.into_iter().filter(|key| !service.annotation(key).is_empty()).collect();
+    let mut summary: Vec<_> = present.iter().map(|key| format!("remove {key}")).collect();
+    let mut patch = json!({"metadata": {"annotations": present.iter().map(|key| (*key, Value::Null)).collect::<Value>()}});
+    if is_our_load_balancer(service, listing) {
+        summary.push("set type to ClusterIP".into());
+        patch["spec"] = json!({"type": "ClusterIP"});
+    }
+    (!summary.is_empty()).then(|| Change::patch(service, summary.join(", "), patch))
+}
+
+/// One with no class that is merely annotated belongs to another balancer.
+fn is_our_load_balancer(service: &Object, listing: &Listing) -> bool {
+    let is_default =
+        || workloads::tailspan(listing).any(|it| it.setting("OPERATOR_DEFAULT_LOAD_BALANCER") == "true");
+    let class = service.text("/spec/loadBalancerClass");
+    service.text("/spec/type") == "LoadBalancer" && (class == "tailscale" || class.is_empty() && is_default())
+}
+
+fn delete_resources(listing: &Listing) -> Stage {
+    let resources: Vec<_> = Kind::CUSTOM.into_iter().flat_map(|kind| listing.all(kind)).collect();
+    let children =
+        [Kind::StatefulSet, Kind::Secret, Kind::Service].into_iter().flat_map(|it| listing.children(it));
+    let waits = resources.iter().copied().chain(children).map(|object| format!("{object} to go"));
+    let changes = resources.iter().filter_map(|resource| Change::delete(resource));
+    Stage::new("Delete the resources, proxies and devices", changes).waiting(waits)
+}
+
+fn device(secret: &Object) -> Option<String> {
+    let name = String::from_utf8(BASE64_STANDARD.decode(secret.text("/data/device_fqdn")).ok()?).ok()?;
+    (!name.is_empty()).then(|| format!("The device {} will be deleted.", name.trim_end_matches('.')))
+}

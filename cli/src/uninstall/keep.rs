@@ -1,0 +1,32 @@
+//! Leaves the proxies running, with nothing that waits for Tailspan.
+
+use serde_json::json;
+
+use super::{has_our_finalizer, is_our_finalizer, working_files};
+use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
+
+pub fn plan(listing: &Listing) -> Plan {
+    let mut plan = Plan::default();
+    // First, or it would put the finalizers back.
+    plan.add(workloads::stop_tailspan(listing));
+    let held = listing.objects.iter().filter(|object| has_our_finalizer(object));
+    plan.add(Stage::new("Remove the finalizers", held.map(release)));
+    plan.add(Stage::new("Delete Tailspan's working files", working_files(listing)));
+    if listing.children(Kind::StatefulSet).next().is_some() {
+        plan.notes.push(
+            "Deleting a Service, Ingress or Connector will no longer remove its proxy or its device.".into(),
+        );
+    }
+    for group in listing.all(Kind::ProxyGroup).filter(|group| group.text("/spec/type") == "egress") {
+        plan.notes.push(format!(
+            "{group} carries traffic only until its Pods are replaced: nothing will route to new ones."
+        ));
+    }
+    plan
+}
+
+fn release(object: &Object) -> Change {
+    let others: Vec<_> =
+        object.items("/metadata/finalizers").iter().filter(|it| !is_our_finalizer(it)).collect();
+    Change::patch(object, "remove the finalizer", json!({"metadata": {"finalizers": others}}))
+}

@@ -1,0 +1,106 @@
+//! `tailspan uninstall`: ends Tailspan's work, with or without its proxies, and leaves no finalizer.
+
+mod everything;
+mod keep;
+
+use anyhow::{Result, ensure};
+use kube::Client;
+use tailspan_resources::names;
+
+use crate::migrate::procedure::{
+    self, Change, Kind, Listing, Object, Plan, Procedure, Query, Runner, workloads,
+};
+use crate::{cluster, output::Format};
+
+const WATCHER_FILES: &str = "app.kubernetes.io/managed-by=tailspan-watcher";
+
+#[derive(clap::Args, Clone, Debug)]
+#[group(id = "uninstall", multiple = true)]
+#[command(group = clap::ArgGroup::new("extent").required(true))]
+pub struct Args {
+    /// Leave the proxies running, and their devices in the tailnet
+    #[arg(long, group = "extent")]
+    keep_proxies: bool,
+    /// Delete every proxy, device, tailscale.com resource and CRD
+    #[arg(long, group = "extent")]
+    everything: bool,
+    /// Tailspan's namespace. --everything --apply does nothing without it
+    #[arg(long, value_name = "NAMESPACE", conflicts_with = "keep_proxies")]
+    confirm: Option<String>,
+    #[command(flatten)]
+    procedure: procedure::Args,
+}
+
+pub async fn run(args: &Args, cluster: &cluster::Args, format: Format) -> Result<bool> {
+    let runner = Runner::connect(cluster, &args.procedure, format).await?;
+    let namespace = &runner.namespace;
+    ensure!(
+        !(args.everything && args.procedure.apply) || args.confirm.as_ref() == Some(namespace),
+        "this deletes every proxy and its device, and cannot be undone; to go ahead, add --confirm {namespace}"
+    );
+    runner.run(args, &args.procedure).await
+}
+
+impl Procedure for Args {
+    async fn list(&self, client: &Client, listing: &mut Listing) -> Result<()> {
+        let local = |kind| Query::all(kind).within(&listing.namespace);
+        let mut queries = workloads::queries(&listing.namespace);
+        queries.extend([Kind::Service, Kind::Ingress].into_iter().chain(Kind::CUSTOM).map(Query::all));
+        queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
+        queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
+        queries.push(local(Kind::Secret).labelled(names::MANAGED));
+        queries.extend(everything::ACCOUNT.map(|kind| local(kind).named("proxies")));
+        queries
+            .extend(Kind::CUSTOM.map(|it| Query::all(Kind::CustomResourceDefinition).named(&it.crd_name())));
+        listing.add(client, queries).await
+    }
+
+    fn plan(&self, listing: &Listing) -> Plan {
+        plan(listing, if self.everything { everything::plan } else { keep::plan })
+    }
+
+    fn prepare(&self, _: &Plan) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn plan(listing: &Listing, extent: fn(&Listing) -> Plan) -> Plan {
+    if let Some(reason) = workloads::refuse_other_namespaces(listing).or_else(|| refuse_upstream(listing)) {
+        return Plan::refused(reason);
+    }
+    let mut plan = extent(listing);
+    let release = workloads::tailspan(listing).map(|it| it.annotation("meta.helm.sh/release-name")).next();
+    plan.next = match release {
+        None => Vec::new(),
+        Some("") => {
+            vec!["Delete Tailspan's Deployments, accounts and roles the way you installed them.".into()]
+        }
+        Some(name) => vec![format!("helm uninstall {name} -n {}", listing.namespace)],
+    };
+    plan
+}
+
+fn refuse_upstream(listing: &Listing) -> Option<String> {
+    let operator = workloads::upstream(listing).filter(|operator| operator.replicas() > 0)?;
+    Some(format!(
+        "{operator} runs, so the proxies and finalizers are the Tailscale operator's. Use `helm uninstall` alone."
+    ))
+}
+
+/// Each of ours, and each that the Tailscale operator left, has this prefix.
+fn is_our_finalizer(finalizer: &serde_json::Value) -> bool {
+    finalizer.as_str().is_some_and(|name| name.starts_with("tailscale.com/"))
+}
+
+fn has_our_finalizer(object: &Object) -> bool {
+    object.items("/metadata/finalizers").iter().any(is_our_finalizer)
+}
+
+/// What the services made for themselves, which Helm does not know of.
+fn working_files(listing: &Listing) -> impl Iterator<Item = Change> {
+    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(|it| !it.is_child());
+    files.chain(listing.local(Kind::Lease)).filter_map(Change::delete)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,90 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::migrate::procedure::fixtures::*;
+
+fn held(kind: Kind, id: &str, json: Value) -> Object {
+    with(object(kind, id, json), json!({"metadata": {"finalizers": ["example.com/other", names::FINALIZER]}}))
+}
+
+fn leases() -> [Object; 3] {
+    ["egress", "dns", "provisioner"].map(|service| {
+        let labels = json!({"tailspan.io/service": format!("tailspan-{service}")});
+        let spec = json!({"holderIdentity": "a", "leaseDurationSeconds": 10, "renewTime": "1970-01-01T00:00:00.000000Z"});
+        object(Kind::Lease, &format!("ts/{service}"), json!({"metadata": {"labels": labels}, "spec": spec}))
+    })
+}
+
+fn remove(objects: impl IntoIterator<Item = Object>) -> Plan {
+    plan(&listing(objects.into_iter().chain(leases())), everything::plan)
+}
+
+#[test]
+fn keeping_proxies_stops_tailspan_and_then_removes_our_finalizers_alone() {
+    let proxy = child(Kind::StatefulSet, "proxy", "svc", json!({}));
+    let mut cluster = listing([held(Kind::Service, "shop/db", json!({})), tailspan("egress", 2), proxy]);
+    let made = settle(&mut cluster, |it| plan(it, keep::plan));
+    assert_eq!(made, ["Deployment ts/tailspan-egress: scale to 0", "Service shop/db: remove the finalizer"]);
+    assert_eq!(cluster.objects[0].items("/metadata/finalizers"), ["example.com/other"]);
+}
+
+#[test]
+fn finalizers_stay_while_a_replica_holds_a_lease() {
+    let plan =
+        plan(&listing(leases().into_iter().chain([held(Kind::Connector, "c", json!({}))])), keep::plan);
+    assert_eq!((plan.stages[0].title, plan.stages[0].waits_for.len()), ("Stop Tailspan", 3));
+}
+
+#[test]
+fn users_objects_are_withdrawn_and_not_deleted() {
+    let exposed =
+        json!({"metadata": {"annotations": {names::EXPOSE: "true"}}, "spec": {"type": "LoadBalancer"}});
+    let balancer = json!({"spec": {"type": "LoadBalancer", "loadBalancerClass": "tailscale"}});
+    let plan = remove([
+        held(Kind::Service, "shop/public", exposed.clone()),
+        held(Kind::Service, "shop/private", balancer),
+        held(Kind::Ingress, "shop/web", json!({"spec": {"ingressClassName": "tailscale"}})),
+        object(Kind::Service, "unwatched/other", exposed),
+    ]);
+    let expected = [
+        "Service shop/public: remove tailscale.com/expose",
+        "Service shop/private: set type to ClusterIP",
+        "Ingress shop/web: set ingressClassName to tailspan-uninstalled",
+    ];
+    assert_eq!(plan.stages[0].changes.iter().map(Change::to_string).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn tailspan_and_the_crds_outlast_the_last_state_secret() {
+    let state = child(Kind::Secret, "proxy-0", "svc", json!({"data": {"device_fqdn": "YS50cy5uZXQu"}}));
+    let plan =
+        remove([state, tailspan("provisioner", 1), object(Kind::CustomResourceDefinition, "crd", json!({}))]);
+    assert_eq!(plan.stages[0].waits_for, ["Secret ts/proxy-0 to go"]);
+    assert_eq!(plan.stages[1].title, "Stop Tailspan");
+    assert_eq!(plan.notes, ["The device a.ts.net will be deleted."]);
+}
+
+#[test]
+fn the_shared_account_stays_for_a_hand_written_pod() {
+    let account = || object(Kind::ServiceAccount, "ts/proxies", json!({}));
+    let pod = object(Kind::Pod, "ts/mine", json!({"spec": {"serviceAccountName": "proxies"}}));
+    let deletes = |plan: Plan| changes(&plan).contains(&"ServiceAccount ts/proxies: delete".to_owned());
+    assert!(deletes(remove([account()])));
+    assert!(!deletes(remove([account(), pod])));
+}
+
+#[test]
+fn removal_is_refused_with_nobody_to_delete_devices_or_no_other_way_in() {
+    let group = || object(Kind::ProxyGroup, "api", json!({"status": {"url": "https://127.0.0.1"}}));
+    let refusals = plan(&listing([group()]), everything::plan).refusals.join("\n");
+    assert!(refusals.contains("tailspan-provisioner is not running"), "{refusals}");
+    assert!(remove([group()]).refusals[0].contains("through ProxyGroup api"));
+}
+
+#[test]
+fn neither_form_touches_a_cluster_that_the_tailscale_operator_runs() {
+    for extent in [keep::plan, everything::plan] {
+        let plan = plan(&listing([operator(&[]), held(Kind::Connector, "c", json!({}))]), extent);
+        assert!(plan.stages.is_empty() && plan.refusals[0].contains("Deployment ts/operator runs"));
+    }
+}

@@ -1,0 +1,215 @@
+//! `tailspan migrate` with the real Helm. A small chart stands in for the Tailscale operator's: it has the same
+//! names, and nothing runs in its Pod.
+
+use std::fs;
+
+use anyhow::ensure;
+use serde_json::{Value, json};
+use tailspan_sandbox::{Json, Result, Sandbox, program, repository};
+
+const OPERATOR: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator, namespace: tailscale}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: operator, image: 'example.com/operator:v1.96.5', env: [{name: PROXY_IMAGE, value: 'example.com/proxy:1.90'}]}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: operator-oauth, namespace: tailscale}, stringData: {client_secret: hunter2}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: proxies, namespace: tailscale}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: proxies, namespace: tailscale}
+rules: [{apiGroups: [''], resources: [secrets], verbs: ['*']}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: proxies, namespace: tailscale}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proxies}
+subjects: [{kind: ServiceAccount, name: proxies, namespace: tailscale}]
+---
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: tailscale}, spec: {controller: tailscale.com/ts-ingress}}
+";
+const KINDS: [(&str, &str); 5] = [
+    ("Connector", "connectors"),
+    ("DNSConfig", "dnsconfigs"),
+    ("ProxyClass", "proxyclasses"),
+    ("ProxyGroup", "proxygroups"),
+    ("Recorder", "recorders"),
+];
+/// What neither side's uninstall may take with it.
+const IN_USE: [(&str, &str); 7] = [
+    ("Connector", "router"),
+    ("CustomResourceDefinition", "proxygroups.tailscale.com"),
+    ("IngressClass", "tailscale"),
+    ("Secret", "operator-oauth"),
+    ("ServiceAccount", "proxies"),
+    ("Role", "proxies"),
+    ("RoleBinding", "proxies"),
+];
+
+/// Runs a command line that must end with `status`, and gives all that it printed.
+pub async fn tailspan(sandbox: &Sandbox, line: &str, status: i32) -> Result<String> {
+    run(sandbox, &sandbox.binary("tailspan"), line, status).await
+}
+
+async fn run(sandbox: &Sandbox, program: &std::path::Path, line: &str, status: i32) -> Result<String> {
+    let output = sandbox.run(program, &line.split(' ').collect::<Vec<_>>()).await?;
+    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
+    ensure!(output.status.code() == Some(status), "`{line}` ended with {}:\n{text}", output.status);
+    Ok(text)
+}
+
+async fn helm(sandbox: &Sandbox, line: &str) -> Result<String> {
+    run(sandbox, &program("helm")?, &format!("-n tailscale {line}"), 0).await
+}
+
+async fn migrate(sandbox: &Sandbox, flags: &str, status: i32) -> Result<String> {
+    let line = format!("migrate --values-file {} {flags}", sandbox.path("pinned.yaml").display());
+    tailspan(sandbox, line.trim(), status).await
+}
+
+fn crd((kind, plural): (&str, &str)) -> String {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let spec = json!({
+        "group": "tailscale.com",
+        "scope": "Cluster",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
+    });
+    let metadata = json!({"name": format!("{plural}.tailscale.com")});
+    let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec});
+    format!("---\n{}", serde_saphyr::to_string(&crd).unwrap())
+}
+
+fn custom(kind: &str, name: &str) -> Value {
+    json!({"apiVersion": "tailscale.com/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": {"exitNode": true}})
+}
+
+/// `install` is a Helm command line, in which CHART stands for the chart. Without one, kubectl installs it.
+async fn with_operator(install: Option<&str>) -> Result<Sandbox> {
+    let sandbox = Sandbox::builder().without_crds().services(&[]).start().await?;
+    fs::create_dir_all(sandbox.path("old/templates"))?;
+    sandbox.write_file("old/Chart.yaml", "{apiVersion: v2, name: old, version: 1.0.0}")?;
+    let manifest =
+        sandbox.write_file("old/templates/all.yaml", OPERATOR.to_owned() + &KINDS.map(crd).concat())?;
+    match install {
+        Some(line) => helm(&sandbox, &line.replace("CHART", &sandbox.path("old").to_string_lossy())).await?,
+        None => run(&sandbox, &program("kubectl")?, &format!("apply -f {}", manifest.display()), 0).await?,
+    };
+    for (_, plural) in KINDS {
+        let name = format!("{plural}.tailscale.com");
+        sandbox
+            .kube
+            .wait_for("CustomResourceDefinition", &name, |it| it.condition("Established")["status"] == "True")
+            .await?;
+    }
+    sandbox.kube.apply_json(&custom("Connector", "router")).await?;
+    sandbox.kube.wait_for("Deployment", "operator", |it| it["status"]["availableReplicas"] == 1).await?;
+    Ok(sandbox)
+}
+
+async fn install_tailspan(sandbox: &Sandbox) -> Result<String> {
+    let (chart, values) = (repository().join("deploy/chart"), sandbox.path("pinned.yaml"));
+    helm(sandbox, &format!("upgrade --install tailspan {} -f {}", chart.display(), values.display())).await
+}
+
+async fn in_use(sandbox: &Sandbox, pointer: &str) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for (kind, name) in IN_USE {
+        let object = sandbox.kube.get(kind, name).await?;
+        ensure!(!object.is_terminating(), "{kind} {name} is being deleted");
+        found.push(object.str_at(pointer).to_owned());
+    }
+    Ok(found)
+}
+
+async fn replicas(sandbox: &Sandbox, deployment: &str) -> Result<Value> {
+    Ok(sandbox.kube.get("Deployment", deployment).await?["spec"]["replicas"].take())
+}
+
+#[tokio::test]
+async fn nothing_changes_in_a_dry_run_a_refusal_or_over_the_users_own_file() -> Result<()> {
+    let sandbox = with_operator(Some("install old CHART")).await?;
+    let before = in_use(&sandbox, "/metadata/resourceVersion").await?;
+    let listed = migrate(&sandbox, "", 0).await?;
+    assert!(
+        IN_USE[1..].iter().all(|(kind, name)| listed.contains(kind) && listed.contains(name)),
+        "{listed}"
+    );
+    assert!(
+        listed.contains("dry run") && !listed.contains("hunter2") && !sandbox.path("pinned.yaml").exists()
+    );
+    assert!(migrate(&sandbox, "--apply -n default", 1).await?.contains("Pass -n tailscale"));
+
+    let own = sandbox.write_file("pinned.yaml", "mine: true")?;
+    assert!(migrate(&sandbox, "--apply", 2).await?.contains("holds something else"));
+    assert_eq!(fs::read_to_string(own)?, "mine: true");
+
+    sandbox.kube.apply_json(&custom("Recorder", "audit")).await?;
+    let refused: Value = serde_json::from_str(&migrate(&sandbox, "--apply -o json", 1).await?)?;
+    assert!(refused.str_at("/refusals/0").starts_with("Recorder audit"), "{refused}");
+    assert_eq!(in_use(&sandbox, "/metadata/resourceVersion").await?, before);
+    assert_eq!(replicas(&sandbox, "operator").await?, 1);
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn either_release_can_be_uninstalled_and_installed_without_losing_anything() -> Result<()> {
+    // As Helm 3 installs it.
+    let sandbox = with_operator(Some("install old CHART --server-side=false")).await?;
+    let before = in_use(&sandbox, "/metadata/uid").await?;
+    migrate(&sandbox, "--apply", 0).await?;
+    assert!(sandbox.kube.list("Pod", "app=operator").await?.is_empty());
+    assert!(migrate(&sandbox, "--apply", 0).await?.contains("nothing to change"));
+    install_tailspan(&sandbox).await?;
+    let provisioner = sandbox.kube.get("Deployment", "tailspan-provisioner").await?;
+    assert!(provisioner.to_string().contains(r#""example.com/proxy:1.90""#), "{provisioner}");
+
+    let uninstalled = helm(&sandbox, "uninstall old").await?;
+    // Helm 4 also spares what another release owns. Helm 3 has only the policy to go by.
+    assert!(
+        uninstalled.contains("resource policy") && uninstalled.contains("[Secret] operator-oauth"),
+        "{uninstalled}"
+    );
+    assert!(sandbox.kube.find("Deployment", "operator").await?.is_none());
+    assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
+
+    migrate(&sandbox, "--back --upstream-release again --apply", 0).await?;
+    helm(&sandbox, "uninstall tailspan").await?;
+    sandbox.kube.wait_gone("CustomResourceDefinition", "recorders.tailscale.com").await?;
+    helm(&sandbox, &format!("install again {}", sandbox.path("old").display())).await?;
+    assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn a_plain_manifest_is_taken_over_resumed_given_back_and_taken_again() -> Result<()> {
+    let sandbox = with_operator(None).await?;
+    let before = in_use(&sandbox, "/metadata/uid").await?;
+    let pod = sandbox.kube.list("Pod", "app=operator").await?.remove(0);
+    sandbox.node.set_lingering(pod.name(), true);
+    let cut_short = migrate(&sandbox, "--apply --timeout 1s", 2).await?;
+    assert!(cut_short.contains(&format!("waiting for Pod {}", pod.id())), "{cut_short}");
+    sandbox.node.set_lingering(pod.name(), false);
+    assert!(!migrate(&sandbox, "--apply", 0).await?.contains("Hand over"));
+    install_tailspan(&sandbox).await?;
+
+    migrate(&sandbox, "--back --apply", 0).await?;
+    assert_eq!([replicas(&sandbox, "operator").await?, replicas(&sandbox, "tailspan-dns").await?], [1, 0]);
+    let manifest = sandbox.path("old/templates/all.yaml");
+    run(&sandbox, &program("kubectl")?, &format!("apply -f {}", manifest.display()), 0).await?;
+
+    migrate(&sandbox, "--apply", 0).await?;
+    install_tailspan(&sandbox).await?;
+    assert_eq!([replicas(&sandbox, "operator").await?, replicas(&sandbox, "tailspan-dns").await?], [0, 1]);
+    assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
+    sandbox.finish().await
+}

@@ -1,0 +1,134 @@
+//! `tailspan uninstall`, against the running services.
+
+use anyhow::ensure;
+use serde_json::Value;
+use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually};
+
+use crate::migrate::tailspan;
+
+const PARENTS: &str = "
+apiVersion: v1
+kind: Service
+metadata: {name: exposed, namespace: shop, annotations: {tailscale.com/expose: 'true'}}
+spec: {ports: [{port: 80}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: balanced, namespace: shop}
+spec: {type: LoadBalancer, loadBalancerClass: tailscale, ports: [{port: 80}]}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: web, namespace: shop}
+spec: {ingressClassName: tailscale, defaultBackend: {service: {name: exposed, port: {number: 80}}}}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: Connector
+metadata: {name: router}
+spec: {exitNode: true}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyClass
+metadata: {name: plain}
+spec: {}
+";
+const DEVICES: usize = 5;
+const CHILDREN: &str = "tailscale.com/managed";
+
+async fn in_full_use() -> Result<Sandbox> {
+    let sandbox = Sandbox::start().await?;
+    let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
+    sandbox.dns_config().await?;
+    sandbox.egress_group("out", 1).await?;
+    sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
+    sandbox.kube.apply(PARENTS).await?;
+    eventually("every proxy to log in", async || {
+        let secrets = sandbox.kube.list("Secret", CHILDREN).await?;
+        ensure!(secrets.iter().filter(|secret| secret.data("device_fqdn").is_some()).count() == DEVICES);
+        Ok(())
+    })
+    .await?;
+    Ok(sandbox)
+}
+
+async fn with_finalizers(sandbox: &Sandbox, kinds: &[&str]) -> Result<Vec<String>> {
+    let mut held = Vec::new();
+    for kind in kinds {
+        let is_held = |object: &&Value| !object.items_at("/metadata/finalizers").is_empty();
+        held.extend(sandbox.kube.list(kind, "").await?.iter().filter(is_held).map(Json::id));
+    }
+    Ok(held)
+}
+
+/// Here the services are processes, which the command cannot scale down.
+async fn stop_services(sandbox: &Sandbox) -> Result<()> {
+    for service in Service::CONSUMERS {
+        sandbox.replica(service)?.stop().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn keeping_the_proxies_leaves_every_device_and_no_finalizer() -> Result<()> {
+    let sandbox = in_full_use().await?;
+    let kinds = ["Service", "Ingress", "Connector", "ProxyGroup", "ProxyClass", "DNSConfig"];
+    let pods = async || -> Result<Vec<_>> {
+        Ok(sandbox.kube.list("Pod", CHILDREN).await?.iter().map(|pod| pod.uid().to_owned()).collect())
+    };
+    let before = pods().await?;
+
+    let early = tailspan(&sandbox, "uninstall --keep-proxies --apply --timeout 1s", 2).await?;
+    assert!(early.contains("waiting for tailspan-dns"), "{early}");
+    stop_services(&sandbox).await?;
+    tailspan(&sandbox, "uninstall --keep-proxies", 0).await?;
+    assert!(with_finalizers(&sandbox, &kinds).await?.len() >= 7);
+
+    tailspan(&sandbox, "uninstall --keep-proxies --apply", 0).await?;
+    assert_eq!(with_finalizers(&sandbox, &kinds).await?, [""; 0]);
+    assert!(tailspan(&sandbox, "uninstall --keep-proxies --apply", 0).await?.contains("nothing to change"));
+    sandbox.kube.delete("Namespace", "shop").await?;
+    sandbox.kube.wait_gone("Namespace", "shop").await?;
+    assert_eq!(pods().await?, before);
+    assert!(sandbox.tailnet.deleted_devices().is_empty());
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects() -> Result<()> {
+    let sandbox = in_full_use().await?;
+    assert!(tailspan(&sandbox, "uninstall --apply", 2).await?.contains("--keep-proxies"));
+    for unconfirmed in ["uninstall --everything --apply", "uninstall --everything --apply --confirm shop"] {
+        assert!(tailspan(&sandbox, unconfirmed, 2).await?.contains("--confirm tailscale"));
+    }
+    let listed = tailspan(&sandbox, "uninstall --everything", 0).await?;
+    assert_eq!(listed.matches("will be deleted").count(), DEVICES, "{listed}");
+    assert_eq!(sandbox.kube.get("Service", "shop/balanced").await?["spec"]["type"], "LoadBalancer");
+
+    let stop_when_done = async {
+        eventually("the clean-up", async || {
+            for kind in ["Secret", "StatefulSet", "Service", "Role", "ServiceAccount", "EndpointSlice"] {
+                ensure!(sandbox.kube.list(kind, CHILDREN).await?.is_empty(), "a {kind} is left");
+            }
+            let held =
+                with_finalizers(&sandbox, &["Connector", "ProxyGroup", "ProxyClass", "DNSConfig"]).await?;
+            ensure!(held.is_empty(), "{held:?}");
+            Ok(())
+        })
+        .await?;
+        stop_services(&sandbox).await
+    };
+    tokio::try_join!(
+        tailspan(&sandbox, "uninstall --everything --apply --confirm tailscale", 0),
+        stop_when_done
+    )?;
+
+    assert_eq!(sandbox.tailnet.deleted_devices().len(), DEVICES);
+    assert_eq!(with_finalizers(&sandbox, &["Service", "Ingress"]).await?, [""; 0]);
+    sandbox.kube.wait_gone("CustomResourceDefinition", "proxygroups.tailscale.com").await?;
+    assert_eq!(sandbox.kube.get("Service", "shop/balanced").await?["spec"]["type"], "ClusterIP");
+    assert_eq!(
+        sandbox.kube.get("Ingress", "shop/web").await?["spec"]["ingressClassName"],
+        "tailspan-uninstalled"
+    );
+    sandbox.finish().await
+}
