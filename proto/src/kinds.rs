@@ -90,6 +90,7 @@ kinds! {
     Service Backend Ingress Connector ProxyGroup ProxyClass DnsConfig ManagedService EndpointSlice Pod
     ProxySecret EgressReport ConfigMap EgressConfig DnsRecords StatefulSet Deployment ServiceAccount Role
     RoleBinding DisruptionBudget ServiceMonitor Node PodRefusal ResourceDefinition
+    Claim IngressConfig IngressReport Certificate BackendSlice
 }
 
 impl Object {

@@ -50,12 +50,15 @@ pub enum Handler {
 impl Config {
     /// Answers on one more port of the proxy's own name.
     pub fn listen(&mut self, port: u16, listener: Listener, site: Site, funnel: bool) {
-        let address = format!("{CERT_DOMAIN}:{port}");
         if funnel {
-            self.allow_funnel.insert(address.clone(), true);
+            self.allow_funnel.insert(format!("{CERT_DOMAIN}:{port}"), true);
         }
+        self.listen_as(CERT_DOMAIN, port, listener, site);
+    }
+
+    pub fn listen_as(&mut self, host: &str, port: u16, listener: Listener, site: Site) {
         self.tcp.insert(port, listener);
-        self.web.insert(address, site);
+        self.web.insert(format!("{host}:{port}"), site);
     }
 }
 

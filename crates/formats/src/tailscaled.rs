@@ -62,6 +62,9 @@ pub enum Version {
     #[default]
     #[serde(rename = "alpha0")]
     Alpha0,
+    /// The file of an API server proxy, which spells its hostname, Services and endpoints alike.
+    #[serde(rename = "v1alpha1")]
+    ApiServer,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,14 @@ use crate::{
     common::{body_json, child_meta, count, is_managed, label, part},
 };
 
-pub fn endpoint_slice(object: &DynamicObject) -> Result<EndpointSlice> {
+pub fn slices(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
+    let slice = endpoint_slice(object)?;
+    let backend = crate::served::backend_slice(object, &slice).map(Object::from);
+    let is_near = object.metadata.namespace.as_deref() == Some(own_namespace);
+    Ok(is_near.then(|| slice.into()).into_iter().chain(backend).collect())
+}
+
+fn endpoint_slice(object: &DynamicObject) -> Result<EndpointSlice> {
     let family = match object.data["addressType"].as_str() {
         Some("IPv4") => Family::Ipv4,
         Some("IPv6") => Family::Ipv6,
@@ -52,7 +59,9 @@ fn endpoint(endpoint: discovery::Endpoint) -> Endpoint {
 }
 
 pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
-    if !is_managed(object) {
+    let is_auth_account = resource == Resource::ServiceAccount
+        && object.metadata.name.as_deref() == Some(names::AUTH_PROXY_ACCOUNT);
+    if !is_managed(object) && !is_auth_account {
         return None;
     }
     let (meta, body_json) = (Some(child_meta(object)), body_json(object));

@@ -15,6 +15,7 @@ use tailspan_resources::names;
 use crate::{
     Result,
     common::{child_meta, files, is_managed, part, text},
+    served,
 };
 
 pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
@@ -25,10 +26,15 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     if !is_managed(object) {
         return Ok(Vec::new());
     }
+    if object.labels().contains_key(names::CLAIM) {
+        return Ok(vec![served::claim(object)?.into()]);
+    }
     let (meta, files) = (child_meta(object), files(object, "binaryData")?);
     let mut messages = Vec::new();
     if name.ends_with(&names::egress_config_name("")) {
         messages.push(egress_config(meta.clone(), &files).into());
+    } else if name.ends_with(&names::ingress_config_name("")) {
+        messages.push(served::config(meta.clone(), &files).into());
     }
     messages
         .push(ConfigMap { meta: Some(meta), health_pings: text(&files, egress::HEALTH_PINGS_FILE) }.into());

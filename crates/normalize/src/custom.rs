@@ -6,7 +6,9 @@ use tailspan_proto::{
     Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup, ProxyOptions,
     ResourceDefinition,
 };
-use tailspan_resources::{ConnectorSpec, DNSConfigSpec, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType};
+use tailspan_resources::{
+    ConnectorSpec, DNSConfigSpec, KubeApiServerMode, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType, names,
+};
 
 use crate::{
     Result,
@@ -35,6 +37,7 @@ pub fn connector(object: &DynamicObject) -> Result<Connector> {
         Err(problems) => connector.errors = problems,
     }
     connector.errors.extend(other_tailnet(&connector.tailnet));
+    connector.errors.extend(too_many(spec.replicas));
     Ok(connector)
 }
 
@@ -46,8 +49,16 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
         ProxyGroupType::KubeApiServer => GroupType::KubeApiserver,
     };
     let tailnet = spec.tailnet.unwrap_or_default();
-    let errors = [group_name(&object.name_any()), other_tailnet(&tailnet)];
+    let errors = [group_name(&object.name_any()), other_tailnet(&tailnet), too_many(spec.replicas)];
+    let api = spec.kube_api_server.unwrap_or_default();
+    let serves_api = group_type == GroupType::KubeApiserver;
     Ok(ProxyGroup {
+        impersonates: serves_api && api.mode.unwrap_or_default() == KubeApiServerMode::Auth,
+        api_hostname: if serves_api {
+            api.hostname.unwrap_or_else(|| object.name_any())
+        } else {
+            String::new()
+        },
         meta: Some(meta(object)),
         r#type: group_type.into(),
         replicas: spec.replicas.map_or(2, count),
@@ -61,6 +72,10 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
 }
 
 fn group_name(name: &str) -> Option<Problem> {
+    if name == names::AUTH_PROXY_ACCOUNT {
+        let message = "its Pods would run as the ServiceAccount that may impersonate; choose another name";
+        return Some(Problem::new("metadata.name", message));
+    }
     // Each Pod has a label that holds its StatefulSet's name and 11 more characters.
     (name.len() > 52 || name.contains('.')).then(|| {
         Problem::new(
@@ -68,6 +83,12 @@ fn group_name(name: &str) -> Option<Problem> {
             "the group's Pods are named after it; use at most 52 characters and no dot",
         )
     })
+}
+
+/// Each Pod mounts every replica's Secret, and each replica is a device.
+fn too_many(replicas: Option<i32>) -> Option<Problem> {
+    const MOST: i32 = 256;
+    (replicas > Some(MOST)).then(|| Problem::new("spec.replicas", format!("must be at most {MOST}")))
 }
 
 fn other_tailnet(tailnet: &str) -> Option<Problem> {

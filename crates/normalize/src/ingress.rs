@@ -29,8 +29,35 @@ pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
         addresses: addresses(part(object, "status")?),
         ..Ingress::default()
     };
+    if !ingress.proxy_group.is_empty() {
+        read_for_group(&mut ingress, &mut annotations);
+    }
     (ingress.errors, ingress.warnings) = annotations.finish("an Ingress");
     Ok(ingress)
+}
+
+fn read_for_group(ingress: &mut Ingress, annotations: &mut Annotations) {
+    match annotations.text(names::HTTP_ENDPOINT) {
+        Some("enabled") => ingress.http_endpoint = true,
+        None | Some("disabled") => {}
+        Some(_) => annotations.warn(names::HTTP_ENDPOINT, "stays off; only \"enabled\" turns it on"),
+    }
+    if ingress.http_endpoint && ingress.http_redirect {
+        annotations.warn(names::HTTP_REDIRECT, format!("has no effect beside {}", names::HTTP_ENDPOINT));
+    }
+    let has_class = ingress.options.as_ref().is_some_and(|options| options.proxy_class.is_some());
+    for (key, is_set) in [
+        (names::FUNNEL, ingress.funnel),
+        (names::FORWARD_CLUSTER_TRAFFIC, ingress.forward_cluster_traffic),
+        (names::PROXY_CLASS, has_class),
+    ] {
+        if is_set {
+            annotations.warn(key, "has no effect on an Ingress that a ProxyGroup serves");
+        }
+    }
+    if ingress.tls_hosts.len() > 1 {
+        annotations.error("spec.tls", "names several hosts; on a ProxyGroup, use one Ingress for each");
+    }
 }
 
 fn rule(rule: networking::IngressRule) -> IngressRule {

@@ -13,6 +13,7 @@ mod pod;
 mod resource;
 mod routes;
 mod secret;
+mod served;
 mod service;
 
 pub use annotations::{is_dns_label, parse_tags};
@@ -44,7 +45,7 @@ pub fn normalize(resource: Resource, object: &DynamicObject, own_namespace: &str
         Resource::DnsConfig => one(custom::dns_config(object)?.into()),
         Resource::Node => one(custom::node(object)?.into()),
         Resource::Definition => one(custom::definition(object).into()),
-        Resource::EndpointSlice => one(children::endpoint_slice(object)?.into()),
+        Resource::EndpointSlice => children::slices(object, own_namespace),
         Resource::Event => Ok(pod::refusal(object)?.into_iter().map(Object::from).collect()),
         Resource::Pod => Ok(pod::normalize(object)?.into_iter().map(Object::from).collect()),
         Resource::Secret => secret::normalize(object),

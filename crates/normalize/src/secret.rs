@@ -12,6 +12,7 @@ use crate::{
     Result,
     common::{canonical_ip, child_meta, digest, files, is_managed, label, text},
     config_map::{port_mappings, target},
+    served,
 };
 
 type Files = BTreeMap<String, Vec<u8>>;
@@ -25,17 +26,21 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     // Backup and deployment tools copy a Secret's data into annotations of their own.
     meta.annotations.retain(|key, _| key.starts_with("tailspan.io/") || key.starts_with("tailscale.com/"));
 
+    if label(object, names::SECRET_TYPE) == "certs" {
+        return Ok(vec![served::certificate(meta, &files).into()]);
+    }
     let in_group = meta.parent.as_ref().is_some_and(|parent| parent.kind() == ParentKind::ProxyGroup);
     let mut messages = Vec::new();
     if in_group && label(object, names::SECRET_TYPE) == "state" {
         messages.push(egress_report(meta.clone(), &files).into());
+        messages.push(served::report(&proxy_secret(meta.clone(), &files), &files).into());
     }
     messages.push(proxy_secret(meta, &files).into());
     Ok(messages)
 }
 
 fn proxy_secret(meta: Meta, files: &Files) -> ProxySecret {
-    let configs = files.iter().filter(|(name, _)| name.starts_with("cap-") && name.ends_with(".hujson"));
+    let configs = files.iter().filter(|(name, _)| name.ends_with(".hujson"));
     ProxySecret {
         meta: Some(meta),
         config_files: configs.map(|(name, bytes)| (name.clone(), config_file(bytes))).collect(),

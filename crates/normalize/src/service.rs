@@ -72,6 +72,7 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         ..Service::default()
     };
     let bears_our_marks = service.meta().has_finalizer(names::FINALIZER)
+        || service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
         || service.conditions.iter().any(|held| names::SERVICE_CONDITIONS.contains(&held.r#type.as_str()));
     if annotations.is_empty() && service.load_balancer() == LoadBalancer::Unspecified && !bears_our_marks {
         return Ok(None);
@@ -106,8 +107,14 @@ fn check_shape(service: &Service, spec: &ServiceSpec, annotations: &mut Annotati
     if asks_for_a_proxy && is_headless(spec) {
         annotations.error("spec.clusterIP", "a headless Service cannot have a proxy; remove clusterIP: None");
     }
+    let is_exposed_by_group = service.expose && service.target.is_none() && !service.proxy_group.is_empty();
+    if is_exposed_by_group && service.r#type == "ExternalName" {
+        let message = "is ExternalName, and a ProxyGroup exposes only a cluster IP; remove";
+        annotations.error("spec.type", format!("{message} {} to get a proxy of its own", names::PROXY_GROUP));
+    }
     if !asks_for_a_proxy && !service.proxy_group.is_empty() {
-        let message = format!("has no effect without {} or {}", names::TAILNET_FQDN, names::TAILNET_IP);
+        let (expose, fqdn, ip) = (names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP);
+        let message = format!("has no effect without {fqdn} or {ip}, or else {expose}");
         annotations.warn(names::PROXY_GROUP, message);
     }
 }

@@ -28,6 +28,9 @@ pub const PARENT_NAMESPACE: &str = "tailscale.com/parent-resource-ns";
 pub const SERVICE_TYPE: &str = "tailscale.com/svc-type";
 pub const SECRET_TYPE: &str = "tailscale.com/secret-type";
 pub const METRICS_TARGET: &str = "tailscale.com/metrics-target";
+pub const DOMAIN: &str = "tailscale.com/domain";
+/// Marks a ConfigMap as the claim on a Tailscale Service's name.
+pub const CLAIM: &str = "tailspan.io/claim";
 pub const SLICE_SERVICE: &str = "kubernetes.io/service-name";
 
 // Annotations on children.
@@ -42,6 +45,10 @@ pub const RECORDS_REFRESH: &str = "tailspan.io/records-refresh";
 
 pub const FINALIZER: &str = "tailscale.com/finalizer";
 pub const DNS_FINALIZER: &str = "tailscale.com/dns-records-reconciler";
+pub const GROUP_INGRESS_FINALIZER: &str = "tailscale.com/ingress-pg-finalizer";
+pub const GROUP_SERVICE_FINALIZER: &str = "tailscale.com/service-pg-finalizer";
+pub const API_SERVER_FINALIZER: &str = "tailscale.com/kube-apiserver-finalizer";
+pub const SERVICES_READINESS_GATE: &str = "tailspan.io/services";
 pub const EGRESS_READINESS_GATE: &str = "tailscale.com/egress-services";
 
 // Condition types.
@@ -49,19 +56,35 @@ pub const PROXY_READY: &str = "TailscaleProxyReady";
 pub const EGRESS_VALID: &str = "TailscaleEgressSvcValid";
 pub const EGRESS_CONFIGURED: &str = "TailscaleEgressSvcConfigured";
 pub const EGRESS_READY: &str = "TailscaleEgressSvcReady";
+pub const INGRESS_VALID: &str = "TailscaleIngressSvcValid";
+pub const INGRESS_CONFIGURED: &str = "TailscaleIngressSvcConfigured";
+pub const API_SERVER_VALID: &str = "KubeAPIServerProxyValid";
+pub const API_SERVER_CONFIGURED: &str = "KubeAPIServerProxyConfigured";
 pub const GROUP_AVAILABLE: &str = "ProxyGroupAvailable";
 pub const GROUP_READY: &str = "ProxyGroupReady";
 pub const CONNECTOR_READY: &str = "ConnectorReady";
 pub const CLASS_READY: &str = "ProxyClassReady";
 pub const NAMESERVER_READY: &str = "NameserverReady";
 /// Every condition that Tailspan puts on a user's Service.
-pub const SERVICE_CONDITIONS: [&str; 4] = [PROXY_READY, EGRESS_VALID, EGRESS_CONFIGURED, EGRESS_READY];
+pub const SERVICE_CONDITIONS: [&str; 6] =
+    [PROXY_READY, EGRESS_VALID, EGRESS_CONFIGURED, EGRESS_READY, INGRESS_VALID, INGRESS_CONFIGURED];
 
 // Objects with fixed names.
 pub const NAMESERVER: &str = "nameserver";
 pub const DNS_RECORDS: &str = "dnsrecords";
+/// The one ServiceAccount that may impersonate. The chart installs it.
+pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
 pub const SERVICE_MONITOR_CRD: &str = "servicemonitors.monitoring.coreos.com";
 
 pub fn egress_config_name(group: &str) -> String {
     format!("{group}-egress-config")
+}
+
+pub fn ingress_config_name(group: &str) -> String {
+    format!("{group}-ingress-config")
+}
+
+/// `service` may be given with or without `svc:`.
+pub fn claim_name(service: &str) -> String {
+    format!("ts-service-{}", service.trim_start_matches("svc:").to_ascii_lowercase())
 }

@@ -12,6 +12,10 @@ pub enum Term {
     Service(String),
     /// Pod refusals, by the name of their StatefulSet.
     StatefulSet(String),
+    /// Claims, by each ProxyGroup that serves them.
+    ServingGroup(String),
+    /// Slices of users' Services, by the Service's namespace and name.
+    Backend(String, String),
 }
 
 pub fn terms(object: &Object) -> Vec<Term> {
@@ -25,6 +29,12 @@ pub fn terms(object: &Object) -> Vec<Term> {
             [named(Term::EgressGroup, &slice.proxy_group), named(Term::Service, &slice.service)]
         }
         Some(Value::PodRefusal(refusal)) => [named(Term::StatefulSet, &refusal.stateful_set), None],
+        Some(Value::Claim(claim)) => {
+            [&claim.proxy_group, &claim.former_group].map(|group| named(Term::ServingGroup, group))
+        }
+        Some(Value::BackendSlice(slice)) => {
+            [Some(Term::Backend(object.meta().namespace.clone(), slice.service.clone())), None]
+        }
         _ => [None, None],
     };
     by_kind.into_iter().flatten().chain(object.meta().parent.clone().map(Term::Parent)).collect()

@@ -10,6 +10,8 @@ pub enum ErrorKind {
     MissingScope,
     /// The tailnet's policy does not let the credentials use these tags.
     RefusedTag,
+    /// The control server lacks the feature.
+    Unsupported,
     /// Any other answer that a retry is unlikely to change.
     Refused,
     RateLimited,
@@ -55,6 +57,7 @@ impl Error {
             ErrorKind::BadCredential => "BadCredential",
             ErrorKind::MissingScope => "MissingScope",
             ErrorKind::RefusedTag => "RefusedTag",
+            ErrorKind::Unsupported => "TailnetUnsupported",
             ErrorKind::Refused => "TailnetRefused",
             ErrorKind::RateLimited => "TailnetRateLimited",
             ErrorKind::Outage => "TailnetUnavailable",

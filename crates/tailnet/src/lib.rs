@@ -11,6 +11,7 @@ mod headscale;
 mod http;
 mod observe;
 mod secret;
+mod services;
 mod session;
 mod tailscale;
 mod token;
@@ -27,6 +28,7 @@ pub use crate::error::{Error, ErrorKind};
 use crate::http::Http;
 use crate::observe::Observer;
 pub use crate::secret::Secret;
+pub use crate::services::Service;
 use crate::session::Session;
 use crate::token::Tokens;
 

@@ -7,6 +7,7 @@ mod class;
 mod connector;
 mod device;
 mod group;
+mod ha;
 mod ingress;
 mod proxy;
 mod service;
@@ -14,6 +15,7 @@ mod settings;
 mod status;
 
 pub use device::Effect;
+pub use ha::{Action as ServiceAction, Request as ServiceRequest};
 pub use settings::{Args, Settings};
 use tailspan_proto::{
     Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
@@ -64,6 +66,11 @@ impl Controller for Provisioner {
         Kind::Node,
         Kind::PodRefusal,
         Kind::ResourceDefinition,
+        Kind::Claim,
+        Kind::IngressConfig,
+        Kind::IngressReport,
+        Kind::Certificate,
+        Kind::BackendSlice,
     ];
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
@@ -91,6 +98,12 @@ impl Controller for Provisioner {
 
     fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
         let ObjectKey { namespace, name, .. } = key;
+        if let Some(group) = ha::group_of(&self.settings, scope, key) {
+            let is_canary = |group: &ProxyGroup| group.meta().canary;
+            let groups = scope.watching(move |old, new| is_canary(old) != is_canary(new));
+            let name = Parent::group(group).to_string();
+            return Shard { name, pinned_to_canary: groups.get("", group).is_some_and(is_canary) };
+        }
         let meta = match key.kind {
             Kind::Service => scope.get::<Service>(namespace, name).map(Kinded::meta),
             Kind::Ingress => scope.get::<Ingress>(namespace, name).map(Kinded::meta),
@@ -103,6 +116,9 @@ impl Controller for Provisioner {
 
     fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
         let Some(parent) = Parent::from_key(key) else { return class::plan(scope, &key.name) };
+        if let Some(plan) = ha::plan(&self.settings, scope, &parent) {
+            return plan;
+        }
         match parent.kind() {
             ParentKind::Service => service::plan(&self.settings, scope, parent),
             ParentKind::Ingress => ingress::plan(&self.settings, scope, parent),
@@ -113,6 +129,9 @@ impl Controller for Provisioner {
     }
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+        if let Some(plan) = ha::report(&self.settings, scope, key, fault) {
+            return plan;
+        }
         let (mut plan, ObjectKey { namespace, name, .. }) = (Plan::default(), key);
         match key.kind {
             Kind::Service => scope

@@ -163,7 +163,8 @@ fn purpose(settings: &Settings, service: &Service) -> Result<Purpose, String> {
         return Err(Problem::join(&service.errors));
     }
     if !service.proxy_group.is_empty() {
-        return Err(Problem::new(names::PROXY_GROUP, status::NO_INGRESS_GROUPS).to_string());
+        let message = "a ProxyGroup serves a load balancer only if its loadBalancerClass is tailscale";
+        return Err(Problem::new(names::PROXY_GROUP, message).to_string());
     }
     match (service.cluster_ips.first(), &service.target) {
         (Some(ip), _) if service.expose || is_load_balancer(settings, service) => {

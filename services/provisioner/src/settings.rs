@@ -14,6 +14,12 @@ pub struct Args {
     /// The proxies' image [default: tailscale/tailscale:latest]
     #[arg(long, env = "PROXY_IMAGE", value_name = "IMAGE")]
     pub proxy_image: Option<String>,
+    /// The image of API server proxies [default: tailscale/k8s-proxy:latest]
+    #[arg(long, env = "K8S_PROXY_IMAGE", value_name = "IMAGE")]
+    pub k8s_proxy_image: Option<String>,
+    /// Stands for this cluster among the owners of a Tailscale Service [default: kept in a Secret]
+    #[arg(long, env = "TAILSPAN_OWNER_ID", value_name = "ID")]
+    pub owner_id: Option<String>,
     /// Comma-separated tags for devices whose parent names none [default: tag:k8s]
     #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
     pub proxy_tags: Option<String>,
@@ -46,6 +52,9 @@ pub struct Settings {
     pub cluster_domain: String,
     pub login_server: String,
     pub image: String,
+    pub api_server_image: String,
+    /// Empty if it is to be looked up.
+    pub owner_id: String,
     pub tags: Vec<String>,
     pub firewall_mode: String,
     /// Empty for none.
@@ -76,6 +85,8 @@ impl Args {
             cluster_domain: cluster_domain.to_owned(),
             login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
             image: or(&self.proxy_image, "tailscale/tailscale:latest"),
+            api_server_image: or(&self.k8s_proxy_image, "tailscale/k8s-proxy:latest"),
+            owner_id: or(&self.owner_id, ""),
             tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,
             firewall_mode,
             default_class: or(&self.proxy_default_class, ""),

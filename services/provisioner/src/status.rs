@@ -10,8 +10,6 @@ use crate::{
     proxy::{Children, Proxy, Trouble},
 };
 
-pub const NO_INGRESS_GROUPS: &str = "serving the tailnet through a ProxyGroup is not supported yet; remove the annotation to get a proxy of its own";
-
 /// Returns whether it was missing. Nothing is made before it is there.
 pub fn add_finalizer<T: Kinded>(parent: &T, plan: &mut Plan) -> bool {
     plan.set_finalizer(parent, names::FINALIZER, true);

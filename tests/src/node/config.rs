@@ -18,7 +18,6 @@ const IGNORED: &[&str] = &[
     "exitnode",
     "allowlanwhileusingexitnode",
     "disablesnat",
-    "advertiseservices",
     "netfiltermode",
     "nostatefulfiltering",
     "posturechecking",
@@ -45,6 +44,8 @@ pub(super) struct Config {
     pub(super) hostname: Option<String>,
     #[serde(rename = "advertiseroutes")]
     pub(super) routes: Option<Vec<String>>,
+    #[serde(rename = "advertiseservices")]
+    pub(super) services: Vec<String>,
     #[serde(rename = "appconnector")]
     pub(super) app_connector: Option<Value>,
 }

@@ -63,6 +63,7 @@ impl Container {
     /// On SIGTERM the image waits for its identity to be stored.
     pub(super) async fn save_identity(&mut self) -> Result<()> {
         let Some(proxy) = &mut self.proxy else { return Ok(()) };
+        proxy.advertise(&[]);
         proxy.flush().await.or_else(|error| if error.is::<Ended>() { Ok(()) } else { Err(error) })
     }
 
@@ -88,10 +89,14 @@ impl Container {
     }
 
     async fn run(&mut self, pod: &Value, addresses: &[String], files: &Files) -> Result<()> {
+        let translated =
+            super::api_server::translate(&self.host, pod, addresses, self.proxy.is_none()).await?;
+        let (env, translated) = translated.unzip();
+        let (env, files) =
+            (|| env.unwrap_or_else(|| Environment::of(pod, addresses)), translated.as_ref().unwrap_or(files));
         let proxy = match &mut self.proxy {
             Some(proxy) => proxy,
-            none => none
-                .insert(Proxy::start(self.host.clone(), pod, Environment::of(pod, addresses), files).await?),
+            none => none.insert(Proxy::start(self.host.clone(), pod, env(), files).await?),
         };
         proxy.flush().await?;
         if self.host.state.lock().restarts.remove(pod.name()) {
@@ -99,6 +104,7 @@ impl Container {
         }
         let decided = proxy.step(files);
         proxy.flush().await?;
-        decided
+        decided?;
+        proxy.get_certificates(pod).await
     }
 }

@@ -3,6 +3,7 @@
 //! Nothing is run and no packet is forwarded. A proxy does to the API server and the tailnet what the real
 //! image does, and exits where that would. Any other Pod simply turns Ready.
 
+mod api_server;
 mod config;
 mod container;
 mod egress;

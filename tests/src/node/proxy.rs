@@ -1,11 +1,15 @@
 //! One run of the proxy image, from its start to its exit.
 
+mod services;
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use base64::prelude::*;
 use serde_json::{Value, json};
 
+pub(super) use self::services::CERTIFIED_SERVICE;
+use self::services::Hosted;
 use super::config::{self, CAPABILITY_VERSION, Config};
 use super::container::{crash, exit};
 use super::egress::Rules;
@@ -42,6 +46,7 @@ pub(super) struct Proxy {
     unsent: BTreeMap<&'static str, Option<String>>,
     /// The egress folder as of the last sync, and what came of it.
     egress: Option<(Files, Rules)>,
+    hosted: Hosted,
 }
 
 impl Proxy {
@@ -57,6 +62,7 @@ impl Proxy {
         let profile = state.json_data(&state.data("_current-profile").unwrap_or_default());
 
         let mut proxy = Self {
+            hosted: Hosted::new(&host, pod.name(), &profile),
             host,
             pod: pod.name().to_owned(),
             pod_uid: pod.uid().to_owned(),
@@ -164,6 +170,7 @@ impl Proxy {
         self.store("_profiles", Some(json!({"a1b2": {"Key": PROFILE, "NodeID": device.id}}).to_string()));
         self.store("_current-profile", Some(PROFILE.to_owned()));
         self.store(PROFILE, Some(profile.to_string()));
+        self.remember_profile(&profile);
     }
 
     fn run(&mut self, id: &str, config: &Config, files: &Files) -> Result<()> {
@@ -174,6 +181,7 @@ impl Proxy {
         self.store("device_fqdn", Some(format!("{}.", device.name)));
         self.store("device_ips", Some(json!(device.addresses).to_string()));
         self.serve(&device, config, files)?;
+        self.host_services(config, files)?;
         self.sync_egress(&device, files)
     }
 
@@ -224,14 +232,18 @@ impl Proxy {
 async fn check_access(host: &Host, pod: &Value, secret: &str) -> Result<()> {
     let account = pod.str_at("/spec/serviceAccountName");
     for verb in ["get", "update", "patch"] {
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{NAMESPACE}:{account}"),
-            "resourceAttributes": {"namespace": NAMESPACE, "resource": "secrets", "name": secret, "verb": verb},
-        }});
-        let reply = host.kube.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?;
-        if reply["status"]["allowed"] != true {
+        if !may(host, pod, verb, secret).await? {
             return Err(crash(format!("ServiceAccount {account} may not {verb} Secret {secret}")));
         }
     }
     Ok(())
+}
+
+pub(super) async fn may(host: &Host, pod: &Value, verb: &str, secret: &str) -> Result<bool> {
+    let review = json!({"spec": {
+        "user": format!("system:serviceaccount:{NAMESPACE}:{}", pod.str_at("/spec/serviceAccountName")),
+        "resourceAttributes": {"namespace": NAMESPACE, "resource": "secrets", "name": secret, "verb": verb},
+    }});
+    let reply = host.kube.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?;
+    Ok(reply["status"]["allowed"] == true)
 }

@@ -24,9 +24,9 @@ const LONGEST_KEY_SECONDS: u64 = 90 * 24 * 3600;
 
 type Tailnet = extract::State<Shared<State>>;
 type Fields = Form<HashMap<String, String>>;
-type Reply = Result<Body<Value>, Problem>;
+pub(super) type Reply = Result<Body<Value>, Problem>;
 
-struct Problem(StatusCode, String);
+pub(super) struct Problem(StatusCode, String);
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
@@ -34,11 +34,11 @@ impl IntoResponse for Problem {
     }
 }
 
-fn require(holds: bool, status: StatusCode, message: impl Into<String>) -> Result<(), Problem> {
+pub(super) fn require(holds: bool, status: StatusCode, message: impl Into<String>) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(Problem(status, message.into())) }
 }
 
-fn not_found() -> Problem {
+pub(super) fn not_found() -> Problem {
     Problem(StatusCode::NOT_FOUND, "not found".into())
 }
 
@@ -51,6 +51,7 @@ pub(super) fn router(state: Shared<State>) -> Router {
         .route("/api/v2/tailnet/-/devices", get(list_devices))
         .route("/api/v2/device/{id}", get(get_device).delete(delete_device))
         .route("/api/v2/device/{id}/tags", post(set_tags))
+        .merge(super::services::routes())
         .layer(middleware::from_fn_with_state(state.clone(), disturb_and_record))
         .with_state(state)
 }
@@ -137,14 +138,14 @@ fn grant_token(state: &mut State) -> Body<Value> {
     Body(json!({"access_token": token, "token_type": "Bearer", "expires_in": TOKEN_SECONDS, "scope": scope}))
 }
 
-fn authorize(state: &State, headers: &HeaderMap, scope: &str) -> Result<(), Problem> {
+pub(super) fn authorize(state: &State, headers: &HeaderMap, scope: &str) -> Result<(), Problem> {
     let expires = credentials(headers, "Bearer").and_then(|token| state.tokens.get(token));
     require(expires.is_some_and(|at| *at > Timestamp::now()), StatusCode::UNAUTHORIZED, "API token invalid")?;
     let message = "calling actor does not have enough permissions to perform this function";
     require(state.scopes.contains(scope), StatusCode::FORBIDDEN, message)
 }
 
-fn permitted_tags(state: &State, tags: &Value) -> Result<Vec<String>, Problem> {
+pub(super) fn permitted_tags(state: &State, tags: &Value) -> Result<Vec<String>, Problem> {
     let tags: Vec<String> = serde_json::from_value(tags.clone()).unwrap_or_default();
     require(!tags.is_empty(), StatusCode::BAD_REQUEST, "at least one tag is required")?;
     let refused = state.refused_tags(&tags).join(" ");

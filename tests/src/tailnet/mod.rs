@@ -2,6 +2,7 @@
 //! proxies log in to.
 
 mod api;
+mod services;
 mod state;
 
 use std::net::IpAddr;

@@ -90,6 +90,7 @@ pub(super) struct State {
     pub(super) outage: bool,
     pub(super) https_off: bool,
     pub(super) ipv6_off: bool,
+    pub(super) services: super::services::Services,
     registered: u16,
 }
 
@@ -129,7 +130,7 @@ impl State {
         let hostname = hostname.to_ascii_lowercase();
         let mut name = format!("{hostname}.{DOMAIN}");
         let mut suffix = 0;
-        while self.resolve(&name).is_some() {
+        while self.resolve(&name).is_some() || self.services.has_host(&name) {
             suffix += 1;
             name = format!("{hostname}-{suffix}.{DOMAIN}");
         }

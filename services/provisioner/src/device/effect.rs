@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use serde_json::{Value, json};
-use tailspan_formats::tailscaled::{AuthKey, Config};
+use tailspan_formats::tailscaled::AuthKey;
 use tailspan_reconcile::{Part, Ref, Write};
 
 use super::encoded;
@@ -24,6 +24,7 @@ pub enum Effect {
         id: String,
         tags: Vec<String>,
     },
+    TailnetService(crate::ha::Request),
 }
 
 /// Names a span, so it names no object.
@@ -35,6 +36,7 @@ impl fmt::Display for Effect {
             Self::RevokeKey(_) => "revoke an auth key",
             Self::DeleteDevice(_) => "delete a device",
             Self::Retag { .. } => "retag a device",
+            Self::TailnetService(request) => return request.action.fmt(f),
         })
     }
 }
@@ -46,15 +48,17 @@ pub struct ConfigWrite {
     pub target: Ref,
     /// The manifest or patch, without the files.
     pub body: Value,
-    pub files: BTreeMap<String, Config>,
+    pub files: BTreeMap<String, Value>,
 }
 
 impl ConfigWrite {
     pub fn with_key(self, key: Option<&AuthKey>) -> Write {
         let Self { target, mut body, files } = self;
-        for (name, config) in files {
-            body["data"][name] =
-                json!(encoded(&json!(Config { auth_key: key.cloned(), ..config }).to_string()));
+        for (name, mut config) in files {
+            if let Some(key) = key {
+                config["AuthKey"] = json!(key);
+            }
+            body["data"][name] = json!(encoded(&config.to_string()));
         }
         match target.version.is_empty() {
             true => Write::Create { target, manifest: body },

@@ -8,7 +8,7 @@ use std::time::Duration;
 use base64::prelude::*;
 pub use effect::{ConfigWrite, Effect};
 use jiff::Timestamp;
-pub use perform::perform;
+pub use perform::{failure, perform};
 use tailspan_proto::Kinded;
 use tailspan_reconcile::Scope;
 

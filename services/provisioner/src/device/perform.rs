@@ -24,6 +24,7 @@ pub async fn perform(effect: Effect, tailnet: &Tailnet, writer: &Writer) -> Resu
             writer.send(write.with_key(Some(&key))).await.map(drop)
         }
         Effect::MintKey { write, tags } => mint(write, &tags, tailnet, writer).await,
+        Effect::TailnetService(request) => crate::ha::perform(request, tailnet, writer).await,
         Effect::RevokeKey(target) => revoke(&target, tailnet, writer).await,
         Effect::DeleteDevice(id) => {
             tailnet.delete_device(&id).await.map_err(failure("delete the device"))?;
@@ -80,7 +81,7 @@ fn stored_key(secret: &DynamicObject) -> Option<AuthKey> {
     serde_json::from_slice::<Config>(&BASE64_STANDARD.decode(newest.as_str()?).ok()?).ok()?.auth_key
 }
 
-fn failure(action: &str) -> impl Fn(tailnet::Error) -> Failure {
+pub fn failure(action: &str) -> impl Fn(tailnet::Error) -> Failure {
     move |error| {
         Failure::Fault(Fault {
             reason: error.reason(),

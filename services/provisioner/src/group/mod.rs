@@ -1,14 +1,19 @@
 //! ProxyGroups.
 
+mod api_server;
 mod endpoints;
+mod gate;
+mod ingress;
 
 use serde_json::{Value, json};
-use tailspan_proto::{Condition, GroupType, Kinded, Parent, Problem, ProxyGroup};
+use tailspan_proto::{Claim, Condition, GroupType, Kinded, Parent, Problem, ProxyGroup};
 use tailspan_reconcile::{Event, Fault, Scope, condition};
 use tailspan_resources::names;
 
 use crate::{
-    Plan, Settings, class,
+    Plan, Settings,
+    class::{self, Class},
+    ha::{self, Hosts},
     proxy::{self, Children, Hostname, Proxy, Purpose, Replica, Request},
     status,
 };
@@ -23,52 +28,75 @@ type Verdict = (&'static str, String);
 pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     let children = Children::of(scope, &parent);
     let Some(group) = scope.get::<ProxyGroup>("", &parent.name) else {
-        return proxy::remove_orphans(scope, &children);
+        let mut plan = proxy::remove_orphans(scope, &children);
+        if !scope.children::<Claim>(&parent).is_empty() && scope.may_remove_orphans() {
+            ha::release::all(settings, scope, &parent, &mut plan);
+        }
+        return plan;
     };
     let mut plan = Plan::default();
     if group.meta().deleting {
-        if proxy::remove_all(scope, &children, &mut plan) {
+        let is_removed = proxy::remove_all(scope, &children, &mut plan);
+        if api_server::withdraw(settings, scope, group, &mut plan) && is_removed {
             status::drop_finalizer(scope, group, &children, &mut plan);
         }
         return plan;
     }
+    let hosts = match group.r#type() {
+        GroupType::Egress => Hosts::default(),
+        _ => Hosts::of(scope, &parent.name, None),
+    };
     // What runs is said first and whatever else fails, since egress depends on it.
     let devices = devices(group, &children);
     let available = available(group, devices.len());
-    let fields = if devices.is_empty() { json!({}) } else { json!({"devices": devices}) };
-    if group.r#type() == GroupType::Egress {
-        status::set_fields(group, &group.status_json, &fields, &mut plan);
-        set_conditions(scope, group, vec![available.clone()], &mut plan);
+    let mut fields = if devices.is_empty() { json!({}) } else { json!({"devices": devices}) };
+    if let Some(url) = api_server::url(scope, group, &hosts) {
+        fields["url"] = json!(url);
     }
-    if let Some((reason, message)) = serve(settings, scope, group, children, &mut plan) {
+    status::set_fields(group, &group.status_json, &fields, &mut plan);
+    set_conditions(scope, group, vec![available.clone()], &mut plan);
+    gate::open(scope, &hosts, &mut plan);
+
+    let mut conditions = vec![available];
+    if let Some((reason, message)) =
+        serve(settings, scope, (group, &hosts), children, &mut conditions, &mut plan)
+    {
         plan.standing.clear();
-        let ready = condition(names::GROUP_READY, reason == names::GROUP_READY, reason, message);
-        set_conditions(scope, group, vec![available, ready], &mut plan);
+        conditions.push(condition(names::GROUP_READY, reason == names::GROUP_READY, reason, message));
+        set_conditions(scope, group, conditions, &mut plan);
     }
     plan
 }
 
 pub fn report(scope: &Scope, group: &ProxyGroup, fault: &Fault, plan: &mut Plan) {
-    plan.notice(Event::warning(group, FAILED, &fault.message));
+    let mut conditions = api_server::after_fault(scope, group, fault);
+    let (event, reason) = if conditions.is_empty() { (FAILED, FAILED) } else { (ha::REFUSED, INVALID) };
+    plan.notice(Event::warning(group, event, &fault.message));
     if status::spoils(fault, &group.conditions, names::GROUP_READY, group.meta().generation) {
-        set_conditions(
-            scope,
-            group,
-            vec![condition(names::GROUP_READY, false, FAILED, &fault.message)],
-            plan,
-        );
+        conditions.push(condition(names::GROUP_READY, false, reason, &fault.message));
+        set_conditions(scope, group, conditions, plan);
     }
 }
 
-/// `None` while it is too early to say.
+/// `None` while it is too early to say. `conditions` gains those of the group's type.
 fn serve<'a>(
     settings: &'a Settings,
     scope: &Scope<'a>,
-    group: &'a ProxyGroup,
+    (group, hosts): (&'a ProxyGroup, &Hosts),
     children: Children<'a>,
+    conditions: &mut Vec<Condition>,
     plan: &mut Plan,
 ) -> Option<Verdict> {
-    let mut proxy = match request(settings, scope, group) {
+    if !group.errors.is_empty() {
+        return refuse(group, INVALID, Problem::join(&group.errors), plan);
+    }
+    let purpose = match group.r#type() {
+        GroupType::Egress => Purpose::EgressGroup,
+        GroupType::Ingress => ingress::configure(settings, scope, group, &children, hosts, plan),
+        GroupType::KubeApiserver => api_server::purpose(scope, group, &children),
+        GroupType::Unspecified => return refuse(group, INVALID, "spec.type: unknown".to_owned(), plan),
+    };
+    let mut proxy = match request(settings, scope, group, purpose) {
         Ok(request) => Proxy::new(settings, request, children),
         Err((reason, message)) => return refuse(group, reason, message, plan),
     };
@@ -79,14 +107,23 @@ fn serve<'a>(
         Ok(endpoints) => proxy.static_endpoints = endpoints,
         Err(why) => return refuse(group, FAILED, format!("the group's ProxyClass {why}"), plan),
     }
+    let trouble = status::provision(scope, group, &proxy, plan);
+    let outcome = match group.r#type() {
+        GroupType::KubeApiserver => Some(api_server::offer(settings, scope, group, hosts, plan)),
+        _ => None,
+    };
+    conditions.extend(outcome.iter().flat_map(api_server::conditions));
     let running = proxy.replicas().filter(|replica| replica.running().is_some()).count();
     let count = format!("{running} of {} proxies are running", group.replicas);
-    match status::provision(scope, group, &proxy, plan) {
+    match (trouble, outcome) {
         _ if status::is_under_way(plan) => None,
-        Some(trouble) if trouble.lasting => Some((FAILED, trouble.message)),
-        Some(trouble) => Some((CREATING, format!("{count}; {}", trouble.message))),
-        None if running == group.replicas as usize => Some((names::GROUP_READY, count)),
-        None => Some((CREATING, count + &gate_hint(&proxy).unwrap_or_default())),
+        (Some(trouble), _) if trouble.lasting => Some((FAILED, trouble.message)),
+        (Some(trouble), _) => Some((CREATING, format!("{count}; {}", trouble.message))),
+        (_, Some(Ok(None))) => None,
+        (_, Some(Err(setback))) if setback.is_invalid => Some((INVALID, setback.message)),
+        (_, Some(Err(setback))) => Some((CREATING, format!("{count}; {}", setback.message))),
+        _ if running == group.replicas as usize => Some((names::GROUP_READY, count)),
+        _ => Some((CREATING, count + &gate_hint(&proxy).unwrap_or_default())),
     }
 }
 
@@ -95,25 +132,16 @@ fn refuse(group: &ProxyGroup, reason: &'static str, message: String, plan: &mut 
     Some((reason, message))
 }
 
-/// A further type of group needs a [`Purpose`] here.
-fn request<'a>(settings: &Settings, scope: &Scope, group: &'a ProxyGroup) -> Result<Request<'a>, Verdict> {
-    let purpose = match group.r#type() {
-        GroupType::Egress => Purpose::EgressGroup,
-        _ => return Err((INVALID, "spec.type: groups other than egress are not supported yet".to_owned())),
-    };
-    if !group.errors.is_empty() {
-        return Err((INVALID, Problem::join(&group.errors)));
-    }
+fn request<'a>(
+    settings: &Settings,
+    scope: &Scope,
+    group: &'a ProxyGroup,
+    purpose: Purpose,
+) -> Result<Request<'a>, Verdict> {
     let (meta, options) = (group.meta(), group.options.as_ref());
     let class = class::resolve(scope, options, &settings.default_class)
         .map_err(|unusable| (CREATING, unusable.message))?;
-    let image = class.container().image.as_deref().unwrap_or_default();
-    if image.rsplit('/').next().and_then(|last| last.split([':', '@']).next()) == Some("k8s-proxy") {
-        return Err((
-            INVALID,
-            format!("the ProxyClass names image {image}, which cannot forward; use tailscale/tailscale"),
-        ));
-    }
+    check_class(scope, group, &class).map_err(|message| (INVALID, message))?;
     let prefix = if group.hostname_prefix.is_empty() { &meta.name } else { &group.hostname_prefix };
     let hostname = Hostname::Prefix(prefix.clone());
     Ok(Request {
@@ -127,12 +155,32 @@ fn request<'a>(settings: &Settings, scope: &Scope, group: &'a ProxyGroup) -> Res
     })
 }
 
+fn check_class(scope: &Scope, group: &ProxyGroup, class: &Class) -> Result<(), String> {
+    let image = class.container().image.as_deref().unwrap_or_default();
+    let program = image.rsplit('/').next().and_then(|last| last.split([':', '@']).next());
+    let wrong = |why| Err(format!("the ProxyClass names image {image}, which {why}"));
+    match (group.r#type(), program) {
+        (GroupType::KubeApiserver, Some("tailscale")) => {
+            wrong("cannot serve the API; use tailscale/k8s-proxy")
+        }
+        (GroupType::KubeApiserver, _) => api_server::check(scope, group, class),
+        (_, Some("k8s-proxy")) => wrong("cannot forward; use tailscale/tailscale"),
+        _ => Ok(()),
+    }
+}
+
 /// The next Pod is made only once the one before it is Ready.
 fn gate_hint(proxy: &Proxy) -> Option<String> {
     let mut pods =
         proxy.replicas().filter(|replica| replica.running().is_some()).filter_map(|replica| replica.pod);
-    let gated = pods.find(|pod| pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE))?;
-    Some(format!("; Pod {} waits for tailspan-egress to open its readiness gate", gated.meta().name))
+    pods.find_map(|pod| {
+        let what = match pod.closed_gates.first()?.as_str() {
+            names::EGRESS_READINESS_GATE => "waits for tailspan-egress to open its readiness gate",
+            names::SERVICES_READINESS_GATE => "does not yet advertise all that its siblings do",
+            _ => return None,
+        };
+        Some(format!("; Pod {} {what}", pod.meta().name))
+    })
 }
 
 fn devices(group: &ProxyGroup, children: &Children) -> Vec<Value> {

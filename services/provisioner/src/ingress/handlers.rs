@@ -9,6 +9,8 @@ use tailspan_formats::serve::{Config, Handler, Listener, REDIRECT_TO_HTTPS, Site
 use tailspan_proto::{Backend, Ingress, IngressBackend, IngressPath, IngressRule};
 use tailspan_reconcile::Event;
 
+const MAX_EVENTS: usize = 20;
+
 /// The paths that can be served, and what to say about the rest.
 pub struct Handlers<'a> {
     ingress: &'a Ingress,
@@ -18,13 +20,22 @@ pub struct Handlers<'a> {
 
 impl<'a> Handlers<'a> {
     pub fn of(ingress: &'a Ingress, find: impl Fn(&str) -> Option<&'a Backend>) -> Self {
+        Self::under(ingress, None, find)
+    }
+
+    /// A rule's host may also be `domain`, where the full name is known beforehand.
+    pub fn under(
+        ingress: &'a Ingress,
+        domain: Option<&str>,
+        find: impl Fn(&str) -> Option<&'a Backend>,
+    ) -> Self {
         let mut handlers = Self { ingress, targets: BTreeMap::new(), notices: Vec::new() };
         if let Some(backend) = &ingress.default_backend {
             handlers.add("spec.defaultBackend", "/", address(backend, &find));
         }
         for (index, rule) in ingress.rules.iter().enumerate() {
             let field = format!("spec.rules[{index}]");
-            if let Some(reason) = unservable(ingress, rule) {
+            if let Some(reason) = unservable(ingress, domain, rule) {
                 handlers.skip(&field, &reason);
                 continue;
             }
@@ -35,6 +46,7 @@ impl<'a> Handlers<'a> {
                 handlers.add(&field, prefix, address(&path.backend.clone().unwrap_or_default(), &find));
             }
         }
+        handlers.notices.truncate(MAX_EVENTS);
         handlers
     }
 
@@ -59,30 +71,46 @@ impl<'a> Handlers<'a> {
 
     /// `None` if there is nothing to serve.
     pub fn serve_config(&self) -> Option<Config> {
-        let ingress = self.ingress;
-        let site = |handler: &dyn Fn(&String) -> Handler| Site {
+        let mut config = Config::default();
+        for (port, listener, site) in self.listeners()? {
+            config.listen(port, listener, site, self.ingress.funnel);
+        }
+        Some(config)
+    }
+
+    /// The same for a Tailscale Service, which has a name of its own and no Funnel.
+    pub fn service_config(&self, domain: &str) -> Option<Config> {
+        let mut config = Config::default();
+        for (port, listener, site) in self.listeners()? {
+            config.listen_as(domain, port, listener, site);
+        }
+        Some(config)
+    }
+
+    fn listeners(&self) -> Option<Vec<(u16, Listener, Site)>> {
+        let site = |handler: fn(&String) -> Handler| Site {
             handlers: self.targets.iter().map(|(prefix, target)| (prefix.clone(), handler(target))).collect(),
         };
-        let mut config = Config::default();
-        config.listen(
-            443,
-            Listener::Https(true),
-            site(&|target| Handler::Proxy(target.clone())),
-            ingress.funnel,
-        );
-        if ingress.http_redirect {
-            let redirects = site(&|_| Handler::Redirect(REDIRECT_TO_HTTPS.to_owned()));
-            config.listen(80, Listener::Http(true), redirects, ingress.funnel);
+        let backends = site(|target| Handler::Proxy(target.clone()));
+        let mut listeners = vec![(443, Listener::Https(true), backends.clone())];
+        if self.ingress.http_endpoint {
+            listeners.push((80, Listener::Http(true), backends));
+        } else if self.ingress.http_redirect {
+            listeners.push((
+                80,
+                Listener::Http(true),
+                site(|_| Handler::Redirect(REDIRECT_TO_HTTPS.to_owned())),
+            ));
         }
-        (!self.targets.is_empty()).then_some(config)
+        (!self.targets.is_empty()).then_some(listeners)
     }
 }
 
-fn unservable(ingress: &Ingress, rule: &IngressRule) -> Option<String> {
+fn unservable(ingress: &Ingress, domain: Option<&str>, rule: &IngressRule) -> Option<String> {
     let host = &rule.host;
     match ingress.tls_hosts.first() {
         _ if rule.paths.is_empty() => Some("it has no http.paths; add some, or remove the rule".to_owned()),
-        _ if host.is_empty() => None,
+        _ if host.is_empty() || domain == Some(host) => None,
         None => {
             Some(format!("to serve host {host:?}, add it to spec.tls[0].hosts, or remove host from the rule"))
         }

@@ -2,11 +2,10 @@
 
 mod handlers;
 
-use handlers::Handlers;
+pub use handlers::Handlers;
 use tailspan_formats::serve::NO_HTTPS;
 use tailspan_proto::{Backend, Ingress, Kinded, LoadBalancerAddress, Meta, Parent, Problem, ProxySecret};
 use tailspan_reconcile::{Event, Fault, Scope};
-use tailspan_resources::names;
 
 use crate::{
     Plan, Settings, class,
@@ -97,9 +96,6 @@ fn serve<'a>(
 
 fn check(ingress: &Ingress) -> Result<Hostname, String> {
     let mut problems = ingress.errors.clone();
-    if !ingress.proxy_group.is_empty() {
-        problems.push(Problem::new(names::PROXY_GROUP, status::NO_INGRESS_GROUPS));
-    }
     let Meta { namespace, name, .. } = ingress.meta();
     let named = ingress.tls_hosts.first().and_then(|host| host.split('.').next());
     if named == Some("*") {

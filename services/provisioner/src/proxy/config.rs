@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tailspan_formats::{
-    serve,
+    api_server, serve,
     tailscaled::{AppConnector, Config, GROUP_VERSION, STANDALONE_VERSIONS, file_name, file_version},
 };
 use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// When a config last changed in a way that a running proxy should hear of.
-const CHANGED: &str = "tailspan.io/config-changed";
+pub const CHANGED: &str = "tailspan.io/config-changed";
 /// A kubelet can miss a nudge, and most changes show in no report, so each change gets a few.
 const NUDGES: u32 = 3;
 const NUDGE_INTERVAL: Duration = Duration::from_secs(2);
@@ -48,7 +48,13 @@ impl Proxy<'_> {
         if self.is_group() {
             self.ensure_state_secret(scope, replica, plan);
         }
-        nudge(scope, replica, plan);
+        match &self.purpose {
+            Purpose::ApiServer { .. } => {}
+            Purpose::IngressGroup { files_changed, .. } => {
+                nudge(scope, replica, files_changed.as_ref(), plan)
+            }
+            _ => nudge(scope, replica, None, plan),
+        }
         match (self.config_write(scope, replica, need), need) {
             (None, _) => {}
             (Some(write), KeyNeed::None) => {
@@ -131,18 +137,21 @@ impl Proxy<'_> {
     }
 
     /// A running proxy may have chosen any file that is there, so those of other versions are kept in step.
-    fn files(&self, replica: Replica) -> BTreeMap<String, Config> {
+    fn files(&self, replica: Replica) -> BTreeMap<String, Value> {
+        let config = self.config(replica);
+        if let Some(file) = self.api_server_file(replica.ordinal, &config) {
+            return [(api_server::FILE.to_owned(), file)].into();
+        }
         let ours: &[u32] = if self.is_group() { &[GROUP_VERSION] } else { &STANDALONE_VERSIONS };
         let present = replica
             .config
             .iter()
             .flat_map(|secret| secret.config_files.keys())
             .filter_map(|name| file_version(name));
-        let config = self.config(replica);
         ours.iter()
             .copied()
             .chain(present)
-            .map(|version| (file_name(version), config.for_version(version)))
+            .map(|version| (file_name(version), json!(config.for_version(version))))
             .collect()
     }
 
@@ -159,6 +168,7 @@ impl Proxy<'_> {
             hostname: self.hostname.of(replica.ordinal),
             accept_routes: self.class.accepts_routes(),
             advertise_routes: (has_had_routes || !routes.is_empty()).then_some(routes),
+            advertise_services: self.purpose.advertised(replica.ordinal),
             app_connector: (!self.is_group()).then_some(AppConnector { advertise }),
             no_stateful_filtering: (!self.is_group()).then_some(true),
             static_endpoints: endpoints.map(|endpoints| endpoints.addresses.clone()).unwrap_or_default(),
@@ -190,17 +200,19 @@ fn recorded_tags<'a>(replica: Replica<'a>) -> Option<&'a str> {
     replica.config?.meta().annotations.get(OWN_TAGS).map(String::as_str)
 }
 
-fn holds(secret: &ProxySecret, files: &BTreeMap<String, Config>, serve_config: Option<&Value>) -> bool {
+fn holds(secret: &ProxySecret, files: &BTreeMap<String, Value>, serve_config: Option<&Value>) -> bool {
     let says =
         |text: &str, wanted: &Value| serde_json::from_str::<Value>(text).is_ok_and(|live| live == *wanted);
-    files.iter().all(|(name, config)| {
-        secret.config_files.get(name).is_some_and(|file| says(&file.json, &json!(config)))
-    }) && serve_config.is_none_or(|wanted| says(&secret.serve_config, wanted))
+    files
+        .iter()
+        .all(|(name, config)| secret.config_files.get(name).is_some_and(|file| says(&file.json, config)))
+        && serve_config.is_none_or(|wanted| says(&secret.serve_config, wanted))
 }
 
 /// Has the kubelet refresh the files of a Pod that is older than the last change. The annotation counts the nudges.
-fn nudge(scope: &Scope, replica: Replica, plan: &mut Plan) {
-    let changed = replica.config.and_then(|config| config.meta().annotations.get(CHANGED));
+fn nudge(scope: &Scope, replica: Replica, shared_change: Option<&String>, plan: &mut Plan) {
+    let own_change = replica.config.and_then(|config| config.meta().annotations.get(CHANGED));
+    let changed = own_change.into_iter().chain(shared_change).max_by_key(|at| at.parse::<Timestamp>().ok());
     let (Some(pod), Some(changed)) = (replica.pod.filter(|pod| !pod.meta().deleting), changed) else {
         return;
     };

@@ -115,5 +115,6 @@ fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
     } else {
         return None;
     };
-    Some(Trouble { reason, message, lasting: false })
+    // A proxy also exits, once, to take up a new auth key.
+    scope.waited(&format!("failing {name}"), PATIENCE).then_some(Trouble { reason, message, lasting: false })
 }

@@ -6,7 +6,7 @@ use tailspan_proto::ParentKind;
 use tailspan_reconcile::naming::{child_metadata, label_value, owned_by};
 use tailspan_resources::names;
 
-use super::{Labels, Proxy, StaticEndpoint, template::add_missing};
+use super::{Labels, Proxy, StaticEndpoint, children::CONFIG_SUFFIX, template::add_missing};
 
 impl Proxy<'_> {
     /// An object with only the metadata that all children of this proxy share.
@@ -81,15 +81,33 @@ impl Proxy<'_> {
         let mut role = self.child(&self.name);
         // An empty list of names would mean every Secret.
         role["rules"] = if state_secrets.is_empty() { json!([events]) } else { json!([events, secrets]) };
+        if let Some(rules) = role["rules"].as_array_mut().filter(|_| !state_secrets.is_empty()) {
+            rules.extend(self.rules_for_services(state_secrets));
+        }
         role
+    }
+
+    fn rules_for_services(&self, state_secrets: &[String]) -> Vec<Value> {
+        let mut rules = Vec::new();
+        if self.serves_api() {
+            let configs = Vec::from_iter(state_secrets.iter().map(|state| format!("{state}{CONFIG_SUFFIX}")));
+            let verbs = ["get", "list", "watch"];
+            rules.push(json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": configs, "verbs": verbs}));
+        }
+        // All but the first proxy learn of a renewed certificate only from a list by label, which RBAC cannot narrow.
+        if self.purpose.hosts_services() && state_secrets.len() > 1 {
+            rules.push(json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["list"]}));
+        }
+        rules
     }
 
     pub fn role_binding(&self) -> Value {
         let mut binding = self.child(&self.name);
         binding["roleRef"] =
             json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": self.name});
-        binding["subjects"] =
-            json!([{"kind": "ServiceAccount", "name": self.name, "namespace": self.settings.namespace}]);
+        let subject =
+            |name| json!({"kind": "ServiceAccount", "name": name, "namespace": self.settings.namespace});
+        binding["subjects"] = self.accounts_in_use().into_iter().map(subject).collect();
         binding
     }
 

@@ -1,5 +1,6 @@
 //! The one way to build a proxy. A parent's plan describes a [`Proxy`], and this module does the rest.
 
+mod api_server;
 mod children;
 mod config;
 mod health;
@@ -14,6 +15,7 @@ mod template;
 use std::collections::BTreeMap;
 
 pub use children::{Children, Replica, is_provisioned};
+pub use config::CHANGED;
 pub use health::Trouble;
 pub use purpose::Purpose;
 pub use removal::{remove_all, remove_orphans};

@@ -1,7 +1,7 @@
 //! A proxy's Pod template, before its class and Tailspan's own additions.
 
 use serde_json::{Value, json};
-use tailspan_formats::{egress::HEALTH_PORT, serve};
+use tailspan_formats::{egress::HEALTH_PORT, ingress, serve};
 use tailspan_reconcile::naming::{child_metadata, label_value};
 use tailspan_resources::names;
 
@@ -15,7 +15,7 @@ pub fn variable(name: &str, value: &str) -> Value {
     json!({"name": name, "value": value})
 }
 
-fn field_variable(name: &str, path: &str) -> Value {
+pub fn field_variable(name: &str, path: &str) -> Value {
     json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}})
 }
 
@@ -27,11 +27,20 @@ struct Mount {
     source: Value,
 }
 
+fn group_files(config_map: &str) -> Mount {
+    Mount {
+        name: label_value(config_map),
+        path: GROUP_FILES.to_owned(),
+        kind: "configMap",
+        source: json!({"name": config_map}),
+    }
+}
+
 impl Proxy<'_> {
     pub(super) fn plain_template(&self, replicas: u32) -> Value {
         let mounts = self.mounts(replicas);
         let mut spec = json!({
-            "serviceAccountName": if self.is_group() { &self.name } else { "proxies" },
+            "serviceAccountName": if self.is_group() { self.account_name() } else { "proxies" },
             "containers": [self.container(&mounts)],
             "volumes": mounts.iter().map(|mount| json!({"name": mount.name, mount.kind: mount.source})).collect::<Value>(),
         });
@@ -60,6 +69,9 @@ impl Proxy<'_> {
     }
 
     fn container(&self, mounts: &[Mount]) -> Value {
+        if self.serves_api() {
+            return self.api_server_container();
+        }
         let mounts =
             mounts.iter().map(|mount| json!({"name": mount.name, "mountPath": mount.path, "readOnly": true}));
         let mut container = json!({
@@ -117,6 +129,14 @@ impl Proxy<'_> {
                 variable("TS_EGRESS_PROXIES_CONFIG_PATH", GROUP_FILES),
                 variable("TS_ENABLE_HEALTH_CHECK", "true"),
             ]),
+            Purpose::IngressGroup { .. } => env.extend([
+                variable(
+                    "TS_INGRESS_PROXIES_CONFIG_PATH",
+                    &format!("{GROUP_FILES}/{}", ingress::MAPPINGS_FILE),
+                ),
+                variable("TS_SERVE_CONFIG", &format!("{GROUP_FILES}/{}", ingress::SERVE_FILE)),
+                variable("TS_EXPERIMENTAL_CERT_SHARE", "true"),
+            ]),
             _ => {}
         }
         env
@@ -141,15 +161,9 @@ impl Proxy<'_> {
                     "items": [{"key": serve::FILE, "path": serve::FILE}],
                 }),
             })),
-            Purpose::EgressGroup => {
-                let config_map = names::egress_config_name(&self.name);
-                mounts.push(Mount {
-                    name: label_value(&config_map),
-                    path: GROUP_FILES.to_owned(),
-                    kind: "configMap",
-                    source: json!({"name": config_map}),
-                });
-            }
+            Purpose::EgressGroup => mounts.push(group_files(&names::egress_config_name(&self.name))),
+            Purpose::IngressGroup { .. } => mounts.push(group_files(&names::ingress_config_name(&self.name))),
+            Purpose::ApiServer { .. } => mounts.clear(),
             _ => {}
         }
         mounts

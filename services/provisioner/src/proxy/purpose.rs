@@ -1,6 +1,6 @@
 //! What a proxy is for. Everything else in which proxies differ follows from this.
 
-use tailspan_formats::serve;
+use tailspan_formats::{api_server, serve};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
@@ -23,6 +23,19 @@ pub enum Purpose {
         app_connector: bool,
     },
     EgressGroup,
+    /// Hosts the Tailscale Services of Ingresses and Services.
+    IngressGroup {
+        /// By ordinal.
+        advertised: Vec<Vec<String>>,
+        /// When the group's ConfigMap last changed.
+        files_changed: Option<String>,
+    },
+    /// Serves the Kubernetes API behind a Tailscale Service.
+    ApiServer {
+        impersonates: bool,
+        service: Option<String>,
+        advertised: bool,
+    },
 }
 
 /// Where a Service's proxy sends traffic. A proxy reads it only at start.
@@ -34,7 +47,26 @@ pub struct PodTarget {
 
 impl Purpose {
     pub fn needs_kernel(&self) -> bool {
-        !matches!(self, Self::Serve { cluster_traffic: false, .. })
+        !matches!(self, Self::Serve { cluster_traffic: false, .. } | Self::ApiServer { .. })
+    }
+
+    pub fn hosts_services(&self) -> bool {
+        matches!(self, Self::IngressGroup { .. } | Self::ApiServer { .. })
+    }
+
+    pub fn gets_certificates(&self) -> bool {
+        self.hosts_services() || matches!(self, Self::Serve { .. })
+    }
+
+    /// The Tailscale Services that one replica advertises.
+    pub fn advertised(&self, ordinal: u32) -> Vec<String> {
+        match self {
+            Self::IngressGroup { advertised, .. } => {
+                advertised.get(ordinal as usize).cloned().unwrap_or_default()
+            }
+            Self::ApiServer { service: Some(service), advertised: true, .. } => vec![service.clone()],
+            _ => Vec::new(),
+        }
     }
 
     /// Such a Pod forwards every port, so none is left for metrics.
@@ -50,6 +82,8 @@ impl Purpose {
             Self::Serve { .. } => "k8s-operator-ingress-resource",
             Self::Route { .. } => "k8s-operator-connector-resource",
             Self::EgressGroup => "k8s-operator-proxygroup-egress",
+            Self::IngressGroup { .. } => "k8s-operator-proxygroup-ingress",
+            Self::ApiServer { .. } => api_server::APP,
         }
     }
 

@@ -64,12 +64,15 @@ pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mu
         children.sets.is_empty() && children.replicas.values().all(|replica| replica.pod.is_none());
     if kept.is_some() || has_stopped {
         delete_unless(plan, &children.monitors, |_| kept.is_some_and(|kept| kept.monitor));
-        delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
         delete_unless(plan, &children.budgets, |_| kept.is_some_and(|kept| kept.budget));
         delete_unless(plan, &children.config_maps, |_| kept.is_some());
         delete_unless(plan, &children.bindings, is_kept);
         delete_unless(plan, &children.roles, is_kept);
         delete_unless(plan, &children.accounts, is_kept);
+    }
+    // Egress takes the end of the headless Service for the end of the proxy, and lets the finalizer go.
+    if kept.is_some() || (has_stopped && children.replicas.is_empty()) {
+        delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
     }
     if plan.steps.len() + later.steps.len() > steps_before {
         plan.confirm(scope, &children.parent.key());

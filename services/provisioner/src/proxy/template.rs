@@ -31,7 +31,7 @@ impl Proxy<'_> {
     }
 
     fn add_ours(&self, spec: &mut Value, replicas: u32) {
-        spec["serviceAccountName"] = json!(self.name);
+        spec["serviceAccountName"] = json!(self.account_name());
         if spec["priorityClassName"].is_null() && !self.settings.priority_class.is_empty() {
             spec["priorityClassName"] = json!(self.settings.priority_class);
         }
@@ -52,6 +52,8 @@ impl Proxy<'_> {
         // While egress is down the gate pauses a rollout, rightly: nobody would route to the new Pod.
         if self.purpose == Purpose::EgressGroup {
             spec["readinessGates"] = json!([{"conditionType": names::EGRESS_READINESS_GATE}]);
+        } else if self.purpose.hosts_services() {
+            spec["readinessGates"] = json!([{"conditionType": names::SERVICES_READINESS_GATE}]);
         }
     }
 
@@ -97,7 +99,7 @@ impl Proxy<'_> {
             push(&mut container["env"], variable("TS_ENABLE_METRICS", "true"));
             push(&mut container["ports"], json!({"name": "metrics", "containerPort": HEALTH_PORT}));
         }
-        if self.class.uses_staging_certificates() && matches!(self.purpose, Purpose::Serve { .. }) {
+        if self.class.uses_staging_certificates() && self.purpose.gets_certificates() {
             push(&mut container["env"], variable("TS_DEBUG_ACME_DIRECTORY_URL", ACME_STAGING));
         }
     }

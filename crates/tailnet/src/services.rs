@@ -1,0 +1,79 @@
+//! Tailscale Services: names with addresses of their own, which any number of devices may advertise.
+//!
+//! Each is named by its hostname, without `svc:`. The API has no preconditions, so the last write wins.
+
+use std::collections::BTreeMap;
+
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::call::{Body, Call, Reply, not_the_api};
+use crate::{Api, Error, ErrorKind, Tailnet};
+
+const SCOPE: &str = "services";
+const ONE: &str = "/api/v2/tailnet/-/vip-services/svc:{id}";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    /// With `svc:`.
+    pub name: String,
+    /// The server assigns them, and expects them back in an update.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub addrs: Vec<String>,
+    pub comment: String,
+    pub annotations: BTreeMap<String, String>,
+    /// Such as `tcp:443`.
+    pub ports: Vec<String>,
+    pub tags: Vec<String>,
+    /// An update replaces the whole Service, so fields that we do not know are sent back.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Tailnet {
+    /// Fails unless the control server has Services, and the credentials reach them.
+    pub async fn check_services(&self) -> Result<(), Error> {
+        let call = Call::new("list_services", Method::GET, "/api/v2/tailnet/-/vip-services");
+        // An ID makes a 404 an answer, and this route has no place for it.
+        let reply = self.call_services("all", call).await?.ok_or_else(unsupported)?;
+        reply.json::<Map<String, Value>>().map(drop).map_err(|_| unsupported())
+    }
+
+    pub async fn service(&self, hostname: &str) -> Result<Option<Service>, Error> {
+        let reply = self.call_services(hostname, Call::new("get_service", Method::GET, ONE)).await?;
+        let parse = |reply: Reply| {
+            let mut fields: Map<String, Value> = reply.json().ok()?;
+            fields.retain(|_, value| !value.is_null());
+            serde_json::from_value(Value::Object(fields)).ok()
+        };
+        reply.map(|reply| parse(reply).ok_or_else(unsupported)).transpose()
+    }
+
+    /// Creates or replaces it.
+    pub async fn put_service(&self, hostname: &str, service: &Service) -> Result<(), Error> {
+        let call = Call::new("put_service", Method::PUT, ONE);
+        let call = Call { body: Body::Json(json!(service)), tags: &service.tags, ..call };
+        self.call_services(hostname, call).await?.map(drop).ok_or_else(unsupported)
+    }
+
+    /// One that is already gone counts as deleted.
+    pub async fn delete_service(&self, hostname: &str) -> Result<(), Error> {
+        self.call_services(hostname, Call::new("delete_service", Method::DELETE, ONE)).await.map(drop)
+    }
+
+    async fn call_services<'a>(&self, hostname: &'a str, call: Call<'a>) -> Result<Option<Reply>, Error> {
+        if matches!(self.api, Api::Headscale { .. }) {
+            return Err(unsupported());
+        }
+        let outcome = self.session.call(Call { id: Some(hostname), scope: SCOPE, ..call }).await;
+        outcome.map_err(|error| if error == not_the_api() { unsupported() } else { error })
+    }
+}
+
+fn unsupported() -> Error {
+    let message = "the control server has no Tailscale Services (Headscale has none), and ProxyGroups of type \
+                   ingress and kube-apiserver need them";
+    Error::new(ErrorKind::Unsupported, message)
+}

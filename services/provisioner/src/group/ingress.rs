@@ -1,0 +1,242 @@
+//! An ingress group's ConfigMap, and what each of its proxies advertises. Both follow from the claims.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::{Value, json};
+use tailspan_formats::{
+    ingress::{MAPPINGS_FILE, Mappings, SERVE_FILE, ServeFile},
+    serve,
+};
+use tailspan_proto::{
+    Claim, ClaimPhase, IngressConfig, Kind, Kinded, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
+};
+use tailspan_reconcile::{
+    Event, ORPHAN_GRACE, Scope, Term,
+    manifest::metadata_patch,
+    naming::{child_metadata, owned_by},
+};
+use tailspan_resources::names;
+
+use crate::{
+    Plan, Settings,
+    device::encoded,
+    ha::{self, Hosts},
+    proxy::{CHANGED, Children, Purpose},
+};
+
+/// A ConfigMap holds 1 MiB.
+const CAPACITY: usize = 900 << 10;
+/// An entry outlasts its advertisement, so that no proxy draws traffic which it drops. But by no more than this.
+const LONGEST_DRAIN: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, PartialEq)]
+enum File {
+    Serve,
+    Mappings,
+}
+
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    file: File,
+    json: &'a str,
+    state: State<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum State<'a> {
+    Wanted(&'a Claim),
+    /// Without a claim that says otherwise, it stays as the Tailscale operator left it.
+    Inherited,
+    Draining,
+}
+
+/// By Tailscale Service.
+type Entries<'a> = BTreeMap<&'a str, Entry<'a>>;
+
+/// Writes the ConfigMap whatever else is wrong with the group, since the removal of a member waits for that.
+pub fn configure(
+    settings: &Settings,
+    scope: &Scope,
+    group: &ProxyGroup,
+    children: &Children,
+    hosts: &Hosts,
+    plan: &mut Plan,
+) -> Purpose {
+    let name = &group.meta().name;
+    let live = scope.child::<IngressConfig>(&names::ingress_config_name(name));
+    let held = live.map(held).unwrap_or_default();
+    let mut entries: Entries = (held.iter())
+        .filter_map(|(service, entry)| {
+            Some((*service, Entry { state: fate(settings, scope, hosts, name, service)?, ..*entry }))
+        })
+        .collect();
+    admit(scope, group, &mut entries, plan);
+    write(scope, group, live, &held, &entries, plan);
+
+    let advertised = (0..group.replicas).map(|ordinal| {
+        let told = children.replica(name, ordinal).live_config().advertise_services;
+        let host = hosts.named(&format!("{name}-{ordinal}"));
+        let advertises = |service: &str, entry: &Entry| {
+            let is_told = told.iter().any(|listed| listed == service);
+            let is_written = held.get(service).is_some_and(|held| held.json == entry.json);
+            match (entry.state, entry.file) {
+                (State::Draining, _) => false,
+                (State::Inherited, _) => is_told,
+                (State::Wanted(claim), File::Serve) => {
+                    is_told
+                        || (is_written
+                            && (claim.ports.iter().any(|port| port == "tcp:80")
+                                || ha::is_issued(scope, claim)))
+                }
+                // Once told, a proxy stays told, so that it comes back from a restart without our help.
+                (State::Wanted(claim), File::Mappings) => {
+                    let is_applied =
+                        host.and_then(|host| host.mapping(service)).is_some_and(|json| json == entry.json);
+                    has_backend(scope, claim).map_or(is_told, |ready| ready && (is_told || is_applied))
+                }
+            }
+        };
+        entries
+            .iter()
+            .filter(|(service, entry)| advertises(service, entry))
+            .map(|(service, _)| (*service).to_owned())
+            .collect()
+    });
+    let files_changed = live.and_then(|config| config.meta().annotations.get(CHANGED)).cloned();
+    Purpose::IngressGroup { advertised: advertised.collect(), files_changed }
+}
+
+fn held(config: &IngressConfig) -> Entries<'_> {
+    let files = [(File::Serve, &config.served), (File::Mappings, &config.mappings)];
+    let entries =
+        files.into_iter().flat_map(|(file, entries)| entries.iter().map(move |entry| (file, entry)));
+    entries
+        .map(|(file, (service, json))| (service.as_str(), Entry { file, json, state: State::Inherited }))
+        .collect()
+}
+
+/// What becomes of an entry that the ConfigMap has. `None` if it goes.
+fn fate<'a>(
+    settings: &Settings,
+    scope: &Scope<'a>,
+    hosts: &Hosts,
+    group: &str,
+    service: &str,
+) -> Option<State<'a>> {
+    let is_wanted = match scope.child::<Claim>(&names::claim_name(service)) {
+        Some(claim) if claim.phase() == ClaimPhase::Leaving => false,
+        Some(claim) => {
+            entry(claim).is_none()
+                || (claim.service == service
+                    && [&claim.proxy_group, &claim.former_group].map(String::as_str).contains(&group))
+        }
+        None => match ha::incumbent(settings, scope.untracked(), service) {
+            Some(_) => {
+                // That was read without tracking.
+                scope.attempt("unclaimed", ORPHAN_GRACE, ORPHAN_GRACE);
+                true
+            }
+            None => !scope.waited(&format!("unclaimed {service}"), ORPHAN_GRACE),
+        },
+    };
+    if is_wanted {
+        return Some(State::Inherited);
+    }
+    (hosts.serve(service) && !scope.waited(&format!("drain {service}"), LONGEST_DRAIN))
+        .then_some(State::Draining)
+}
+
+/// A proxy exits on an entry that it cannot read, so one that was edited by hand is left out.
+fn entry(claim: &Claim) -> Option<Entry<'_>> {
+    let (file, json) = if serde_json::from_str::<serve::Config>(&claim.serve_json).is_ok() {
+        (File::Serve, &claim.serve_json)
+    } else {
+        serde_json::from_str::<Mappings>(&claim.mapping_json).ok()?;
+        (File::Mappings, &claim.mapping_json)
+    };
+    Some(Entry { file, json, state: State::Wanted(claim) })
+}
+
+/// Adds the claims' entries, oldest first, as far as there is room.
+fn admit<'a>(scope: &Scope<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, plan: &mut Plan) {
+    let weight = |service: &str, entry: &Entry| service.len() + entry.json.len() + r#""":,"#.len();
+    let mut used: usize = entries.iter().map(|(service, entry)| weight(service, entry)).sum();
+    let mut claims = scope.by::<Claim>(Term::ServingGroup(group.meta().name.clone()));
+    claims.sort_by_key(|claim| claim.meta().created);
+    for claim in claims.into_iter().filter(|claim| ha::is_registered(claim)) {
+        let (service, Some(entry)) = (claim.service.as_str(), entry(claim)) else { continue };
+        let (needed, freed) =
+            (weight(service, &entry), entries.get(service).map_or(0, |old| weight(service, old)));
+        if needed <= freed || used + needed - freed <= CAPACITY {
+            used = used + needed - freed;
+            entries.insert(service, entry);
+        } else {
+            let message =
+                format!("the group's config has no room for {service}; move some Ingresses to another group");
+            plan.notice(Event::warning(group, "ProxyGroupFull", message));
+        }
+    }
+}
+
+fn write(
+    scope: &Scope,
+    group: &ProxyGroup,
+    live: Option<&IngressConfig>,
+    held: &Entries,
+    entries: &Entries,
+    plan: &mut Plan,
+) {
+    let name = &group.meta().name;
+    let mut metadata = child_metadata(&names::ingress_config_name(name), &Parent::group(name));
+    metadata["ownerReferences"] = owned_by("ProxyGroup", group.meta());
+    let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_owned());
+    let changed: Vec<_> = held
+        .keys()
+        .chain(entries.keys())
+        .filter(|service| text(held, service) != text(entries, service))
+        .collect();
+    if let Some(live) = live {
+        if let Some(metadata) = metadata_patch(live.meta(), &metadata) {
+            plan.patch(live, json!({"metadata": metadata}));
+        }
+        if changed.is_empty() && !live.corrupt {
+            return;
+        }
+    }
+    for service in changed {
+        plan.confirm(scope, &ObjectKey::new(Kind::Claim, scope.namespace(), &names::claim_name(service)));
+    }
+    let file = |file: File| -> BTreeMap<String, Value> {
+        let own = entries.iter().filter(|(_, entry)| entry.file == file);
+        own.filter_map(|(service, entry)| {
+            Some(((*service).to_owned(), serde_json::from_str(entry.json).ok()?))
+        })
+        .collect()
+    };
+    let files = json!({
+        SERVE_FILE: encoded(&json!(ServeFile { services: file(File::Serve) }).to_string()),
+        MAPPINGS_FILE: encoded(&json!(file(File::Mappings)).to_string()),
+    });
+    let annotations = json!({CHANGED: scope.wall_clock()});
+    match live {
+        Some(live) => {
+            plan.patch(live, json!({"metadata": {"annotations": annotations}, "binaryData": files}))
+        }
+        None => {
+            plan.confirm(scope, &ObjectKey::of(group));
+            // Pods that are there already have the files of a ConfigMap that was deleted.
+            if !entries.is_empty() {
+                metadata["annotations"] = annotations;
+            }
+            plan.create::<IngressConfig>(scope, json!({"metadata": metadata, "binaryData": files}));
+        }
+    }
+}
+
+/// `None` if the Service is out of sight, and its endpoints with it.
+fn has_backend(scope: &Scope, claim: &Claim) -> Option<bool> {
+    let Parent { namespace, name, .. } =
+        claim.meta().parent.as_ref().filter(|parent| parent.kind() == ParentKind::Service)?;
+    scope.watching::<Service>(|_, _| false).get(namespace, name)?;
+    Some(ha::has_ready_backend(scope, namespace, name))
+}

@@ -1,0 +1,67 @@
+//! The Secret in which a group's proxies share a certificate, and their right to it. The first proxy fills it.
+
+use serde_json::{Value, json};
+use tailspan_proto::{Certificate, Claim, Kinded, Parent, Role, RoleBinding};
+use tailspan_reconcile::{
+    Scope,
+    manifest::{Manifest, metadata_patch},
+    naming::{child_metadata, label_value},
+};
+use tailspan_resources::names;
+
+use crate::Plan;
+
+pub fn is_issued(scope: &Scope, claim: &Claim) -> bool {
+    scope.child::<Certificate>(&claim.domain).is_some_and(|certificate| certificate.issued)
+}
+
+pub fn ensure(scope: &Scope, parent: &Parent, claim: &Claim, plan: &mut Plan) {
+    let domain = &claim.domain;
+    let labels = json!({names::MANAGED: "true", names::PROXY_GROUP: claim.proxy_group, names::DOMAIN: label_value(domain)});
+    let mut metadata = child_metadata(domain, parent);
+    for (key, value) in labels.as_object().into_iter().flatten() {
+        metadata["labels"][key] = value.clone();
+    }
+    metadata["labels"][names::SECRET_TYPE] = json!("certs");
+    match scope.child::<Certificate>(domain) {
+        Some(live) => {
+            if let Some(metadata) = metadata_patch(live.meta(), &metadata) {
+                plan.patch(live, json!({"metadata": metadata}));
+            }
+        }
+        None => plan.create::<Certificate>(
+            scope,
+            json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": {"tls.crt": "", "tls.key": ""}}),
+        ),
+    }
+
+    let metadata = json!({"name": domain, "labels": labels});
+    let verbs = ["get", "list", "patch", "update"];
+    let rule =
+        json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": [domain], "verbs": verbs});
+    plan.ensure::<Role>(scope, json!({"metadata": metadata, "rules": [rule]}));
+    let subjects = accounts(scope, claim);
+    if !subjects.is_empty() {
+        let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": domain});
+        plan.ensure::<RoleBinding>(
+            scope,
+            json!({"metadata": metadata, "roleRef": role, "subjects": subjects}),
+        );
+    }
+}
+
+/// Those as which the serving groups' Pods run.
+fn accounts(scope: &Scope, claim: &Claim) -> Vec<Value> {
+    let groups = [&claim.proxy_group, &claim.former_group].into_iter().filter(|group| !group.is_empty());
+    let bindings = groups.filter_map(|group| scope.child::<RoleBinding>(group));
+    bindings.flat_map(|binding| binding.body()["subjects"].as_array().cloned().unwrap_or_default()).collect()
+}
+
+/// Returns whether nothing is left.
+pub fn remove(scope: &Scope, domain: &str, plan: &mut Plan) -> bool {
+    let steps_before = plan.steps.len();
+    scope.child::<RoleBinding>(domain).into_iter().for_each(|binding| plan.delete(binding));
+    scope.child::<Role>(domain).into_iter().for_each(|role| plan.delete(role));
+    scope.child::<Certificate>(domain).into_iter().for_each(|secret| plan.delete(secret));
+    plan.steps.len() == steps_before
+}

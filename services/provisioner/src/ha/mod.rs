@@ -1,0 +1,77 @@
+//! What groups offer to the tailnet as Tailscale Services: Ingresses, exposed Services and the API server.
+//!
+//! A parent first takes a *claim*: a ConfigMap named after the hostname, so that a name has one holder. The
+//! claim records what the tailnet was told, and the parent's last good entry. A group builds its proxies'
+//! config from the claims that name it, and the parent reads the result from the proxies' reports.
+//!
+//! ```text
+//! parent ──▶ claim ──▶ group's config ──▶ proxies ──▶ reports ──▶ parent's status
+//!              └──▶ Tailscale Service, certificate Secret
+//! ```
+
+mod certificate;
+mod hosts;
+mod ingress;
+mod member;
+mod offer;
+mod owners;
+mod registry;
+pub mod release;
+mod service;
+
+pub use certificate::is_issued;
+pub use hosts::{Host, Hosts};
+pub use offer::{Content, Offer, Setback, is_registered};
+pub use owners::REFUSED;
+pub use registry::{Action, Request, perform};
+pub use service::has_ready_backend;
+use tailspan_proto::{Ingress, Kind, ObjectKey, Parent, ParentKind, Service};
+use tailspan_reconcile::{Fault, Scope, View};
+
+use self::member::Member;
+use crate::{Plan, Settings};
+
+/// `None` for a parent that neither asks for a group nor has anything left on one.
+pub fn plan(settings: &Settings, scope: &Scope, parent: &Parent) -> Option<Plan> {
+    match parent.kind() {
+        ParentKind::Service => member::plan::<Service>(settings, scope, parent),
+        ParentKind::Ingress => member::plan::<Ingress>(settings, scope, parent),
+        _ => None,
+    }
+}
+
+pub fn report(settings: &Settings, scope: &Scope, key: &ObjectKey, fault: &Fault) -> Option<Plan> {
+    match key.kind {
+        Kind::Service => member::report::<Service>(settings, scope, key, fault),
+        Kind::Ingress => member::report::<Ingress>(settings, scope, key, fault),
+        _ => None,
+    }
+}
+
+/// The group through which this parent asks to be served.
+pub fn group_of<'a>(settings: &Settings, scope: &Scope<'a>, key: &ObjectKey) -> Option<&'a str> {
+    match key.kind {
+        Kind::Service => scope.get::<Service>(&key.namespace, &key.name)?.group(settings),
+        Kind::Ingress => scope.get::<Ingress>(&key.namespace, &key.name)?.group(settings),
+        _ => None,
+    }
+}
+
+/// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
+/// attributed that has no claim yet, because the Tailscale operator wrote it.
+pub fn incumbent(settings: &Settings, view: &View, service: &str) -> Option<ObjectKey> {
+    fn askers<'a, M: Member>(
+        settings: &'a Settings,
+        view: &'a View,
+        service: &'a str,
+    ) -> impl Iterator<Item = (bool, ObjectKey)> + 'a {
+        let asks = move |member: &&M| {
+            member.meta().has_finalizer(M::FINALIZER)
+                && (member.group(settings).is_some() || member.meta().deleting)
+                && service.strip_prefix("svc:") == member.hostname().ok().as_deref()
+        };
+        view.all::<M>().filter(asks).map(|member| (member.addresses().is_empty(), ObjectKey::of(member)))
+    }
+    let all = askers::<Ingress>(settings, view, service).chain(askers::<Service>(settings, view, service));
+    all.min().map(|(_, key)| key)
+}

@@ -1,0 +1,134 @@
+//! What a proxy does for Tailscale Services: it applies mappings, advertises, and gets certificates.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use anyhow::Result;
+use base64::prelude::*;
+use serde_json::{Value, json};
+
+use super::{Config, Files, Host, PROFILE, Proxy, crash, may};
+use crate::Json;
+use crate::tailnet::DOMAIN;
+
+const MAPPINGS: &str = "ingress-config.json";
+/// Where [`super::super::api_server`] says for which Service it ends TLS, if it is the issuer.
+pub(in crate::node) const CERTIFIED_SERVICE: &str = "/certified-service";
+
+/// The advertisements of one run, which end with it.
+pub(super) struct Hosted {
+    host: Host,
+    pod: String,
+    profile: Value,
+    /// By Service. Only the issuer has any.
+    domains: BTreeMap<String, String>,
+    certified: BTreeSet<String>,
+}
+
+impl Hosted {
+    pub(super) fn new(host: &Host, pod: &str, profile: &Value) -> Self {
+        let (host, pod, profile) = (host.clone(), pod.to_owned(), profile.clone());
+        Self { host, pod, profile, domains: BTreeMap::new(), certified: BTreeSet::new() }
+    }
+}
+
+impl Drop for Hosted {
+    fn drop(&mut self) {
+        self.host.tailnet.advertise(&self.pod, &[]);
+    }
+}
+
+impl Proxy {
+    pub(super) fn remember_profile(&mut self, profile: &Value) {
+        self.hosted.profile = profile.clone();
+    }
+
+    pub(super) fn host_services(&mut self, config: &Config, files: &Files) -> Result<()> {
+        self.apply_mappings(files)?;
+        self.hosted.domains = self.domains_to_certify(files);
+        self.advertise(&config.services);
+        Ok(())
+    }
+
+    /// With no names, this is what the image does on SIGTERM.
+    pub(in crate::node) fn advertise(&mut self, names: &[String]) {
+        self.host.tailnet.advertise(&self.pod, names);
+        if self.hosted.profile.items_at("/AdvertiseServices") != names {
+            self.hosted.profile["AdvertiseServices"] = json!(names);
+            self.store(PROFILE, Some(self.hosted.profile.to_string()));
+        }
+    }
+
+    fn apply_mappings(&mut self, files: &Files) -> Result<()> {
+        let Some(path) = self.env.get("TS_INGRESS_PROXIES_CONFIG_PATH") else { return Ok(()) };
+        let Some(text) = files.get(path).filter(|text| !text.is_empty()) else { return Ok(()) };
+        let configs: BTreeMap<String, BTreeMap<String, BTreeMap<String, IpAddr>>> =
+            serde_json::from_str(text).map_err(|error| crash(format!("{MAPPINGS}: {error}")))?;
+        let own =
+            |ipv6| self.env.get("POD_IPS").and_then(|ips| ips.split(',').find(|ip| ip.contains(':') == ipv6));
+        for (family, pair) in configs.values().flatten() {
+            let ipv6 = family == "IPv6Mapping";
+            let fits = |key| pair.get(key).is_some_and(|ip| ip.is_ipv6() == ipv6);
+            if own(ipv6).is_none() || !fits("TailscaleServiceIP") || !fits("ClusterIP") {
+                return Err(crash(format!("{MAPPINGS}: cannot apply the {family} {pair:?}")));
+            }
+        }
+        let mut status = json!({"configs": (!configs.is_empty()).then_some(configs), "podIPv4": own(false), "podIPv6": own(true)});
+        status.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        self.store(MAPPINGS, Some(status.to_string()));
+        Ok(())
+    }
+
+    fn domains_to_certify(&self, files: &Files) -> BTreeMap<String, String> {
+        if let Some(service) = files.get(CERTIFIED_SERVICE) {
+            return [(service.clone(), format!("{}.{DOMAIN}", service.trim_start_matches("svc:")))].into();
+        }
+        let is_issuer =
+            self.env.get("TS_EXPERIMENTAL_CERT_SHARE") == Some("true") && self.pod.ends_with("-0");
+        let serve = self
+            .host
+            .state
+            .lock()
+            .serve_configs
+            .get(&self.pod)
+            .filter(|_| is_issuer)
+            .cloned()
+            .unwrap_or_default();
+        let domain = |site: &Value| {
+            site["Web"].as_object()?.keys().find_map(|key| key.strip_suffix(":443")).map(str::to_owned)
+        };
+        serve["Services"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, site)| Some((name.clone(), domain(site)?)))
+            .collect()
+    }
+
+    /// Fills each shared Secret once the Service exists, the Secret does too, and the Pod may write it.
+    pub(in crate::node) async fn get_certificates(&mut self, pod: &Value) -> Result<()> {
+        let Hosted { host, domains, certified, .. } = &mut self.hosted;
+        certified.retain(|domain| domains.values().any(|wanted| wanted == domain));
+        for (service, domain) in domains {
+            if certified.contains(domain)
+                || !host.tailnet.has_https()
+                || host.tailnet.service(service).is_none()
+            {
+                continue;
+            }
+            let Some(secret) = host.kube.find("Secret", domain).await? else { continue };
+            if !may(host, pod, "get", domain).await? || !may(host, pod, "patch", domain).await? {
+                continue;
+            }
+            if secret.data("tls.crt").is_none_or(|pem| pem.is_empty()) {
+                let [certificate, key] =
+                    [(); 2].map(|()| BASE64_STANDARD.encode(host.tailnet.issue_node_key()));
+                host.kube
+                    .patch("Secret", domain, json!({"data": {"tls.crt": certificate, "tls.key": key}}))
+                    .await?;
+            }
+            certified.insert(domain.clone());
+        }
+        Ok(())
+    }
+}
