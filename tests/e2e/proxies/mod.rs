@@ -8,6 +8,7 @@ mod devices;
 mod ingresses;
 mod moves;
 mod services;
+mod stage;
 mod typed_forms;
 
 use std::time::Duration;
@@ -15,6 +16,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::{Json, Result, Sandbox, consistently, eventually, repository, tailnet::Device};
+
+use self::stage::{Stage, play};
 
 const READY: &str = "TailscaleProxyReady";
 const CHILD_KINDS: [&str; 8] = [
@@ -110,18 +113,4 @@ async fn wait_no_children(sandbox: &Sandbox, parent: &str) -> Result<()> {
         Ok(())
     })
     .await
-}
-
-/// Waits for the writes to end, and checks that no more follow and that no proxy has crashed.
-async fn finish_quietly(sandbox: Sandbox) -> Result<()> {
-    let mark = sandbox.audit.settle(Duration::from_secs(3)).await?;
-    sandbox.replica(tailspan_sandbox::Service::Provisioner)?.restart().await?;
-    consistently(Duration::from_secs(3), "no write after a restart", async || {
-        let writes = sandbox.audit.writes(mark)?;
-        ensure!(writes.is_empty(), "{writes:#?}");
-        Ok(())
-    })
-    .await?;
-    assert!(sandbox.node.crashes().is_empty(), "{:?}", sandbox.node.crashes());
-    sandbox.finish().await
 }
