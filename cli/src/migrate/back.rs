@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 use tailspan_resources::names;
 
-use super::gaps::api_proxy_mode;
+use super::api_proxy;
 use super::handover::{AUTH_PROXY_ROLE, CREDENTIAL, Handover};
 use super::helm::Release;
 use super::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 
-/// What we give each proxy beside its StatefulSet, and the Tailscale operator would never clean up.
-pub const EXTRAS: [Kind; 4] =
-    [Kind::PodDisruptionBudget, Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
+/// Kinds of which we make children that the Tailscale operator would never clean up.
+pub const EXTRAS: [Kind; 5] =
+    [Kind::ConfigMap, Kind::PodDisruptionBudget, Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
 
 /// `upstream_release` counts only when the operator is no longer installed.
 pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
@@ -62,9 +62,9 @@ fn refusals(listing: &Listing, operator: Option<&Object>) -> Vec<String> {
 
 /// The Tailscale operator writes its own Pod template over any that has our additions.
 fn restarts(listing: &Listing) -> Vec<String> {
-    let has_additions = |set: &&Object| match set.label(names::PARENT_TYPE) {
-        "proxygroup" => !set.items("/spec/template/spec/readinessGates").is_empty(),
-        _ => set.account() == set.name(),
+    let has_additions = |set: &&Object| match set.is_standalone() {
+        true => set.account() == set.name(),
+        false => !set.items("/spec/template/spec/readinessGates").is_empty(),
     };
     (listing.children(Kind::StatefulSet).filter(has_additions))
         .map(|set| {
@@ -104,24 +104,23 @@ fn replacement(old: &Value, new: &Value) -> Value {
     patch
 }
 
-/// A group's account is the same under both operators. A budget goes with its group, but not with a Connector.
+/// Budgets, claims, and the accounts of standalone proxies that still run under the shared one.
 fn unused_extras(listing: &Listing) -> impl Iterator<Item = Change> {
-    let is_in_use = |extra: &Object| {
-        let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
-        extra.kind != Kind::PodDisruptionBudget && users.any(|user| user.account() == extra.name())
+    let is_unused = |extra: &&Object| match extra.kind {
+        Kind::PodDisruptionBudget => true,
+        Kind::ConfigMap => !extra.label(names::CLAIM).is_empty(),
+        _ => {
+            let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
+            let set = listing.get(Kind::StatefulSet, extra.name());
+            set.is_some_and(Object::is_standalone) && !users.any(|user| user.account() == extra.name())
+        }
     };
-    let is_a_proxys = |extra: &Object| {
-        let is_standalone = ["svc", "ingress", "connector"].contains(&extra.label(names::PARENT_TYPE));
-        extra.kind == Kind::PodDisruptionBudget
-            || is_standalone && listing.get(Kind::StatefulSet, extra.name()).is_some()
-    };
-    let extras = EXTRAS.into_iter().flat_map(|kind| listing.children(kind));
-    extras.filter(move |extra| is_a_proxys(extra) && !is_in_use(extra)).filter_map(Change::delete)
+    EXTRAS.into_iter().flat_map(|kind| listing.children(kind)).filter(is_unused).filter_map(Change::delete)
 }
 
 /// Our chart grants impersonation to the group's account alone, and the operator's own proxy needs it back.
 fn restore_impersonation(listing: &Listing, operator: &Object) -> Option<Change> {
-    api_proxy_mode(operator).filter(|mode| *mode == "auth")?;
+    api_proxy::mode(operator).filter(|mode| *mode == "auth")?;
     let binding = listing.get(Kind::ClusterRoleBinding, AUTH_PROXY_ROLE)?;
     let account =
         json!({"kind": "ServiceAccount", "name": operator.account(), "namespace": listing.namespace});

@@ -8,7 +8,7 @@ use tailspan_resources::names;
 use super::handover::{Handover, shared_objects};
 use super::helm::Release;
 use super::procedure::{Kind, Listing, Object, Plan, workloads};
-use super::{gaps, values};
+use super::{api_proxy, gaps, values};
 
 pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
     if let Some(reason) = workloads::refuse_other_namespaces(listing) {
@@ -24,6 +24,7 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
     }
 
     let mut plan = Plan { refusals: gaps::refusals(listing, operator), ..Plan::default() };
+    plan.refusals.extend(api_proxy::refuse_lockout(listing, operator));
     handover.plan(listing, &mut plan);
     plan.add(workloads::stop_upstream(listing));
     plan.add(workloads::restart_tailspan(listing));
@@ -31,6 +32,7 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
     let mut values = values::of(operator);
     leave_out_foreign(listing, &handover, &mut values);
     plan.notes = notes(listing, operator, &values);
+    plan.notes.extend(api_proxy::carry_over(listing, operator, &handover, &mut values));
     plan.values = Some(values);
     plan.next = vec![
         "Install Tailspan. Put any values file of your own ahead of this one:".into(),

@@ -6,6 +6,7 @@ use super::helm::{self, MANAGED_BY, POLICY, RELEASE_NAME, RELEASE_NAMESPACE, Rel
 use super::procedure::{Change, Kind, Listing, Object, Plan, Query, Stage};
 
 pub const CREDENTIAL: &str = "operator-oauth";
+pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
 pub const AUTH_PROXY_ROLE: &str = "tailscale-auth-proxy";
 const INGRESS_CONTROLLER: &str = "tailscale.com/ts-ingress";
 const NAMED: [(Kind, &str); 7] = [
@@ -13,7 +14,7 @@ const NAMED: [(Kind, &str); 7] = [
     (Kind::Role, "proxies"),
     (Kind::RoleBinding, "proxies"),
     (Kind::Secret, CREDENTIAL),
-    (Kind::ServiceAccount, "kube-apiserver-auth-proxy"),
+    (Kind::ServiceAccount, AUTH_PROXY_ACCOUNT),
     (Kind::ClusterRole, AUTH_PROXY_ROLE),
     (Kind::ClusterRoleBinding, AUTH_PROXY_ROLE),
 ];
@@ -61,7 +62,9 @@ impl Handover {
         let mut objects = shared_objects(listing);
         objects.retain(|object| !self.is_foreign(object));
         if let Some(release) = &self.from {
-            spare(release, listing, &objects, plan);
+            // Someone's way into the cluster may be the group that Tailspan's chart makes.
+            let groups = listing.all(Kind::ProxyGroup).filter(|group| Release::of(group) == self.from);
+            spare(release, listing, &objects.iter().copied().chain(groups).collect::<Vec<_>>(), plan);
         }
         let changes = objects.iter().filter_map(|object| self.transfer(object));
         plan.add(Stage::new("Hand over what both charts define", changes));
@@ -98,7 +101,8 @@ fn disowned(object: &Object) -> Value {
     }])
 }
 
-fn spare(release: &Release, listing: &Listing, objects: &[&Object], plan: &mut Plan) {
+/// Adds the stage after which uninstalling `release` leaves `objects` alone.
+pub fn spare(release: &Release, listing: &Listing, objects: &[&Object], plan: &mut Plan) {
     let mut changes = Vec::new();
     for record in release.records(listing) {
         match helm::spare(record, objects) {

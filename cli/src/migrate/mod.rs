@@ -1,10 +1,11 @@
 //! `tailspan migrate`: takes over from the Tailscale operator, or goes back to it, and restarts no proxy.
 
+mod api_proxy;
 mod back;
 mod forward;
 mod gaps;
-mod handover;
-mod helm;
+pub mod handover;
+pub mod helm;
 pub mod procedure;
 mod values;
 
@@ -42,7 +43,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, cluster: &cluster::Args, format: Format) -> Result<bool> {
-    let runner = Runner::connect(cluster, &args.procedure, format).await?;
+    let runner = Runner::connect(cluster, format).await?;
     runner.run(args, &args.procedure).await
 }
 
@@ -62,6 +63,7 @@ impl Procedure for Args {
         queries.extend(Kind::CUSTOM.into_iter().chain(UNSERVED).map(Query::all));
         queries.extend(back::EXTRAS.into_iter().chain([Kind::StatefulSet]).map(children));
         queries.push(Query::all(Kind::ReplicaSet).within(&namespace).labelled("app=nameserver"));
+        queries.push(Query::all(Kind::Secret).within(&namespace).named(api_proxy::OPERATOR_SECRET));
         listing.add(client, queries).await?;
 
         let ours = Release::new(&namespace, &self.release(listing));

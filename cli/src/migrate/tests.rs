@@ -303,3 +303,42 @@ fn settings_and_the_credentials_place_carry_over() {
             .is_null()
     );
 }
+
+#[test]
+fn the_operators_api_server_proxy_becomes_a_group_whose_url_and_grants_are_told() {
+    use base64::prelude::*;
+    let profiles = BASE64_STANDARD.encode(r#"{"a1": {"NetworkProfile": {"MagicDNSName": "tail1.ts.net"}}}"#);
+    let state = object(Kind::Secret, "ts/operator", json!({"data": {"_profiles": profiles}}));
+    let plan = there(&listing([operator(&[("APISERVER_PROXY", "true"), ("PROXY_TAGS", "tag:a")]), state]));
+    let notes = plan.notes.join("\n");
+    for told in
+        ["is https://kube-apiserver.tail1.ts.net", r#""svc:kube-apiserver": ["tag:a"]"#, "cap/kubernetes"]
+    {
+        assert!(notes.contains(told), "{notes}");
+    }
+    assert!(plan.refusals.is_empty());
+    assert_eq!(plan.values.unwrap()["apiServerProxyConfig"]["mode"], "true");
+}
+
+#[test]
+fn an_existing_api_server_group_keeps_its_name_image_and_account() {
+    let plan = there(&listing([
+        operator(&[("APISERVER_PROXY", "noauth")]),
+        object(Kind::ProxyGroup, "kube-apiserver", json!({"spec": {"type": "kube-apiserver"}})),
+        object(Kind::ServiceAccount, "ts/kube-apiserver-auth-proxy", json!({})),
+    ]));
+    let image = json!({"repository": "tailscale/k8s-proxy", "tag": "latest"});
+    let expected = json!({"mode": "false", "allowImpersonation": "true", "image": image});
+    assert_eq!(plan.values.unwrap()["apiServerProxyConfig"], expected);
+}
+
+#[test]
+fn going_back_lets_the_operator_impersonate_again() {
+    let account = json!({"spec": {"template": {"spec": {"serviceAccountName": "operator"}}}});
+    let binding =
+        object(Kind::ClusterRoleBinding, "tailscale-auth-proxy", json!({"subjects": [{"name": "group"}]}));
+    let mut cluster = listing([binding, with(operator(&[("APISERVER_PROXY", "true")]), account)]);
+    settle(&mut cluster, and_back);
+    let subjects: Vec<_> = cluster.objects[0].items("/subjects").iter().map(|it| &it["name"]).collect();
+    assert_eq!(subjects, ["operator", "group"]);
+}

@@ -42,7 +42,7 @@ pub fn of(operator: &Object) -> Value {
 }
 
 /// None if the chart could not spell it the same way.
-fn image(reference: &str) -> Option<Value> {
+pub fn image(reference: &str) -> Option<Value> {
     if let Some((repository, digest)) = reference.split_once('@') {
         return Some(json!({"repository": repository, "digest": digest}));
     }

@@ -3,7 +3,6 @@
 //! Only the provisioner holds the tailnet's credentials. So this takes away each proxy's reason to exist, and
 //! lets the running services clean up in their usual, safe order. Users' Services and Ingresses are not deleted.
 
-use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_resources::names;
 
@@ -11,7 +10,7 @@ use super::{has_our_finalizer, working_files};
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 
 /// The shared account `proxies`, which the chart leaves behind.
-pub const ACCOUNT: [Kind; 3] = [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
+const ACCOUNT: [Kind; 3] = [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
 const TRIGGERS: [&str; 5] =
     [names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD, names::PROXY_GROUP];
 /// An Ingress with no class at all could fall to the default controller, and so become public.
@@ -26,7 +25,8 @@ pub fn plan(listing: &Listing) -> Plan {
 
     let borrowers: Vec<_> =
         workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();
-    let account = ACCOUNT.into_iter().flat_map(|kind| listing.local(kind)).filter(|_| borrowers.is_empty());
+    let account =
+        ACCOUNT.into_iter().filter_map(|kind| listing.get(kind, "proxies")).filter(|_| borrowers.is_empty());
     let rest = account.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
     plan.add(Stage::new(
         "Delete the CRDs and what else the chart leaves",
@@ -106,6 +106,6 @@ fn delete_resources(listing: &Listing) -> Stage {
 }
 
 fn device(secret: &Object) -> Option<String> {
-    let name = String::from_utf8(BASE64_STANDARD.decode(secret.text("/data/device_fqdn")).ok()?).ok()?;
+    let name = secret.data("device_fqdn")?;
     (!name.is_empty()).then(|| format!("The device {} will be deleted.", name.trim_end_matches('.')))
 }

@@ -3,11 +3,19 @@
 use serde_json::json;
 
 use super::{has_our_finalizer, is_our_finalizer, working_files};
+use crate::migrate::handover;
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 
 pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
-    // First, or it would put the finalizers back.
+    if let Some(release) = super::release(listing) {
+        // The chart's API server proxy is a proxy too. Tailspan's credential need not stay.
+        let mut needed = handover::shared_objects(listing);
+        needed.retain(|object| object.kind != Kind::Secret);
+        needed.extend(listing.all(Kind::ProxyGroup));
+        handover::spare(&release, listing, &needed, &mut plan);
+    }
+    // While it runs, it would put the finalizers back.
     plan.add(workloads::stop_tailspan(listing));
     let held = listing.objects.iter().filter(|object| has_our_finalizer(object));
     plan.add(Stage::new("Remove the finalizers", held.map(release)));
@@ -21,6 +29,12 @@ pub fn plan(listing: &Listing) -> Plan {
         plan.notes.push(format!(
             "{group} carries traffic only until its Pods are replaced: nothing will route to new ones."
         ));
+    }
+    for set in listing.children(Kind::StatefulSet) {
+        if !set.items("/spec/template/spec/readinessGates").is_empty() {
+            plan.notes
+                .push(format!("New Pods of {set} will not become ready, as nothing will open their gate."));
+        }
     }
     plan
 }

@@ -10,6 +10,7 @@ use tailspan_resources::names;
 use crate::migrate::procedure::{
     self, Change, Kind, Listing, Object, Plan, Procedure, Query, Runner, workloads,
 };
+use crate::migrate::{handover, helm, helm::Release};
 use crate::{cluster, output::Format};
 
 const WATCHER_FILES: &str = "app.kubernetes.io/managed-by=tailspan-watcher";
@@ -32,7 +33,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, cluster: &cluster::Args, format: Format) -> Result<bool> {
-    let runner = Runner::connect(cluster, &args.procedure, format).await?;
+    let runner = Runner::connect(cluster, format).await?;
     let namespace = &runner.namespace;
     ensure!(
         !(args.everything && args.procedure.apply) || args.confirm.as_ref() == Some(namespace),
@@ -49,10 +50,9 @@ impl Procedure for Args {
         queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
         queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
         queries.push(local(Kind::Secret).labelled(names::MANAGED));
-        queries.extend(everything::ACCOUNT.map(|kind| local(kind).named("proxies")));
-        queries
-            .extend(Kind::CUSTOM.map(|it| Query::all(Kind::CustomResourceDefinition).named(&it.crd_name())));
-        listing.add(client, queries).await
+        queries.extend(handover::queries(&listing.namespace));
+        listing.add(client, queries).await?;
+        listing.add(client, release(listing).map(|release| release.query())).await
     }
 
     fn plan(&self, listing: &Listing) -> Plan {
@@ -69,15 +69,18 @@ fn plan(listing: &Listing, extent: fn(&Listing) -> Plan) -> Plan {
         return Plan::refused(reason);
     }
     let mut plan = extent(listing);
-    let release = workloads::tailspan(listing).map(|it| it.annotation("meta.helm.sh/release-name")).next();
-    plan.next = match release {
-        None => Vec::new(),
-        Some("") => {
+    plan.next = match (release(listing), workloads::tailspan(listing).next()) {
+        (Some(Release { namespace, name }), _) => vec![format!("helm uninstall {name} -n {namespace}")],
+        (None, Some(_)) => {
             vec!["Delete Tailspan's Deployments, accounts and roles the way you installed them.".into()]
         }
-        Some(name) => vec![format!("helm uninstall {name} -n {}", listing.namespace)],
+        (None, None) => Vec::new(),
     };
     plan
+}
+
+fn release(listing: &Listing) -> Option<Release> {
+    workloads::tailspan(listing).find_map(Release::of)
 }
 
 fn refuse_upstream(listing: &Listing) -> Option<String> {
@@ -98,7 +101,8 @@ fn has_our_finalizer(object: &Object) -> bool {
 
 /// What the services made for themselves, which Helm does not know of.
 fn working_files(listing: &Listing) -> impl Iterator<Item = Change> {
-    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(|it| !it.is_child());
+    let is_the_watchers = |file: &&Object| file.label(helm::MANAGED_BY) == cluster::WATCHER;
+    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(is_the_watchers);
     files.chain(listing.local(Kind::Lease)).filter_map(Change::delete)
 }
 

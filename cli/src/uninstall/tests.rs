@@ -88,3 +88,22 @@ fn neither_form_touches_a_cluster_that_the_tailscale_operator_runs() {
         assert!(plan.stages.is_empty() && plan.refusals[0].contains("Deployment ts/operator runs"));
     }
 }
+
+#[test]
+fn the_charts_own_group_is_kept_with_the_proxies_and_the_credential_is_not() {
+    let manifest =
+        "---\nkind: ProxyGroup\nmetadata: {name: api}\n---\nkind: Secret\nmetadata: {name: operator-oauth}\n";
+    let data = json!({"release": helm::pack(&json!({"manifest": manifest})).unwrap()});
+    let record = json!({"metadata": {"labels": {"owner": "helm", "name": "ours"}}, "data": data});
+    let annotations = json!({helm::RELEASE_NAME: "ours", helm::RELEASE_NAMESPACE: "ts"});
+    let mut cluster = listing([
+        with(tailspan("dns", 0), json!({"metadata": {"annotations": annotations}})),
+        object(Kind::Secret, "ts/record", record),
+        object(Kind::Secret, "ts/operator-oauth", json!({})),
+        object(Kind::ProxyGroup, "api", json!({})),
+    ]);
+    assert_eq!(
+        settle(&mut cluster, |it| plan(it, keep::plan)),
+        ["Secret ts/record: mark 1 of its objects to be kept"]
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use base64::prelude::*;
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::Value;
 use tailspan_resources::names;
@@ -101,6 +102,16 @@ impl Object {
     /// Whether an operator made it for some parent.
     pub fn is_child(&self) -> bool {
         self.label(names::MANAGED) == "true"
+    }
+
+    /// Whether it is the child of a parent with a proxy of its own, and not of a group.
+    pub fn is_standalone(&self) -> bool {
+        ["svc", "ingress", "connector"].contains(&self.label(names::PARENT_TYPE))
+    }
+
+    /// The text under a key of a Secret.
+    pub fn data(&self, key: &str) -> Option<String> {
+        String::from_utf8(BASE64_STANDARD.decode(self.json["data"][key].as_str()?).ok()?).ok()
     }
 
     /// Of a Pod, or of a workload's template.

@@ -1,13 +1,11 @@
 //! Shows a plan, and carries it out.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config};
+use kube::{Api, Client};
 use tokio::time::{Instant, sleep};
 
 use super::plan::{Action, section};
@@ -26,25 +24,6 @@ pub struct Args {
     /// How long to wait for one step. Running the command again resumes there
     #[arg(long, env = "TAILSPAN_STEP_TIMEOUT", default_value = "5m", value_parser = humantime::parse_duration)]
     pub timeout: Duration,
-    #[arg(from_global)]
-    context: Option<String>,
-    #[arg(from_global)]
-    kubeconfig: Option<PathBuf>,
-    #[arg(from_global)]
-    operator_namespace: Option<String>,
-}
-
-impl Args {
-    /// A client does not tell where it connects to.
-    async fn server(&self) -> Result<http::Uri> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let config = match (&self.kubeconfig, &self.context) {
-            (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer().await?,
-        };
-        Ok(config.cluster_url)
-    }
 }
 
 pub trait Procedure {
@@ -65,11 +44,12 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub async fn connect(cluster: &cluster::Args, args: &Args, format: Format) -> Result<Self> {
-        let (client, server) = (cluster.connect().await?, args.server().await?);
+    pub async fn connect(cluster: &cluster::Args, format: Format) -> Result<Self> {
+        let config = cluster.config().await?;
+        let (server, client) = (config.cluster_url.clone(), Client::try_from(config)?);
         let mut listing = empty_listing("", &server);
         let given =
-            [&args.operator_namespace, &cluster.namespace].into_iter().flatten().find(|it| !it.is_empty());
+            [&cluster.operator_namespace, &cluster.namespace].into_iter().flatten().find(|it| !it.is_empty());
         if given.is_none() {
             listing.add(&client, workloads::landmarks()).await?;
         }
