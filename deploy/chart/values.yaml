@@ -48,10 +48,15 @@ ingressClass:
 proxiesAccount:
   enabled: true
 
-# Accepted, but there is no API server proxy yet.
 apiServerProxyConfig:
+  # "true" or "noauth" adds the ProxyGroup kube-apiserver. With "true" it acts as the tailnet's users.
   mode: "false"
+  # "true" lets ProxyGroups of your own do that.
   allowImpersonation: "false"
+  # The first label of the proxy's URL. No device may have this name.
+  hostname: kube-apiserver
+  # Empty means tailscale/k8s-proxy:v1.102.3.
+  image: {repository: "", tag: "", digest: ""}
 
 # ---- The installation ----
 

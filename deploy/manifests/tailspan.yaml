@@ -552,6 +552,7 @@ spec:
           ports:
             - {name: admin, containerPort: 8080}
             - {name: stream, containerPort: 7443}
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
           livenessProbe:
             failureThreshold: 6
             httpGet:
@@ -823,6 +824,8 @@ spec:
           image: "tailspan-provisioner:0.1.0"
           imagePullPolicy: IfNotPresent
           env:
+            - name: K8S_PROXY_IMAGE
+              value: tailscale/k8s-proxy:v1.102.3
             - name: OPERATOR_INGRESS_CLASS_NAME
               value: tailscale
             - name: OPERATOR_NAMESPACE

@@ -9,7 +9,7 @@ dnsZones: []
 proxyConfig: [image, defaultTags, firewallMode, defaultProxyClass]
 ingressClass: [name, enabled]
 proxiesAccount: [enabled]
-apiServerProxyConfig: [mode, allowImpersonation]
+apiServerProxyConfig: [mode, allowImpersonation, hostname, image]
 installCRDs: []
 watchNamespaces: []
 images: [registry, tag, pullPolicy]
@@ -45,13 +45,4 @@ operatorConfig: [logging, resources, nodeSelector, tolerations, affinity, priori
 {{- end }}
 {{- end }}
 {{- end }}
-{{- end }}
-
-{{/* Not empty if the values ask for an API server proxy, in any of the ways that they can. */}}
-{{- define "tailspan.wantsAPIServerProxy" -}}
-{{- $switches := values (pick (.Values.apiServerProxyConfig | default dict) "mode" "allowImpersonation") }}
-{{- range (.Values.operatorConfig).extraEnv }}
-{{- if has .name (list "APISERVER_PROXY" "AUTH_PROXY") }}{{ $switches = append $switches .value }}{{ end }}
-{{- end }}
-{{- range compact $switches }}{{ if ne (toString .) "false" }}yes{{ end }}{{ end }}
 {{- end }}

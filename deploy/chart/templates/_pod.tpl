@@ -47,6 +47,10 @@ spec:
         {{- if eq .service "watcher" }}
         - {name: stream, containerPort: 7443}
         {{- end }}
+      {{- if and (eq .service "watcher") (semverCompare ">=1.30-0" .root.Capabilities.KubeVersion.Version) }}
+      {{- /* Subscribers reconnect at once, so the Service must have dropped this Pod by then. */}}
+      lifecycle: {preStop: {sleep: {seconds: 3}}}
+      {{- end }}
       {{- pick $own "livenessProbe" "readinessProbe" | toYaml | nindent 6 }}
       resources:
         {{- coalesce $own.resources $shared.resources (dict "requests" (dict "cpu" "10m" "memory" "32Mi")) | toYaml | nindent 8 }}

@@ -24,7 +24,11 @@ provisioner: *tracks
 #[tokio::test]
 async fn every_pod_is_restricted_and_an_uninstall_keeps_the_crds() -> Result<()> {
     let (sandbox, helm) = install(EXISTING).await?;
+    let group = sandbox.kube.get("ProxyGroup", "kube-apiserver").await?;
+    helm.run("upgrade", EXISTING, &[]).await?;
+    assert_eq!(sandbox.kube.get("ProxyGroup", "kube-apiserver").await?.uid(), group.uid());
     helm.run("upgrade", EVERY_OPTION, &[]).await?;
+    sandbox.kube.wait_gone("ProxyGroup", "kube-apiserver").await?;
     let (kube, labels) = (&sandbox.kube, json!({"pod-security.kubernetes.io/enforce": "restricted"}));
     kube.patch("Namespace", NAMESPACE, json!({"metadata": {"labels": labels}})).await?;
     let deployments = kube.list("Deployment", "").await?;

@@ -68,16 +68,21 @@ async fn the_notes_list_exactly_the_values_that_are_ignored() -> Result<()> {
 }
 
 #[tokio::test]
-async fn the_notes_warn_whoever_asks_for_the_api_server_proxy() -> Result<()> {
-    for (values, asks) in [
-        ("apiServerProxyConfig: {mode: true}", true),
-        ("apiServerProxyConfig: {mode: noauth}", true),
-        ("operatorConfig: {extraEnv: [{name: AUTH_PROXY, value: 'true'}]}", true),
-        ("apiServerProxyConfig: {mode: false}", false),
-        ("{}", false),
+async fn each_way_of_asking_for_the_api_server_proxy_gives_a_group() -> Result<()> {
+    for (values, mode, impersonates) in [
+        ("apiServerProxyConfig: {mode: true}", Some("auth"), true),
+        ("apiServerProxyConfig: {mode: noauth}", Some("noauth"), false),
+        ("operatorConfig: {extraEnv: [{name: AUTH_PROXY, value: 'true'}]}", Some("auth"), true),
+        ("operatorConfig: {extraEnv: [{name: APISERVER_PROXY, value: auth}]}", Some("auth"), true),
+        ("apiServerProxyConfig: {mode: false, allowImpersonation: true}", None, true),
+        ("{}", None, false),
     ] {
-        assert_eq!(notes(values).await?.contains("API server proxy"), asks, "{values}");
+        let chart = render(values).await?;
+        let group = chart.find("ProxyGroup", "kube-apiserver");
+        assert_eq!(group.map(|group| group.str_at("/spec/kubeAPIServer/mode")), mode, "{values}");
+        assert_eq!(chart.find("ClusterRole", "tailscale-auth-proxy").is_some(), impersonates, "{values}");
     }
+    assert!(notes("apiServerProxyConfig: {mode: true}").await?.contains("svc:kube-apiserver"));
     Ok(())
 }
 
@@ -193,6 +198,7 @@ async fn values_that_cannot_work_are_refused_by_name() {
     for (values, name) in [
         ("watcher: {shadow: {enabled: true}}", "watcher.shadow"),
         ("oauth: {audience: a}", "oauth.clientId"),
+        ("apiServerProxyConfig: {mode: 'on'}", "apiServerProxyConfig.mode"),
         ("tls: {ca: pem}", "tls.secretName"),
     ] {
         let error = render(values).await.err().unwrap().to_string();
