@@ -3,6 +3,7 @@
 mod canary;
 mod replicas;
 mod shadow;
+mod walkthrough;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
