@@ -49,15 +49,14 @@ fn action(change: &Change, old: Option<&Change>) -> &'static str {
     }
 }
 
-/// A delete request cannot carry an annotation. So whatever happens to a terminating object, and the
-/// end of its children, joins the trace in which it began to terminate.
+/// A delete request cannot carry an annotation. So whatever happens to a terminating object or to its
+/// children joins the trace in which it began to terminate.
 fn ongoing_deletion<'a>(
     change: &Change,
     old: Option<&'a Change>,
     objects: &'a BTreeMap<ObjectKey, Arc<Change>>,
 ) -> Option<&'a str> {
-    let parent = meta(change)?.parent.as_ref().filter(|_| change.removed || is_deleting(change));
-    let parent = parent.and_then(|parent| objects.get(&parent.key())).map(Arc::as_ref);
+    let parent = meta(change)?.parent.as_ref().and_then(|parent| objects.get(&parent.key())).map(Arc::as_ref);
     old.into_iter().chain(parent).find(|change| is_deleting(change)).map(|change| change.traceparent.as_str())
 }
 
