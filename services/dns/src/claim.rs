@@ -15,7 +15,7 @@ pub fn plan(service: &str, scope: &Scope, zones: &Zones) -> Plan {
     let Some(config) = config::ready(scope) else { return plan };
     proxy.watch_parent(scope);
     let Some(name) = proxy.wanted_name(scope.untracked()) else {
-        if proxy.parent.kind() == ParentKind::Ingress && !proxy.service.meta().deleting {
+        if proxy.parent.kind() == ParentKind::Ingress && !proxy.is_ending(scope.untracked()) {
             plan.wait_for("the Ingress's hostname");
         }
         return plan;

@@ -35,10 +35,16 @@ impl<'a> Proxy<'a> {
         self.service.meta().annotations.get(names::MAGIC_DNS_NAME).map(|name| canonical(name))
     }
 
+    /// The Service or its parent is terminating, which nothing can undo.
+    pub(crate) fn is_ending(&self, view: &View) -> bool {
+        self.service.meta().deleting
+            || view.object(&self.parent.key()).is_some_and(|parent| parent.meta().deleting)
+    }
+
     /// The name that should lead to this proxy.
     pub fn wanted_name(&self, view: &View) -> Option<String> {
         let (meta, Parent { namespace, name, .. }) = (self.service.meta(), self.parent);
-        if meta.deleting {
+        if self.is_ending(view) {
             return None;
         }
         let asked = match self.parent.kind() {
@@ -109,9 +115,10 @@ fn service_name(service: &Service) -> &str {
 }
 
 pub(crate) fn ingress_differs(old: &Ingress, new: &Ingress) -> bool {
-    ingress_name(old) != ingress_name(new)
+    ingress_name(old) != ingress_name(new) || old.meta().deleting != new.meta().deleting
 }
 
 pub(crate) fn service_differs(old: &Service, new: &Service) -> bool {
-    service_name(old) != service_name(new) || old.errors.is_empty() != new.errors.is_empty()
+    let state = |service: &Service| (service.errors.is_empty(), service.meta().deleting);
+    service_name(old) != service_name(new) || state(old) != state(new)
 }

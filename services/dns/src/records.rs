@@ -137,10 +137,14 @@ impl<'a> Claims<'a> {
         if fits { updated } else { self.remove_from(before, view) }
     }
 
-    /// A terminating Service needs no second look, as nothing brings it back.
+    /// No name is taken away on the word of the stream alone.
     fn confirm_removals(&self, before: &Records, after: &Records, scope: &Scope<'a>, plan: &mut Plan) {
-        for proxy in self.leavers.iter().filter(|proxy| !proxy.service.meta().deleting) {
-            plan.confirm(scope, &proxy.parent.key());
+        for (index, proxy) in self.leavers.iter().enumerate() {
+            let loses_its_record =
+                proxy.held_name().is_some_and(|name| has(before, &name) && !has(after, &name));
+            if (loses_its_record || index < RELEASES_PER_RUN) && !proxy.is_ending(scope.untracked()) {
+                plan.confirm(scope, &proxy.parent.key());
+            }
         }
         for (_, proxy) in self.winners.iter().filter(|(name, _)| has(before, name) && !has(after, name)) {
             plan.confirm(scope, &proxy.parent.key());

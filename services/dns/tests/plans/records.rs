@@ -69,6 +69,13 @@ fn a_parent_that_stops_asking_loses_its_record_and_our_marks() {
 }
 
 #[test]
+fn a_record_goes_as_soon_as_its_parent_begins_to() {
+    let mut world = World::with_db();
+    world.apply(Resource::Service, "app", "db", json!({"metadata": {"finalizers": [names::FINALIZER]}}));
+    assert!(world.delete(Resource::Service, "app", "db").settle().lookup(DB).is_empty());
+}
+
+#[test]
 fn an_invalid_parent_keeps_its_name_and_follows_its_proxy() {
     let mut world = World::with_db();
     assert_eq!(
