@@ -79,6 +79,9 @@ pub fn run(args: &Args) -> anyhow::Result<Checked> {
                 .for_each(|(severity, problem)| report.add(severity, file, &title(object, index), problem));
         }
     }
+    if report.checked + report.skipped == 0 && report.findings.is_empty() {
+        report.add(Severity::Warning, "", "", Problem::new("", "the input holds no objects"));
+    }
     let order: BTreeMap<_, _> = files.iter().enumerate().map(|(place, (file, _))| (file, place)).collect();
     report.findings.sort_by_key(|finding| order.get(&finding.file).copied());
     report.valid =

@@ -4,6 +4,7 @@ mod dns;
 mod egress;
 mod explainer;
 mod proxy;
+mod served;
 mod step;
 
 use anyhow::{bail, ensure};
@@ -61,6 +62,8 @@ pub struct Owner {
     /// `None` while no running replica has the shard.
     pub replica: Option<String>,
     pub track: Option<&'static str>,
+    /// False for a user who may not list Leases.
+    pub known: bool,
 }
 
 pub async fn run(args: &Args, cluster_args: &cluster::Args) -> anyhow::Result<Explanation> {
@@ -107,10 +110,11 @@ impl Report for Explanation {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
         let title = paint(STRONG, &format!("{} {}{separator}{}", self.kind, self.namespace, self.name));
         let verdict = if self.ready { paint(GOOD, "ready") } else { paint(BAD, "not ready") };
-        let Owner { service, shard, replica, track } = &self.owner;
+        let Owner { service, shard, replica, track, known } = &self.owner;
         let owner = match replica.as_ref().zip(*track) {
             Some((replica, track)) => format!("{service}, replica {replica} ({track}), shard {shard}"),
-            None => format!("{service}, which is down: changes are not applied"),
+            None if *known => format!("{service}, which is down: changes are not applied"),
+            None => (*service).to_owned(),
         };
         let cause = self.cause.iter().flat_map(|cause| [("Why", cause.why.as_str()), ("Fix", &cause.fix)]);
         let facts =

@@ -82,6 +82,7 @@ impl Verdict {
     pub const INVALID: &[&str] = &[
         "INVALIDSERVICE",
         "InvalidIngressConfiguration",
+        "IngressSvcInvalid",
         "NoValidBackends",
         "ConnectorInvalid",
         "ProxyGroupInvalid",

@@ -74,6 +74,7 @@ fn the_verdict_is_the_same_however_the_file_was_saved() {
         MANIFESTS.replace('\n', " # note\n# note\n"),
         format!("---\n\n---\n# Source: chart\n---\n{}---\n...\n", MANIFESTS.replace("---", "---\n---")),
         MANIFESTS.trim_end().to_owned(),
+        MANIFESTS.replace("5432", "5432.0"),
         format!("\u{feff}{list:#}").replace('\n', "\r\n").replace("  ", "\t"),
         format!("{:#}\n{:#}\n", documents[0], documents[1]),
     ];
@@ -176,4 +177,19 @@ fn completions_know_the_subcommands() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(String::from_utf8(tailspan(&["completions", shell], "").stdout).unwrap().contains("explain"));
     }
+}
+
+#[test]
+fn nothing_passes_just_because_it_was_not_understood() {
+    assert_eq!(findings(""), ["warning"]);
+    assert_eq!(findings(object("v1", "'Service '", "", "{}")), ["error Service  a kind"]);
+    assert_eq!(findings(r#"{"apiVersion": "v1", "kind": "list", "items": []}"#), ["error object 1 kind"]);
+    let misspelt = object("v1", "Servcie", "tailscale.com/expose: 'true'", "{}");
+    assert_eq!(findings(misspelt), ["warning Servcie a tailscale.com/expose"]);
+}
+
+#[test]
+fn a_no_break_space_is_pointed_out() {
+    let output = tailspan(&["check"], MANIFESTS.replace("kind: ", "kind:\u{a0}"));
+    assert!(String::from_utf8(output.stdout).unwrap().contains("line 2 has a no-break space"));
 }

@@ -51,7 +51,8 @@ pub fn read(path: &Path) -> anyhow::Result<Parsed> {
 }
 
 fn parse(text: &str) -> anyhow::Result<Parsed> {
-    let (documents, repeated_key) = match yaml(text, DuplicateKeyPolicy::Error) {
+    let describe = |error: Box<Error>| describe(&error, text);
+    let (mut documents, repeated_key) = match yaml(text, DuplicateKeyPolicy::Error) {
         Ok(documents) => (documents, None),
         Err(error) if matches!(error.without_snippet(), Error::DuplicateMappingKey { .. }) => {
             (yaml(text, DuplicateKeyPolicy::LastWins).map_err(describe)?, Some(describe(error).to_string()))
@@ -62,6 +63,7 @@ fn parse(text: &str) -> anyhow::Result<Parsed> {
             (json.map_err(|_| describe(error))?, None)
         }
     };
+    documents.iter_mut().for_each(drop_zero_fractions);
     Ok(Parsed { objects: documents.into_iter().flat_map(unpack).collect(), repeated_key })
 }
 
@@ -76,8 +78,28 @@ fn yaml(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>, Bo
     Ok(serde_saphyr::from_multiple_with_options(text, options)?)
 }
 
-fn describe(error: Box<Error>) -> anyhow::Error {
-    anyhow!(error.without_snippet().render_with_formatter(&UserMessageFormatter))
+fn describe(error: &Error, text: &str) -> anyhow::Error {
+    let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+    // Text copied from a web page has these, and no editor shows them.
+    match text.lines().position(|line| line.contains('\u{a0}')) {
+        Some(index) => {
+            anyhow!("{message}; line {} has a no-break space, which is no space to YAML", index + 1)
+        }
+        None => anyhow!(message),
+    }
+}
+
+/// Kubernetes reads 2.0 as 2.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        _ => {
+            if let Some(whole) = value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0) {
+                *value = Value::from(whole as i64);
+            }
+        }
+    }
 }
 
 /// A List's items, nothing for an empty document, and otherwise the document itself.

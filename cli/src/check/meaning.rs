@@ -16,6 +16,9 @@ const OWN_NAMESPACE: &str = "-";
 /// Stands for the address that the API server would allocate.
 const SOME_CLUSTER_IP: &str = "192.0.2.1";
 
+/// The reasons of Events about a group that may be defined elsewhere, or just does not run yet.
+const NOT_YET: [&str; 3] = ["ProxyGroupNotReady", "ProxyGroupNotFound", "NotServedYet"];
+
 pub struct Judge {
     plans: Plans,
     view: View,
@@ -28,12 +31,19 @@ impl Judge {
     ) -> anyhow::Result<Self> {
         let settings = tailspan_provisioner::Args { ingress_class_name: ingress_class, ..Default::default() };
         let monitors = Meta { name: names::SERVICE_MONITOR_CRD.to_owned(), ..Meta::default() };
+        let account = Meta {
+            namespace: OWN_NAMESPACE.to_owned(),
+            name: names::AUTH_PROXY_ACCOUNT.to_owned(),
+            ..Meta::default()
+        };
+        let installed =
+            [Object::bare(Kind::ResourceDefinition, monitors), Object::bare(Kind::ServiceAccount, account)];
         let referable = objects.filter_map(|object| messages(object).ok()).flatten();
         let referable =
             referable.filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup));
         Ok(Self {
             plans: Plans::new(OWN_NAMESPACE, &settings, tailspan_dns::Settings::default())?,
-            view: referable.chain([Object::bare(Kind::ResourceDefinition, monitors)]).collect(),
+            view: referable.chain(installed).collect(),
         })
     }
 
@@ -54,7 +64,8 @@ impl Judge {
         self.view.set(&key, before);
 
         let mut remarks = Remarks::new();
-        for event in events.into_iter().filter(|event| event.warning && event.reason != "ProxyGroupNotReady")
+        for event in
+            events.into_iter().filter(|event| event.warning && !NOT_YET.contains(&event.reason.as_str()))
         {
             match Verdict::INVALID.contains(&event.reason.as_str()) {
                 false => remarks.push((Severity::Warning, problem(&event.message))),

@@ -78,7 +78,7 @@ impl Validator {
 }
 
 fn wrong_type(value: &Value, schema: &Value) -> Option<String> {
-    let whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
+    let whole = value.is_i64();
     let (fits, wanted) = match schema["type"].as_str() {
         _ if schema["x-kubernetes-int-or-string"] == true => {
             (whole || value.is_string(), "a whole number, or text in quotes")

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tailspan_normalize::Resource;
 use tailspan_proto::Problem;
-use tailspan_resources::{ConnectorSpec, ProxyClassSpec};
+use tailspan_resources::{ConnectorSpec, ProxyClassSpec, names};
 
 use super::schema::Validator;
 use super::{Remarks, Severity};
@@ -47,9 +47,14 @@ impl Shapes {
         let (Some(api_version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
             return error("", "is no Kubernetes object: it needs an apiVersion and a kind");
         };
+        if !kind.chars().all(|c| c.is_ascii_alphanumeric()) || kind.eq_ignore_ascii_case("List") {
+            return error("kind", &format!("{kind:?} is no kind, or a List without items"));
+        }
         let known =
             Resource::from_type(api_version, kind).and_then(|resource| self.schemas.get_key_value(&resource));
-        let Some((&resource, schema)) = known else { return self.near_miss(api_version, kind) };
+        let Some((&resource, schema)) = known else {
+            return self.near_miss(api_version, kind).or_else(|| misplaced(object, kind));
+        };
         self.validator.check("", object, schema);
 
         let mut errors = std::mem::take(&mut self.validator.invalid);
@@ -78,6 +83,13 @@ impl Shapes {
             None => None,
         }
     }
+}
+
+/// A request on a Deployment, say, or on a misspelt Service.
+fn misplaced(object: &Value, kind: &str) -> Option<Remarks> {
+    let requests = [names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP, names::FUNNEL];
+    let key = requests.into_iter().find(|key| object["metadata"]["annotations"].get(key).is_some())?;
+    Some(vec![(Severity::Warning, Problem::new(key, format!("has no effect on a {kind}")))])
 }
 
 fn error(field: &str, message: &str) -> Option<Remarks> {

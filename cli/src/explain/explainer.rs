@@ -83,6 +83,7 @@ impl<'a> Explainer<'a> {
                 shard: self.plans.shard(key, self.view).name,
                 replica: replica.map(|replica| replica.identity.clone()),
                 track: replica.map(|replica| replica.track.as_str()),
+                known: !self.cluster.unreadable.contains(&"leases"),
             },
             trace_id: self.cluster.traces.last(key),
         }
@@ -106,7 +107,10 @@ impl<'a> Explainer<'a> {
             (EGRESS, _) => self.egress_steps(key),
             (DNS, _) => self.config_steps(key),
             (_, Kind::ProxyClass) => vec![self.manifest(&self.verdict(key)), self.status(key)],
-            _ => self.proxy_steps(key),
+            _ => match self.serving_group(key) {
+                Some(group) => self.member_steps(key, group),
+                None => self.proxy_steps(key),
+            },
         })
     }
 
@@ -223,6 +227,7 @@ impl<'a> Explainer<'a> {
     pub(super) fn ready_condition(&self, key: &ObjectKey) -> Option<&'a Condition> {
         let kind = match key.kind {
             Kind::Service if Plans::worker(key, self.view) == EGRESS => names::EGRESS_READY,
+            Kind::Service if self.serving_group(key).is_some() => names::INGRESS_CONFIGURED,
             Kind::Connector => names::CONNECTOR_READY,
             Kind::ProxyGroup => names::GROUP_READY,
             Kind::ProxyClass => names::CLASS_READY,

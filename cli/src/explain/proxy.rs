@@ -3,6 +3,7 @@
 use tailspan_proto::object::Value as Message;
 use tailspan_proto::{Kind, Kinded, ObjectKey, Parent, Pod, ProxySecret, StatefulSet};
 use tailspan_reconcile::Term;
+use tailspan_resources::names;
 
 use super::Explainer;
 use super::step::{State, Step};
@@ -17,8 +18,16 @@ impl<'a> Explainer<'a> {
         let mut steps = vec![self.manifest(&verdict)];
         steps.extend(self.class(key));
         steps.extend([self.stateful_set(key, &verdict), self.pods(key, &verdict), self.login(key, &verdict)]);
-        for (name, reason) in [("hostname", "HostnameTaken"), ("certificate", "HTTPSNotEnabled")] {
-            steps.extend(verdict.message(&[reason]).map(|message| Step::failed(name, message, "")));
+        if let Some(Message::ProxyGroup(group)) = self.message(key)
+            && !group.api_hostname.is_empty()
+        {
+            steps.extend(self.service_steps(key, &key.name, &verdict));
+            let status: serde_json::Value = serde_json::from_str(&group.status_json).unwrap_or_default();
+            steps.extend(status["url"].as_str().map(|url| Step::done("URL", url)));
+        } else {
+            for (name, reason) in [("hostname", "HostnameTaken"), ("certificate", "HTTPSNotEnabled")] {
+                steps.extend(verdict.message(&[reason]).map(|message| Step::failed(name, message, "")));
+            }
         }
         if let Some(Message::Service(service)) = self.message(key)
             && service.target.is_some()
@@ -110,7 +119,10 @@ impl<'a> Explainer<'a> {
             return Step::done("login", devices.join(", "));
         }
         let tally = format!("{} of {} proxies have logged in", devices.len(), self.replicas(key));
-        match self.children::<Pod>(key).find(|pod| !pod.closed_gates.is_empty()) {
+        match self
+            .children::<Pod>(key)
+            .find(|pod| pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE))
+        {
             Some(pod) => {
                 let why = format!(
                     "{tally}: the next starts once tailspan-egress opens the readiness gate of {}",

@@ -1,0 +1,93 @@
+//! The chain of what a group serves as a Tailscale Service: an Ingress, a Service or the API server.
+
+use tailspan_proto::object::Value as Message;
+use tailspan_proto::{Claim, ClaimPhase, Claimant, IngressReport, Kind, Kinded, ObjectKey};
+
+use super::Explainer;
+use super::step::Step;
+use crate::plans::Verdict;
+
+impl<'a> Explainer<'a> {
+    /// The group through which an Ingress or a Service is exposed.
+    pub(super) fn serving_group(&self, key: &ObjectKey) -> Option<&'a str> {
+        let group = match self.message(key)? {
+            Message::Ingress(ingress) => &ingress.proxy_group,
+            Message::Service(service)
+                if service.claimant() == Claimant::Provisioner && service.is_exposed() =>
+            {
+                &service.proxy_group
+            }
+            _ => return None,
+        };
+        Some(group.as_str()).filter(|group| !group.is_empty())
+    }
+
+    pub(super) fn member_steps(&self, key: &ObjectKey, group: &str) -> Vec<Step> {
+        let (verdict, group_key) = (self.verdict(key), ObjectKey::new(Kind::ProxyGroup, "", group));
+        let name = format!("ProxyGroup {group}");
+        let mut steps = vec![self.manifest(&verdict)];
+        steps.push(match verdict.message(&["ProxyGroupNotFound"]) {
+            Some(message) => Step::failed(name, message, ""),
+            // One proxy is enough to carry the traffic.
+            None if self
+                .children::<IngressReport>(&group_key)
+                .any(|report| !report.tailnet_domain.is_empty()) =>
+            {
+                Step::chain(name, self.steps(&group_key)).tolerated()
+            }
+            None => Step::chain(name, self.steps(&group_key)),
+        });
+        steps.extend(self.service_steps(key, group, &verdict));
+        steps.push(self.status(key));
+        steps
+    }
+
+    /// From the claim on the name to its advertisement.
+    pub(super) fn service_steps(&self, key: &ObjectKey, group: &str, verdict: &Verdict) -> Vec<Step> {
+        const NAME: &str = "Tailscale Service";
+        if let Some(message) = verdict.message(&["HostnameTaken"]) {
+            return vec![Step::failed("hostname", message, "")];
+        }
+        let claims = self.children::<Claim>(key).filter(|claim| claim.phase() != ClaimPhase::Leaving);
+        let Some(claim) =
+            claims.max_by_key(|claim| claim.meta().created).filter(|claim| !claim.owner.is_empty())
+        else {
+            return vec![match self.refusal(key) {
+                Some(message) => {
+                    Step::failed(NAME, &message, "remove that cause; the provisioner keeps trying")
+                }
+                None => self.waiting(NAME, "it has not been registered yet", key),
+            }];
+        };
+        let found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
+        let mut steps = vec![Step::done(NAME, found_at)];
+        for (name, reasons, fix) in [
+            ("certificate", &["HTTPSNotEnabled", "CertificatePending"][..], ""),
+            ("IP family", &["NoCommonFamily"], "give the Service a family that the Pods have"),
+            ("backends", &["IngressSvcNoBackendsConfigured"], "check the Service's selector and its Pods"),
+        ] {
+            steps.extend(verdict.message(reasons).map(|message| Step::failed(name, message, fix)));
+        }
+        let reports = self.children::<IngressReport>(&ObjectKey::new(Kind::ProxyGroup, "", group));
+        let pods: Vec<_> = reports
+            .filter(|report| report.advertised.contains(&claim.service))
+            .map(|report| report.meta().name.as_str())
+            .collect();
+        steps.push(match pods.is_empty() {
+            true => self.waiting("advertised", "no proxy advertises it yet", key),
+            false => Step::done("advertised", pods.join(", ")),
+        });
+        steps
+    }
+
+    /// Only the provisioner hears the tailnet's refusals, and it leaves them in an Event.
+    fn refusal(&self, key: &ObjectKey) -> Option<String> {
+        let uid = &self.view.object(key)?.meta().uid;
+        let events =
+            self.cluster.events.iter().filter(|event| event.involved_object.uid.as_ref() == Some(uid));
+        let about_services = events
+            .filter(|event| event.message.as_ref().is_some_and(|text| text.contains("Tailscale Service")));
+        let message = about_services.max_by_key(|event| event.last_timestamp.clone())?.message.as_deref()?;
+        Some(message.rsplit_once(" (trace ").map_or(message, |(text, _)| text).to_owned())
+    }
+}
