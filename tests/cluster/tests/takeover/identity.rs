@@ -19,7 +19,8 @@ impl Identity {
         }
         for kind in ["StatefulSet", "Secret", "Service"] {
             for object in cluster.kube.list(kind, CHILDREN).await? {
-                facts.insert(format!("{kind} {}", object.id()), json!([object.uid(), essence(kind, &object)]));
+                facts
+                    .insert(format!("{kind} {}", object.id()), json!([object.uid(), essence(kind, &object)]));
             }
         }
         Ok(Self(facts))

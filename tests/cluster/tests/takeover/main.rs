@@ -3,6 +3,7 @@
 //! It needs the settings of the cluster suite with a real proxy image, a tailnet whose names end in `ts.net`,
 //! and those of [`Upstream`]. Run it with `--ignored`.
 
+mod client;
 mod identity;
 mod steps;
 #[allow(dead_code)]
@@ -13,9 +14,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use tailspan_cluster_tests::{APPS, Cluster, Load, Peer, Probe, Settings};
+use tailspan_cluster_tests::{APPS, Cluster, Peer, Probe, Settings};
 use tailspan_sandbox::Json;
 
+use crate::client::{Client, Network};
 use crate::identity::Identity;
 use crate::steps::Steps;
 
@@ -53,7 +55,7 @@ async fn there_and_back(cluster: &Cluster, upstream: Upstream) -> Result<()> {
     steps.install_upstream().await?;
     traffic::apply_parents(&site).await?;
     every_path_works(&site).await?;
-    let (identity, loads) = (Identity::read(cluster).await?, load_every_path(&site).await?);
+    let (identity, clients) = (Identity::read(cluster).await?, connect_along_every_path(&site).await?);
 
     steps.tailspan("migrate --apply").await?;
     steps.install_tailspan().await?;
@@ -71,12 +73,18 @@ async fn there_and_back(cluster: &Cluster, upstream: Upstream) -> Result<()> {
     steps.see_it_work(&site, "third").await?;
     identity.check(cluster).await?;
     every_path_works(&site).await?;
-    let outcomes = futures::future::join_all(loads.into_iter().map(Load::finish)).await;
-    outcomes.into_iter().collect::<Result<()>>()?;
+    let outcomes = futures::future::join_all(clients.into_iter().map(Client::finish)).await;
 
     steps.remove_everything().await?;
-    ensure!(cluster.kube.get("Service", &format!("{APPS}/exposed")).await?.items_at("/metadata/finalizers").is_empty());
-    Ok(())
+    ensure!(
+        cluster
+            .kube
+            .get("Service", &format!("{APPS}/exposed"))
+            .await?
+            .items_at("/metadata/finalizers")
+            .is_empty()
+    );
+    outcomes.into_iter().collect()
 }
 
 async fn every_path_works(site: &Site<'_>) -> Result<()> {
@@ -87,13 +95,15 @@ async fn every_path_works(site: &Site<'_>) -> Result<()> {
     traffic::the_peer_reaches_a_pod_through_a_connector(site).await
 }
 
-async fn load_every_path(Site { cluster, peer, app }: &Site<'_>) -> Result<Vec<Load>> {
+async fn connect_along_every_path(site: &Site<'_>) -> Result<Vec<Client>> {
+    let Site { cluster, peer, app } = site;
     let exposed = cluster.kube.get("Service", &format!("{APPS}/exposed")).await?;
+    let exposed = exposed.str_at("/status/loadBalancer/ingress/1/ip");
     Ok(vec![
-        app.load(traffic::THROUGH_GROUP).await?,
-        app.load(traffic::THROUGH_STANDALONE).await?,
-        app.load(&format!("{}:8080", peer.name)).await?,
-        peer.probe.load(&format!("{}:80", exposed.str_at("/status/loadBalancer/ingress/1/ip"))).await?,
-        peer.probe.load(&format!("{}:8080", app.address)).await?,
+        Client::start(site, Network::Cluster, traffic::THROUGH_GROUP, &peer.probe)?,
+        Client::start(site, Network::Cluster, traffic::THROUGH_STANDALONE, &peer.probe)?,
+        Client::start(site, Network::Cluster, &format!("{}:8080", peer.name), &peer.probe)?,
+        Client::start(site, Network::Tailnet, &format!("{exposed}:80"), app)?,
+        Client::start(site, Network::Tailnet, &format!("{}:8080", app.address), app)?,
     ])
 }

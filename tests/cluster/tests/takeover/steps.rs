@@ -34,7 +34,9 @@ impl<'a> Steps<'a> {
         for file in self.cluster.settings.values.iter().chain([&self.upstream.values]) {
             helm.arg("--values").arg(file);
         }
-        let settings = format!("loginServer={server},proxyConfig.image.repository={repository},proxyConfig.image.tag={tag}");
+        let settings = format!(
+            "loginServer={server},proxyConfig.image.repository={repository},proxyConfig.image.tag={tag}"
+        );
         run(helm.args(["--set-string", &settings])).await?;
         self.cluster.wait_rolled_out("Deployment", &format!("{NAMESPACE}/operator")).await
     }
@@ -62,7 +64,8 @@ impl<'a> Steps<'a> {
 
     /// New work of each kind shows that whichever operator runs has seen the old work too.
     pub async fn see_it_work(&self, Site { cluster, peer, app }: &Site<'_>, name: &str) -> Result<()> {
-        let annotations = json!({"tailscale.com/proxy-group": "out", "tailscale.com/tailnet-ip": peer.address});
+        let annotations =
+            json!({"tailscale.com/proxy-group": "out", "tailscale.com/tailnet-ip": peer.address});
         let service = json!({
             "apiVersion": "v1",
             "kind": "Service",
@@ -86,7 +89,8 @@ impl<'a> Steps<'a> {
     pub async fn remove_everything(&self) -> Result<()> {
         self.tailspan(&format!("uninstall --everything --apply --confirm {NAMESPACE}")).await?;
         self.cluster.uninstall().await?;
-        for kind in ["Pod", "Secret", "Service", "ConfigMap", "ServiceAccount", "Role", "PodDisruptionBudget"] {
+        for kind in ["Pod", "Secret", "Service", "ConfigMap", "ServiceAccount", "Role", "PodDisruptionBudget"]
+        {
             self.cluster.wait_none(kind, "tailscale.com/managed").await?;
         }
         self.cluster.wait_gone("CustomResourceDefinition", "connectors.tailscale.com").await
