@@ -15,8 +15,8 @@ use tracing_subscriber::registry::LookupSpan;
 use crate::process::variable;
 
 /// Libraries whose failures reach us as errors anyway, and that would log a reply's body (it may be a
-/// Secret) or the collector's headers. Naming one of them in `RUST_LOG` turns it back on.
-const QUIET: &str = "kube_client=off,opentelemetry-otlp=off,opentelemetry_otlp=off";
+/// Secret), the collector's headers or their own start. Naming one of them in `RUST_LOG` turns it back on.
+const QUIET: &str = "kube_client=off,opentelemetry-otlp=off,opentelemetry_otlp=off,opentelemetry=warn";
 
 pub(crate) fn init() {
     let directives = variable("RUST_LOG").unwrap_or_else(|| operator_level().to_owned());
