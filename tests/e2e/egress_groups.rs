@@ -47,7 +47,12 @@ async fn a_new_group_is_not_ready_before_its_proxies_log_in(sandbox: &Sandbox) -
         |name| json!({"hostname": name, "tailnetIPs": sandbox.tailnet.device(name).unwrap().addresses});
     assert_eq!(group["status"]["devices"], json!([device("out-0"), device("out-1")]));
     for kind in CHILD_KINDS.into_iter().filter(|kind| *kind != "Pod") {
-        let children = kube.children(kind, "out").await?;
+        let mut children = kube.children(kind, "out").await?;
+        // A state Secret names its device, so the garbage collector must not take it first.
+        let states = children.extract_if(.., |child| child.label("tailscale.com/secret-type") == "state");
+        assert!(
+            states.collect::<Vec<_>>().iter().all(|state| state["metadata"]["ownerReferences"].is_null())
+        );
         assert!(!children.is_empty(), "no {kind}");
         assert!(
             children.iter().all(|child| child["metadata"]["ownerReferences"][0]["uid"] == group.uid()),

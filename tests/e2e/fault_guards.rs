@@ -25,13 +25,13 @@ async fn stale_views_are_harmless_to_egress_only_because_of_its_guards() -> Resu
 #[tokio::test]
 async fn stale_views_are_harmless_to_devices_only_because_of_their_guards() -> Result<()> {
     let mut rig = Rig::start(1).await?;
-    prove(&mut rig, Guard::ForegroundDeletion, "before its Pod", a_pod_is_slow_to_end).await?;
+    prove(&mut rig, Guard::RemovalOrder, "before its Pod", an_unseen_pod_is_slow_to_end).await?;
     prove(&mut rig, Guard::UidPreconditions, "device 1 of proxygroup", a_delete_arrives_after_a_new_life)
         .await?;
     rig.finish().await
 }
 
-/// A scenario is given a word with which to make its names unique, and calls [`undo`] where it matters.
+/// A scenario is given a word with which to make its names unique, and undoes the guard where it matters.
 async fn prove(
     rig: &mut Rig,
     guard: Guard,
@@ -104,16 +104,18 @@ async fn the_next_watcher_has_not_seen_the_parent(rig: &Rig, word: &str, guard: 
     rig.heal()
 }
 
-async fn a_pod_is_slow_to_end(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
+async fn an_unseen_pod_is_slow_to_end(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
     let (sandbox, pod) = (&rig.sandbox, format!("slow-{word}-0"));
-    sandbox.egress_group(&format!("slow-{word}"), 1).await?;
+    rig.member(Service::Watcher)?.api.hold_watches("pods");
+    sandbox.kube.apply_json(&egress::group(&format!("slow-{word}"), 1)).await?;
+    sandbox.kube.wait_for("Secret", &pod, |state| state.data("device_fqdn").is_some()).await?;
     undo(rig, guard);
-    // The Pod's end is what a lagging watcher has missed, so only the StatefulSet speaks for it.
     sandbox.node.set_lingering(&pod, true);
     sandbox.kube.delete("ProxyGroup", &format!("slow-{word}")).await?;
     sandbox.kube.wait_for("Pod", &pod, Json::is_terminating).await?;
     sandbox.audit.settle(QUIET).await?;
     sandbox.node.set_lingering(&pod, false);
+    rig.heal()?;
     sandbox.kube.wait_gone("ProxyGroup", &format!("slow-{word}")).await
 }
 

@@ -81,10 +81,7 @@ impl Sandbox {
 
     /// Waits until every replica is ready.
     pub async fn wait_ready(&self) -> Result<()> {
-        for replica in self.all_replicas() {
-            replica.wait_ready().await?;
-        }
-        Ok(())
+        futures::future::try_join_all(self.all_replicas().iter().map(Replica::wait_ready)).await.map(drop)
     }
 
     /// The administrator's kubeconfig file.
@@ -162,16 +159,14 @@ impl Sandbox {
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        for replica in self.all_replicas() {
-            replica.kill();
-            if self.folder.keep_logs {
+        if self.folder.keep_logs {
+            for replica in self.all_replicas() {
                 eprintln!("--- {} ---\n{}", replica.service().binary(), replica.log_tail(20));
             }
-        }
-        if self.folder.keep_logs {
             let exits = self.node.exits();
             eprintln!("--- proxy exits ---\n{:#?}", &exits[exits.len().saturating_sub(5)..]);
         }
+        self.all_replicas().iter().rev().for_each(Replica::kill);
     }
 }
 

@@ -1,30 +1,58 @@
 //! A record of every change in the cluster, and of any secret in a watcher's stream.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::kube::{Change, Watch};
 use crate::shared::{Shared, Task};
 use crate::{Json, Replica, Sandbox, Subscriber};
 
-const KINDS: [&str; 9] = [
+const KINDS: [&str; 14] = [
     "Service",
     "Ingress",
     "Connector",
     "ProxyGroup",
+    "DNSConfig",
     "StatefulSet",
+    "Deployment",
     "Pod",
     "Secret",
     "ConfigMap",
     "EndpointSlice",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
 ];
 
 /// How the stand-in's keys begin, as they are and in base64.
 const SECRET_SIGNS: [&str; 4] = ["tskey-", "privkey-", "dHNrZXkt", "cHJpdmtleS"];
 
-pub(super) struct History {
+#[derive(Default)]
+struct Record {
     watches: Vec<Watch>,
+    changes: Vec<Change>,
+    /// By UID.
+    objects: BTreeMap<String, Value>,
+}
+
+impl Record {
+    fn catch_up(&mut self) {
+        for change in self.watches.iter_mut().flat_map(Watch::drain) {
+            if change.deleted {
+                self.objects.remove(change.object.uid());
+            } else {
+                self.objects.insert(change.object.uid().to_owned(), change.object.clone());
+            }
+            self.changes.push(change);
+        }
+    }
+}
+
+pub(super) struct History {
+    record: Shared<Record>,
     leaks: Shared<Vec<String>>,
     _listener: Task,
 }
@@ -33,13 +61,24 @@ impl History {
     pub(super) async fn start(sandbox: &Sandbox, watcher: &Replica) -> Result<Self> {
         let watches = futures::future::try_join_all(KINDS.map(|kind| sandbox.kube.watch(kind, None))).await?;
         let leaks = Shared::default();
-        Ok(Self { watches, _listener: Task::spawn(listen(watcher.clone(), leaks.clone())), leaks })
+        let record = Shared::<Record>::default();
+        record.lock().watches = watches;
+        Ok(Self { record, _listener: Task::spawn(listen(watcher.clone(), leaks.clone())), leaks })
+    }
+
+    /// The objects as they are now.
+    pub(super) fn objects(&self) -> Vec<Value> {
+        let mut record = self.record.lock();
+        record.catch_up();
+        record.objects.values().cloned().collect()
     }
 
     /// The changes since the last call, in the order in which etcd stored them. Call it when the cluster is
     /// quiet, so that no kind is behind another.
-    pub(super) fn take_changes(&mut self) -> Vec<Change> {
-        let mut changes: Vec<_> = self.watches.iter_mut().flat_map(Watch::drain).collect();
+    pub(super) fn take_changes(&self) -> Vec<Change> {
+        let mut record = self.record.lock();
+        record.catch_up();
+        let mut changes = std::mem::take(&mut record.changes);
         changes.sort_by_key(|change| change.object.version());
         changes
     }

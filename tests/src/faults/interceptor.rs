@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
+use super::world::USERS;
 use crate::kube::Connection;
 use crate::shared::{Shared, Task, random_hex, serve};
 use crate::{DEADLINE, Json, Replica};
@@ -29,8 +30,8 @@ pub enum Guard {
     DirectReads,
     /// A delete carries the UID of what it means.
     UidPreconditions,
-    /// A StatefulSet outlasts its Pods, so that their devices do too.
-    ForegroundDeletion,
+    /// A device outlasts its Pod: the StatefulSet is deleted in the foreground, and the Pod read directly.
+    RemovalOrder,
 }
 
 /// A write that its sender has sent and the API server has not yet received.
@@ -116,7 +117,7 @@ impl Interceptor {
         self.faults.lock().delays.push(delay);
     }
 
-    /// Stops the next write with this method whose path contains `path`.
+    /// Stops the next write with this method whose path ends with `path`.
     pub fn hold_write(&self, method: Method, path: &str) -> HeldWrite {
         let (arrived, release, status) = (oneshot::channel(), oneshot::channel(), oneshot::channel());
         let trap =
@@ -178,7 +179,7 @@ impl Interceptor {
     async fn write(self, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Result<Response> {
         let (trap, delay, without) = {
             let mut faults = self.faults.lock();
-            let trap = faults.trap.take_if(|trap| trap.method == method && uri.path().contains(&trap.path));
+            let trap = faults.trap.take_if(|trap| trap.method == method && uri.path().ends_with(&trap.path));
             (trap, faults.delays.pop(), faults.without)
         };
         let mut status = None;
@@ -245,7 +246,7 @@ async fn handle(
         let written = tokio::spawn(proxy.write(method, uri, headers, body)).await;
         return written.ok().and_then(Result::ok).unwrap_or_else(broken_connection);
     }
-    if proxy.faults.lock().without == Some(Guard::DirectReads) && is_users_service(uri.path()) {
+    if proxy.faults.lock().without.is_some_and(|guard| is_guarding_read(guard, uri.path())) {
         let status =
             json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "message": "", "code": 404});
         return (StatusCode::NOT_FOUND, axum::Json(status)).into_response();
@@ -258,9 +259,13 @@ async fn handle(
     }
 }
 
-/// Without its direct read, a consumer would believe a view that lacks such a Service.
-fn is_users_service(path: &str) -> bool {
-    path.contains("/services/") && !path.contains(&format!("/namespaces/{}/", crate::NAMESPACE))
+/// Such a read is answered with 404, as a view that lacks the object would answer.
+fn is_guarding_read(guard: Guard, path: &str) -> bool {
+    match guard {
+        Guard::DirectReads => path.contains(&format!("/namespaces/{USERS}/services/")),
+        Guard::RemovalOrder => path.contains("/pods/"),
+        _ => false,
+    }
 }
 
 fn broken_connection() -> Response {
@@ -277,7 +282,7 @@ fn undo(guard: Guard, method: &Method, path: &str, mut body: Value) -> Value {
             body["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
         }
         (Guard::UidPreconditions, "DELETE") => body["preconditions"] = Value::Null,
-        (Guard::ForegroundDeletion, "DELETE") => body["propagationPolicy"] = json!("Background"),
+        (Guard::RemovalOrder, "DELETE") => body["propagationPolicy"] = json!("Background"),
         _ => {}
     }
     body

@@ -136,6 +136,7 @@ fn wishes(parent: &Value) -> BTreeSet<String> {
     match parent.str_at("/kind") {
         _ if parent.is_terminating() => BTreeSet::new(),
         "Service" if !group.is_empty() => [entry(group, &parent.id().replace('/', "-"))].into(),
+        "Ingress" if !group.is_empty() => [format!("certificate of {name}")].into(),
         "Service" => [device("svc", name, "0")].into(),
         "ProxyGroup" => {
             let replicas = parent["spec"]["replicas"].as_u64().unwrap_or(2);
@@ -153,6 +154,9 @@ fn holdings(child: &Value) -> BTreeSet<(String, String)> {
         let entries = child.json_data("egress-services");
         let keys = entries.as_object().into_iter().flat_map(|entries| entries.keys());
         return keys.map(|key| (entry(parent, key), child.uid().to_owned())).collect();
+    }
+    if child.label("tailscale.com/secret-type") == "certs" {
+        return [(format!("certificate of {parent}"), child.uid().to_owned())].into();
     }
     let ordinal = child.name().rsplit('-').next().unwrap_or_default();
     let kind = child.label("tailscale.com/parent-resource-type");

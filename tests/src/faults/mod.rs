@@ -16,6 +16,7 @@ mod outline;
 mod relay;
 mod rig;
 mod seeded;
+mod served;
 mod sweep;
 mod world;
 

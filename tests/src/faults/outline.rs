@@ -1,42 +1,33 @@
 //! The state of the cluster and the tailnet as lines of text, without what differs from run to run: UIDs,
 //! hashed names, addresses and the choice of match ports. References are followed, so a dangling one shows.
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::world::parents;
+use super::world::is_parent;
 use crate::{Json, NAMESPACE, Sandbox};
-
-const CHILD_KINDS: [&str; 10] = [
-    "Service",
-    "EndpointSlice",
-    "StatefulSet",
-    "Deployment",
-    "Pod",
-    "Secret",
-    "ConfigMap",
-    "ServiceAccount",
-    "Role",
-    "RoleBinding",
-];
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Outline(Vec<String>);
 
 impl Outline {
-    pub(super) async fn of(sandbox: &Sandbox) -> Result<Self> {
-        let lists = CHILD_KINDS.map(|kind| sandbox.kube.list(kind, "tailscale.com/managed=true"));
-        let cluster = Cluster { sandbox, children: futures::future::try_join_all(lists).await?.concat() };
-        let mut lines: Vec<_> =
-            parents(&sandbox.kube).await?.iter().map(|parent| cluster.parent(parent)).collect();
+    pub(super) fn of(sandbox: &Sandbox, objects: Vec<Value>) -> Self {
+        let (parents, mut children): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_parent);
+        children.retain(is_child);
+        let cluster = Cluster { sandbox, children };
+        let mut lines: Vec<_> = parents.iter().map(|parent| cluster.parent(parent)).collect();
         lines
             .extend(cluster.children.iter().map(|child| format!("{} {}", role(child), cluster.child(child))));
         for device in sandbox.tailnet.devices() {
             let held = cluster.find("Secret", |secret| secret.data("device_id").as_ref() == Some(&device.id));
             lines.push(format!("device {} {:?} {:?} in {held}", device.hostname, device.tags, device.routes));
         }
+        for service in sandbox.tailnet.services() {
+            let pods = sandbox.tailnet.advertisers(service.str_at("/name"));
+            let hosts = if pods.is_empty() { "nothing".to_owned() } else { pods.join(",") };
+            lines.push(format!("Tailscale Service {} {} on {hosts}", service["name"], service["ports"]));
+        }
         lines.sort();
-        Ok(Self(lines))
+        Self(lines)
     }
 
     /// The lines that `self` lacks (`-`) and has in excess (`+`).
@@ -53,11 +44,17 @@ impl Outline {
         lines.join("\n")
     }
 
-    /// Whether the outline shows nothing that is unready, half deleted or dangling.
+    /// The lines that show something unready, half deleted or dangling.
     pub(super) fn unfinished(&self) -> Vec<&String> {
         let signs = ["terminating", "nothing", "=False", "=Unknown", "Partially", "unready"];
         self.0.iter().filter(|line| signs.iter().any(|sign| line.contains(sign))).collect()
     }
+}
+
+/// Kubernetes copies a Service's labels to the slices that it makes itself.
+fn is_child(object: &Value) -> bool {
+    object.label("tailscale.com/managed") == "true"
+        && ["", "tailscale.com"].contains(&object.label("endpointslice.kubernetes.io/managed-by"))
 }
 
 /// What a child is for, which unlike its name is the same in every run.
@@ -180,14 +177,21 @@ impl Cluster<'_> {
             json!({"key": key, "target": entry["tailnetTarget"], "ports": ports, "health": health})
         };
         let record = |(name, addresses): (&String, &Value)| {
-            let leads_to = |ip: &Value| self.find("Service", |service| service["spec"]["clusterIP"] == *ip);
+            let leads_to = |ip: &Value| {
+                let holds =
+                    |child: &&Value| child["spec"]["clusterIP"] == *ip || child["status"]["podIP"] == *ip;
+                self.children.iter().find(holds).map_or_else(|| "nothing".into(), role)
+            };
             json!({name: sorted(addresses.items_at("").iter().map(leads_to))})
         };
+        let served =
+            [map.json_data("serve-config.json")["Services"].take(), map.json_data("ingress-config.json")];
         let (entries, records) = (map.json_data("egress-services"), map.json_data("records.json"));
         json!({
             "entries": Vec::from_iter(entries.as_object().into_iter().flatten().map(entry)),
             "records": Vec::from_iter(records["ip4"].as_object().into_iter().flatten().map(record)),
             "pings": map.data("hep-pings"),
+            "served": sorted(served.iter().filter_map(Value::as_object).flat_map(|file| file.keys().cloned())),
         })
     }
 }

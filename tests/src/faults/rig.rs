@@ -30,6 +30,8 @@ pub struct Rig {
     /// Two watchers, then the consumers.
     pub members: Vec<Member>,
     pub sandbox: Sandbox,
+    /// The worlds that sweeps and seeds go through. The last is the empty one.
+    pub cycle: &'static [World],
     history: History,
     invariants: Invariants,
     crashes_seen: usize,
@@ -62,6 +64,7 @@ impl Rig {
             sandbox,
             history,
             invariants,
+            cycle: &World::CYCLE,
             crashes_seen: 0,
             references,
             world: Some(World::Empty),
@@ -92,12 +95,16 @@ impl Rig {
         Ok(())
     }
 
+    fn outline(&self) -> Outline {
+        Outline::of(&self.sandbox, self.history.objects())
+    }
+
     async fn finished_outline(&self) -> Result<Outline> {
         eventually("everything to be ready", async || {
-            let before = Outline::of(&self.sandbox).await?;
+            let before = self.outline();
             ensure!(before.unfinished().is_empty(), "{:#?}", before.unfinished());
             self.sandbox.audit.settle(2 * QUIET).await?;
-            ensure!(Outline::of(&self.sandbox).await? == before, "it is still changing");
+            ensure!(self.outline() == before, "it is still changing");
             Ok(before)
         })
         .await
@@ -121,7 +128,7 @@ impl Rig {
         let converged = eventually(&format!("the cluster to equal {world:?}"), async || {
             for last_look in [false, true] {
                 restarted.extend(self.revive()?);
-                let outline = Outline::of(&self.sandbox).await?;
+                let outline = self.outline();
                 ensure!(outline == *reference, "it differs:\n{}", outline.difference(reference));
                 for Member { replica, .. } in &self.members {
                     ensure!(replica.is_ready().await, "{:?} is not ready", replica.service());

@@ -16,7 +16,6 @@ use crate::{Failure, Json, Service};
 
 const STEPS: usize = 16;
 /// Consecutive seeds follow on from each other.
-const WORLDS: [World; 3] = [World::Created, World::Edited, World::Moved];
 const LAGGING: [&str; 9] = [
     "*",
     "services",
@@ -54,12 +53,13 @@ enum Step {
 
 /// Runs one seed. The rig should have two replicas of each service.
 pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
-    let world = |offset: usize| WORLDS[((seed % 3) as usize + offset) % WORLDS.len()];
+    let worlds = &rig.cycle[..rig.cycle.len() - 1];
+    let world = |offset: u64| worlds[((seed % worlds.len() as u64 + offset) as usize) % worlds.len()];
     let (from, to) = (world(0), world(1));
-    rig.learn(&WORLDS).await?;
+    rig.learn(worlds).await?;
     rig.go_to(from).await?;
 
-    let steps = draw(seed, rig.members.len(), to);
+    let steps = draw(seed, rig.members.len(), worlds, to);
     let run = async {
         for (step, pause) in &steps {
             perform(rig, step).await?;
@@ -72,12 +72,12 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
     run.await.map(drop).with_context(|| format!("seed {seed}, from {from:?}: {steps:?}"))
 }
 
-fn draw(seed: u64, members: usize, destination: World) -> Vec<(Step, Duration)> {
+fn draw(seed: u64, members: usize, worlds: &[World], destination: World) -> Vec<(Step, Duration)> {
     let mut random = StdRng::seed_from_u64(seed);
     let mut steps: Vec<_> = (0..STEPS)
         .map(|_| {
             let step = if random.random_bool(0.4) {
-                draw_action(&mut random)
+                draw_action(&mut random, worlds)
             } else {
                 draw_fault(&mut random, members)
             };
@@ -92,8 +92,8 @@ fn draw(seed: u64, members: usize, destination: World) -> Vec<(Step, Duration)> 
     steps
 }
 
-fn draw_action(random: &mut StdRng) -> Step {
-    let (world, index) = (pick(random, &WORLDS), random.random_range(0..1000));
+fn draw_action(random: &mut StdRng, worlds: &[World]) -> Step {
+    let (world, index) = (pick(random, worlds), random.random_range(0..1000));
     match random.random_range(0..10) {
         0..2 => Step::Begin(world),
         2..5 => Step::Put(world, index),

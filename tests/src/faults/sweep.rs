@@ -13,13 +13,13 @@ pub type Crashes = Vec<(World, Service)>;
 ///
 /// The rig must have one replica of each.
 pub async fn crash_after_write(rig: &mut Rig, count: usize) -> Result<Crashes> {
-    rig.learn(&World::CYCLE).await?;
+    rig.learn(rig.cycle).await?;
     rig.go_to(World::Empty).await?;
     let provisioner = rig.member(Service::Provisioner)?.api.clone();
     rig.sandbox.tailnet.after_write(move || provisioner.count_write());
 
     let mut crashes = Crashes::new();
-    for world in World::CYCLE {
+    for &world in rig.cycle {
         for service in Service::CONSUMERS {
             let member = rig.member(service)?;
             member.api.crash_after(count, &member.replica);

@@ -21,14 +21,23 @@ pub enum World {
     Edited,
     /// Services have moved between groups, onto a group and off one, and the group is scaled down.
     Moved,
+    /// An ingress group with an Ingress and a Service, a standalone Ingress, and an API server proxy.
+    Served,
+    /// The Ingresses have moved to a second group, one of them from its own proxy, and the Service has left.
+    ServedElsewhere,
 }
 
 impl World {
     pub const CYCLE: [Self; 4] = [Self::Created, Self::Edited, Self::Moved, Self::Empty];
 
+    /// The same for what groups serve to the tailnet.
+    pub const SERVED_CYCLE: [Self; 3] = [Self::Served, Self::ServedElsewhere, Self::Empty];
+
     pub fn objects(self) -> Vec<Value> {
         match self {
             Self::Empty => Vec::new(),
+            Self::Served => super::served::before(),
+            Self::ServedElsewhere => super::served::after(),
             Self::Created => vec![
                 group("out", 1),
                 dns_config(),
@@ -92,7 +101,7 @@ impl World {
 }
 
 /// The objects that users have made.
-pub(super) async fn parents(kube: &Kube) -> Result<Vec<Value>> {
+async fn parents(kube: &Kube) -> Result<Vec<Value>> {
     let mut parents = Vec::new();
     for kind in PARENT_KINDS {
         parents.extend(kube.list(kind, "").await?);
@@ -144,7 +153,7 @@ fn connector(route: &str) -> Value {
     })
 }
 
-fn backend() -> Value {
+pub(super) fn backend() -> Value {
     json!({
         "apiVersion": "v1",
         "kind": "Service",
@@ -153,7 +162,7 @@ fn backend() -> Value {
     })
 }
 
-fn ingress() -> Value {
+pub(super) fn ingress() -> Value {
     json!({
         "apiVersion": "networking.k8s.io/v1",
         "kind": "Ingress",

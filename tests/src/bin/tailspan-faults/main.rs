@@ -4,11 +4,20 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use tailspan_sandbox::faults::{Rig, crash_after_write, run_seed};
+use tailspan_sandbox::faults::{Rig, World, crash_after_write, run_seed};
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
 #[derive(Parser)]
 #[command(name = "cargo faults", bin_name = "cargo faults")]
+struct Cli {
+    #[command(subcommand)]
+    suite: Suite,
+    /// Use the scenarios with ingress groups and an API server proxy
+    #[arg(long, global = true)]
+    served: bool,
+}
+
+#[derive(clap::Subcommand)]
 enum Suite {
     /// Crashes each service after each write of each main scenario
     Sweep {
@@ -28,14 +37,22 @@ enum Suite {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    match Suite::parse() {
-        Suite::Sweep { from } => sweep(from).await,
-        Suite::Seeds { from, count } => seeds(from, count).await,
+    let Cli { suite, served } = Cli::parse();
+    let cycle: &[World] = if served { &World::SERVED_CYCLE } else { &World::CYCLE };
+    match suite {
+        Suite::Sweep { from } => sweep(cycle, from).await,
+        Suite::Seeds { from, count } => seeds(cycle, from, count).await,
     }
 }
 
-async fn sweep(from: usize) -> Result<()> {
-    let mut rig = Rig::start(1).await?;
+async fn start(cycle: &'static [World], replicas: usize) -> Result<Rig> {
+    let mut rig = Rig::start(replicas).await?;
+    rig.cycle = cycle;
+    Ok(rig)
+}
+
+async fn sweep(cycle: &'static [World], from: usize) -> Result<()> {
+    let mut rig = start(cycle, 1).await?;
     let mut total = 0;
     for write in from.. {
         let started = Instant::now();
@@ -50,8 +67,8 @@ async fn sweep(from: usize) -> Result<()> {
     rig.finish().await
 }
 
-async fn seeds(from: u64, count: usize) -> Result<()> {
-    let mut rig = Rig::start(2).await?;
+async fn seeds(cycle: &'static [World], from: u64, count: usize) -> Result<()> {
+    let mut rig = start(cycle, 2).await?;
     let mut failed = Vec::new();
     for seed in (from..=u64::MAX).take(count) {
         let started = Instant::now();
@@ -61,7 +78,7 @@ async fn seeds(from: u64, count: usize) -> Result<()> {
                 println!("seed {seed}: FAILED: {error:?}");
                 failed.push(seed);
                 drop(rig);
-                rig = Rig::start(2).await?;
+                rig = start(cycle, 2).await?;
             }
         }
     }

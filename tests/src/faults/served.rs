@@ -1,0 +1,58 @@
+//! The worlds in which groups serve the tailnet.
+
+use serde_json::{Value, json};
+
+use super::world::{USERS, backend, ingress};
+use crate::egress::group;
+
+pub(super) fn before() -> Vec<Value> {
+    let mut api = group_of("api", "kube-apiserver");
+    api["spec"]["kubeAPIServer"] = json!({"mode": "noauth"});
+    let (blue, front, side) = (group_of("blue", "ingress"), served("front", "blue"), served("side", ""));
+    vec![blue, api, backend(), front, side, ready_slice(), exposed("blue")]
+}
+
+pub(super) fn after() -> Vec<Value> {
+    let (blue, green) = (group_of("blue", "ingress"), group_of("green", "ingress"));
+    vec![
+        blue,
+        green,
+        backend(),
+        served("front", "green"),
+        served("side", "green"),
+        ready_slice(),
+        exposed(""),
+    ]
+}
+
+fn group_of(name: &str, kind: &str) -> Value {
+    let mut group = group(name, 1);
+    group["spec"]["type"] = json!(kind);
+    group
+}
+
+/// An empty `group` means a proxy of its own.
+fn served(name: &str, group: &str) -> Value {
+    let mut ingress = ingress();
+    ingress["metadata"]["name"] = json!(name);
+    ingress["metadata"]["annotations"] = json!({"tailscale.com/proxy-group": group});
+    ingress
+}
+
+fn exposed(group: &str) -> Value {
+    let mut service = backend();
+    service["metadata"]["name"] = json!("mail");
+    service["metadata"]["annotations"] =
+        json!({"tailscale.com/expose": "true", "tailscale.com/proxy-group": group});
+    service
+}
+
+fn ready_slice() -> Value {
+    json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"namespace": USERS, "name": "mail", "labels": {"kubernetes.io/service-name": "mail"}},
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": ["10.244.9.9"]}],
+    })
+}
