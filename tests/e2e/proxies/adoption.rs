@@ -1,4 +1,4 @@
-//! Proxies laid out as the Tailscale operator leaves them.
+//! When Pods are replaced, including those of proxies that the Tailscale operator made.
 
 use base64::prelude::*;
 use tailspan_sandbox::Service::Provisioner;
@@ -12,6 +12,7 @@ async fn pods_are_not_restarted_without_cause() -> Result<()> {
     play![
         a_restart_by_kubectl_is_not_undone,
         an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change,
+        an_image_that_does_not_work_stops_at_three_proxies,
     ]
 }
 
@@ -101,4 +102,28 @@ async fn a_restart_by_kubectl_is_not_undone(sandbox: &Stage) -> Result<()> {
     sandbox.audit.settle(Duration::from_secs(2)).await?;
     assert_eq!(sandbox.kube.get("StatefulSet", set.name()).await?["metadata"]["generation"], 2);
     Ok(())
+}
+
+async fn an_image_that_does_not_work_stops_at_three_proxies(sandbox: &Stage) -> Result<()> {
+    let mut pods = Vec::new();
+    for name in ["a", "b", "c", "d"] {
+        sandbox.kube.apply_json(&exposed(&format!("shop/{name}"), &[])).await?;
+        wait_device(sandbox, &format!("shop-{name}"), |_| true).await?;
+        pods.push(
+            wait_pod(sandbox, &format!("shop/{name}"), |pod| pod.condition("Ready")["status"] == "True")
+                .await?,
+        );
+    }
+    sandbox.audit.settle(Duration::from_secs(1)).await?;
+    pods.iter().for_each(|pod| sandbox.node.freeze(pod.name()));
+    for (image, is_new) in [("example.com/proxy:bad", true), ("", false)] {
+        sandbox.replica(Provisioner)?.env("PROXY_IMAGE", image).restart().await?;
+        let runs_it = |pod: &Value| pod.str_at("/spec/containers/0/image").ends_with(":bad") == is_new;
+        for id in ["shop/a", "shop/b", "shop/c"] {
+            wait_pod(sandbox, id, runs_it).await?;
+        }
+        sandbox.audit.settle(Duration::from_secs(2)).await?;
+        assert_eq!(sandbox.kube.get("Pod", pods[3].name()).await?.uid(), pods[3].uid());
+    }
+    sandbox.comes_to_rest().await
 }

@@ -10,6 +10,7 @@ mod pod;
 mod provision;
 mod purpose;
 mod removal;
+mod rollout;
 mod template;
 
 use std::collections::BTreeMap;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{Plan, device::encoded};
 
-const REVISION: &str = "controller-revision-hash";
+pub(super) const REVISION: &str = "controller-revision-hash";
 /// Health checks, for each replica, that must all miss a terminating Pod before it stops.
 const PINGS_PER_REPLICA: u32 = 3;
 
@@ -39,7 +39,9 @@ impl Proxy<'_> {
             self.ensure_secrets(scope, replica, plan, &mut later);
         }
         if let Some(replicas) = self.possible_replicas() {
-            plan.ensure::<StatefulSet>(scope, self.stateful_set(replicas, &self.live["template"]));
+            let set =
+                self.paced(scope, self.stateful_set(replicas, &self.live["template"]), &mut plan.notices);
+            plan.ensure::<StatefulSet>(scope, set);
         }
         self.replace_stuck_pods(scope, plan);
         let (budget, monitor) = (self.disruption_budget(), self.monitor(scope));

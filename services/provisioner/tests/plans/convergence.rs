@@ -1,0 +1,158 @@
+//! Whatever users do, and whenever they do it, the plans reach what is asked for and then stay quiet.
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+use tailspan_provisioner::Args;
+use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+
+use crate::world::*;
+
+const PARENTS: [(Resource, &str); 4] = [
+    (Resource::Service, "shop"),
+    (Resource::Ingress, "shop"),
+    (Resource::Connector, ""),
+    (Resource::ProxyGroup, ""),
+];
+/// Those that can be made again. A state Secret cannot.
+const REPAIRED: [Resource; 8] = [
+    Resource::StatefulSet,
+    Resource::Pod,
+    Resource::Service,
+    Resource::ServiceAccount,
+    Resource::Role,
+    Resource::RoleBinding,
+    Resource::ConfigMap,
+    Resource::DisruptionBudget,
+];
+
+#[derive(Clone, Debug)]
+enum Action {
+    /// No replicas means that a Service or Ingress asks for nothing.
+    Edit {
+        parent: usize,
+        replicas: u32,
+        tagged: bool,
+        classed: bool,
+    },
+    Delete(usize),
+    EditClass(bool),
+    DeleteChild(usize, usize),
+    DeleteDevice(usize),
+    BlockLogins(bool),
+    Restart,
+    Plan(usize),
+    RunPods,
+}
+
+fn action() -> impl Strategy<Value = Action> {
+    let edit = (0..PARENTS.len(), 0..4u32, any::<bool>(), any::<bool>());
+    prop_oneof![
+        5 => edit.prop_map(|(parent, replicas, tagged, classed)| Action::Edit { parent, replicas, tagged, classed }),
+        1 => (0..PARENTS.len()).prop_map(Action::Delete),
+        1 => any::<bool>().prop_map(Action::EditClass),
+        1 => (0..REPAIRED.len(), 0..4usize).prop_map(|(kind, index)| Action::DeleteChild(kind, index)),
+        1 => (0..4usize).prop_map(Action::DeleteDevice),
+        1 => any::<bool>().prop_map(Action::BlockLogins),
+        1 => Just(Action::Restart),
+        20 => (0..8usize).prop_map(Action::Plan),
+        6 => Just(Action::RunPods),
+    ]
+}
+
+fn manifest(resource: Resource, replicas: u32, tagged: bool, classed: bool) -> Value {
+    let (tag, class) = (tagged.then_some("tag:own"), classed.then_some("class"));
+    let mut object = service("it", json!({"tags": tag, "proxy-class": class}));
+    let spec = json!({"replicas": replicas, "tags": tag.map(|tag| [tag]), "proxyClass": class});
+    match resource {
+        Resource::Service => {
+            object["metadata"]["annotations"]["tailscale.com/expose"] = json!((replicas > 0).to_string())
+        }
+        Resource::Ingress => {
+            let backend = json!({"service": {"name": "backend", "port": {"number": 80 + replicas}}});
+            object["spec"] = json!({"ingressClassName": if replicas > 0 { "tailscale" } else { "other" }, "defaultBackend": backend});
+        }
+        Resource::Connector => {
+            object = custom("it", spec);
+            object["spec"]["exitNode"] = json!(true);
+        }
+        _ => {
+            object = custom("it", spec);
+            object["spec"]["type"] = json!("egress");
+        }
+    }
+    object
+}
+
+/// The tags of each device that each parent should end up with.
+type Wanted = [Vec<&'static str>; PARENTS.len()];
+
+fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result<()> {
+    let live =
+        |world: &World, parent: usize| world.cluster.get(PARENTS[parent].0, PARENTS[parent].1, "it").cloned();
+    match action {
+        Action::Edit { parent, .. }
+            if live(world, parent).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_string()) => {}
+        Action::Edit { parent, replicas, tagged, classed } => {
+            let devices = if PARENTS[parent].1.is_empty() { replicas } else { replicas.min(1) };
+            wanted[parent] = vec![if tagged { "tag:own" } else { "tag:k8s" }; devices as usize];
+            world.cluster.apply(PARENTS[parent].0, manifest(PARENTS[parent].0, replicas, tagged, classed))?;
+        }
+        Action::Delete(parent) => {
+            wanted[parent].clear();
+            world.cluster.delete(PARENTS[parent].0, PARENTS[parent].1, "it")?;
+        }
+        Action::EditClass(on) => {
+            let spec = json!({"metrics": {"enable": on}, "tailscale": {"acceptRoutes": on}});
+            world.cluster.apply(Resource::ProxyClass, custom("class", spec))?;
+        }
+        Action::DeleteChild(kind, index) => {
+            if let Some(child) = world.children(REPAIRED[kind]).get(index) {
+                world.cluster.delete(REPAIRED[kind], NAMESPACE, name(child))?;
+            }
+        }
+        Action::DeleteDevice(index) => {
+            let devices = &mut world.tailnet.borrow_mut().devices;
+            devices.keys().nth(index).cloned().and_then(|id| devices.remove(&id));
+        }
+        Action::BlockLogins(blocked) => world.logins_blocked = blocked,
+        Action::Restart => world.cluster.restart(provisioner(&Args::default()))?,
+        Action::Plan(pick) => drop(world.cluster.step(pick)?),
+        Action::RunPods => drop(world.run_pods()),
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn plans_converge_then_stay_quiet_and_leave_nothing(actions in prop::collection::vec(action(), 20..150)) {
+        let (mut world, mut wanted) = (World::new(), Wanted::default());
+        world.apply(Resource::Service, service("backend", json!({})));
+        world.apply(Resource::ProxyClass, custom("class", json!({})));
+        for action in actions {
+            act(&mut world, &mut wanted, action).unwrap();
+        }
+        world.logins_blocked = false;
+        world.settle();
+
+        let mut tags: Vec<_> = world.tailnet.borrow().devices.values().map(|tags| tags.join(",")).collect();
+        let mut expected = wanted.concat();
+        tags.sort();
+        expected.sort();
+        prop_assert_eq!(&tags, &expected);
+        prop_assert_eq!(world.children(Resource::Pod).len(), expected.len());
+        prop_assert!(world.children(Resource::Secret).iter().all(|secret| config(secret)["AuthKey"].is_null()));
+
+        let writes = world.cluster.writes.len();
+        world.cluster.restart(provisioner(&Args::default())).unwrap();
+        world.settle();
+        prop_assert_eq!(&world.cluster.writes[writes..], &[]);
+
+        (0..PARENTS.len()).for_each(|parent| act(&mut world, &mut wanted, Action::Delete(parent)).unwrap());
+        world.settle();
+        prop_assert!(PARENTS.iter().all(|(resource, namespace)| world.cluster.get(*resource, namespace, "it").is_none()));
+        prop_assert!(REPAIRED.into_iter().chain([Resource::Secret]).all(|kind| world.children(kind).is_empty()));
+        prop_assert!(world.tailnet.borrow().devices.is_empty() && world.tailnet.borrow().keys.is_empty());
+    }
+}
