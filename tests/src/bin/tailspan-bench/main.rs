@@ -3,6 +3,7 @@
 mod compare;
 mod dns;
 mod egress;
+mod proxies;
 
 use anyhow::Result;
 use clap::Parser;
@@ -17,6 +18,8 @@ enum Benchmark {
     Dns(dns::Args),
     /// Takes many Services on one egress group to Ready, and counts the writes
     Egress(egress::Args),
+    /// Creates many standalone proxies, with and without latency on the tailnet's API
+    Proxies(proxies::Args),
 }
 
 #[tokio::main]
@@ -25,5 +28,6 @@ async fn main() -> Result<()> {
         Benchmark::Compare(args) => compare::run(args).await,
         Benchmark::Dns(args) => dns::run(args).await,
         Benchmark::Egress(args) => egress::run(args).await,
+        Benchmark::Proxies(args) => proxies::run(args).await,
     }
 }
