@@ -38,14 +38,23 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
         restarts: containers(&status)
             .fold(0, |sum, container| sum.saturating_add(count(container.restart_count))),
         runs_tailscale_operator: is_operator && !ended,
+        uses_iptables: variable(object, "TS_DEBUG_FIREWALL_MODE")
+            .is_some_and(|mode| mode["value"] == "iptables"),
     }))
 }
 
 /// Other products in a shared namespace have the same label, but not the variable.
 fn is_tailscale_operator(object: &DynamicObject) -> bool {
+    label(object, "app") == "operator" && variable(object, "PROXY_IMAGE").is_some()
+}
+
+/// The last of this name, which is the one that counts.
+fn variable<'a>(object: &'a DynamicObject, name: &str) -> Option<&'a serde_json::Value> {
     let containers = object.data["spec"]["containers"].as_array().into_iter().flatten();
-    let mut variables = containers.filter_map(|container| container["env"].as_array()).flatten();
-    label(object, "app") == "operator" && variables.any(|variable| variable["name"] == "PROXY_IMAGE")
+    containers
+        .filter_map(|container| container["env"].as_array())
+        .flatten()
+        .rfind(|variable| variable["name"] == name)
 }
 
 fn containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {

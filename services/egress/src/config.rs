@@ -115,6 +115,11 @@ impl<'a> Rewrite<'a> {
         }
         // An invalid Service keeps its last good entry, and one that has moved keeps it until the switch.
         let Some(service) = member.service.filter(|service| service.errors.is_empty()) else { return };
+        if entry::iptables_hazard(service, old.map(|(_, entry)| entry)).is_some()
+            && entry::uses_iptables(self.scope, self.group) != Some(false)
+        {
+            return;
+        }
         let is_taken = |key: &str| self.config.entries.contains_key(key) || self.changes.contains_key(key);
         let key = old.map_or_else(|| keys.for_new_entry(is_taken), |(key, _)| key);
         let draft = entry::draft(service, &host(&child_name, self.scope, self.cluster_domain));

@@ -17,8 +17,14 @@ impl Proxy<'_> {
     /// The Pod's address in `family`, if traffic that is sent there can reach the target.
     fn address(&self, family: Family) -> Option<&str> {
         let address = family.pick(&self.pod.ips).filter(|_| !self.pod.meta().deleting)?;
+        (self.reported_address(family) == Some(address)).then_some(address)
+    }
+
+    /// The address at which the proxy says that it forwards in `family`. Under iptables it says so of IPv6
+    /// too, but its rules lead nowhere.
+    pub fn reported_address(&self, family: Family) -> Option<&str> {
         family.pick(&self.forwarded?.target_ips)?;
-        (family.pick(self.reported_ips) == Some(address)).then_some(address)
+        family.pick(self.reported_ips).filter(|_| !(self.pod.uses_iptables && family == Family::Ipv6))
     }
 
     fn forwards(&self, port: &ServicePort) -> bool {

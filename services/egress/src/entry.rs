@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
-    EgressConfig, EgressEntry, EgressReport, Family, ManagedService, Parent, Service, Target,
+    EgressConfig, EgressEntry, EgressReport, Family, ManagedService, Parent, Pod, Service, Target,
 };
+use tailspan_reconcile::{Scope, Term};
 
 /// A ConfigMap and a Secret hold 1 MiB each, and the Secret also has the proxy's identity.
 pub const MAX_WEIGHT: u64 = 1_000_000;
@@ -90,6 +91,27 @@ pub fn lacked_family(service: &Service, reports: &[&EgressReport]) -> Option<Fam
     let lacks =
         |report: &&EgressReport| !report.device_ips.is_empty() && family.pick(&report.device_ips).is_none();
     (family != Family::Unspecified && reports.iter().any(lacks)).then_some(family)
+}
+
+/// What the Service newly asks for that a proxy cannot survive under iptables. There it writes an IPv6
+/// destination without brackets, and so the port as one more group of the address, which five digits are
+/// not. Names have IPv6 addresses. A port that the entry has already is evidently harmless on these nodes.
+pub fn iptables_hazard(service: &Service, old: Option<&EgressEntry>) -> Option<String> {
+    let target = service.target.as_ref()?;
+    let known = old.filter(|old| same_target(&old.target, &service.target));
+    if Family::of(&target.ip) == Family::Ipv6 {
+        return known.is_none_or(|old| !is_current(old, service)).then(|| "an IPv6 target".to_owned());
+    }
+    let is_new = |port: &u32| known.iter().flat_map(|old| &old.ports).all(|held| held.target_port != *port);
+    let mut ports = service.ports.iter().map(|port| port.port).filter(|_| !target.fqdn.is_empty());
+    ports.find(|port| *port > 9999 && is_new(port)).map(|port| format!("a name with port {port}"))
+}
+
+/// `None` while the group has no Pod to tell by.
+pub fn uses_iptables(scope: &Scope, group: &str) -> Option<bool> {
+    // A Pod's variables never change.
+    let pods = scope.watching::<Pod>(|_, _| false).by(Term::Parent(Parent::group(group)));
+    pods.iter().map(|pod| pod.uses_iptables).max()
 }
 
 /// The number of the ClusterIP Service's health port: the first from the usual one that the user leaves free.

@@ -113,7 +113,8 @@ impl Path<'_> {
         }
     }
 
-    /// Traffic is never taken away on the word of the stream alone, except from a terminating Pod.
+    /// Before traffic is taken away, the Service and the Pod are read directly, unless the Pod is terminating.
+    /// Its report cannot be: egress may not read Secrets.
     fn confirm_losses(&self, plan: &mut Plan, scope: &Scope, live: &EndpointSlice, next: &Contents) {
         let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
         if live.ports.iter().any(|port| !next.ports.contains(port)) {
@@ -124,9 +125,7 @@ impl Path<'_> {
                 Some(proxy) if proxy.pod.meta().deleting => {}
                 Some(proxy) => {
                     plan.confirm(scope, &self.parent.key());
-                    for kind in [Kind::Pod, Kind::EgressReport] {
-                        plan.confirm(scope, &key(kind, &proxy.pod.meta().name));
-                    }
+                    plan.confirm(scope, &key(Kind::Pod, &proxy.pod.meta().name));
                 }
                 // A Pod that we have not heard of yet could have any name that no other endpoint has.
                 None => self

@@ -161,6 +161,15 @@ impl<'a> Planning<'a> {
         old: Option<(&String, &EgressEntry)>,
     ) -> Configured {
         let (group, keys) = (&service.proxy_group, Keys::of(self.parent));
+        if let Some(hazard) = entry::iptables_hazard(service, old.map(|(_, entry)| entry))
+            && entry::uses_iptables(self.scope, group) == Some(true)
+        {
+            let message = format!(
+                "ProxyGroup {group} uses iptables, where {hazard} would end its proxies; name the target by its IPv4 \
+                 address, or set the firewall mode to auto or nftables"
+            );
+            return Configured::Refused("UnsafeWithIptables", message);
+        }
         let new =
             entry::draft(service, &host(child_name, self.scope, self.cluster_domain)).weight(&keys.usual);
         let old = old.map_or(0, |(key, entry)| entry.weight(key));
@@ -173,7 +182,12 @@ impl<'a> Planning<'a> {
             Some(config) if has_room(config) => {
                 Configured::Pending(format!("its entry in ConfigMap {name} is not written yet"))
             }
-            Some(_) => Configured::GroupFull,
+            Some(_) => Configured::Refused(
+                "ProxyGroupFull",
+                format!(
+                    "ProxyGroup {group} is full: its ConfigMap has no room for these ports; use another group"
+                ),
+            ),
         }
     }
 

@@ -25,7 +25,8 @@ pub enum Refusal {
 pub enum Configured {
     Yes,
     Pending(String),
-    GroupFull,
+    /// The group cannot take the entry. Holds the reason for an Event, and the message.
+    Refused(&'static str, String),
 }
 
 /// How well one path carries traffic.
@@ -93,10 +94,7 @@ impl Routing {
 
 /// Whether the target has an address in `family`, and some proxy too.
 fn can_carry(path: &Path, family: Family) -> bool {
-    path.proxies.iter().any(|proxy| {
-        family.pick(proxy.reported_ips).is_some()
-            && proxy.forwarded.is_some_and(|f| family.pick(&f.target_ips).is_some())
-    })
+    path.proxies.iter().any(|proxy| proxy.reported_address(family).is_some())
 }
 
 fn obstacle(path: &Path, slices: &[Slice]) -> Option<(&'static str, String)> {
@@ -188,11 +186,8 @@ fn configuration(
                 Some((EGRESS_VALID, "ProxyGroupNotReady")),
             )
         }
-        Ok(Configured::GroupFull) => {
-            let message = format!(
-                "ProxyGroup {group} is full: its ConfigMap has no room for these ports; use another group"
-            );
-            (vec![valid(), unconfigured(service, &message)], Some((EGRESS_CONFIGURED, "ProxyGroupFull")))
+        Ok(Configured::Refused(reason, message)) => {
+            (vec![valid(), unconfigured(service, message)], Some((EGRESS_CONFIGURED, reason)))
         }
         Ok(Configured::Pending(message)) => (vec![valid(), unconfigured(service, message)], None),
         Ok(Configured::Yes) => {

@@ -1,7 +1,8 @@
 use serde_json::json;
+use tailspan_proto::Family;
 use tailspan_reconcile::Resource;
 
-use crate::world::{READY, World, bytes};
+use crate::world::{KNOWN_NAME, READY, World, bytes};
 
 const ID: &str = "app/db";
 const VALID: &str = "TailscaleEgressSvcValid";
@@ -83,4 +84,24 @@ fn another_controllers_condition_survives() {
     let types: Vec<_> =
         world.get(ID).unwrap().conditions.iter().map(|condition| condition.r#type.as_str()).collect();
     assert_eq!(types, ["Theirs", VALID, "TailscaleEgressSvcConfigured", READY]);
+}
+
+#[test]
+fn under_iptables_nothing_that_ends_the_proxies_is_written_and_ipv6_gets_no_endpoints() {
+    let mut world = World::new(true);
+    let spec = json!({"containers": [{"env": [{"name": "TS_DEBUG_FIREWALL_MODE", "value": "iptables"}]}]});
+    for pod in ["out-0", "out-1"] {
+        world
+            .apply(Resource::Pod, json!({"metadata": {"namespace": "tailscale", "name": pod}, "spec": spec}));
+    }
+    world.service(ID, "out", KNOWN_NAME, &[8080]).service("app/by-address", "out", "100.64.0.9", &[27017]);
+    world
+        .service("app/by-name", "out", KNOWN_NAME, &[27017])
+        .service("app/six", "out", "fd7a::9", &[80])
+        .run();
+
+    assert_eq!(world.keys("out"), ["app-by-address", "app-db"]);
+    assert_eq!(world.event_reasons(), ["UnsafeWithIptables"; 2]);
+    assert!(world.slice(ID, Family::Ipv6).endpoints.is_empty());
+    assert_eq!(ready(&mut world), ("True", "ReadyToRouteTraffic"));
 }
