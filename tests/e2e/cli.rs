@@ -188,7 +188,10 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
     sb.kube.apply(VIEWER).await?;
     let viewer = sb.kubeconfig_of("default/default").await?;
     let text = is_ready(&sb, &format!("svc/db -n shop --kubeconfig {}", viewer.display())).await?;
-    assert!(text.contains("you may not list") && text.contains("secrets") && !text.contains("is down"), "{text}");
+    assert!(
+        text.contains("you may not list") && text.contains("secrets") && !text.contains("is down"),
+        "{text}"
+    );
     sb.finish().await
 }
 
