@@ -4,10 +4,7 @@ use serde_json::{Value, json};
 use tailspan_sandbox::{Result, Sandbox};
 
 const GOOD: &[(&str, &str)] = &[
-    (
-        "ProxyGroup",
-        "{type: egress, replicas: 0, tags: ['tag:a-1'], hostnamePrefix: a-, proxyClass: c}",
-    ),
+    ("ProxyGroup", "{type: egress, replicas: 0, tags: ['tag:a-1'], hostnamePrefix: a-, proxyClass: c}"),
     ("ProxyGroup", "{type: kube-apiserver, kubeAPIServer: {mode: noauth, hostname: a}}"),
     ("DNSConfig", "{nameserver: {}}"),
     (
