@@ -63,8 +63,8 @@ pub trait Controller: Send + Sync + 'static {
         Plan::default()
     }
 
-    /// A batch is one write for many objects. It skips the queue, and rests between runs in proportion
-    /// to what they cost, so that changes pile up and share the next one.
+    /// A batch is one write for many objects. It skips the queue and, during a burst, rests between runs in
+    /// proportion to what they cost, so that changes pile up and share the next one.
     fn is_batch(&self, _key: &ObjectKey) -> bool {
         false
     }

@@ -32,6 +32,10 @@ const LONGEST_REST: Duration = Duration::from_secs(1);
 struct KeyState {
     running: bool,
     woken_while_running: bool,
+    /// Changes that have woken it since its last run began.
+    changes: usize,
+    /// Its last run served a burst of changes.
+    is_busy: bool,
     owned: bool,
     retries: u32,
     not_before: Option<Instant>,
@@ -112,8 +116,10 @@ impl<C: Controller> Engine<C> {
         let version = delta.new.as_ref().map_or(0, |object| object.meta().version());
         let cause = span.map(|span| Cause { span, object: delta.key.clone(), version, at: Instant::now() });
         for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
+            let state = self.state(key);
+            state.changes += 1;
             if let Some(cause) = &cause {
-                self.state(key).chain.woken_by(key, cause.clone());
+                state.chain.woken_by(key, cause.clone());
             }
             self.wake(key);
         }

@@ -96,7 +96,7 @@ impl<C: Controller> Engine<C> {
         let is_batch = self.planner.controller.is_batch(&key);
         let state = self.state(&key);
         state.running = false;
-        state.not_before = is_batch.then(|| rest_until(started));
+        state.not_before = (is_batch && state.is_busy).then(|| rest_until(started));
         let woken = std::mem::take(&mut state.woken_while_running);
         let retry_at = now + doubled(FIRST_RETRY, LONGEST_RETRY, state.retries);
         let next_run = match (purpose, result) {

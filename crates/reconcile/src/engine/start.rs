@@ -17,6 +17,8 @@ const LONGEST_CATCH_UP: Duration = Duration::from_secs(15);
 const NOTICE_RENEWAL: Duration = Duration::from_secs(20 * 60);
 /// The replica in charge gets this long to make a write before a shadow calls it a difference.
 const SHADOW_PATIENCE: Duration = Duration::from_secs(2);
+/// A batch that was woken no more often than this is in no burst, so resting would only add delay.
+const FEW_CHANGES: usize = 2;
 /// Plans to run before looking at the stream again.
 const PLANS_PER_TURN: usize = 64;
 
@@ -54,7 +56,9 @@ impl<C: Controller> Engine<C> {
         let owns =
             |shard: &Shard| in_sight && (shadow || ownership.is_some_and(|ownership| ownership.owns(shard)));
         let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), started, owns);
-        self.state(key).owned = plan.is_some();
+        let state = self.state(key);
+        state.owned = plan.is_some();
+        state.is_busy = std::mem::take(&mut state.changes) > FEW_CHANGES;
         if let Some(when) = alarm {
             self.queue.set_alarm(key, when);
         }
