@@ -51,6 +51,7 @@ async fn auth_mode_needs_its_account(sandbox: &Sandbox) -> Result<()> {
 
     let group = wait_url(sandbox, "kube").await?;
     assert_eq!(group.condition("KubeAPIServerProxyConfigured")["status"], "True");
+    assert_explains(sandbox, "proxygroup/api", true, "URL: https://kube.sandbox.ts.net").await?;
     let service = sandbox.tailnet.service("svc:kube").unwrap();
     assert_eq!(service["ports"], json!(["tcp:443"]));
     assert_eq!(
@@ -63,6 +64,7 @@ async fn auth_mode_needs_its_account(sandbox: &Sandbox) -> Result<()> {
             (spec.str_at("/serviceAccountName"), &spec["initContainers"]),
             (AUTH_ACCOUNT, &Value::Null)
         );
+        assert_eq!(spec.str_at("/containers/0/readinessProbe/httpGet/path"), "/healthz");
         let has_no_key = |secret: &Value| secret.json_data("config.hujson")["AuthKey"].is_null();
         let config = sandbox.kube.wait_for("Secret", &format!("{pod}-config"), has_no_key).await?;
         let wanted =

@@ -12,6 +12,8 @@ async fn an_ingress_is_served_in_one_trace_survives_a_rollout_and_leaves_nothing
 
     let backend = is_served_with_a_redirect(&sandbox).await?;
     one_trace_runs_from_the_apply_to_the_status(&sandbox).await?;
+    assert_explains(&sandbox, "ingress/shop", true, "svc:shop at 100.100.0.1").await?;
+    the_examples_pass_the_check(&sandbox).await?;
     the_http_endpoint_replaces_the_redirect(&sandbox, &backend).await?;
     a_rollout_waits_for_the_new_advertiser(&sandbox).await?;
     assert_at_rest(&sandbox).await?;
@@ -78,6 +80,18 @@ async fn one_trace_runs_from_the_apply_to_the_status(sandbox: &Sandbox) -> Resul
         Ok(())
     })
     .await
+}
+
+async fn the_examples_pass_the_check(sandbox: &Sandbox) -> Result<()> {
+    for file in std::fs::read_dir(repository().join("deploy/examples/ha"))? {
+        let (output, passed) = tailspan(sandbox, &["check", &file?.path().to_string_lossy()]).await?;
+        ensure!(passed && !output.contains("warning:"), "{output}");
+    }
+    let example = std::fs::read_to_string(repository().join("deploy/examples/ha/ingress.yaml"))?;
+    let file = sandbox.write_file("two-hosts.yaml", example.replace("[shop]", "[shop, store]"))?;
+    let (output, passed) = tailspan(sandbox, &["check", &file.to_string_lossy()]).await?;
+    ensure!(!passed && output.contains("names several hosts"), "{output}");
+    Ok(())
 }
 
 async fn the_http_endpoint_replaces_the_redirect(sandbox: &Sandbox, backend: &Value) -> Result<()> {

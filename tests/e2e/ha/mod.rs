@@ -1,6 +1,7 @@
 //! Ingress groups, API server proxies and their Tailscale Services.
 
 mod api_server;
+mod faults;
 mod ingress;
 mod moves;
 mod service;
@@ -71,6 +72,18 @@ async fn wait_address(sandbox: &Sandbox, kind: &str, id: &str, hostname: &str) -
         .kube
         .wait_for(kind, id, |object| object.str_at("/status/loadBalancer/ingress/0/hostname") == hostname)
         .await
+}
+
+/// The output of the `tailspan` command, and whether it succeeded.
+async fn tailspan(sandbox: &Sandbox, args: &[&str]) -> Result<(String, bool)> {
+    let output = sandbox.run(sandbox.binary("tailspan"), args).await?;
+    Ok((String::from_utf8([output.stdout, output.stderr].concat())?, output.status.success()))
+}
+
+async fn assert_explains(sandbox: &Sandbox, object: &str, is_ready: bool, words: &str) -> Result<()> {
+    let (output, succeeded) = tailspan(sandbox, &["explain", object]).await?;
+    ensure!(succeeded == is_ready && output.contains(words), "{output}");
+    Ok(())
 }
 
 fn owners(service: &Value) -> Vec<Value> {

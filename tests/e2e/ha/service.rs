@@ -42,6 +42,7 @@ async fn is_advertised_only_with_a_ready_backend(sandbox: &Sandbox) -> Result<()
         .wait_for("Secret", BOTH[1], |state| state.json_data("ingress-config.json")["configs"] == mappings)
         .await?;
     assert!(sandbox.tailnet.advertisers("svc:db").is_empty());
+    assert_explains(sandbox, "service/db", false, "check the Service's selector").await?;
 
     set_backend(sandbox, "db", true).await?;
     wait_advertisers(sandbox, "svc:db", &BOTH).await?;
@@ -96,6 +97,7 @@ async fn other_clusters_keep_their_part(sandbox: &Sandbox) -> Result<()> {
     assert_eq!(owners(&shared), [theirs.clone(), json!({"operatorID": "nOperatorCNTRL"})]);
     let refused = sandbox.kube.wait_condition("Service", "default/manual", VALID, "False").await?;
     assert!(refused.condition(VALID).str_at("/message").contains("svc:manual exists"), "{refused}");
+    assert_explains(sandbox, "service/manual", false, "was not made by a cluster").await?;
 
     for id in ["default/shared", "default/manual"] {
         sandbox.kube.delete("Service", id).await?;

@@ -6,4 +6,5 @@ mod credentials;
 mod failures;
 mod headscale;
 mod script;
+mod services;
 mod tailscale;

@@ -155,7 +155,7 @@ pub fn withdraw(settings: &Settings, scope: &Scope, group: &ProxyGroup, plan: &m
     if !meta.has_finalizer(names::API_SERVER_FINALIZER) {
         return release::all(settings, scope, &parent, plan);
     }
-    if release::recover(settings, scope, &parent, &group.api_hostname, &meta.name, plan)
+    if release::recover(settings, scope, &parent, &group.api_hostname, plan)
         && release::all(settings, scope, &parent, plan)
     {
         plan.set_finalizer(group, names::API_SERVER_FINALIZER, false);

@@ -3,7 +3,7 @@
 use tailspan_proto::{GroupType, IngressReport, Kinded, Parent, Pod, ProxyGroup};
 use tailspan_reconcile::{Scope, Term};
 
-/// A Pod that is not terminating, with a report of its own.
+/// A Pod that is up, with a report of its own.
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
     pub pod: &'a Pod,
@@ -35,16 +35,14 @@ impl<'a> Hosts<'a> {
     pub fn of(scope: &Scope<'a>, group: &str, about: Option<&str>) -> Self {
         let same_type = scope.watching::<ProxyGroup>(|old, new| old.r#type != new.r#type).get("", group);
         let serves_api = same_type.is_some_and(|group| group.r#type() == GroupType::KubeApiserver);
-        let pods = scope
-            .watching::<Pod>(|old, new| (old.meta().deleting, &old.ips) != (new.meta().deleting, &new.ips));
+        let pods = scope.watching::<Pod>(|old, new| (is_up(old), &old.ips) != (is_up(new), &new.ips));
         let about = about.map(str::to_owned);
         let reports = scope.watching::<IngressReport>(move |old, new| {
             about.as_deref().is_none_or(|service| gist(old, service) != gist(new, service))
         });
         let host = |report: &'a IngressReport| {
             let pod = pods.child(&report.meta().name)?;
-            let runs =
-                !pod.meta().deleting && pod.meta().uid == report.pod_uid && !report.tailnet_domain.is_empty();
+            let runs = is_up(pod) && pod.meta().uid == report.pod_uid && !report.tailnet_domain.is_empty();
             runs.then_some(Host { pod, report, serves_api })
         };
         Self(reports.by(Term::Parent(Parent::group(group))).into_iter().filter_map(host).collect())
@@ -66,6 +64,10 @@ impl<'a> Hosts<'a> {
     pub fn domain_of(&self, hostname: &str) -> Option<String> {
         self.0.first().map(|host| format!("{}.{}", hostname.to_ascii_lowercase(), host.report.tailnet_domain))
     }
+}
+
+fn is_up(pod: &Pod) -> bool {
+    !pod.meta().deleting && pod.trouble.is_empty()
 }
 
 fn advertises(report: &IngressReport, service: &str) -> bool {

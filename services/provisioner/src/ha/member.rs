@@ -255,8 +255,7 @@ fn leave<M: Member>(settings: &Settings, scope: &Scope, (member, parent): (&M, &
         member.publish(scope, None, plan);
     }
     let hostname = member.hostname().ok().filter(|_| member.meta().has_finalizer(M::FINALIZER));
-    let is_recorded = hostname
-        .is_none_or(|name| release::recover(settings, scope, parent, &name, member.named_group(), plan));
+    let is_recorded = hostname.is_none_or(|name| release::recover(settings, scope, parent, &name, plan));
     if is_recorded && release::all(settings, scope, parent, plan) {
         plan.set_finalizer(member, M::FINALIZER, false);
     }

@@ -75,14 +75,7 @@ pub fn all(settings: &Settings, scope: &Scope, parent: &Parent, plan: &mut Plan)
 
 /// For a parent that leaves with our finalizer. What the Tailscale operator made for it has no claim, and needs
 /// one to be released. Returns false while that is being made.
-pub fn recover(
-    settings: &Settings,
-    scope: &Scope,
-    parent: &Parent,
-    hostname: &str,
-    group: &str,
-    plan: &mut Plan,
-) -> bool {
+pub fn recover(settings: &Settings, scope: &Scope, parent: &Parent, hostname: &str, plan: &mut Plan) -> bool {
     let claim = ObjectKey::new(Kind::Claim, scope.namespace(), &names::claim_name(hostname));
     if !scope.children::<Claim>(parent).is_empty() {
         return true;
@@ -99,6 +92,8 @@ pub fn recover(
         .iter()
         .map(|it| it.meta().name.as_str())
         .find(|name| name.split('.').next() == Some(hostname));
+    let mut groups = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
+    let group = groups.find(|group| has_entry(scope, group, &format!("svc:{hostname}"))).unwrap_or_default();
     plan.confirm(scope, &parent.key());
     plan.create::<Claim>(scope, manifest(parent, hostname, group, domain.unwrap_or_default()));
     false

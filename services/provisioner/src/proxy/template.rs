@@ -55,6 +55,11 @@ impl Proxy<'_> {
         } else if self.purpose.hosts_services() {
             spec["readinessGates"] = json!([{"conditionType": names::SERVICES_READINESS_GATE}]);
         }
+        // This proxy's state can say that it advertises before it has logged in, so the gate is not enough.
+        if self.serves_api() {
+            let health = json!({"path": "/healthz", "port": HEALTH_PORT});
+            spec["containers"][0]["readinessProbe"] = json!({"httpGet": health, "periodSeconds": 3});
+        }
     }
 
     fn apply_class(&self, template: &mut Value) {

@@ -1,0 +1,158 @@
+//! Ingresses and Services on groups. The world gains Tailscale Services, and proxies that report on them.
+
+mod convergence;
+mod limits;
+mod takeover;
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tailspan_provisioner::{Provisioner, ServiceAction, ServiceRequest};
+use tailspan_reconcile::{
+    Resource,
+    simulation::{NAMESPACE, Simulation},
+};
+
+use crate::world::{World, config, custom, data, name, service};
+
+const GROUP: &str = "tailscale.com/proxy-group";
+const SERVE: &str = "serve-config.json";
+const MAPPINGS: &str = "ingress-config.json";
+
+/// The ports of each Tailscale Service, by hostname.
+pub type Services = BTreeMap<String, Vec<String>>;
+
+pub fn perform(
+    cluster: &mut Simulation<Provisioner>,
+    services: &mut Services,
+    request: ServiceRequest,
+) -> anyhow::Result<()> {
+    let hostname = request.hostname.clone();
+    match &request.action {
+        ServiceAction::Vet => {}
+        ServiceAction::Register { ports, .. } => drop(services.insert(hostname, ports.clone())),
+        ServiceAction::Release { .. } => {
+            let claim = cluster.get(Resource::ConfigMap, NAMESPACE, &request.claim.key.name);
+            ensure!(claim.is_some_and(|claim| claim["data"]["phase"] == "leaving"), "{hostname} is in use");
+            services.remove(&hostname);
+        }
+    }
+    cluster.write(request.outcome("us", &["100.100.0.1".to_owned(), "fd7a:115c:a1e0::1".to_owned()]))
+}
+
+fn group(name: &str) -> Value {
+    custom(name, json!({"type": "ingress", "replicas": 2}))
+}
+
+/// Its backend is the Service `backend`. An empty `group` means none.
+fn ingress(name: &str, host: &str, group: &str) -> Value {
+    json!({
+        "metadata": {"namespace": "shop", "name": name, "annotations": {GROUP: group}},
+        "spec": {
+            "ingressClassName": "tailscale",
+            "tls": [{"hosts": [host]}],
+            "defaultBackend": {"service": {"name": "backend", "port": {"number": 80}}},
+        },
+    })
+}
+
+fn exposed(name: &str, host: &str, group: &str) -> Value {
+    service(name, json!({"expose": "true", "hostname": host, "proxy-group": group}))
+}
+
+fn slice(service: &str, ready: bool) -> Value {
+    json!({
+        "metadata": {"namespace": "shop", "name": service, "labels": {"kubernetes.io/service-name": service}},
+        "endpoints": [{"addresses": ["10.244.9.9"], "conditions": {"ready": ready}}],
+    })
+}
+
+/// With these groups, and a backend for Ingresses.
+fn world(groups: &[&str]) -> World {
+    let mut world = World::new();
+    world.cluster.apply(Resource::Service, service("backend", json!({}))).unwrap();
+    groups.iter().for_each(|name| world.cluster.apply(Resource::ProxyGroup, group(name)).unwrap());
+    world.rest();
+    world
+}
+
+impl World {
+    fn put(&mut self, resource: Resource, patch: Value) {
+        self.cluster.apply(resource, patch).unwrap();
+        self.rest();
+    }
+
+    fn rest(&mut self) {
+        for _ in 0..100 {
+            self.settle();
+            if !(self.report_services() | self.issue_certificates()) {
+                return;
+            }
+        }
+        panic!("the proxies never come to rest");
+    }
+
+    fn child(&self, resource: Resource, name: &str) -> Value {
+        self.cluster.get(resource, NAMESPACE, name).cloned().unwrap_or_default()
+    }
+
+    /// One of a group's files, or null.
+    fn file(&self, group: &str, file: &str) -> Value {
+        let map = self.child(Resource::ConfigMap, &format!("{group}-ingress-config"));
+        let encoded = map["binaryData"][file].as_str();
+        encoded.map_or(Value::Null, |text| {
+            serde_json::from_slice(&BASE64_STANDARD.decode(text).unwrap()).unwrap()
+        })
+    }
+
+    /// The names in both of a group's files.
+    fn entries(&self, group: &str) -> Vec<String> {
+        let files = [self.file(group, SERVE)["Services"].clone(), self.file(group, MAPPINGS)];
+        let mut names: Vec<_> =
+            files.iter().filter_map(Value::as_object).flat_map(|file| file.keys().cloned()).collect();
+        names.sort();
+        names
+    }
+
+    fn told(&self, pod: &str) -> Vec<String> {
+        let secret = self.child(Resource::Secret, &format!("{pod}-config"));
+        serde_json::from_value(config(&secret)["AdvertiseServices"].clone()).unwrap_or_default()
+    }
+
+    /// Has each group's Pod apply its files. Returns whether anything changed.
+    fn report_services(&mut self) -> bool {
+        let mut changed = false;
+        for pod in self.children(Resource::Pod).iter().filter(|pod| !name(pod).starts_with("ts-")) {
+            let (state, group) =
+                (self.child(Resource::Secret, name(pod)), name(pod).rsplit_once('-').unwrap().0);
+            if pod["status"]["podIPs"].is_null() {
+                let metadata = json!({"namespace": NAMESPACE, "name": name(pod)});
+                let status = json!({"podIPs": [{"ip": "10.244.0.2"}]});
+                self.cluster.apply(Resource::Pod, json!({"metadata": metadata, "status": status})).unwrap();
+                changed = true;
+            }
+            let report = json!({
+                "_current-profile": "profile",
+                "profile": json!({"AdvertiseServices": self.told(name(pod))}).to_string(),
+                MAPPINGS: json!({"configs": self.file(group, MAPPINGS), "podIPv4": "10.244.0.2"}).to_string(),
+            });
+            let is_news = |(key, text): (&String, &Value)| data(&state, key).as_deref() != text.as_str();
+            if !state.is_null() && report.as_object().unwrap().iter().any(is_news) {
+                self.write_state(name(pod), report);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    fn issue_certificates(&mut self) -> bool {
+        let mut empty = self.children(Resource::Secret);
+        empty.retain(|secret| secret["data"]["tls.crt"] == "" && !name(secret).starts_with("refused."));
+        empty
+            .iter()
+            .for_each(|secret| self.write_state(name(secret), json!({"tls.crt": "c", "tls.key": "k"})));
+        !empty.is_empty()
+    }
+}

@@ -1,0 +1,66 @@
+//! Entries that the Tailscale operator wrote have no claims.
+
+use tailspan_reconcile::{ORPHAN_GRACE, Write};
+
+use super::*;
+use crate::world::provisioner;
+
+/// The Ingress `web` and the Service `db` are served, and their claims are gone.
+fn inherited() -> World {
+    let mut world = world(&["blue"]);
+    world.put(Resource::Ingress, ingress("web", "web", "blue"));
+    world.put(Resource::EndpointSlice, slice("db", true));
+    world.put(Resource::Service, exposed("db", "db", "blue"));
+    for claim in ["ts-service-web", "ts-service-db"] {
+        world.cluster.delete(Resource::ConfigMap, NAMESPACE, claim).unwrap();
+    }
+    world.cluster.restart(provisioner(&Default::default())).unwrap();
+    world.cluster.writes.clear();
+    world
+}
+
+#[test]
+fn taking_over_changes_no_config_and_no_address() {
+    let mut world = inherited();
+    world.rest();
+    let is_expected = |write: &&Write| {
+        let key = &write.target().key;
+        key.name.starts_with("ts-service-") || key.name == "db"
+    };
+    assert_eq!(world.cluster.writes.iter().find(|write| !is_expected(write)), None);
+    assert_eq!(world.told("blue-0"), ["svc:db", "svc:web"]);
+}
+
+#[test]
+fn a_name_stays_with_the_parent_that_is_served_under_it() {
+    let mut world = inherited();
+    world.put(Resource::Service, exposed("a-rival", "web", "blue"));
+    assert!(world.said("the hostname web is in use by Ingress shop/web"));
+    assert_eq!(world.tailnet.borrow().services["web"], ["tcp:443"]);
+}
+
+#[test]
+fn a_parent_that_was_deleted_during_the_switch_is_released() {
+    let mut world = inherited();
+    world.cluster.delete(Resource::Ingress, "shop", "web").unwrap();
+    world.rest();
+    assert!(world.cluster.list(Resource::Ingress).is_empty());
+    assert_eq!(Vec::from_iter(world.tailnet.borrow().services.keys()), ["db"]);
+    assert_eq!(world.entries("blue"), ["svc:db"]);
+    assert!(world.child(Resource::Secret, "web.tail.ts.net").is_null());
+}
+
+#[test]
+fn an_invalid_parent_keeps_its_entry_and_one_without_a_parent_goes_after_a_while() {
+    let mut world = inherited();
+    world.cluster.apply(Resource::Service, service("db", json!({"tags": "k8s"}))).unwrap();
+    let unheld = json!({"metadata": {"namespace": "shop", "name": "web", "finalizers": []}});
+    world.cluster.apply(Resource::Ingress, unheld).unwrap();
+    world.cluster.delete(Resource::Ingress, "shop", "web").unwrap();
+    world.rest();
+    assert_eq!(world.told("blue-0"), ["svc:db", "svc:web"]);
+
+    world.cluster.advance(2 * ORPHAN_GRACE).unwrap();
+    world.rest();
+    assert_eq!((world.told("blue-0"), world.entries("blue")), (vec!["svc:db".into()], vec!["svc:db".into()]));
+}
