@@ -62,9 +62,16 @@ impl Cluster {
     }
 
     /// A ready Pod whose first container listens on port 8080, and a Service with that as port 80.
-    pub(crate) async fn start_pod(&self, name: &str, account: &str, mut containers: Vec<Value>) -> Result<Value> {
+    pub(crate) async fn start_pod(
+        &self,
+        name: &str,
+        account: &str,
+        mut containers: Vec<Value>,
+    ) -> Result<Value> {
         // Without a request, a busy node can starve a Pod for longer than a connection waits.
-        containers.iter_mut().for_each(|container| container["resources"] = json!({"requests": {"cpu": "100m"}}));
+        containers
+            .iter_mut()
+            .for_each(|container| container["resources"] = json!({"requests": {"cpu": "100m"}}));
         let metadata = json!({"name": name, "namespace": APPS, "labels": {"app": name}});
         let object =
             |kind, spec| json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});

@@ -39,6 +39,7 @@ async fn run_steps(cluster: &Cluster) -> Result<()> {
         lifecycle::the_chart_installs,
         traffic::a_group_carries_egress_by_service_name,
         traffic::the_cluster_dns_resolves_a_tailnet_name,
+        traffic::endpoints_follow_a_change_of_target,
         traffic::a_standalone_proxy_carries_egress,
         traffic::the_peer_reaches_an_exposed_service,
         traffic::the_peer_reaches_a_pod_through_a_connector,

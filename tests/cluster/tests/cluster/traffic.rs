@@ -1,6 +1,7 @@
 //! Each kind of proxy carries connections between a Pod and the tailnet's peer.
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 use tailspan_cluster_tests::{APPS, PATIENCE};
 use tailspan_sandbox::{Json, eventually_within};
 
@@ -31,9 +32,8 @@ pub async fn apply_parents(Site { cluster, peer, app }: &Site<'_>) -> Result<()>
 pub async fn a_group_carries_egress_by_service_name(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
     cluster.wait_true("ProxyGroup", "out", "ProxyGroupReady").await?;
     for name in ["by-name", "by-address"] {
-        let is_routed = |service: &serde_json::Value| {
-            service.condition("TailscaleEgressSvcReady")["reason"] == "ReadyToRouteTraffic"
-        };
+        let is_routed =
+            |service: &Value| service.condition("TailscaleEgressSvcReady")["reason"] == "ReadyToRouteTraffic";
         cluster.wait_for("Service", &format!("{APPS}/{name}"), is_routed).await?;
         app.reaches(&format!("{name}:8080"), &peer.probe).await?;
     }
@@ -44,6 +44,20 @@ pub async fn the_cluster_dns_resolves_a_tailnet_name(Site { cluster, peer, app }
     let config = cluster.wait_true("DNSConfig", "names", "NameserverReady").await?;
     cluster.forward_zone(&peer.zone, config.str_at("/status/nameserver/ip")).await?;
     app.reaches(&format!("{}:8080", peer.name), &peer.probe).await.map(drop)
+}
+
+pub async fn endpoints_follow_a_change_of_target(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
+    let id = format!("{APPS}/by-address");
+    let retarget = |ip: Option<&str>, name: Option<String>| json!({"metadata": {"annotations": {"tailscale.com/tailnet-ip": ip, "tailscale.com/tailnet-fqdn": name}}});
+    cluster.kube.patch("Service", &id, retarget(None, Some(format!("nobody.{}", peer.zone)))).await?;
+    eventually_within(PATIENCE, "a name that does not resolve to lose its endpoints", async || {
+        let slices = cluster.kube.children("EndpointSlice", &id).await?;
+        ensure!(slices.iter().all(|slice| slice.items_at("/endpoints").is_empty()), "some are left");
+        Ok(())
+    })
+    .await?;
+    cluster.kube.patch("Service", &id, retarget(Some(&peer.address), None)).await?;
+    app.reaches("by-address:8080", &peer.probe).await.map(drop)
 }
 
 pub async fn a_standalone_proxy_carries_egress(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
