@@ -17,8 +17,24 @@ spec:
   template:
     metadata: {labels: {app: operator}}
     spec:
+      serviceAccountName: default
       containers:
-        - {name: operator, image: 'example.com/operator:v1.96.5', env: [{name: PROXY_IMAGE, value: 'example.com/proxy:1.90'}]}
+        - name: operator
+          image: example.com/operator:v1.96.5
+          env: [{name: PROXY_IMAGE, value: 'example.com/proxy:1.90'}, {name: APISERVER_PROXY, value: 'true'}]
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: kube-apiserver-auth-proxy, namespace: tailscale}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: tailscale-auth-proxy}
+rules: [{apiGroups: [''], resources: [users, groups], verbs: [impersonate]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: tailscale-auth-proxy}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tailscale-auth-proxy}
+subjects: [{kind: ServiceAccount, name: default, namespace: tailscale}]
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: operator-oauth, namespace: tailscale}, stringData: {client_secret: hunter2}}
 ---
@@ -45,7 +61,7 @@ const KINDS: [(&str, &str); 5] = [
     ("Recorder", "recorders"),
 ];
 /// What neither side's uninstall may take with it.
-const IN_USE: [(&str, &str); 7] = [
+const IN_USE: [(&str, &str); 10] = [
     ("Connector", "router"),
     ("CustomResourceDefinition", "proxygroups.tailscale.com"),
     ("IngressClass", "tailscale"),
@@ -53,6 +69,9 @@ const IN_USE: [(&str, &str); 7] = [
     ("ServiceAccount", "proxies"),
     ("Role", "proxies"),
     ("RoleBinding", "proxies"),
+    ("ServiceAccount", "kube-apiserver-auth-proxy"),
+    ("ClusterRole", "tailscale-auth-proxy"),
+    ("ClusterRoleBinding", "tailscale-auth-proxy"),
 ];
 
 /// Runs a command line that must end with `status`, and gives all that it printed.
@@ -147,6 +166,7 @@ async fn nothing_changes_in_a_dry_run_a_refusal_or_over_the_users_own_file() -> 
     assert!(
         listed.contains("dry run") && !listed.contains("hunter2") && !sandbox.path("pinned.yaml").exists()
     );
+    assert!(listed.contains("The new URL is https://kube-apiserver."), "{listed}");
     assert!(migrate(&sandbox, "--apply -n default", 1).await?.contains("Pass -n tailscale"));
 
     let own = sandbox.write_file("pinned.yaml", "mine: true")?;
@@ -184,6 +204,7 @@ async fn either_release_can_be_uninstalled_and_installed_without_losing_anything
 
     migrate(&sandbox, "--back --upstream-release again --apply", 0).await?;
     helm(&sandbox, "uninstall tailspan").await?;
+    assert!(!sandbox.kube.get("ProxyGroup", "kube-apiserver").await?.is_terminating());
     sandbox.kube.wait_gone("CustomResourceDefinition", "recorders.tailscale.com").await?;
     helm(&sandbox, &format!("install again {}", sandbox.path("old").display())).await?;
     assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
@@ -191,7 +212,7 @@ async fn either_release_can_be_uninstalled_and_installed_without_losing_anything
 }
 
 #[tokio::test]
-async fn a_plain_manifest_is_taken_over_resumed_given_back_and_taken_again() -> Result<()> {
+async fn a_plain_manifest_is_taken_over_resumed_given_back_taken_again_and_removed() -> Result<()> {
     let sandbox = with_operator(None).await?;
     let before = in_use(&sandbox, "/metadata/uid").await?;
     let pod = sandbox.kube.list("Pod", "app=operator").await?.remove(0);
@@ -211,5 +232,14 @@ async fn a_plain_manifest_is_taken_over_resumed_given_back_and_taken_again() -> 
     install_tailspan(&sandbox).await?;
     assert_eq!([replicas(&sandbox, "operator").await?, replicas(&sandbox, "tailspan-dns").await?], [0, 1]);
     assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
+
+    // No service really runs here, so only an empty cluster can be cleared.
+    let clear = "uninstall --everything --apply --confirm tailscale";
+    assert!(tailspan(&sandbox, clear, 1).await?.contains("tailspan-provisioner is not running"));
+    sandbox.kube.delete("Connector", "router").await?;
+    sandbox.kube.delete("ProxyGroup", "kube-apiserver").await?;
+    tailspan(&sandbox, clear, 0).await?;
+    sandbox.kube.wait_gone("CustomResourceDefinition", "proxygroups.tailscale.com").await?;
+    helm(&sandbox, "uninstall tailspan").await?;
     sandbox.finish().await
 }

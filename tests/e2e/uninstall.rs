@@ -31,8 +31,23 @@ apiVersion: tailscale.com/v1alpha1
 kind: ProxyClass
 metadata: {name: plain}
 spec: {}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata: {name: in}
+spec: {type: ingress, replicas: 1}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: shared, namespace: shop, annotations: {tailscale.com/proxy-group: in}}
+spec: {ingressClassName: tailscale, defaultBackend: {service: {name: exposed, port: {number: 80}}}}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata: {name: api}
+spec: {type: kube-apiserver, replicas: 1, kubeAPIServer: {mode: noauth}}
 ";
-const DEVICES: usize = 5;
+const DEVICES: usize = 7;
 const CHILDREN: &str = "tailscale.com/managed";
 
 async fn in_full_use() -> Result<Sandbox> {
@@ -45,6 +60,7 @@ async fn in_full_use() -> Result<Sandbox> {
     eventually("every proxy to log in", async || {
         let secrets = sandbox.kube.list("Secret", CHILDREN).await?;
         ensure!(secrets.iter().filter(|secret| secret.data("device_fqdn").is_some()).count() == DEVICES);
+        ensure!(sandbox.tailnet.services().len() == 2, "a Tailscale Service is missing");
         Ok(())
     })
     .await?;
@@ -106,7 +122,9 @@ async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects(
 
     let stop_when_done = async {
         eventually("the clean-up", async || {
-            for kind in ["Secret", "StatefulSet", "Service", "Role", "ServiceAccount", "EndpointSlice"] {
+            for kind in
+                ["Secret", "StatefulSet", "Service", "Role", "ServiceAccount", "EndpointSlice", "ConfigMap"]
+            {
                 ensure!(sandbox.kube.list(kind, CHILDREN).await?.is_empty(), "a {kind} is left");
             }
             let held =
@@ -123,6 +141,7 @@ async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects(
     )?;
 
     assert_eq!(sandbox.tailnet.deleted_devices().len(), DEVICES);
+    assert!(sandbox.tailnet.services().is_empty());
     assert_eq!(with_finalizers(&sandbox, &["Service", "Ingress"]).await?, [""; 0]);
     sandbox.kube.wait_gone("CustomResourceDefinition", "proxygroups.tailscale.com").await?;
     assert_eq!(sandbox.kube.get("Service", "shop/balanced").await?["spec"]["type"], "ClusterIP");

@@ -9,7 +9,7 @@ use super::procedure::{Kind, Listing, Object};
 use super::values;
 
 /// The name of the chart's group, and its default name on the tailnet.
-const GROUP: &str = "kube-apiserver";
+pub const GROUP: &str = "kube-apiserver";
 const UPSTREAM_IMAGE: &str = "tailscale/k8s-proxy:latest";
 /// The state of the operator's own device.
 pub const OPERATOR_SECRET: &str = "operator";

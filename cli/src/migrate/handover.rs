@@ -112,5 +112,5 @@ pub fn spare(release: &Release, listing: &Listing, objects: &[&Object], plan: &m
             }
         }
     }
-    plan.add(Stage::new("Keep `helm uninstall` from deleting what is in use", changes));
+    plan.add(Stage::new("Tell `helm uninstall` what to leave alone", changes));
 }

@@ -1,6 +1,6 @@
 //! `tailspan migrate`: takes over from the Tailscale operator, or goes back to it, and restarts no proxy.
 
-mod api_proxy;
+pub mod api_proxy;
 mod back;
 mod forward;
 mod gaps;

@@ -8,6 +8,7 @@ use tailspan_resources::names;
 
 use super::{has_our_finalizer, working_files};
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
+use crate::migrate::{api_proxy, handover};
 
 /// The shared account `proxies`, which the chart leaves behind.
 const ACCOUNT: [Kind; 3] = [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
@@ -22,6 +23,11 @@ pub fn plan(listing: &Listing) -> Plan {
     plan.add(delete_resources(listing));
     plan.refusals = refusals(listing, !plan.stages.is_empty());
     plan.add(workloads::stop_tailspan(listing));
+    if let Some(release) = super::release(listing) {
+        // Helm gives up on a release that would have it delete a kind whose CRD is gone.
+        let group = Object { kind: Kind::ProxyGroup, json: json!({"metadata": {"name": api_proxy::GROUP}}) };
+        handover::spare(&release, listing, &[&group], &mut plan);
+    }
 
     let borrowers: Vec<_> =
         workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();

@@ -76,14 +76,8 @@ async fn there_and_back(cluster: &Cluster, upstream: Upstream) -> Result<()> {
     let outcomes = futures::future::join_all(clients.into_iter().map(Client::finish)).await;
 
     steps.remove_everything().await?;
-    ensure!(
-        cluster
-            .kube
-            .get("Service", &format!("{APPS}/exposed"))
-            .await?
-            .items_at("/metadata/finalizers")
-            .is_empty()
-    );
+    let exposed = cluster.kube.get("Service", &format!("{APPS}/exposed")).await?;
+    ensure!(exposed.items_at("/metadata/finalizers").is_empty(), "a finalizer is left");
     outcomes.into_iter().collect()
 }
 
