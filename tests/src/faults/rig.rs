@@ -11,7 +11,7 @@ use super::outline::Outline;
 use super::world::PEER;
 use super::{Interceptor, Relay, World};
 use crate::shared::{Task, random_hex};
-use crate::{Replica, Sandbox, Service, eventually};
+use crate::{Replica, Sandbox, Service, consistently, eventually};
 
 /// Short, so that a take-over costs little time.
 pub const LEASE: Duration = Duration::from_secs(2);
@@ -99,12 +99,23 @@ impl Rig {
         Outline::of(&self.sandbox, self.history.objects())
     }
 
+    async fn ensure_ready(&self) -> Result<()> {
+        for Member { replica, .. } in &self.members {
+            ensure!(replica.is_ready().await, "{:?} is not ready", replica.service());
+        }
+        Ok(())
+    }
+
     async fn finished_outline(&self) -> Result<Outline> {
         eventually("everything to be ready", async || {
             let before = self.outline();
             ensure!(before.unfinished().is_empty(), "{:#?}", before.unfinished());
-            self.sandbox.audit.settle(2 * QUIET).await?;
-            ensure!(self.outline() == before, "it is still changing");
+            // A service without its Lease is silent too, with its work undone.
+            consistently(LEASE + QUIET, "ready services change nothing", async || {
+                ensure!(self.outline() == before, "it is still changing");
+                self.ensure_ready().await
+            })
+            .await?;
             Ok(before)
         })
         .await
@@ -130,9 +141,7 @@ impl Rig {
                 restarted.extend(self.revive()?);
                 let outline = self.outline();
                 ensure!(outline == *reference, "it differs:\n{}", outline.difference(reference));
-                for Member { replica, .. } in &self.members {
-                    ensure!(replica.is_ready().await, "{:?} is not ready", replica.service());
-                }
+                self.ensure_ready().await?;
                 if !last_look {
                     self.sandbox.audit.settle(QUIET).await?;
                 }
