@@ -83,7 +83,8 @@ async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change
     kube.apply_json(&external("shop/db", &[("tailnet-ip", "100.64.0.9"), ("hostname", "db2")])).await?;
     wait_pod(sandbox, "shop/db", |pod| pod["spec"]["serviceAccountName"] == NAME).await?;
     eventually("the rename", async || {
-        Ok(ensure!(sandbox.tailnet.device("db2").is_some_and(|db2| db2.id == device.id)))
+        ensure!(sandbox.tailnet.device("db2").is_some_and(|db2| db2.id == device.id));
+        Ok(())
     })
     .await?;
     assert_eq!(kube.get("Secret", pod.name()).await?.data("db.crt").as_deref(), Some("certificate"));

@@ -10,7 +10,6 @@ use tailspan_sandbox::{
 
 use super::*;
 
-const PARENTS: usize = 200;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Parent number `index`, before or after its edit. Its device is named `p<index>`, then `p<index>-edited`.
@@ -33,7 +32,18 @@ fn parent(index: usize, edited: bool) -> Value {
 }
 
 #[tokio::test]
+async fn twenty_parents_survive_kills_and_tailnet_errors() -> Result<()> {
+    survive(20).await
+}
+
+#[tokio::test]
+#[ignore = "takes minutes; run it with --ignored"]
 async fn two_hundred_parents_survive_kills_and_tailnet_errors() -> Result<()> {
+    survive(200).await
+}
+
+/// `parents` is a multiple of four.
+async fn survive(parents: usize) -> Result<()> {
     let seed = std::env::var("TAILSPAN_SEED").map_or(Ok(1), |text| text.parse())?;
     let builder = Sandbox::builder().services(&[Watcher, Provisioner]);
     let sandbox =
@@ -44,14 +54,14 @@ async fn two_hundred_parents_survive_kills_and_tailnet_errors() -> Result<()> {
 
     let (done, provisioner) = (std::cell::Cell::new(false), sandbox.replica(Provisioner)?);
     let work = async {
-        let outcome = create_edit_and_delete(&sandbox, StdRng::seed_from_u64(seed)).await;
+        let outcome = create_edit_and_delete(&sandbox, parents, StdRng::seed_from_u64(seed)).await;
         done.set(true);
         outcome
     };
     let (_, kills) =
-        try_join(work, disturb(&sandbox, &provisioner, StdRng::seed_from_u64(seed), &done)).await?;
+        try_join(work, disturb(&sandbox, &provisioner, parents, StdRng::seed_from_u64(seed), &done)).await?;
 
-    no_parent_had_two(sets.drain());
+    assert!(no_parent_had_two(sets.drain()) >= parents * 3 / 4);
     let statuses: BTreeSet<_> = sandbox.tailnet.calls().iter().map(|call| call.status).collect();
     assert!(kills >= 3 && statuses.contains(&429) && statuses.contains(&500), "{kills} kills, {statuses:?}");
     assert!(sandbox.tailnet.devices().is_empty(), "{:?}", sandbox.tailnet.devices());
@@ -68,23 +78,24 @@ async fn two_hundred_parents_survive_kills_and_tailnet_errors() -> Result<()> {
     sandbox.finish().await
 }
 
-async fn create_edit_and_delete(sandbox: &Sandbox, mut random: StdRng) -> Result<()> {
+async fn create_edit_and_delete(sandbox: &Sandbox, parents: usize, mut random: StdRng) -> Result<()> {
     let kube = &sandbox.kube;
     let delete = async |index| {
         let parent = parent(index, false);
         kube.delete(parent.str_at("/kind"), &parent.id()).await
     };
-    let mut order: Vec<_> = (0..PARENTS).collect();
+    let mut order: Vec<_> = (0..parents).collect();
     for index in &order {
         kube.apply_json(&parent(*index, false)).await?;
     }
     // Some go at whatever stage they have reached, and the rest are edited at theirs.
     order.shuffle(&mut random);
-    let (early, late) = order.split_at(PARENTS / 4);
+    let (early, late) = order.split_at(parents / 4);
     for (turn, index) in late.iter().enumerate() {
-        let arrived = PARENTS * turn / late.len() / 2;
+        let arrived = parents * turn / late.len() / 2;
         eventually_within(PATIENCE, "progress", async || {
-            Ok(ensure!(sandbox.tailnet.keys().len() >= arrived))
+            ensure!(sandbox.tailnet.keys().len() >= arrived);
+            Ok(())
         })
         .await?;
         kube.apply_json(&parent(*index, true)).await?;
@@ -130,6 +141,7 @@ async fn create_edit_and_delete(sandbox: &Sandbox, mut random: StdRng) -> Result
 async fn disturb(
     sandbox: &Sandbox,
     provisioner: &Replica,
+    parents: usize,
     mut random: StdRng,
     done: &std::cell::Cell<bool>,
 ) -> Result<u32> {
@@ -138,8 +150,11 @@ async fn disturb(
         sandbox.tailnet.fail_next(random.random_range(1..4), Failure::ServerError);
         sandbox.tailnet.fail_next(1, Failure::RateLimited { retry_after_seconds: 1 });
         // By writes and not by time, so that a slow machine sees as many kills, each in the middle of work.
-        let (mark, writes) = (sandbox.audit.mark()?, random.random_range(50..600));
-        let busy = async || Ok(ensure!(done.get() || sandbox.audit.writes(mark)?.len() >= writes));
+        let (mark, writes) = (sandbox.audit.mark()?, random.random_range(parents / 4..parents * 3));
+        let busy = async || {
+            ensure!(done.get() || sandbox.audit.writes(mark)?.len() >= writes);
+            Ok(())
+        };
         eventually_within(PATIENCE, "the provisioner to work", busy).await?;
         provisioner.kill();
         provisioner.start().await?;
@@ -148,7 +163,8 @@ async fn disturb(
     Ok(kills)
 }
 
-fn no_parent_had_two(history: Vec<Change>) {
+/// Returns how many parents had one.
+fn no_parent_had_two(history: Vec<Change>) -> usize {
     let mut present = BTreeMap::<String, BTreeSet<String>>::new();
     for Change { object, deleted } in history {
         let sets = present.entry(object.label("tailscale.com/parent-resource").to_owned()).or_default();
@@ -159,5 +175,5 @@ fn no_parent_had_two(history: Vec<Change>) {
         };
         assert!(sets.len() <= 1, "{} is a second StatefulSet", object.name());
     }
-    assert!(present.len() >= PARENTS * 3 / 4);
+    present.len()
 }

@@ -124,7 +124,11 @@ async fn the_tailnets_refusals_show_on_the_parent(sandbox: &Stage) -> Result<()>
     let failed = kube.wait_condition("Service", "shop/web", READY, "ProxyFailed").await?;
     let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
     let calls = sandbox.tailnet.calls().len();
-    eventually("retries", async || Ok(ensure!(sandbox.tailnet.calls().len() >= calls + 3))).await?;
+    eventually("retries", async || {
+        ensure!(sandbox.tailnet.calls().len() >= calls + 3);
+        Ok(())
+    })
+    .await?;
     assert!(sandbox.audit.writes(mark)?.is_empty(), "a retry rewrites nothing: {failed}");
 
     sandbox.tailnet.allow_tag("tag:prod");

@@ -26,7 +26,11 @@ fn external_name(service: &Value) -> &str {
 async fn stays_on(sandbox: &Sandbox, before: &Value) -> Result<()> {
     let kube = &sandbox.kube;
     kube.wait_for("Service", ID, |service| external_name(service) == external_name(before)).await?;
-    eventually("both ways", async || Ok(ensure!(kube.children("Service", ID).await?.len() == 2))).await?;
+    eventually("both ways", async || {
+        ensure!(kube.children("Service", ID).await?.len() == 2);
+        Ok(())
+    })
+    .await?;
     consistently(Duration::from_secs(2), "the old way is in use", async || {
         ensure!(external_name(&kube.get("Service", ID).await?) == external_name(before));
         ensure!(!sandbox.endpoints(ID).await?.is_empty());
@@ -74,8 +78,11 @@ async fn from_standalone_to_a_group_to_another_and_back(sandbox: &Stage) -> Resu
     sandbox.node.block_logins(false);
     arrives(sandbox, &service, 1).await?;
     for group in ["one", "two"] {
-        eventually("the entry to go", async || Ok(ensure!(sandbox.egress_config(group).await? == json!({}))))
-            .await?;
+        eventually("the entry to go", async || {
+            ensure!(sandbox.egress_config(group).await? == json!({}));
+            Ok(())
+        })
+        .await?;
     }
     sandbox.comes_to_rest().await
 }

@@ -133,7 +133,8 @@ async fn a_class_label_beats_the_annotation_even_beside_the_proxies(sandbox: &St
     sandbox.kube.apply_json(&service).await?;
     wait_pod(sandbox, &service.id(), |pod| pod.label("from") == "label").await?;
     eventually("a device", async || {
-        Ok(ensure!(sandbox.tailnet.devices().iter().any(|d| d.hostname.len() == 63)))
+        ensure!(sandbox.tailnet.devices().iter().any(|d| d.hostname.len() == 63));
+        Ok(())
     })
     .await?;
     sandbox.comes_to_rest().await
