@@ -4,7 +4,12 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod at_rest;
+mod cli;
+mod crds;
 mod demo;
+mod dns_config;
+mod dns_nameserver;
+mod dns_records;
 mod egress_endpoints;
 mod egress_groups;
 mod egress_input;
@@ -13,17 +18,12 @@ mod egress_repair;
 mod fault_guards;
 mod faults;
 mod ha;
+mod migrate;
 mod observability;
+mod proxies;
 mod scaling;
 mod settings;
 mod simulation;
 mod stream;
-mod watcher_stream;
-mod crds;
-mod dns_config;
-mod dns_nameserver;
-mod dns_records;
-mod proxies;
-mod cli;
-mod migrate;
 mod uninstall;
+mod watcher_stream;
