@@ -32,6 +32,14 @@ struct Member<'a> {
     children: Vec<&'a ManagedService>,
 }
 
+/// What a member has in the group already.
+struct Holding<'a> {
+    child: Option<&'a ManagedService>,
+    /// Of `child`, or of the one that it will get.
+    child_name: String,
+    old: Option<(&'a String, &'a EgressEntry)>,
+}
+
 /// The ConfigMap's next contents, as they are being worked out.
 struct Rewrite<'a> {
     scope: &'a Scope<'a>,
@@ -67,10 +75,13 @@ pub fn plan(name: &str, scope: &Scope, cluster_domain: &str) -> Plan {
         changes: BTreeMap::new(),
         plan: Plan::default(),
     };
-    for (parent, member) in members(scope, &group.name) {
-        rewrite.update(&parent, &member);
-    }
+    let members = members(scope, &group.name);
+    let holdings: Vec<_> = members.iter().map(|(parent, member)| rewrite.claim(parent, member)).collect();
+    // First, so that a Service that was deleted and made again gets its old key and not the spare one.
     rewrite.drop_unclaimed();
+    for ((parent, member), holding) in members.iter().zip(holdings) {
+        rewrite.update(parent, member, holding);
+    }
     rewrite.finish()
 }
 
@@ -94,15 +105,22 @@ fn members<'a>(scope: &Scope<'a>, group: &str) -> BTreeMap<Parent, Member<'a>> {
 }
 
 impl<'a> Rewrite<'a> {
-    fn update(&mut self, parent: &Parent, member: &Member<'a>) {
-        let keys = Keys::of(parent);
+    fn claim(&mut self, parent: &Parent, member: &Member<'a>) -> Holding<'a> {
         let child = choose_cluster_ip(member.service, &member.children);
-        let child_name = child.map(|child| child.meta().name.clone());
-        let Some(child_name) = child_name.or_else(|| Some(new_name(member.service?, self.group))) else {
-            return;
-        };
-        let old = keys.find(self.config, &child_name, child).filter(|(key, _)| self.claimed.insert(key));
+        let planned_name = || member.service.map(|service| new_name(service, self.group)).unwrap_or_default();
+        let child_name = child.map_or_else(planned_name, |child| child.meta().name.clone());
+        let old = Keys::of(parent)
+            .find(self.config, &child_name, child)
+            .filter(|(key, _)| self.claimed.insert(key));
+        Holding { child, child_name, old }
+    }
 
+    fn update(
+        &mut self,
+        parent: &Parent,
+        member: &Member<'a>,
+        Holding { child, child_name, old }: Holding<'a>,
+    ) {
         let goes = match member.service {
             Some(service) => {
                 service.meta().deleting || entry::lacked_family(service, &self.reports).is_some()
@@ -120,7 +138,7 @@ impl<'a> Rewrite<'a> {
         {
             return;
         }
-        let is_taken = |key: &str| self.config.entries.contains_key(key) || self.changes.contains_key(key);
+        let (keys, is_taken) = (Keys::of(parent), |key: &str| self.current(key).is_some());
         let key = old.map_or_else(|| keys.for_new_entry(is_taken), |(key, _)| key);
         let draft = entry::draft(service, &host(&child_name, self.scope, self.cluster_domain));
         if let Some(new) = self.revise(key, service, draft, old.map(|(_, entry)| entry), child) {
@@ -165,20 +183,26 @@ impl<'a> Rewrite<'a> {
             .max()
     }
 
+    /// The entry as the changes so far leave it.
+    fn current(&self, key: &str) -> Option<&EgressEntry> {
+        self.changes.get(key).map_or_else(|| self.config.entries.get(key), Option::as_ref)
+    }
+
     /// Whatever takes something away from an entry is confirmed with the Services that it could be for.
     fn change(&mut self, key: &str, new: Option<EgressEntry>, services: &[ObjectKey]) {
-        let old = self.config.entries.get(key);
+        let old = self.current(key);
         let keeps_all = |old: &EgressEntry| {
             new.as_ref().is_some_and(|new| {
                 new.target == old.target && old.ports.iter().all(|p| new.ports.contains(p))
             })
         };
-        if !old.is_none_or(keeps_all) {
+        let takes_away = !old.is_none_or(keeps_all);
+        self.weight =
+            self.weight + new.as_ref().map_or(0, |e| e.weight(key)) - old.map_or(0, |e| e.weight(key));
+        if takes_away {
             services.iter().for_each(|service| self.plan.confirm(self.scope, service));
         }
         self.plan.serves.extend_from_slice(services);
-        self.weight =
-            self.weight + new.as_ref().map_or(0, |e| e.weight(key)) - old.map_or(0, |e| e.weight(key));
         self.changes.insert(key.to_owned(), new);
     }
 

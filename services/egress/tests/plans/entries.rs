@@ -149,3 +149,13 @@ fn a_restored_service_takes_its_children_back() {
     assert_eq!(world.in_use("app/a").meta().name, name);
     assert_eq!(world.children("app/a").len(), 1);
 }
+
+#[test]
+fn a_service_that_is_made_again_while_its_old_entry_lingers_gets_the_usual_key() {
+    let mut world = World::new(false);
+    let child = world.service("app/a", "out", "100.64.0.9", &[80]).run().in_use("app/a").meta().name.clone();
+    world.edit("app/a", json!({"metadata": {"finalizers": []}})).delete(Resource::Service, "app/a");
+    world.delete(Resource::Service, &child).service("app/a", "out", "100.64.0.9", &[80]).run();
+    assert_eq!(world.keys("out"), ["app-a"]);
+    assert_eq!(world.addresses("app/a").len(), 2);
+}
