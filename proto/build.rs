@@ -11,7 +11,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .btree_map(".")
         .type_attribute(".tailspan.v1.Parent", "#[derive(PartialOrd, Ord)]")
         .type_attribute(".tailspan.v1.PortMapping", "#[derive(PartialOrd, Ord)]")
-        .type_attribute(".tailspan.v1.Object.value", "#[allow(clippy::large_enum_variant)]")
+        // Or every object would take the room of the largest kind.
+        .boxed(".tailspan.v1.Object.value")
         .compile_fds(descriptors)?;
     Ok(())
 }

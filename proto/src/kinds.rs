@@ -33,7 +33,7 @@ macro_rules! kinds {
 
             impl From<crate::$name> for Object {
                 fn from(value: crate::$name) -> Self {
-                    Self { value: Some(Value::$name(value)) }
+                    Self { value: Some(Value::$name(Box::new(value))) }
                 }
             }
         )*

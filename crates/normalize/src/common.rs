@@ -69,8 +69,10 @@ pub fn meta(object: &DynamicObject) -> Meta {
 }
 
 pub fn child_meta(object: &DynamicObject) -> Meta {
-    let mut annotations = object.annotations().clone();
-    annotations.retain(|key, _| key != names::TRACEPARENT && key != LAST_APPLIED);
+    let annotations = (object.annotations().iter())
+        .filter(|(key, _)| *key != names::TRACEPARENT && *key != LAST_APPLIED)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
     let controller = object.owner_references().iter().find(|owner| owner.controller == Some(true));
     Meta {
         labels: object.labels().clone(),

@@ -17,6 +17,7 @@ pub mod handover;
 pub mod manifest;
 mod metrics;
 pub mod naming;
+mod pace;
 mod plan;
 mod planner;
 mod queue;

@@ -21,6 +21,14 @@ pub struct Sighting {
     pub objects: Vec<Object>,
     /// The trace context annotation, if this very update changed it.
     pub traceparent: Option<String>,
+    /// When the event arrived, before it was normalized.
+    pub at: SystemTime,
+}
+
+impl Sighting {
+    pub fn gone(resource: Resource, identity: Meta) -> Self {
+        Self { resource, identity, objects: Vec::new(), traceparent: None, at: SystemTime::now() }
+    }
 }
 
 /// The subscriber fell too far behind.
@@ -70,7 +78,7 @@ impl Hub {
             if differs && state.synced.contains(&kind) {
                 let trace = || spans::record(&sighting, &change, old.as_deref(), &state.objects);
                 change.traceparent = span.get_or_insert_with(trace).clone();
-                change.observed_micros = micros_now();
+                change.observed_micros = micros(sighting.at);
                 self.metrics.changes.get_or_create(&[("kind", kind.name())]).inc();
             }
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
@@ -95,7 +103,7 @@ impl Hub {
             .filter_map(|(_, change)| Some(change.object.as_ref()?.meta().clone()))
             .collect();
         for identity in gone {
-            self.publish(Sighting { resource, identity, objects: Vec::new(), traceparent: None });
+            self.publish(Sighting::gone(resource, identity));
         }
     }
 
@@ -141,8 +149,9 @@ fn next_change(
     Some((Change { object: Some(new), removed: false, traceparent, observed_micros }, differs))
 }
 
-fn micros_now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros().try_into().unwrap_or(0))
+fn micros(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH)
+        .map_or(0, |elapsed| elapsed.as_micros().try_into().unwrap_or(0))
 }
 
 impl State {

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -188,18 +188,13 @@ impl Source {
             Event::Apply(object) => self.publish(&object, memory),
             Event::Delete(object) => {
                 memory.traceparents.remove(&name(&object));
-                let identity = identity(&object);
-                self.hub.publish(Sighting {
-                    resource: self.resource,
-                    identity,
-                    objects: Vec::new(),
-                    traceparent: None,
-                });
+                self.hub.publish(Sighting::gone(self.resource, identity(&object)));
             }
         }
     }
 
     fn publish(&self, object: &DynamicObject, memory: &mut Memory) {
+        let at = SystemTime::now();
         let objects = match normalize(self.resource, object, &self.namespace) {
             Ok(objects) => objects,
             // Its last good value stays: a removal would take its proxy down.
@@ -220,6 +215,7 @@ impl Source {
             identity: identity(object),
             objects,
             traceparent,
+            at,
         });
     }
 }

@@ -21,24 +21,20 @@ use self::run::Finished;
 use crate::{
     Controller, Shard,
     chain::{Cause, Chain, LONGEST_TRACE},
+    pace::Pace,
     planner::Planner,
     queue::Queue,
     rival::Rivals,
     writer::Connection,
 };
 
-const LONGEST_REST: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct KeyState {
     running: bool,
     woken_while_running: bool,
-    /// Changes that have woken it since its last run began.
-    changes: usize,
-    /// Its last run served a burst of changes.
-    is_busy: bool,
+    pace: Pace,
     owned: bool,
     retries: u32,
-    not_before: Option<Instant>,
     /// What a direct read found ahead of the stream, and when.
     catching_up: Option<(Vec<ObjectKey>, Instant)>,
     chain: Chain,
@@ -117,7 +113,7 @@ impl<C: Controller> Engine<C> {
         let cause = span.map(|span| Cause { span, object: delta.key.clone(), version, at: Instant::now() });
         for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
             let state = self.state(key);
-            state.changes += 1;
+            state.pace.note_change();
             if let Some(cause) = &cause {
                 state.chain.woken_by(key, cause.clone());
             }
@@ -133,7 +129,7 @@ impl<C: Controller> Engine<C> {
         let state = self.state(key);
         if state.running {
             state.woken_while_running = true;
-        } else if let Some(when) = state.not_before.filter(|when| *when > Instant::now()) {
+        } else if let Some(when) = state.pace.rest_end(Instant::now()) {
             self.queue.set_alarm(key, when);
         } else if self.planner.controller.is_batch(key) {
             self.queue.push(key, || key.to_string());
@@ -176,9 +172,4 @@ impl<C: Controller> Engine<C> {
             self.planner.controller.measure(self.mirror.view());
         }
     }
-}
-
-/// A batch takes at most a quarter of the time, however large it grows.
-fn rest_until(started: Instant) -> Instant {
-    Instant::now() + (started.elapsed() * 3).min(LONGEST_REST)
 }

@@ -9,7 +9,7 @@ use opentelemetry::{
 use tailspan_proto::ObjectKey;
 use tracing::Instrument;
 
-use super::{Engine, rest_until};
+use super::Engine;
 use crate::{
     Controller, Failure, Fault, Plan, Shard, Step, Writer, backoff::doubled, events, request::end_span,
     shadow, writer::Learned,
@@ -96,7 +96,9 @@ impl<C: Controller> Engine<C> {
         let is_batch = self.planner.controller.is_batch(&key);
         let state = self.state(&key);
         state.running = false;
-        state.not_before = (is_batch && state.is_busy).then(|| rest_until(started));
+        if is_batch {
+            state.pace.rest_after_steps(started, now);
+        }
         let woken = std::mem::take(&mut state.woken_while_running);
         let retry_at = now + doubled(FIRST_RETRY, LONGEST_RETRY, state.retries);
         let next_run = match (purpose, result) {

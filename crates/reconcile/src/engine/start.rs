@@ -7,7 +7,7 @@ use std::{
 
 use tailspan_proto::ObjectKey;
 
-use super::{Engine, rest_until, run::Purpose};
+use super::{Engine, run::Purpose};
 use crate::{Controller, Event, Plan, Shard, Step, planner::Planned, shadow};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
@@ -17,8 +17,6 @@ const LONGEST_CATCH_UP: Duration = Duration::from_secs(15);
 const NOTICE_RENEWAL: Duration = Duration::from_secs(20 * 60);
 /// The replica in charge gets this long to make a write before a shadow calls it a difference.
 const SHADOW_PATIENCE: Duration = Duration::from_secs(2);
-/// A batch that was woken no more often than this is in no burst, so resting would only add delay.
-const FEW_CHANGES: usize = 2;
 /// Plans to run before looking at the stream again.
 const PLANS_PER_TURN: usize = 64;
 
@@ -58,7 +56,7 @@ impl<C: Controller> Engine<C> {
         let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), started, owns);
         let state = self.state(key);
         state.owned = plan.is_some();
-        state.is_busy = std::mem::take(&mut state.changes) > FEW_CHANGES;
+        state.pace.note_start();
         if let Some(when) = alarm {
             self.queue.set_alarm(key, when);
         }
@@ -115,7 +113,9 @@ impl<C: Controller> Engine<C> {
             metrics.count_quiet_reconcile(key.kind);
         }
         state.retries = 0;
-        state.not_before = self.planner.controller.is_batch(key).then(|| rest_until(started));
+        if self.planner.controller.is_batch(key) {
+            state.pace.rest_after_quiet_plan(started, Instant::now());
+        }
         if let Some(what) = waiting {
             return state.chain.wait(key, what);
         }
