@@ -16,7 +16,7 @@ async fn only_the_watcher_watches_and_nothing_is_written_at_rest_or_after_restar
     sandbox.egress_group("out", 2).await?;
     sandbox.egress_service("shop/db", "out", &target, &[5432, 9002]).await?;
     sandbox.egress_service("shop/cache", "out", "100.64.0.10", &[6379]).await?;
-    let mark = sandbox.audit.settle(QUIET).await?;
+    let mark = sandbox.audit.settle_with_node(QUIET).await?;
     let keys_and_devices =
         || sandbox.tailnet.calls().iter().filter(|call| !call.path.contains("/oauth/")).count();
     let calls = keys_and_devices();

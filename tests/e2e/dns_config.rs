@@ -18,7 +18,7 @@ async fn change(sb: &Sandbox, nameserver: Value) -> Result<Value> {
 }
 
 async fn assert_quiet_after_restart(sb: &Sandbox) -> Result<()> {
-    let mark = sb.audit.settle(QUIET).await?;
+    let mark = sb.audit.settle_with_node(QUIET).await?;
     sb.replica(Service::Dns)?.restart().await?;
     sb.audit.settle(QUIET).await?;
     let writes = sb.audit.writes(mark)?;

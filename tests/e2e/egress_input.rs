@@ -121,7 +121,7 @@ async fn a_wrong_service_is_told_why_and_disturbs_no_other() -> Result<()> {
     kube.apply_json(&ingress_group).await?;
     sandbox.egress_group("out", 2).await?;
     sandbox.egress_service("shop/db", "out", TARGET, &[5432]).await?;
-    let mark = sandbox.audit.settle(Duration::from_secs(1)).await?;
+    let mark = sandbox.audit.settle_with_node(Duration::from_secs(1)).await?;
     let config = sandbox.egress_config("out").await?;
 
     for (service, cause) in invalid_services() {

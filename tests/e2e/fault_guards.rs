@@ -83,9 +83,9 @@ async fn a_create_arrives_after_its_repeat(rig: &Rig, word: &str, guard: Option<
 
 async fn the_next_watcher_has_not_seen_the_parent(rig: &Rig, word: &str, guard: Option<Guard>) -> Result<()> {
     let (watchers, member) = (rig.members_of(Service::Watcher), rig.member(Service::Egress)?);
-    let stream = member.stream.as_ref().unwrap();
+    let (stream, name) = (member.stream.as_ref().unwrap(), format!("unseen-{word}"));
     watchers[1].api.hold_watches("services");
-    rig.sandbox.egress_service(&format!("shop/unseen-{word}"), "out", TARGET, &[80]).await?;
+    rig.sandbox.egress_service(&format!("shop/{name}"), "out", TARGET, &[80]).await?;
 
     undo(rig, guard);
     let mark = rig.sandbox.audit.mark()?;
@@ -94,7 +94,10 @@ async fn the_next_watcher_has_not_seen_the_parent(rig: &Rig, word: &str, guard: 
     member.replica.start().await?;
     eventually("egress to doubt the Service", async || {
         let requests = rig.sandbox.audit.requests(mark, |r| r.service() == Some(Service::Egress))?;
-        ensure!(requests.iter().any(|r| r.name.contains("unseen") || r.name == "out-egress-config"));
+        // Not a read of its child, after which egress waits for the stream before it goes on.
+        ensure!(
+            requests.iter().any(|r| r.name == "out-egress-config" || (r.verb == "get" && r.name == name))
+        );
         Ok(())
     })
     .await?;

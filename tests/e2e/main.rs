@@ -15,6 +15,7 @@ mod egress_groups;
 mod egress_input;
 mod egress_job;
 mod egress_repair;
+mod egress_writes;
 mod fault_guards;
 mod faults;
 mod ha;

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::node::NODE_USER_AGENT;
 use crate::shared::Shared;
 use crate::{Json, Service, eventually};
 
@@ -61,6 +62,10 @@ impl Request {
     }
 }
 
+fn is_services_write(request: &Request) -> bool {
+    request.service().is_some() && request.is_write() && request.resource != "leases"
+}
+
 /// A position in the log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mark(usize);
@@ -94,15 +99,25 @@ impl Audit {
 
     /// What Tailspan's services wrote, or tried to write, after `mark`, Leases aside.
     pub fn writes(&self, mark: Mark) -> Result<Vec<Request>> {
-        self.requests(mark, |r| r.service().is_some() && r.is_write() && r.resource != "leases")
+        self.requests(mark, is_services_write)
     }
 
     /// Waits until the services have written nothing for `quiet`, and gives that position.
     pub async fn settle(&self, quiet: Duration) -> Result<Mark> {
+        self.wait_for_pause(quiet, is_services_write).await
+    }
+
+    /// The same, for the simulated node and its proxies too, whose every write can give the services work.
+    pub async fn settle_with_node(&self, quiet: Duration) -> Result<Mark> {
+        let counts = |r: &Request| is_services_write(r) || (r.user_agent == NODE_USER_AGENT && r.is_write());
+        self.wait_for_pause(quiet, counts).await
+    }
+
+    async fn wait_for_pause(&self, quiet: Duration, counts: impl Fn(&Request) -> bool) -> Result<Mark> {
         let (mut mark, mut since) = (self.mark()?, Instant::now());
         eventually("the services to stop writing", async || {
             let end = self.mark()?;
-            let writes = self.writes(mark)?;
+            let writes = self.requests(mark, &counts)?;
             mark = end;
             if !writes.is_empty() {
                 since = Instant::now();

@@ -106,7 +106,7 @@ async fn wait_released(sandbox: &Sandbox) -> Result<()> {
 
 /// Checks that a restart sends nothing to Kubernetes or about Tailscale Services, and that no proxy has crashed.
 async fn assert_at_rest(sandbox: &Sandbox) -> Result<()> {
-    let mark = sandbox.audit.settle(Duration::from_secs(3)).await?;
+    let mark = sandbox.audit.settle_with_node(Duration::from_secs(3)).await?;
     let calls = || sandbox.tailnet.calls().iter().filter(|call| call.path.contains("vip-services")).count();
     let before = calls();
     sandbox.replica(Service::Provisioner)?.restart().await?;

@@ -12,9 +12,18 @@ const TRACEPARENT: &str = "tracing.k8s.io/traceparent";
 /// A path lists spans from an ancestor down to a descendant, separated by `>`. Each is a service and a part
 /// of the span's name, such as `egress: POST`, with `*` for anything.
 async fn whole_trace(sandbox: &Sandbox, root: &str, object: &str, paths: &[&str]) -> Result<Trace> {
-    eventually(&format!("the whole trace of {root}"), async || {
-        let is_root = |span: &Span| span.name == root && span.attributes["tailspan.object.name"] == object;
-        let trace = sandbox.traces.all().into_iter().rfind(|trace| trace.root().is_some_and(is_root));
+    let is_root = |span: &Span| span.name == root && span.attributes["tailspan.object.name"] == object;
+    whole_trace_from(sandbox, root, is_root, paths).await
+}
+
+async fn whole_trace_from(
+    sandbox: &Sandbox,
+    what: &str,
+    is_root: impl Fn(&Span) -> bool,
+    paths: &[&str],
+) -> Result<Trace> {
+    eventually(&format!("the whole trace of {what}"), async || {
+        let trace = sandbox.traces.all().into_iter().rfind(|trace| trace.root().is_some_and(&is_root));
         let trace = trace.context("there is no such root")?;
         ensure!(trace.orphans().is_empty(), "a parent is missing:\n{trace}");
         for path in paths {
@@ -172,11 +181,11 @@ async fn a_pipelines_annotation_puts_one_change_in_its_trace_and_not_the_next() 
     })
     .await?;
 
-    sandbox
-        .kube
-        .patch("Service", "shop/db", json!({"spec": {"ports": [{"name": "web", "port": 80}]}}))
-        .await?;
-    let next = whole_trace(&sandbox, "Service changed", "db", &["egress: PATCH */configmaps/"]).await?;
+    let edit = json!({"spec": {"ports": [{"name": "web", "port": 80}]}});
+    let version = sandbox.kube.patch("Service", "shop/db", edit).await?.version().to_string();
+    // By version, as the status that follows is a change to the Service too.
+    let is_edit = |span: &Span| span.attributes.get("tailspan.object.resource_version") == Some(&version);
+    let next = whole_trace_from(&sandbox, "the edit", is_edit, &["egress: PATCH */configmaps/"]).await?;
     assert_ne!(next.id(), PIPELINE);
     sandbox.finish().await
 }

@@ -122,7 +122,7 @@ async fn the_tailnets_refusals_show_on_the_parent(sandbox: &Stage) -> Result<()>
     }
     kube.wait_condition("ProxyGroup", "out", "ProxyGroupReady", "ProxyGroupCreationFailed").await?;
     let failed = kube.wait_condition("Service", "shop/web", READY, "ProxyFailed").await?;
-    let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
+    let mark = sandbox.audit.settle_with_node(Duration::from_secs(2)).await?;
     let calls = sandbox.tailnet.calls().len();
     eventually("retries", async || {
         ensure!(sandbox.tailnet.calls().len() >= calls + 3);

@@ -47,7 +47,15 @@ impl Stage {
 
     /// Waits for the writes to end, and checks that a restart brings no more and that no proxy has crashed.
     pub async fn comes_to_rest(&self) -> Result<()> {
-        let mark = self.audit.settle(Duration::from_secs(3)).await?;
+        // A Pod that starts late would give the provisioner a good reason to write.
+        eventually("the StatefulSet controller to catch up", async || {
+            for set in self.kube.list("StatefulSet", "").await? {
+                ensure!(set["status"]["observedGeneration"] == set["metadata"]["generation"], "{}", set.id());
+            }
+            Ok(())
+        })
+        .await?;
+        let mark = self.audit.settle_with_node(Duration::from_secs(3)).await?;
         self.replica(Provisioner)?.restart().await?;
         consistently(Duration::from_secs(2), "no write after a restart", async || {
             let writes = self.audit.writes(mark)?;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tailspan_sandbox::{Replica, Sandbox, Service, eventually};
+use tailspan_sandbox::{Json, Replica, Sandbox, Service, eventually};
 
 const QUIET: Duration = Duration::from_secs(2);
 
@@ -24,14 +24,15 @@ fn exposed(name: &str) -> Value {
     })
 }
 
-/// Exposes the Services, and waits until each has exactly one proxy, which is ready.
+/// Exposes the Services, and waits until each has exactly one proxy, which has logged in.
 async fn expose(sandbox: &Sandbox, names: &[String]) -> Result<()> {
     for name in names {
         sandbox.kube.apply_json(&exposed(name)).await?;
     }
     for id in names.iter().map(|name| format!("shop/{name}")) {
         sandbox.kube.wait_condition("Service", &id, "TailscaleProxyReady", "True").await?;
-        sandbox.kube.wait_child("StatefulSet", &id).await?;
+        let state = format!("{}-0", sandbox.kube.wait_child("StatefulSet", &id).await?.name());
+        sandbox.kube.wait_for("Secret", &state, |secret| secret.data("device_id").is_some()).await?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ async fn replicas_divide_the_work_and_a_newcomer_takes_a_part_without_a_write() 
     let services = names("web", 24);
     wait_roster(&sandbox, Service::Provisioner).await?;
     expose(&sandbox, &services).await?;
-    let mark = sandbox.audit.settle(QUIET).await?;
+    let mark = sandbox.audit.settle_with_node(QUIET).await?;
 
     let veterans = sandbox.replicas(Service::Provisioner);
     let shares = [worked_on(&veterans[0]), worked_on(&veterans[1])];
@@ -77,7 +77,7 @@ async fn a_replica_paused_past_its_lease_undoes_nothing_and_rejoins() -> Result<
     sandbox.egress_service("shop/second", "out", TARGET, &[80]).await?;
     sandbox.kube.delete("Service", "shop/first").await?;
     sandbox.kube.wait_gone("Service", "shop/first").await?;
-    let mark = sandbox.audit.settle(QUIET).await?;
+    let mark = sandbox.audit.settle_with_node(QUIET).await?;
 
     owner.resume()?;
     wait_roster(&sandbox, Service::Egress).await?;

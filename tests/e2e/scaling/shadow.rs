@@ -20,7 +20,7 @@ async fn shadows_of_the_same_version_beside_settled_services_report_nothing() ->
     sandbox.egress_group("out", 2).await?;
     sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
     expose(&sandbox, &names("web", 1)).await?;
-    let (mark, calls) = (sandbox.audit.settle(QUIET).await?, sandbox.tailnet.calls().len());
+    let (mark, calls) = (sandbox.audit.settle_with_node(QUIET).await?, sandbox.tailnet.calls().len());
 
     let mut shadows = Vec::new();
     for service in Service::CONSUMERS {
@@ -47,10 +47,11 @@ async fn a_shadow_names_the_field_that_it_would_change_and_touches_nothing() -> 
     let sandbox = Sandbox::builder().services(&[Service::Watcher, Service::Provisioner]).start().await?;
     expose(&sandbox, &names("web", 1)).await?;
     let proxy = sandbox.kube.wait_child("StatefulSet", "shop/web-0").await?;
-    let (mark, calls) = (sandbox.audit.settle(QUIET).await?, sandbox.tailnet.calls().len());
+    let (mark, calls) = (sandbox.audit.settle_with_node(QUIET).await?, sandbox.tailnet.calls().len());
 
-    let shadow =
-        shadow(&sandbox, Service::Provisioner)?.env("PROXY_IMAGE", "example.test/proxy:next").start().await?;
+    // A new image alone would first join the queue for its turn.
+    let shadow = shadow(&sandbox, Service::Provisioner)?.env("PROXY_PRIORITY_CLASS_NAME", "high");
+    shadow.env("PROXY_IMAGE", "example.test/proxy:next").start().await?;
     let line: Value =
         serde_json::from_str(&shadow.wait_log("spec.template.spec.containers[0].image").await?)?;
     assert!(

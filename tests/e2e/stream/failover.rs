@@ -36,7 +36,7 @@ async fn consumers_move_from_a_killed_or_frozen_watcher_and_rewrite_nothing() ->
     let sandbox = Sandbox::builder().replicas(Service::Watcher, 2).start().await?;
     let watchers = sandbox.replicas(Service::Watcher);
     with_one_service(&sandbox).await?;
-    let mark = sandbox.audit.settle(QUIET).await?;
+    let mark = sandbox.audit.settle_with_node(QUIET).await?;
 
     watchers[0].kill();
     wait_subscribers(&watchers[1], 3).await?;

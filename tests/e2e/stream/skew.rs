@@ -55,7 +55,7 @@ async fn a_consumer_whose_watcher_lacks_a_kind_or_field_says_so_and_removes_noth
     let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
     sandbox.egress_group("out", 1).await?;
     sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
-    let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
+    let mark = sandbox.audit.settle_with_node(Duration::from_secs(2)).await?;
 
     let earlier: [(fn(&mut Message), _); 2] =
         [(without_services, "Service;"), (without_targets, "Service.target;")];
