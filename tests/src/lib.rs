@@ -33,6 +33,7 @@ mod shared;
 mod subscriber;
 pub mod tailnet;
 pub mod traces;
+pub mod upstream;
 mod wait;
 
 pub use anyhow::Result;
@@ -44,7 +45,7 @@ pub use self::kube::{Json, Kube};
 pub use self::node::{Node, Refresh};
 pub use self::port::Port;
 pub use self::process::Process;
-pub use self::programs::{program, repository};
+pub use self::programs::{link_binaries, program, repository};
 pub use self::replica::{Replica, Service};
 pub use self::sandbox::Sandbox;
 pub use self::subscriber::Subscriber;

@@ -87,7 +87,7 @@ pub(crate) fn scratch() -> Result<PathBuf> {
 }
 
 /// Links Tailspan's binaries into `folder`, where a rebuild cannot disturb them.
-pub(crate) fn link_binaries(folder: &Path) -> Result<()> {
+pub fn link_binaries(folder: &Path) -> Result<()> {
     static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
     let built = BUILT.get_or_init(build).as_ref().map_err(|error| anyhow!("{error:#}"))?;
     fs::create_dir_all(folder)?;

@@ -56,7 +56,8 @@ struct Run {
 }
 
 impl Replica {
-    pub(crate) fn new(service: Service, program: PathBuf, log: PathBuf) -> Result<Self> {
+    /// With no variable but its addresses. [`crate::Sandbox::add`] gives one that is set up for a sandbox.
+    pub fn new(service: Service, program: PathBuf, log: PathBuf) -> Result<Self> {
         let (admin, grpc) = (Arc::new(Port::reserve()?), Arc::new(Port::reserve()?));
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(5));
         let replica =

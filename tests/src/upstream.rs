@@ -1,20 +1,21 @@
-//! Runs Tailscale's operator, with its defaults, in a sandbox.
+//! Runs Tailscale's operator, with its defaults, for the benchmarks to compare with.
 
 use std::fs;
-use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use tailspan_sandbox::{NAMESPACE, Port, Process, Sandbox, eventually};
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
-use tokio_util::task::AbortOnDropHandle;
+
+use crate::shared::Task;
+use crate::{Json, Kube, Process, eventually};
 
 #[derive(clap::Args)]
 #[group(id = "operator", requires_all = ["binary", "crds", "control"])]
 pub struct Args {
-    /// Tailscale's operator. It is run only where the network is loopback alone
+    /// Tailscale's operator. It is run only in a network namespace that has no way out
     #[arg(long = "upstream", value_name = "FILE", required = false)]
     binary: PathBuf,
     /// The folder with its CRDs
@@ -25,69 +26,85 @@ pub struct Args {
     control: SocketAddr,
 }
 
-pub struct Upstream {
-    process: Process,
-    command: Command,
-    log: PathBuf,
-    _front: (Port, AbortOnDropHandle<()>),
+/// What the operator works on.
+pub struct Site<'a> {
+    pub kubeconfig: &'a Path,
+    pub namespace: &'a str,
+    /// Its home, which holds `client_id` and `client_secret`.
+    pub folder: &'a Path,
+    pub log: PathBuf,
+    /// A stand-in for the tailnet's API.
+    pub api: SocketAddr,
+    /// An address of this machine that the proxies can reach.
+    pub host: IpAddr,
+    pub proxy_image: Option<&'a str>,
 }
 
-/// The operator has hosts of Tailscale's built in, which it must not reach.
-pub fn check_seal() -> Result<()> {
-    let ipv4 = fs::read_to_string("/proc/net/route")?;
-    let ipv6 = fs::read_to_string("/proc/net/ipv6_route").unwrap_or_default();
-    let is_sealed = ipv4.lines().count() <= 1 && ipv6.lines().all(|route| route.ends_with(" lo"));
-    ensure!(is_sealed, "--upstream needs a network namespace with only loopback in it; see unshare --net");
-    Ok(())
+pub struct Upstream {
+    /// What it tells its proxies.
+    pub login_server: String,
+    process: Process,
+    _front: Task,
+}
+
+impl Args {
+    /// Installs what its chart would: the CRDs, and the account of standalone proxies.
+    pub async fn install(&self, kube: &Kube, namespace: &str) -> Result<()> {
+        for file in fs::read_dir(&self.crds).context("--upstream-crds")? {
+            for crd in kube.apply(&fs::read_to_string(file?.path())?).await? {
+                kube.wait_condition("crd", crd.name(), "Established", "True").await?;
+            }
+        }
+        let metadata = format!("{{name: proxies, namespace: {namespace}}}");
+        kube.apply(&format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {metadata}}}")).await.map(drop)
+    }
 }
 
 impl Upstream {
-    pub async fn start(args: &Args, sandbox: &Sandbox) -> Result<Self> {
-        for file in fs::read_dir(&args.crds).context("--upstream-crds")? {
-            for crd in sandbox.kube.apply(&fs::read_to_string(file?.path())?).await? {
-                let name = crd["metadata"]["name"].as_str().unwrap_or_default();
-                sandbox.kube.wait_condition("crd", name, "Established", "True").await?;
-            }
-        }
-        // Its chart makes this account for standalone proxies.
-        sandbox.kube.apply(&format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: proxies, namespace: {NAMESPACE}}}}}")).await?;
-        sandbox.control_plane.restart_controllers()?;
-        sandbox.tailnet.allow_tag("tag:k8s-operator");
-
-        let port = Port::reserve()?;
-        let api = sandbox.tailnet.url().trim_start_matches("http://").parse()?;
-        let front = tokio::spawn(route(TcpListener::bind(port.address()).await?, api, args.control));
+    pub async fn start(args: &Args, site: Site<'_>) -> Result<Self> {
+        check_seal()?;
+        let listener = TcpListener::bind((site.host, 0)).await?;
+        let login_server = format!("http://{}", listener.local_addr()?);
         let mut command = Command::new(&args.binary);
         command
             .env_clear()
-            .env("HOME", sandbox.path(""))
-            .env("KUBECONFIG", sandbox.kubeconfig())
-            .env("OPERATOR_NAMESPACE", NAMESPACE)
-            .env("OPERATOR_LOGIN_SERVER", format!("http://{port}"))
-            .env("CLIENT_ID_FILE", sandbox.path("client_id"))
-            .env("CLIENT_SECRET_FILE", sandbox.path("client_secret"))
+            .env("HOME", site.folder)
+            .env("KUBECONFIG", site.kubeconfig)
+            .env("OPERATOR_NAMESPACE", site.namespace)
+            .env("OPERATOR_LOGIN_SERVER", &login_server)
+            .env("CLIENT_ID_FILE", site.folder.join("client_id"))
+            .env("CLIENT_SECRET_FILE", site.folder.join("client_secret"))
+            .envs(site.proxy_image.map(|image| ("PROXY_IMAGE", image)))
             .env("TS_NO_LOGS_NO_SUPPORT", "true")
             // Its device would otherwise wait for an interface besides loopback.
             .env("TS_ASSUME_NETWORK_UP_FOR_TEST", "true");
-        let log = sandbox.logs().join("upstream.log");
-        let process = spawn(&mut command, &log).await?;
-        Ok(Self { process, command, log, _front: (port, AbortOnDropHandle::new(front)) })
+        let front = Task::spawn(route(listener, site.api, args.control));
+        let process = spawn(&mut command, &site.log).await?;
+        Ok(Self { login_server, process, _front: front })
     }
 
     pub fn pid(&self) -> u32 {
         self.process.id()
     }
-
-    pub async fn restart(&mut self) -> Result<()> {
-        self.process.signal(nix::sys::signal::SIGKILL)?;
-        eventually("upstream to end", async || self.process.exit_status().context("it runs")).await?;
-        self.process = spawn(&mut self.command, &self.log).await?;
-        Ok(())
-    }
 }
 
-async fn spawn(command: &mut Command, log: &std::path::Path) -> Result<Process> {
-    fs::write(log, "")?;
+/// The operator has hosts of Tailscale's built in, which it must not reach.
+pub fn check_seal() -> Result<()> {
+    let is_zero = |field: &str| field.bytes().all(|digit| digit == b'0');
+    let (ipv4, ipv6) = (routes("route")?, routes("ipv6_route").unwrap_or_default());
+    let is_local = |destination: &str, gateway: &str| !is_zero(destination) && is_zero(gateway);
+    let is_sealed = ipv4.iter().skip(1).all(|route| is_local(&route[1], &route[2]))
+        && ipv6.iter().all(|route| route[9] == "lo" || is_local(&route[0], &route[4]));
+    ensure!(is_sealed, "--upstream needs a network namespace with no gateway or default route; see unshare");
+    Ok(())
+}
+
+fn routes(table: &str) -> Result<Vec<Vec<String>>> {
+    let text = fs::read_to_string(Path::new("/proc/net").join(table))?;
+    Ok(text.lines().map(|line| line.split_whitespace().map(str::to_owned).collect()).collect())
+}
+
+async fn spawn(command: &mut Command, log: &Path) -> Result<Process> {
     let process = Process::spawn(command, log)?;
     eventually("upstream's controllers", async || {
         ensure!(fs::read_to_string(log)?.contains("Starting workers"), "see {}", log.display());
@@ -103,8 +120,8 @@ async fn route(listener: TcpListener, api: SocketAddr, control: SocketAddr) {
         tokio::spawn(async move {
             let mut start = [0; 16];
             client.peek(&mut start).await?;
-            let is_for_api = start.windows(6).any(|window| window == b" /api/");
-            let mut server = TcpStream::connect(if is_for_api { api } else { control }).await?;
+            let is_for_control = start.starts_with(b"GET /key") || start.starts_with(b"POST /ts2021");
+            let mut server = TcpStream::connect(if is_for_control { control } else { api }).await?;
             client.set_nodelay(true).and(server.set_nodelay(true))?;
             copy_bidirectional(&mut client, &mut server).await
         });

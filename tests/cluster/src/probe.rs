@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tailspan_sandbox::{Json, eventually_within, program};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
+use tokio::time::timeout;
 
 use crate::run::output;
 use crate::tailnet::testbed;
@@ -59,11 +61,32 @@ impl Probe {
 
     /// Opens new connections to `target`, without a pause, from now until [`Load::finish`].
     pub async fn load(&self, target: &str) -> Result<Load> {
-        let mut command = self.command("load", target)?;
+        let (child, lines) = self.start("load", target).await?;
+        Ok(Load { target: target.to_owned(), child, lines })
+    }
+
+    /// How long it takes from the start of `change` until `other` first answers at `target`.
+    pub async fn time_first_answer(
+        &self,
+        target: &str,
+        other: &Probe,
+        change: impl Future<Output = Result<()>>,
+    ) -> Result<Duration> {
+        let (_child, mut lines) = self.start("await", target).await?;
+        let started = Instant::now();
+        change.await?;
+        let answer =
+            timeout(PATIENCE, lines.next_line()).await.with_context(|| format!("{target} is dead"))??;
+        ensure!(answer.as_ref().is_some_and(|answer| answer.starts_with(&other.name)), "{answer:?} answered");
+        Ok(started.elapsed())
+    }
+
+    async fn start(&self, verb: &str, target: &str) -> Result<(Child, Lines<BufReader<ChildStdout>>)> {
+        let mut command = self.command(verb, target)?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let mut lines = BufReader::new(child.stdout.take().context("no output")?).lines();
-        lines.next_line().await?.context("the load did not start")?;
-        Ok(Load { target: target.to_owned(), child, lines })
+        lines.next_line().await?.with_context(|| format!("{verb} did not start"))?;
+        Ok((child, lines))
     }
 
     fn command(&self, verb: &str, target: &str) -> Result<Command> {

@@ -136,7 +136,7 @@ impl Proxy {
 
     fn log_in(&mut self, known: Option<String>, config: &Config) -> Result<()> {
         let tailnet = self.host.tailnet.clone();
-        if config.server_url.as_deref() != Some(tailnet.url()) {
+        if !config.server_url.as_deref().is_some_and(|url| tailnet.answers_at(url)) {
             return Err(crash(format!("ServerURL {:?} is not the tailnet's", config.server_url)));
         }
         if self.host.state.lock().logins_blocked {

@@ -43,6 +43,15 @@ impl Tailnet {
         &self.url
     }
 
+    /// Lets proxies log in through another URL too.
+    pub fn set_alias(&self, url: &str) {
+        self.state.lock().alias = Some(url.to_owned());
+    }
+
+    pub(crate) fn answers_at(&self, url: &str) -> bool {
+        url == self.url || self.state.lock().alias.as_deref() == Some(url)
+    }
+
     pub fn client_secret(&self) -> String {
         self.state.lock().client_secret.clone()
     }

@@ -74,6 +74,8 @@ pub enum Failure {
 #[derive(Default)]
 pub(super) struct State {
     pub(super) client_secret: String,
+    /// Another URL that leads here.
+    pub(super) alias: Option<String>,
     pub(super) scopes: BTreeSet<String>,
     pub(super) owned_tags: BTreeSet<String>,
     pub(super) owns_every_tag: bool,

@@ -34,6 +34,8 @@ enum Command {
     Answer { name: String },
     /// Print the answer to one connection
     Connect(probe::Target),
+    /// Connect over and over, and print the first answer
+    Await(probe::Target),
     /// Connect over and over until standard input ends, then print a report
     Load(probe::Target),
 }
@@ -45,6 +47,7 @@ async fn run(args: Args) -> Result<()> {
         Some(Command::Control) => control::serve().await,
         Some(Command::Answer { name }) => probe::answer(name).await,
         Some(Command::Connect(target)) => target.ask().await.map(|answer| println!("{answer}")),
+        Some(Command::Await(target)) => probe::await_answer(target).await,
         Some(Command::Load(target)) => probe::load(target).await,
     }
 }

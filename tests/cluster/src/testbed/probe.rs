@@ -13,6 +13,7 @@ use crate::PORT;
 use crate::tunnel::{accept_each, read_line};
 
 const DEADLINE: Duration = Duration::from_secs(10);
+const AWAIT_INTERVAL: Duration = Duration::from_millis(40);
 const LOAD_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, clap::Args)]
@@ -57,6 +58,24 @@ pub async fn answer(name: String) -> Result<()> {
         }
     })
     .await
+}
+
+/// Connections start on a clock, as one that starts too early may hang.
+pub async fn await_answer(target: Target) -> Result<()> {
+    let (mut ticks, mut attempts) = (interval(AWAIT_INTERVAL), JoinSet::new());
+    println!("started");
+    loop {
+        tokio::select! {
+            _ = ticks.tick() => {
+                let target = target.clone();
+                attempts.spawn(async move { target.ask().await });
+            }
+            Some(attempt) = attempts.join_next() => if let Ok(answer) = attempt? {
+                println!("{answer}");
+                return Ok(());
+            }
+        }
+    }
 }
 
 /// Connections start on a clock, so that one that hangs hides no outage.

@@ -50,6 +50,9 @@ pub async fn run() -> Result<()> {
     let tailnet = Tailnet::new(config.str_at("/ServerURL"));
     let device = eventually_within(BOOT_TIMEOUT, "a login", async || tailnet.log_in(&login).await).await?;
     let (fqdn, ips) = (format!("{}.", device.name), json!([device.address]).to_string());
+    // Tailscale's operator tells from the profile that a proxy has logged in.
+    let profile = json!({"Config": {"NodeID": device.id}}).to_string();
+    state.report(json!({"_current-profile": "profile-0", "profile-0": profile})).await?;
     state.report(json!({"device_id": device.id, "device_fqdn": fqdn, "device_ips": ips})).await?;
 
     let mut duties = JoinSet::new();

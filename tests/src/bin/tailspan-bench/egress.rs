@@ -10,8 +10,11 @@ use tailspan_sandbox::egress::{READY, service};
 use tailspan_sandbox::kube::Watch;
 use tailspan_sandbox::{Json, Refresh, Sandbox, Service};
 
+use crate::usage::{cpu_seconds, peak_mib};
+
 const WRITE_BUDGET: f64 = 7.0;
-const STALL: Duration = Duration::from_secs(120);
+/// Tailscale's operator works through a whole burst before it turns to the next Service.
+const STALL: Duration = Duration::from_secs(900);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,9 +52,9 @@ pub async fn run(args: Args) -> Result<()> {
         println!("{count:>7}  {kind}");
     }
     for service in Service::ALL {
-        if let Some(peak) = sandbox.replica(service)?.pid().and_then(peak_memory) {
-            println!("{:<20} peak memory {peak}", service.binary());
-        }
+        let pid = sandbox.replica(service)?.pid().context("a service ended")?;
+        let (cpu, peak) = (cpu_seconds(pid)?, peak_mib(pid)?);
+        println!("{:<20} {cpu:.2} s of CPU, peak memory {peak:.0} MiB", service.binary());
     }
     sandbox.finish().await?;
     ensure!(each(writes.len()) <= WRITE_BUDGET, "the budget is {WRITE_BUDGET} writes a Service");
@@ -102,10 +105,4 @@ fn tally(writes: &[Request]) -> BTreeMap<String, usize> {
             .or_default() += 1;
     }
     counts
-}
-
-/// Known on Linux only.
-fn peak_memory(pid: u32) -> Option<String> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    Some(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().to_owned())
 }

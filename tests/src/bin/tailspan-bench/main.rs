@@ -3,7 +3,10 @@
 mod compare;
 mod dns;
 mod egress;
+mod generated;
 mod proxies;
+mod table;
+mod usage;
 
 use anyhow::Result;
 use clap::Parser;
@@ -18,6 +21,8 @@ enum Benchmark {
     Dns(dns::Args),
     /// Takes many Services on one egress group to Ready, and counts the writes
     Egress(egress::Args),
+    /// Drives the four services with up to 100,000 generated objects, and no control plane
+    Generated(generated::Args),
     /// Creates many standalone proxies, with and without latency on the tailnet's API
     Proxies(proxies::Args),
 }
@@ -28,6 +33,7 @@ async fn main() -> Result<()> {
         Benchmark::Compare(args) => compare::run(args).await,
         Benchmark::Dns(args) => dns::run(args).await,
         Benchmark::Egress(args) => egress::run(args).await,
+        Benchmark::Generated(args) => generated::run(args).await,
         Benchmark::Proxies(args) => proxies::run(args).await,
     }
 }

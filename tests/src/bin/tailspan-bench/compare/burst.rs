@@ -9,10 +9,11 @@ use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::egress::{addresses, service};
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
 
-use super::contender::{Arena, contenders};
-use super::table::Table;
+use super::contender::{Arena, TAILSPAN, contenders};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
+use crate::table::Table;
+use crate::usage::{heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";
 const LONE: &str = "One Service on another group meanwhile (s)";
@@ -22,9 +23,9 @@ const OTHER: &str = "lone";
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
     let recording = Recording::make(args.services).await?;
-    for _ in 0..args.rounds {
-        for upstream in contenders(args) {
-            measure(Arena::start(Sandbox::builder(), upstream).await?, args.services, table).await?;
+    for round in 0..args.rounds {
+        for upstream in contenders(args, round) {
+            measure(Arena::start(Sandbox::builder(), upstream).await?, args, table).await?;
         }
         for &concurrency in &args.floor_concurrency {
             recording.replay(concurrency, table).await?;
@@ -33,7 +34,8 @@ pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-async fn measure(mut arena: Arena, services: u16, table: &mut Table) -> Result<()> {
+async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
+    let services = args.services;
     prepare(&arena.sandbox).await?;
     let (name, mark, cpu) = (arena.name(), arena.settle().await?, arena.cpu_seconds()?);
     let (ready, lone) = burst(&arena.sandbox, services).await?;
@@ -43,11 +45,17 @@ async fn measure(mut arena: Arena, services: u16, table: &mut Table) -> Result<(
     table.add("CPU over the burst (s)", name, arena.cpu_seconds()? - cpu);
     table.add("Writes a Service", name, arena.writes(mark)?.len() as f64 / f64::from(services + 1));
 
-    let mark = arena.settle().await?;
-    arena.restart().await?;
-    arena.settle().await?;
-    table.add("Writes at rest and on restart", name, arena.writes(mark)?.len() as f64);
     table.add(DRAINED, name, drain(&arena.sandbox, services).await?.as_secs_f64());
+
+    add_unrelated(&arena.sandbox, args.unrelated).await?;
+    let mark = arena.settle().await?;
+    table.add("Resident memory (MiB)", name, arena.sum(resident_mib)?);
+    table.add("Heap and stacks in that (MiB)", name, arena.sum(heap_mib)?);
+    if name == TAILSPAN {
+        arena.restart_services().await?;
+        arena.settle().await?;
+        table.add("Writes at rest and on restart", name, arena.writes(mark)?.len() as f64);
+    }
     arena.finish().await
 }
 
@@ -141,26 +149,13 @@ impl Recording {
     }
 }
 
-pub async fn memory(args: &Args, table: &mut Table) -> Result<()> {
-    for _ in 0..args.rounds {
-        for upstream in contenders(args) {
-            let arena = Arena::start(Sandbox::builder(), upstream).await?;
-            prepare(&arena.sandbox).await?;
-            burst(&arena.sandbox, args.services).await?;
-            // Headless, as the API server gets ever slower at handing out cluster IPs.
-            let create = async |number| {
-                let metadata =
-                    json!({"name": format!("other{number}"), "labels": {"app": format!("app{number}")}});
-                let spec = json!({"clusterIP": "None", "ports": [{"name": "http", "port": 80}]});
-                let service =
-                    json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
-                arena.sandbox.kube.create(&service).await.map(drop)
-            };
-            stream::iter(0..args.unrelated).map(create).buffer_unordered(16).try_collect::<()>().await?;
-            arena.settle().await?;
-            table.add("Resident memory (MiB)", arena.name(), arena.resident_mib()?);
-            arena.finish().await?;
-        }
-    }
-    Ok(())
+/// Headless, as the API server gets ever slower at handing out cluster IPs.
+async fn add_unrelated(sandbox: &Sandbox, count: u16) -> Result<()> {
+    let create = async |number| {
+        let metadata = json!({"name": format!("other{number}"), "labels": {"app": format!("app{number}")}});
+        let spec = json!({"clusterIP": "None", "ports": [{"name": "http", "port": 80}]});
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
+        sandbox.kube.create(&service).await.map(drop)
+    };
+    stream::iter(0..count).map(create).buffer_unordered(16).try_collect().await
 }

@@ -1,13 +1,14 @@
 //! A fresh sandbox with one operator in it, and what that operator uses.
 
-use std::fs;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tailspan_sandbox::audit::Request;
-use tailspan_sandbox::{Builder, Mark, Refresh, Replica, Sandbox};
+use tailspan_sandbox::upstream::{self, Site, Upstream};
+use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
 
-use super::upstream::{self, Upstream};
+use crate::usage::cpu_seconds;
 
 pub const TAILSPAN: &str = "Tailspan";
 /// No operator waits this long between the steps of one job.
@@ -19,9 +20,10 @@ pub struct Arena {
     pub sandbox: Sandbox,
 }
 
-/// Tailspan, then Tailscale's operator if there is one.
-pub fn contenders(args: &super::Args) -> impl Iterator<Item = Option<&upstream::Args>> {
-    [None].into_iter().chain(args.upstream.as_ref().map(Some))
+/// Tailspan, then Tailscale's operator if it takes part in this round.
+pub fn contenders(args: &super::Args, round: u8) -> impl Iterator<Item = Option<&upstream::Args>> {
+    let takes_part = args.upstream_rounds.is_none_or(|rounds| round < rounds);
+    [None].into_iter().chain(args.upstream.as_ref().filter(|_| takes_part).map(Some))
 }
 
 impl Arena {
@@ -31,7 +33,7 @@ impl Arena {
         let sandbox = builder.env("OTEL_TRACES_EXPORTER", "none").start().await?;
         sandbox.node.set_refresh(Refresh::AtOnce);
         let upstream = match upstream {
-            Some(args) => Some(Upstream::start(args, &sandbox).await?),
+            Some(args) => Some(start_upstream(args, &sandbox).await?),
             None => None,
         };
         Ok(Self { upstream, sandbox })
@@ -41,15 +43,11 @@ impl Arena {
         if self.upstream.is_some() { "upstream" } else { TAILSPAN }
     }
 
-    pub async fn restart(&mut self) -> Result<()> {
+    pub async fn restart_services(&self) -> Result<()> {
         for replica in self.sandbox.all_replicas() {
             replica.restart().await?;
         }
-        self.sandbox.wait_ready().await?;
-        match &mut self.upstream {
-            Some(upstream) => upstream.restart().await,
-            None => Ok(()),
-        }
+        self.sandbox.wait_ready().await
     }
 
     /// The operator's writes, Leases and Events aside.
@@ -76,16 +74,11 @@ impl Arena {
     }
 
     pub fn cpu_seconds(&self) -> Result<f64> {
-        self.processes().into_iter().map(cpu_seconds).sum()
+        self.sum(cpu_seconds)
     }
 
-    pub fn resident_mib(&self) -> Result<f64> {
-        let resident = |pid| {
-            let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-            let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
-            Ok(kib.context("no VmRSS")?.parse::<f64>()? / 1024.0)
-        };
-        self.processes().into_iter().map(resident).sum()
+    pub fn sum(&self, usage: fn(u32) -> Result<f64>) -> Result<f64> {
+        self.processes().into_iter().map(usage).sum()
     }
 
     pub async fn finish(self) -> Result<()> {
@@ -98,9 +91,20 @@ pub fn is_work(request: &Request) -> bool {
     request.is_write() && !["leases", "events"].contains(&request.resource.as_str())
 }
 
-/// User and system time together. Linux counts them in hundredths of a second.
-pub fn cpu_seconds(pid: u32) -> Result<f64> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
-    let after_name = stat.rsplit_once(") ").context("no process name")?.1;
-    after_name.split(' ').skip(11).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+async fn start_upstream(args: &upstream::Args, sandbox: &Sandbox) -> Result<Upstream> {
+    args.install(&sandbox.kube, NAMESPACE).await?;
+    sandbox.control_plane.restart_controllers()?;
+    sandbox.tailnet.allow_tag("tag:k8s-operator");
+    let site = Site {
+        kubeconfig: &sandbox.kubeconfig(),
+        namespace: NAMESPACE,
+        folder: &sandbox.path(""),
+        log: sandbox.logs().join("upstream.log"),
+        api: sandbox.tailnet.url().trim_start_matches("http://").parse()?,
+        host: Ipv4Addr::LOCALHOST.into(),
+        proxy_image: None,
+    };
+    let upstream = Upstream::start(args, site).await?;
+    sandbox.tailnet.set_alias(&upstream.login_server);
+    Ok(upstream)
 }

@@ -6,19 +6,16 @@ mod floor;
 mod scaling;
 mod standalone;
 mod stream;
-mod table;
-mod upstream;
 
 use anyhow::Result;
+use tailspan_sandbox::upstream;
 
-use self::table::Table;
+use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Workload {
-    /// Many Services on one group, one on another meanwhile, then a proxy Pod's end
+    /// Many Services on one group, one on another meanwhile, a proxy Pod's end, then memory
     Burst,
-    /// Memory after a burst, beside many Services that are none of ours
-    Memory,
     /// Many standalone proxies, with a slow tailnet API
     Standalone,
     /// From the watcher to 20 subscribers
@@ -35,10 +32,13 @@ pub struct Args {
     workloads: Vec<Workload>,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
+    /// In how many of them Tailscale's operator takes part [default: all]
+    #[arg(long)]
+    upstream_rounds: Option<u8>,
     /// Services in a burst
     #[arg(long, default_value_t = 900, value_parser = clap::value_parser!(u16).range(10..=4000))]
     services: u16,
-    /// Other Services, for the memory workload
+    /// Other Services, which are added before memory is measured
     #[arg(long, default_value_t = 10_000)]
     unrelated: u16,
     /// Requests at once that the floor tries
@@ -60,7 +60,6 @@ pub async fn run(args: Args) -> Result<()> {
         let mut table = Table::default();
         match workload {
             Workload::Burst => burst::run(&args, &mut table).await?,
-            Workload::Memory => burst::memory(&args, &mut table).await?,
             Workload::Standalone => standalone::run(&args, &mut table).await?,
             Workload::Stream => stream::run(&args, &mut table).await?,
             Workload::Growth => scaling::growth(&args, &mut table).await?,

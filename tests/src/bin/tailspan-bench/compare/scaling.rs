@@ -3,10 +3,11 @@
 use anyhow::Result;
 use tailspan_sandbox::{Mark, Replica, Sandbox, Service};
 
-use super::contender::{Arena, cpu_seconds};
-use super::table::Table;
+use super::contender::Arena;
 use super::{Args, standalone};
 use crate::egress::{all_ready, create};
+use crate::table::Table;
+use crate::usage::{cpu_seconds, resident_mib};
 
 /// Low enough that the tailnet's limit binds, and not the API server.
 const TAILNET_RATE: u32 = 2;
@@ -17,11 +18,11 @@ pub async fn growth(args: &Args, table: &mut Table) -> Result<()> {
         for (services, groups) in [(400, 1), (4000, 1), (400, 10)] {
             let arena = Arena::start(Sandbox::builder(), None).await?;
             let names = create_groups(&arena, groups).await?;
-            let (cpu, memory) = (arena.cpu_seconds()?, arena.resident_mib()?);
+            let (cpu, memory) = (arena.cpu_seconds()?, arena.sum(resident_mib)?);
             fill(&arena, services, &names).await?;
             let (name, count) = (format!("{services} Services, {groups} groups"), f64::from(services));
             table.add("CPU a Service (ms)", &name, (arena.cpu_seconds()? - cpu) * 1000.0 / count);
-            table.add("Memory a Service (KiB)", &name, (arena.resident_mib()? - memory) * 1024.0 / count);
+            table.add("Memory a Service (KiB)", &name, (arena.sum(resident_mib)? - memory) * 1024.0 / count);
             arena.finish().await?;
         }
     }

@@ -8,9 +8,9 @@ use serde_json::json;
 use tailspan_sandbox::{NAMESPACE, Sandbox};
 
 use super::contender::{Arena, contenders};
-use super::table::Table;
 use super::{Args, floor};
 use crate::egress::count_objects;
+use crate::table::Table;
 
 const PROXIES: u16 = 200;
 const WRITTEN: &str = "200 standalone proxies to all children written (s)";
@@ -22,8 +22,8 @@ pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
     let recording = floor::recording(&arena.sandbox, mark)?;
     arena.finish().await?;
 
-    for _ in 0..args.rounds {
-        for upstream in contenders(args) {
+    for round in 0..args.rounds {
+        for upstream in contenders(args, round) {
             let arena = Arena::start(Sandbox::builder(), upstream).await?;
             arena.settle().await?;
             table.add(WRITTEN, arena.name(), provision(&arena.sandbox, PROXIES).await?.as_secs_f64());

@@ -11,7 +11,7 @@ use tailspan_sandbox::{NAMESPACE, Sandbox, Service, Subscriber};
 
 use super::Args;
 use super::contender::{Arena, TAILSPAN};
-use super::table::Table;
+use crate::table::Table;
 
 const SUBSCRIBERS: usize = 20;
 const WRITES: usize = 3000;

@@ -1,0 +1,31 @@
+//! What a process uses, as Linux reports it.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+
+/// User and system time together. Linux counts them in hundredths of a second.
+pub fn cpu_seconds(pid: u32) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let after_name = stat.rsplit_once(") ").context("no process name")?.1;
+    after_name.split(' ').skip(11).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+}
+
+pub fn resident_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "VmRSS:")
+}
+
+/// The part of that which is not the program's own file.
+pub fn heap_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "RssAnon:")
+}
+
+pub fn peak_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "VmHWM:")
+}
+
+fn status_mib(pid: u32, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+    Ok(kib.with_context(|| format!("no {field}"))?.parse::<f64>()? / 1024.0)
+}
