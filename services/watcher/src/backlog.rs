@@ -1,12 +1,10 @@
 //! What one subscriber has yet to be sent: at most the latest value of each object.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::collections::{HashMap, VecDeque};
 
-use prost::Message as _;
-use tailspan_proto::{Change, Changes, Kind, ObjectKey, Synced, subscribe_response::Message};
+use tailspan_proto::{Changes, Kind, ObjectKey, Synced, subscribe_response::Message};
+
+use crate::packed::Packed;
 
 /// A message takes changes until it is this long. With one more object it stays under gRPC's 4 MiB.
 const CHUNK_BYTES: usize = 256 * 1024;
@@ -21,13 +19,13 @@ enum Item {
 #[derive(Default)]
 pub struct Backlog {
     order: VecDeque<Item>,
-    latest: HashMap<ObjectKey, Arc<Change>>,
+    latest: HashMap<ObjectKey, Packed>,
     removals: usize,
     overflowed: bool,
 }
 
 impl Backlog {
-    pub fn push(&mut self, key: &ObjectKey, change: &Arc<Change>) {
+    pub fn push(&mut self, key: &ObjectKey, change: &Packed) {
         if self.overflowed {
             return;
         }
@@ -61,8 +59,8 @@ impl Backlog {
                 Some(Item::Object(key)) => {
                     let Some(change) = self.latest.remove(&key) else { continue };
                     self.removals -= usize::from(change.removed);
-                    bytes += change.encoded_len();
-                    changes.push(Arc::unwrap_or_clone(change));
+                    bytes += change.size();
+                    changes.push(change.unpack());
                 }
                 None => break,
             }
@@ -73,14 +71,17 @@ impl Backlog {
 
 #[cfg(test)]
 mod tests {
-    use tailspan_proto::{Backend, Meta, Object};
+    use tailspan_proto::{Backend, Change, Meta, Object};
 
     use super::*;
 
     fn push(backlog: &mut Backlog, name: &str, value: &str, removed: bool) {
         let meta = Some(Meta { name: name.into(), ..Meta::default() });
         let object = Object::from(Backend { meta, cluster_ip: value.into(), ..Backend::default() });
-        backlog.push(&object.key(), &Arc::new(Change { object: Some(object), removed, ..Change::default() }));
+        backlog.push(
+            &object.key(),
+            &Packed::new(&Change { object: Some(object), removed, ..Change::default() }),
+        );
     }
 
     fn drain(backlog: &mut Backlog) -> Vec<Message> {

@@ -9,6 +9,7 @@ mod backlog;
 mod contact;
 mod hub;
 mod metrics;
+mod packed;
 mod server;
 mod source;
 mod spans;

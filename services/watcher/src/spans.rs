@@ -1,6 +1,6 @@
 //! The span with which a change enters its trace.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use opentelemetry::{
     Context, KeyValue,
@@ -9,14 +9,14 @@ use opentelemetry::{
 use tailspan_proto::{Change, Meta, ObjectKey};
 use tailspan_telemetry::trace;
 
-use crate::hub::Sighting;
+use crate::{hub::Sighting, packed::Packed};
 
 /// Records the span, and returns its context for the stream.
 pub fn record(
     sighting: &Sighting,
     change: &Change,
     old: Option<&Change>,
-    objects: &BTreeMap<ObjectKey, Arc<Change>>,
+    objects: &BTreeMap<ObjectKey, Packed>,
 ) -> String {
     let Sighting { resource, identity, .. } = sighting;
     let action = action(change, old);
@@ -29,7 +29,7 @@ pub fn record(
             KeyValue::new("tailspan.object.resource_version", identity.resource_version.clone()),
         ]);
     let parent = (sighting.traceparent.as_deref().and_then(trace::from_traceparent))
-        .or_else(|| trace::from_traceparent(ongoing_deletion(change, old, objects)?))
+        .or_else(|| trace::from_traceparent(&ongoing_deletion(change, old, objects)?))
         .map_or_else(Context::new, |parent| Context::new().with_remote_span_context(parent));
     let context = trace::start_derived(
         span,
@@ -51,13 +51,16 @@ fn action(change: &Change, old: Option<&Change>) -> &'static str {
 
 /// A delete request cannot carry an annotation. So whatever happens to a terminating object or to its
 /// children joins the trace in which it began to terminate.
-fn ongoing_deletion<'a>(
+fn ongoing_deletion(
     change: &Change,
-    old: Option<&'a Change>,
-    objects: &'a BTreeMap<ObjectKey, Arc<Change>>,
-) -> Option<&'a str> {
-    let parent = meta(change)?.parent.as_ref().and_then(|parent| objects.get(&parent.key())).map(Arc::as_ref);
-    old.into_iter().chain(parent).find(|change| is_deleting(change)).map(|change| change.traceparent.as_str())
+    old: Option<&Change>,
+    objects: &BTreeMap<ObjectKey, Packed>,
+) -> Option<String> {
+    if let Some(old) = old.filter(|old| is_deleting(old)) {
+        return Some(old.traceparent.clone());
+    }
+    let parent = objects.get(&meta(change)?.parent.as_ref()?.key())?;
+    parent.deleting.then(|| parent.unpack().traceparent)
 }
 
 fn meta(change: &Change) -> Option<&Meta> {
