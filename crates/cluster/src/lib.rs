@@ -7,10 +7,9 @@ mod domain;
 use anyhow::Context as _;
 pub use domain::Domain;
 use http::header::{HeaderValue, USER_AGENT};
-use kube::client::Body;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
-use tailspan_telemetry::{VERSION, trace};
+use tailspan_telemetry::VERSION;
 
 pub use crate::watched::{WatchArgs, Watched};
 
@@ -53,22 +52,4 @@ pub async fn kube_config() -> anyhow::Result<Config> {
             .with_context(|| format!("cannot use {} (KUBECONFIG)", path.display())),
         None => Config::incluster().context("KUBECONFIG is not set, and this is not a Pod with an account"),
     }
-}
-
-/// A handle on `client` whose requests carry the span that is current now as their `traceparent`.
-///
-/// A layer in the client could not do this: kube sends requests from a task of its own, where the caller's
-/// span is not current.
-pub fn traced(client: &Client) -> Client {
-    let traceparent = opentelemetry::Context::map_current(trace::traceparent);
-    let Some(traceparent) = traceparent.and_then(|text| HeaderValue::try_from(text).ok()) else {
-        return client.clone();
-    };
-    let inner = client.clone();
-    let send = tower::service_fn(move |mut request: http::Request<Body>| {
-        request.headers_mut().insert("traceparent", traceparent.clone());
-        let inner = inner.clone();
-        async move { inner.send(request).await }
-    });
-    Client::new(send, client.default_namespace())
 }

@@ -9,7 +9,6 @@ use kube::{
 };
 use opentelemetry::{
     Context, KeyValue,
-    context::FutureExt,
     trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt},
 };
 use serde_json::{Value, json};
@@ -45,7 +44,8 @@ impl Writer {
         let context = Context::current_with_span(route.span(&method, server).start(&trace::tracer()));
         let annotates =
             target.is_child && part == Part::Main && [Method::POST, Method::PATCH].contains(&method);
-        if let Some(traceparent) = trace::traceparent(&context).filter(|_| annotates) {
+        let traceparent = trace::traceparent(&context);
+        if let Some(traceparent) = traceparent.as_ref().filter(|_| annotates) {
             json_patch::merge(
                 &mut body,
                 &json!({ "metadata": { "annotations": { names::TRACEPARENT: traceparent } } }),
@@ -56,15 +56,14 @@ impl Writer {
             Part::PodStatus => "application/strategic-merge-patch+json",
             Part::Main | Part::Status => "application/merge-patch+json",
         };
-        let request =
+        let mut request =
             http::Request::builder().method(&method).uri(&route.path).header(CONTENT_TYPE, content_type);
+        if let Some(traceparent) = traceparent {
+            request = request.header("traceparent", traceparent);
+        }
         let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
-        let sent = async {
-            tailspan_cluster::traced(client)
-                .request::<DynamicObject>(request.map_err(kube::Error::HttpError)?)
-                .await
-        };
-        let answer = tokio::time::timeout(DEADLINE, sent.with_context(context.clone())).await;
+        let sent = async { client.request::<DynamicObject>(request.map_err(kube::Error::HttpError)?).await };
+        let answer = tokio::time::timeout(DEADLINE, sent).await;
 
         let action = format!("cannot {} {target}", verb(&method));
         let (code, result) = match answer {
