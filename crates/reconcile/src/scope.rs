@@ -150,6 +150,10 @@ impl<'a> Scope<'a> {
         attempt
     }
 
+    pub fn orphan_grace(&self) -> Duration {
+        self.orphan_grace
+    }
+
     /// For a key whose own object is absent: whether its children may go yet. They may at once if we
     /// saw the object before it went, and otherwise after a grace period, by default [`ORPHAN_GRACE`].
     pub fn may_remove_orphans(&self) -> bool {
