@@ -31,7 +31,7 @@ pub struct ControlPlane {
     // Declared in the order in which they stop.
     controller_manager: Shared<Option<Process>>,
     api_server: Shared<Option<Process>>,
-    _etcd: Process,
+    etcd: Process,
     ports: Ports,
     state: PathBuf,
     logs: PathBuf,
@@ -74,7 +74,7 @@ impl ControlPlane {
         let plane = Self {
             controller_manager: Shared::default(),
             api_server: Shared::default(),
-            _etcd: etcd,
+            etcd,
             ports,
             state: state.to_owned(),
             logs: logs.to_owned(),
@@ -94,6 +94,13 @@ impl ControlPlane {
     /// The administrator's kubeconfig file.
     pub fn kubeconfig(&self) -> PathBuf {
         self.state.join("kubeconfig")
+    }
+
+    /// Of etcd, the API server and the controller manager.
+    pub fn pids(&self) -> Vec<u32> {
+        let others =
+            [&self.api_server, &self.controller_manager].map(|held| held.lock().as_ref().map(Process::id));
+        others.into_iter().flatten().chain([self.etcd.id()]).collect()
     }
 
     /// Kills the API server. etcd keeps the data.

@@ -20,13 +20,10 @@ const STALL: Duration = Duration::from_secs(900);
 pub struct Args {
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..))]
     services: u16,
-    /// Export no spans
-    #[arg(long)]
-    no_tracing: bool,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let sandbox = Sandbox::builder().env("OTEL_SDK_DISABLED", args.no_tracing).start().await?;
+    let sandbox = Sandbox::start().await?;
     sandbox.node.set_refresh(Refresh::WhenNudgedPaced);
     sandbox.egress_group("out", 2).await?;
     let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;

@@ -6,6 +6,7 @@ mod egress;
 mod generated;
 mod proxies;
 mod table;
+mod tracing;
 mod usage;
 
 use anyhow::Result;
@@ -25,6 +26,8 @@ enum Benchmark {
     Generated(generated::Args),
     /// Creates many standalone proxies, with and without latency on the tailnet's API
     Proxies(proxies::Args),
+    /// Times a burst of egress Services with tracing off and on
+    Tracing(tracing::Args),
 }
 
 #[tokio::main]
@@ -35,5 +38,6 @@ async fn main() -> Result<()> {
         Benchmark::Egress(args) => egress::run(args).await,
         Benchmark::Generated(args) => generated::run(args).await,
         Benchmark::Proxies(args) => proxies::run(args).await,
+        Benchmark::Tracing(args) => tracing::run(args).await,
     }
 }

@@ -34,6 +34,8 @@ pub fn by_object(requests: &[Request]) -> Vec<Vec<&Request>> {
         chains.resize(chains.len().max(place + 1), Vec::new());
         chains[place].push(request);
     }
+    // The log can show a create after the patch that answered it.
+    chains.iter_mut().for_each(|chain| chain.sort_by_key(|request| request.verb != "create"));
     chains
 }
 
