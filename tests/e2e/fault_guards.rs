@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use reqwest::Method;
+use serde_json::json;
+use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::faults::{Guard, Rig};
-use tailspan_sandbox::{Json, Result, Service, egress, eventually};
+use tailspan_sandbox::{Json, NAMESPACE, Result, Service, egress, eventually};
 
 /// Longer than the rig's grace for orphans.
 const QUIET: Duration = Duration::from_secs(3);
@@ -29,6 +31,57 @@ async fn stale_views_are_harmless_to_devices_only_because_of_their_guards() -> R
     prove(&mut rig, Guard::UidPreconditions, "device 1 of proxygroup", a_delete_arrives_after_a_new_life)
         .await?;
     rig.finish().await
+}
+
+/// The other guards keep the cluster right without these two, so their absence shows as waste.
+#[tokio::test]
+async fn no_create_is_repeated_and_no_key_left_over_only_because_of_their_guards() -> Result<()> {
+    let rig = Rig::start(1).await?;
+    rig.sandbox.egress_group("out", 1).await?;
+    assert_eq!(creates_of_a_slice_that_the_stream_lacks(&rig, "guarded", None).await?, 1);
+    assert!(creates_of_a_slice_that_the_stream_lacks(&rig, "bare", Some(Guard::Overlay)).await? > 1);
+
+    assert_eq!(usable_keys_after_a_failed_write(&rig, "guarded").await?, 0);
+    rig.sandbox.tailnet.ignore_revocations(true);
+    assert!(usable_keys_after_a_failed_write(&rig, "bare").await? > 0);
+    rig.finish().await
+}
+
+async fn creates_of_a_slice_that_the_stream_lacks(
+    rig: &Rig,
+    word: &str,
+    guard: Option<Guard>,
+) -> Result<usize> {
+    let (sandbox, mark, id) = (&rig.sandbox, rig.sandbox.audit.mark()?, format!("shop/slice-{word}"));
+    let creates = || {
+        let is_create =
+            |r: &Request| r.verb == "create" && r.resource == "endpointslices" && r.name.contains(word);
+        anyhow::Ok(sandbox.audit.requests(mark, is_create)?.len())
+    };
+    rig.member(Service::Watcher)?.api.hold_watches("endpointslices");
+    undo(rig, guard);
+    sandbox.kube.apply_json(&egress::service(&id, "out", TARGET, &[80])).await?;
+    eventually("a route or a repeat", async || {
+        let is_routed = sandbox.kube.get("Service", &id).await?.condition(egress::READY)["status"] == "True";
+        ensure!(is_routed || creates()? > 1);
+        Ok(())
+    })
+    .await?;
+    undo(rig, None);
+    rig.heal()?;
+    sandbox.wait_routed(&id).await?;
+    creates()
+}
+
+async fn usable_keys_after_a_failed_write(rig: &Rig, word: &str) -> Result<usize> {
+    let (sandbox, secret) = (&rig.sandbox, format!("{word}-0-config"));
+    let metadata = json!({"namespace": NAMESPACE, "name": secret});
+    sandbox.kube.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})).await?;
+    sandbox.kube.apply_json(&egress::group(word, 1)).await?;
+    sandbox.kube.wait_event("ProxyGroup", word, "lacks the label").await?;
+    sandbox.kube.delete("Secret", &secret).await?;
+    sandbox.egress_group(word, 1).await?;
+    Ok(sandbox.tailnet.keys().iter().filter(|key| key.is_usable()).count())
 }
 
 /// A scenario is given a word with which to make its names unique, and undoes the guard where it matters.

@@ -32,6 +32,8 @@ pub enum Guard {
     UidPreconditions,
     /// A device outlasts its Pod: the StatefulSet is deleted in the foreground, and the Pod read directly.
     RemovalOrder,
+    /// A reply stands in for the stream until that catches up. Undone for EndpointSlices.
+    Overlay,
 }
 
 /// A write that its sender has sent and the API server has not yet received.
@@ -202,6 +204,9 @@ impl Interceptor {
         if response.status().is_success() {
             self.count_write();
         }
+        if hides_version(without, &uri) {
+            return without_version(response).await;
+        }
         let mut faults = self.faults.lock();
         if faults.replies_to_lose > 0 {
             faults.replies_to_lose -= 1;
@@ -246,7 +251,8 @@ async fn handle(
         let written = tokio::spawn(proxy.write(method, uri, headers, body)).await;
         return written.ok().and_then(Result::ok).unwrap_or_else(broken_connection);
     }
-    if proxy.faults.lock().without.is_some_and(|guard| is_guarding_read(guard, uri.path())) {
+    let without = proxy.faults.lock().without;
+    if without.is_some_and(|guard| is_guarding_read(guard, uri.path())) {
         let status =
             json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "message": "", "code": 404});
         return (StatusCode::NOT_FOUND, axum::Json(status)).into_response();
@@ -254,6 +260,9 @@ async fn handle(
     let is_watch = uri.query().is_some_and(|query| query.contains("watch=true"));
     let watched = uri.path().rsplit('/').next().filter(|_| is_watch).map(str::to_owned);
     match proxy.send(method, &uri, headers, body).await {
+        Ok(response) if !is_watch && hides_version(without, &uri) => {
+            without_version(response).await.unwrap_or_else(|_| broken_connection())
+        }
         Ok(response) => proxy.relay(response, watched),
         Err(_) => broken_connection(),
     }
@@ -266,6 +275,17 @@ fn is_guarding_read(guard: Guard, path: &str) -> bool {
         Guard::RemovalOrder => path.contains("/pods/"),
         _ => false,
     }
+}
+
+fn hides_version(without: Option<Guard>, uri: &Uri) -> bool {
+    without == Some(Guard::Overlay) && uri.path().contains("/namespaces/tailscale/endpointslices")
+}
+
+/// A service cannot place such a reply in its view.
+async fn without_version(response: reqwest::Response) -> Result<Response> {
+    let (status, mut object) = (response.status(), response.json::<Value>().await?);
+    object["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
+    Ok((status, axum::Json(object)).into_response())
 }
 
 fn broken_connection() -> Response {

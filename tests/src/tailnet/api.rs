@@ -201,7 +201,8 @@ async fn get_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> 
 async fn revoke_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Result<(), Problem> {
     let mut state = state.lock();
     authorize(&state, &headers, "auth_keys")?;
-    state.keys.iter_mut().find(|key| key.id == id && !key.revoked).ok_or_else(not_found)?.revoked = true;
+    let obeys = !state.ignores_revocations;
+    state.keys.iter_mut().find(|key| key.id == id && !key.revoked).ok_or_else(not_found)?.revoked = obeys;
     Ok(())
 }
 

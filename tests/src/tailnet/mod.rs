@@ -68,6 +68,11 @@ impl Tailnet {
         self.state.lock().tokens.clear();
     }
 
+    /// As if nobody asked to revoke a key.
+    pub fn ignore_revocations(&self, ignores: bool) {
+        self.state.lock().ignores_revocations = ignores;
+    }
+
     pub fn set_scopes(&self, scopes: &[&str]) {
         self.state.lock().scopes = scopes.iter().map(ToString::to_string).collect();
     }

@@ -90,6 +90,7 @@ pub(super) struct State {
     pub(super) after_write: Option<Box<dyn Fn() + Send>>,
     pub(super) latency: Duration,
     pub(super) outage: bool,
+    pub(super) ignores_revocations: bool,
     pub(super) https_off: bool,
     pub(super) ipv6_off: bool,
     pub(super) services: super::services::Services,
