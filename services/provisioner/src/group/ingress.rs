@@ -11,7 +11,7 @@ use tailspan_proto::{
     Claim, ClaimPhase, IngressConfig, Kind, Kinded, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
 };
 use tailspan_reconcile::{
-    Event, Scope, Term,
+    Event, ORPHAN_GRACE, Scope, Term,
     manifest::metadata_patch,
     naming::{child_metadata, owned_by},
 };
@@ -133,7 +133,7 @@ fn fate<'a>(
         None => match ha::incumbent(settings, scope.untracked(), service) {
             Some(_) => {
                 // That was read without tracking.
-                scope.attempt("unclaimed", scope.orphan_grace(), scope.orphan_grace());
+                scope.attempt("unclaimed", ORPHAN_GRACE, ORPHAN_GRACE);
                 true
             }
             None => !scope.waited(&format!("unclaimed {service}"), scope.orphan_grace()),
