@@ -29,13 +29,14 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     if label(object, names::SECRET_TYPE) == "certs" {
         return Ok(vec![served::certificate(meta, &files).into()]);
     }
+    let secret = proxy_secret(meta.clone(), &files);
     let in_group = meta.parent.as_ref().is_some_and(|parent| parent.kind() == ParentKind::ProxyGroup);
     let mut messages = Vec::new();
     if in_group && label(object, names::SECRET_TYPE) == "state" {
-        messages.push(egress_report(meta.clone(), &files).into());
-        messages.push(served::report(&proxy_secret(meta.clone(), &files), &files).into());
+        messages.push(egress_report(meta, &files).into());
+        messages.push(served::report(&secret, &files).into());
     }
-    messages.push(proxy_secret(meta, &files).into());
+    messages.push(secret.into());
     Ok(messages)
 }
 

@@ -103,6 +103,13 @@ impl<E> Plan<E> {
         }
     }
 
+    /// Sets the condition of one of a Pod's readiness gates to true.
+    pub fn open_gate(&mut self, scope: &Scope, pod: &tailspan_proto::Pod, gate: &str) {
+        let condition = json!({ "type": gate, "status": "True", "lastTransitionTime": scope.timestamp() });
+        let patch = json!({ "status": { "conditions": [condition] } });
+        self.steps.push(Step::Write(Write::Patch { target: Ref::to(pod), part: Part::PodStatus, patch }));
+    }
+
     /// A patch that only provokes somebody else, with a value that depends on timing.
     pub fn touch<T: Kinded>(&mut self, object: &T, patch: Value) {
         // Without a trace context: what follows from a nudge belongs to whoever is waiting for it.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use tailspan_proto::{EgressConfig, EgressReport, EndpointSlice, Kinded, Parent, Pod};
-use tailspan_reconcile::{Part, Ref, Scope, Step, Term, Write};
+use tailspan_reconcile::{Scope, Term};
 use tailspan_resources::names;
 
 use crate::{Plan, config::is_unresolved, entry::same_target};
@@ -25,9 +24,7 @@ pub fn plan(name: &str, scope: &Scope) -> Plan {
     }
     let is_gated = pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE);
     if is_gated && (serves_all_that_a_sibling_does(scope, pod, group) || scope.waited("gate", LONGEST_GATE)) {
-        let condition = json!({ "type": names::EGRESS_READINESS_GATE, "status": "True", "lastTransitionTime": scope.timestamp() });
-        let patch = json!({ "status": { "conditions": [condition] } });
-        plan.steps.push(Step::Write(Write::Patch { target: Ref::to(pod), part: Part::PodStatus, patch }));
+        plan.open_gate(scope, pod, names::EGRESS_READINESS_GATE);
     }
     plan
 }

@@ -3,9 +3,8 @@
 //! A rollout replaces the next Pod once this one is Ready. So the gate has no time limit: a rollout that
 //! stands still is better than one that takes the last advertiser away.
 
-use serde_json::json;
 use tailspan_proto::Kinded;
-use tailspan_reconcile::{Part, Ref, Scope, Step, Write};
+use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
 use crate::{
@@ -19,13 +18,7 @@ pub fn open(scope: &Scope, hosts: &Hosts, plan: &mut Plan) {
         let is_closed = host.pod.closed_gates.iter().any(|gate| gate == names::SERVICES_READINESS_GATE);
         let mut siblings = hosts.iter().filter(|sibling| sibling.pod.meta().uid != host.pod.meta().uid);
         if is_closed && siblings.all(|sibling| covers(host, sibling)) {
-            let condition = json!({"type": names::SERVICES_READINESS_GATE, "status": "True", "lastTransitionTime": scope.timestamp()});
-            let patch = json!({"status": {"conditions": [condition]}});
-            plan.steps.push(Step::Write(Write::Patch {
-                target: Ref::to(host.pod),
-                part: Part::PodStatus,
-                patch,
-            }));
+            plan.open_gate(scope, host.pod, names::SERVICES_READINESS_GATE);
         }
     }
 }

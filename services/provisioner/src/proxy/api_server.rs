@@ -9,6 +9,7 @@ use tailspan_resources::names;
 use super::{
     Proxy, Purpose,
     pod::{field_variable, variable},
+    provision::REVISION,
 };
 
 impl Proxy<'_> {
@@ -41,7 +42,7 @@ impl Proxy<'_> {
         let Some(set) = self.children.set(&self.name) else { return false };
         let mut pods = self.children.replicas.values().filter_map(|replica| replica.pod);
         self.live["template"]["spec"]["serviceAccountName"] != self.account_name()
-            || pods.any(|pod| pod.meta().labels.get("controller-revision-hash") != Some(&set.revision))
+            || pods.any(|pod| pod.meta().labels.get(REVISION) != Some(&set.revision))
     }
 
     pub(super) fn api_server_container(&self) -> Value {
