@@ -125,7 +125,7 @@ impl Cluster {
     fn add(&mut self, resource: Resource, object: DynamicObject) {
         for message in normalize(resource, &object, &self.namespace).unwrap_or_default() {
             message.meta().parent.iter().for_each(|parent| self.traces.note_child(parent.key(), &object));
-            self.view.set(&message.key(), Some(message.into()));
+            self.view.set(&message.key(), Some(&message));
         }
         if resource == Resource::Deployment {
             self.deployments.push(object);

@@ -53,7 +53,7 @@ pub async fn run(args: &cluster::Args) -> anyhow::Result<Status> {
     let only = args.namespace.as_deref();
     let cluster = args.read(&args.connect().await?, only).await?;
     let explainer = Explainer::new(&cluster)?;
-    let keys = || cluster.view.objects().map(|(key, _)| key);
+    let keys = || cluster.view.keys();
     let keys = KINDS.into_iter().flat_map(|kind| keys().filter(move |key| key.kind == kind));
     let keys = keys.filter(|key| key.namespace.is_empty() || only.is_none_or(|only| only == key.namespace));
     let workers = WORKERS.map(|name| Service { name, replicas: replicas(&cluster, name) });

@@ -3,8 +3,8 @@
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent, ParentKind,
-    Problem, Service, Target,
+    Claim, Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent,
+    ParentKind, Problem, Service, Target,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -115,6 +115,13 @@ impl EgressEntry {
         let target = self.target.as_ref().map_or(0, |target| target.ip.len() + target.fqdn.len());
         (FRAME + key.len() + target + self.health_url.len().max(TWO_ADDRESSES) + PER_PORT * self.ports.len())
             as u64
+    }
+}
+
+impl Claim {
+    /// The group that it names and, during a move, the one that still serves it.
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        [self.proxy_group.as_str(), &self.former_group].into_iter().filter(|group| !group.is_empty())
     }
 }
 

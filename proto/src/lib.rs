@@ -2,6 +2,7 @@
 
 mod accessors;
 mod kinds;
+mod packed;
 
 mod generated {
     tonic::include_proto!("tailspan.v1");
@@ -10,6 +11,7 @@ mod generated {
 pub use accessors::{Claimant, find_condition, is_true};
 pub use generated::*;
 pub use kinds::{Kinded, ObjectKey};
+pub use packed::Packed;
 
 /// The encoded `FileDescriptorSet`, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

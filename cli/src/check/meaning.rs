@@ -59,9 +59,9 @@ impl Judge {
         Ingress::from_object(&message).into_iter().for_each(|ingress| self.assume_backends(ingress));
 
         let key = message.key();
-        let before = self.view.set(&key, Some(message.into()));
+        let before = self.view.set(&key, Some(&message));
         let events = self.plans.verdict(&key, &self.view).events;
-        self.view.set(&key, before);
+        self.view.set(&key, before.as_deref());
 
         let mut remarks = Remarks::new();
         for event in
@@ -90,7 +90,7 @@ impl Judge {
             ports.push(ServicePort { name: wanted.port_name.clone(), port: 80, ..ServicePort::default() });
             let meta = Some(Meta { namespace, name: wanted.service.clone(), ..Meta::default() });
             let backend = Object::from(Backend { meta, cluster_ip: SOME_CLUSTER_IP.to_owned(), ports });
-            self.view.set(&backend.key(), Some(backend.into()));
+            self.view.set(&backend.key(), Some(&backend));
         }
     }
 }

@@ -42,7 +42,7 @@ impl<'a> Explainer<'a> {
         let mut unjudged = cluster.view.clone();
         for service in cluster.view.all::<Service>() {
             let object = Object::from(Service { conditions: Vec::new(), ..service.clone() });
-            unjudged.set(&object.key(), Some(object.into()));
+            unjudged.set(&object.key(), Some(&object));
         }
         let plans = Plans::new(&cluster.namespace, &provisioner, dns)?;
         let settings = provisioner.resolve(&cluster.namespace, "", None)?;

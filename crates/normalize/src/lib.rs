@@ -9,6 +9,7 @@ mod common;
 mod config_map;
 mod custom;
 mod ingress;
+mod lean;
 mod pod;
 mod resource;
 mod routes;
@@ -19,6 +20,7 @@ mod service;
 pub use annotations::{is_dns_label, parse_tags};
 pub use common::digest;
 use kube::core::DynamicObject;
+pub use lean::Lean;
 pub use resource::{Reach, Resource};
 use tailspan_proto::Object;
 

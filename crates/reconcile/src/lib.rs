@@ -21,6 +21,7 @@ mod pace;
 mod plan;
 mod planner;
 mod queue;
+mod readers;
 mod request;
 mod rival;
 mod runner;

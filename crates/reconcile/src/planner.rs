@@ -11,14 +11,15 @@ use tailspan_stream::{Delta, View, terms};
 
 use crate::{
     Controller, Fault, Plan, Scope, Shard,
-    scope::{Filter, Memory, Notes, ORPHAN_GRACE, Subject},
+    readers::{Readers, Subject, Ticket},
+    scope::{Memory, Notes, ORPHAN_GRACE},
 };
 
 #[derive(Default)]
 struct Tracked {
     /// How many objects name this key.
     objects: usize,
-    subjects: Vec<Arc<Subject>>,
+    reads: Box<[Ticket]>,
     memory: Memory,
 }
 
@@ -30,15 +31,12 @@ pub struct Planned<E> {
     pub alarm: Option<Instant>,
 }
 
-/// A key that read a subject, and its filters. `None` means that any change matters.
-type Readers = HashMap<Arc<ObjectKey>, Vec<Option<Filter>>>;
-
 pub struct Planner<C> {
     pub controller: Arc<C>,
     pub namespace: String,
     pub orphan_grace: Duration,
     keys: HashMap<Arc<ObjectKey>, Tracked>,
-    readers: HashMap<Arc<Subject>, Readers>,
+    readers: Readers,
 }
 
 impl<C: Controller> Planner<C> {
@@ -49,7 +47,7 @@ impl<C: Controller> Planner<C> {
             namespace: namespace.to_owned(),
             orphan_grace: ORPHAN_GRACE,
             keys: HashMap::new(),
-            readers: HashMap::new(),
+            readers: Readers::default(),
         }
     }
 
@@ -66,26 +64,14 @@ impl<C: Controller> Planner<C> {
         }
 
         let [old_terms, new_terms] = [old, new].map(|object| object.map(terms).unwrap_or_default());
-        let by_term = old_terms.iter().chain(&new_terms).map(|term| {
-            (
-                Subject::Term(delta.key.kind, term.clone()),
-                old_terms.contains(term) && new_terms.contains(term),
-            )
-        });
-        let subjects: HashMap<Subject, bool> = by_term
-            .chain([(Subject::Object(delta.key.clone()), true), (Subject::Kind(delta.key.kind), true)])
-            .collect();
-        for (subject, stays_in_it) in subjects {
-            let change = old.zip(new).filter(|(old, new)| stays_in_it && old.meta().uid == new.meta().uid);
-            let matters = |filter: &Option<Filter>| {
-                filter.as_ref().zip(change).is_none_or(|(f, (old, new))| f(old, new))
-            };
-            let readers = self.readers.get(&subject).into_iter().flatten();
-            woken.extend(
-                readers
-                    .filter(|(_, filters)| filters.iter().any(matters))
-                    .map(|(key, _)| ObjectKey::clone(key)),
-            );
+        let ObjectKey { kind, namespace, name } = &delta.key;
+        let change = old.zip(new).filter(|(old, new)| old.meta().uid == new.meta().uid);
+        let left = old_terms.iter().filter(|term| !new_terms.contains(term)).map(|term| (term, None));
+        let held = new_terms.iter().map(|term| (term, change.filter(|_| old_terms.contains(term))));
+        let by_term = left.chain(held).map(|(term, change)| (Subject::term(*kind, term), change));
+        let others = [Subject::object(*kind, namespace, name), Subject::kind(*kind)].map(|it| (it, change));
+        for (subject, change) in by_term.chain(others) {
+            woken.extend(self.readers.woken_by(subject, change).cloned());
         }
         woken
     }
@@ -117,7 +103,7 @@ impl<C: Controller> Planner<C> {
         owns: impl Fn(&Shard) -> bool,
     ) -> Planned<C::Effect> {
         let mut memory = self.keys.get(key).map(|tracked| tracked.memory.clone()).unwrap_or_default();
-        memory.was_seen |= view.object(key).is_some();
+        memory.was_seen |= view.contains(key);
         let was_seen = memory.was_seen;
         let mut scope = Scope::remembering(view, &self.namespace, now, memory);
         scope.orphan_grace = self.orphan_grace;
@@ -139,26 +125,9 @@ impl<C: Controller> Planner<C> {
     fn remember(&mut self, key: &ObjectKey, notes: Notes, was_seen: bool) {
         let (key, objects) =
             self.remove(key).map_or_else(|| (Arc::new(key.clone()), 0), |(key, old)| (key, old.objects));
-        let mut subjects = Vec::new();
-        for (subject, filter) in notes.reads {
-            let subject = self
-                .readers
-                .get_key_value(&subject)
-                .map_or_else(|| Arc::new(subject.clone()), |(s, _)| s.clone());
-            let filters = self.readers.entry(subject.clone()).or_default().entry(key.clone()).or_default();
-            if filters.is_empty() {
-                subjects.push(subject);
-            }
-            filters.push(filter);
-        }
-        self.keys.insert(
-            key,
-            Tracked {
-                objects,
-                subjects,
-                memory: Memory { timers: notes.timers, was_seen, ..Memory::default() },
-            },
-        );
+        let reads = self.readers.add(&key, notes.reads);
+        let memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };
+        self.keys.insert(key, Tracked { objects, reads, memory });
     }
 
     /// Forgets a key that no object names any more. Call when it has nothing left to do.
@@ -172,13 +141,7 @@ impl<C: Controller> Planner<C> {
 
     fn remove(&mut self, key: &ObjectKey) -> Option<(Arc<ObjectKey>, Tracked)> {
         let (key, tracked) = self.keys.remove_entry(key)?;
-        for subject in &tracked.subjects {
-            let emptied =
-                self.readers.get_mut(subject).is_some_and(|r| r.remove(&key).is_some() && r.is_empty());
-            if emptied {
-                self.readers.remove(subject);
-            }
-        }
+        self.readers.remove(&tracked.reads);
         Some((key, tracked))
     }
 }

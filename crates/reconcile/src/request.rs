@@ -12,6 +12,7 @@ use opentelemetry::{
     trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt},
 };
 use serde_json::{Value, json};
+use tailspan_normalize::Lean;
 use tailspan_resources::names;
 use tailspan_telemetry::trace;
 
@@ -62,12 +63,12 @@ impl Writer {
             request = request.header("traceparent", traceparent);
         }
         let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
-        let sent = async { client.request::<DynamicObject>(request.map_err(kube::Error::HttpError)?).await };
+        let sent = async { client.request::<Lean>(request.map_err(kube::Error::HttpError)?).await };
         let answer = tokio::time::timeout(DEADLINE, sent).await;
 
         let action = format!("cannot {} {target}", verb(&method));
         let (code, result) = match answer {
-            Ok(Ok(object)) => {
+            Ok(Ok(Lean(object))) => {
                 (if method == Method::POST { 201 } else { 200 }, Ok(Reply::Object(Box::new(object))))
             }
             Ok(Err(kube::Error::Api(status))) => (status.code, refusal(&status, &action)),

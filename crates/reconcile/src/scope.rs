@@ -9,24 +9,16 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tailspan_proto::{Kind, Kinded, Object, ObjectKey, Parent};
+use tailspan_proto::{Kinded, Object, Parent};
 use tailspan_stream::{Term, View};
 
-use crate::backoff::attempts_within;
+use crate::{
+    backoff::attempts_within,
+    readers::{Filter, Read, Subject},
+};
 
 /// How long children outlive a parent whose deletion we never saw, as a restore may be under way.
 pub const ORPHAN_GRACE: Duration = Duration::from_secs(600);
-
-/// What was read.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Subject {
-    Object(ObjectKey),
-    Term(Kind, Term),
-    Kind(Kind),
-}
-
-/// Whether a change from one value to another matters to the reader.
-pub(crate) type Filter = Arc<dyn Fn(&Object, &Object) -> bool + Send + Sync>;
 
 /// What a key remembers from one plan to the next. Losing it only makes waits longer.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +32,7 @@ pub(crate) struct Memory {
 
 #[derive(Default)]
 pub(crate) struct Notes {
-    pub reads: Vec<(Subject, Option<Filter>)>,
+    pub reads: Vec<Read>,
     pub timers: HashMap<String, Instant>,
     pub alarm: Option<Instant>,
 }
@@ -94,7 +86,8 @@ impl<'a> Scope<'a> {
         Reader { scope: self, filter: Some(Arc::new(filter)), kind: PhantomData }
     }
 
-    fn reader<T>(&self) -> Reader<'_, 'a, T> {
+    /// Reads that wake the key on any change.
+    pub fn reader<T>(&self) -> Reader<'_, 'a, T> {
         Reader { scope: self, filter: None, kind: PhantomData }
     }
 
@@ -183,7 +176,7 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&'a T> {
-        self.note(Subject::Object(ObjectKey::new(T::KIND, namespace, name))).get(namespace, name)
+        self.note(Subject::object(T::KIND, namespace, name)).get(namespace, name)
     }
 
     pub fn child(&self, name: &str) -> Option<&'a T> {
@@ -191,10 +184,15 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
     }
 
     pub fn by(&self, term: Term) -> Vec<&'a T> {
-        self.note(Subject::Term(T::KIND, term.clone())).by(term).collect()
+        self.note(Subject::term(T::KIND, &term)).by(term).collect()
     }
 
     pub fn all(&self) -> Vec<&'a T> {
-        self.note(Subject::Kind(T::KIND)).all().collect()
+        self.note(Subject::kind(T::KIND)).all().collect()
+    }
+
+    /// Wakes the key as [`Self::all`] would, for a plan that reads only a few of them.
+    pub fn follow_all(&self) {
+        self.note(Subject::kind(T::KIND));
     }
 }

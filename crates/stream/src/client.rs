@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 
 pub use self::schema::fields;
 use self::session::Session;
+use crate::Snapshot;
 use crate::transport::{Args, Route};
 
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -23,8 +24,8 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 
 #[derive(Debug)]
 pub enum Update {
-    /// All objects of all kinds, in place of everything before.
-    Snapshot(Vec<Change>),
+    /// In place of everything before.
+    Snapshot(Snapshot),
     Changes(Vec<Change>),
     /// Nothing more comes until the next snapshot.
     Lost,
@@ -87,7 +88,7 @@ impl Subscription {
     async fn sync(&self, route: &Route) -> anyhow::Result<Session> {
         let mut session = Session::open(route, &self.kinds).await?;
         let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
-        tracing::info!(watcher = %route.uri(), objects = snapshot.len(), "synced");
+        tracing::info!(watcher = %route.uri(), objects = snapshot.count(), "synced");
         self.send(Update::Snapshot(snapshot)).await;
         self.gate.open();
         Ok(session)

@@ -1,6 +1,6 @@
 //! The terms by which objects are looked up, besides their names.
 
-use tailspan_proto::{Claimant, Object, Parent, object::Value};
+use tailspan_proto::{Claimant, Kind, Object, Parent, object::Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Term {
@@ -16,6 +16,10 @@ pub enum Term {
     ServingGroup(String),
     /// Slices of users' Services, by the Service's namespace and name.
     Backend(String, String),
+    /// Users' Services that have one.
+    NodePort,
+    /// Users' Services and Ingresses, by each of their finalizers.
+    Finalizer(String),
 }
 
 pub fn terms(object: &Object) -> Vec<Term> {
@@ -32,10 +36,18 @@ pub fn terms(object: &Object) -> Vec<Term> {
         Some(Value::Claim(claim)) => {
             [&claim.proxy_group, &claim.former_group].map(|group| named(Term::ServingGroup, group))
         }
+        Some(Value::Backend(service)) => {
+            [service.ports.iter().any(|port| port.node_port != 0).then_some(Term::NodePort), None]
+        }
         Some(Value::BackendSlice(slice)) => {
             [Some(Term::Backend(object.meta().namespace.clone(), slice.service.clone())), None]
         }
         _ => [None, None],
     };
-    by_kind.into_iter().flatten().chain(object.meta().parent.clone().map(Term::Parent)).collect()
+    let meta = object.meta();
+    let finalizers =
+        meta.finalizers.iter().filter(|_| matches!(object.kind(), Kind::Service | Kind::Ingress));
+    let by_meta =
+        meta.parent.clone().map(Term::Parent).into_iter().chain(finalizers.cloned().map(Term::Finalizer));
+    by_kind.into_iter().flatten().chain(by_meta).collect()
 }

@@ -4,13 +4,16 @@
 //! [`View`], and each real change comes out as a [`Delta`].
 
 mod client;
+mod held;
 mod index;
 mod mirror;
+mod snapshot;
 mod transport;
 mod view;
 
 pub use client::{Update, fields, subscribe};
 pub use index::{Term, terms};
 pub use mirror::{Delta, Mirror, Observation};
+pub use snapshot::Snapshot;
 pub use transport::{Args, Security};
 pub use view::View;

@@ -1,14 +1,14 @@
 //! Keeps a [`View`] equal to the stream, except where we have seen something newer at first hand.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use tailspan_proto::{Change, Object, ObjectKey};
 
-use crate::View;
+use crate::{Snapshot, View};
 
 /// The stream may never confirm a reply: the object can come and go between two lists.
 const OVERLAY_LIFE: Duration = Duration::from_secs(60);
@@ -36,7 +36,7 @@ pub struct Delta {
 
 struct Overlay {
     /// What the stream says meanwhile.
-    streamed: Option<Object>,
+    streamed: Option<Arc<Object>>,
     version: u128,
     since: Instant,
 }
@@ -59,19 +59,16 @@ impl Mirror {
         self.overlays.contains_key(key)
     }
 
-    /// Replaces all that the stream has said so far.
-    pub fn swap(&mut self, snapshot: Vec<Change>, now: Instant) -> Vec<Delta> {
-        let present: HashSet<_> =
-            snapshot.iter().filter_map(|change| change.object.as_ref()).map(Object::key).collect();
+    /// Removes what a new snapshot lacks. Apply all its changes next, before anything is planned.
+    pub fn remove_absent(&mut self, snapshot: &Snapshot) -> Vec<Delta> {
         let mut deltas = Vec::new();
-        let known = self.view.objects().map(|(key, _)| key).chain(self.overlays.keys());
-        for key in known.filter(|key| !present.contains(key)).cloned().collect::<Vec<_>>() {
+        let known = self.view.keys().chain(self.overlays.keys());
+        for key in known.filter(|key| !snapshot.contains(key)).cloned().collect::<Vec<_>>() {
             match self.overlays.get_mut(&key) {
                 Some(overlay) => overlay.streamed = None,
                 None => deltas.extend(self.store(key, None)),
             }
         }
-        deltas.extend(snapshot.into_iter().filter_map(|change| self.apply(change, now)));
         deltas
     }
 
@@ -79,11 +76,11 @@ impl Mirror {
         let object = change.object.filter(|object| object.value.is_some())?;
         let (key, version) = (object.key(), object.meta().version());
         let ends_ours =
-            change.removed && self.view.object(&key).is_some_and(|o| o.meta().uid == object.meta().uid);
+            change.removed && self.view.peek(&key).is_some_and(|o| o.meta().uid == object.meta().uid);
         if change.removed {
             self.removed.insert(key.clone(), (version, now));
         }
-        let value = (!change.removed).then_some(object);
+        let value = (!change.removed).then(|| Arc::new(object));
         if let Some(overlay) = self.overlays.get_mut(&key)
             && version < overlay.version
             && !ends_ours
@@ -98,9 +95,9 @@ impl Mirror {
 
     pub fn observe(&mut self, observation: Observation, now: Instant) -> Option<Delta> {
         let Observation { key, value, version } = observation;
-        let current = self.view.object(&key);
+        let current = self.view.peek(&key);
         let known = [
-            current.map(|object| object.meta().version()),
+            current.as_ref().map(|object| object.meta().version()),
             self.overlays.get(&key).map(|overlay| overlay.version),
             self.removed.get(&key).map(|(version, _)| *version),
         ];
@@ -108,12 +105,9 @@ impl Mirror {
         {
             return None;
         }
-        let streamed = match self.overlays.remove(&key) {
-            Some(overlay) => overlay.streamed,
-            None => current.map(|object| Object::clone(object)),
-        };
+        let streamed = self.overlays.remove(&key).map_or(current, |overlay| overlay.streamed);
         self.overlays.insert(key.clone(), Overlay { streamed, version, since: now });
-        self.store(key, value)
+        self.store(key, value.map(Arc::new))
     }
 
     /// Goes back to the stream's word for replies that it never confirmed.
@@ -124,13 +118,12 @@ impl Mirror {
         expired.into_iter().filter_map(|(key, overlay)| self.store(key, overlay.streamed)).collect()
     }
 
-    fn store(&mut self, key: ObjectKey, mut value: Option<Object>) -> Option<Delta> {
-        let same = match (&mut value, self.view.object(&key)) {
-            (Some(new), Some(old)) => new.means_the_same(old),
+    fn store(&mut self, key: ObjectKey, mut new: Option<Arc<Object>>) -> Option<Delta> {
+        let old = self.view.set(&key, new.as_deref());
+        let same = match (&mut new, &old) {
+            (Some(new), Some(old)) => Arc::make_mut(new).means_the_same(old),
             (new, old) => new.is_none() && old.is_none(),
         };
-        let new = value.map(Arc::new);
-        let old = self.view.set(&key, new.clone());
         (!same).then(|| Delta { key, old, new, traceparent: String::new(), observed_micros: 0 })
     }
 }
@@ -163,6 +156,14 @@ mod tests {
         Observation { key: backend(0, "").key(), value: ip.map(|ip| backend(version, ip)), version }
     }
 
+    fn swap(mirror: &mut Mirror, changes: &[Change], now: Instant) -> Vec<Delta> {
+        let mut snapshot = Snapshot::default();
+        changes.iter().for_each(|change| snapshot.apply(change));
+        let mut deltas = mirror.remove_absent(&snapshot);
+        deltas.extend(snapshot.into_changes().filter_map(|change| mirror.apply(change, now)));
+        deltas
+    }
+
     fn seen(mirror: &Mirror) -> Option<(u128, &str)> {
         mirror
             .view()
@@ -183,7 +184,7 @@ mod tests {
         let (mut mirror, now) = (Mirror::default(), Instant::now());
         mirror.observe(reply(10, Some("written")), now);
         assert!(mirror.apply(streamed(9, "old"), now).is_none());
-        assert!(mirror.swap(Vec::new(), now).is_empty());
+        assert!(swap(&mut mirror, &[], now).is_empty());
         assert_eq!(seen(&mirror), Some((10, "written")));
 
         assert!(mirror.apply(streamed(10, "written"), now).is_none());
@@ -205,7 +206,7 @@ mod tests {
         let (mut mirror, now) = (Mirror::default(), Instant::now());
         mirror.apply(streamed(5, "x"), now);
         assert!(mirror.observe(reply(6, None), now).is_some());
-        assert!(mirror.swap(vec![streamed(5, "x")], now).is_empty());
+        assert!(swap(&mut mirror, &[streamed(5, "x")], now).is_empty());
         assert_eq!(seen(&mirror), None);
     }
 
@@ -222,7 +223,7 @@ mod tests {
     fn a_snapshot_removes_what_it_lacks() {
         let (mut mirror, now) = (Mirror::default(), Instant::now());
         mirror.apply(streamed(5, "x"), now);
-        assert_eq!(mirror.swap(Vec::new(), now).len(), 1);
+        assert_eq!(swap(&mut mirror, &[], now).len(), 1);
         assert_eq!(seen(&mirror), None);
     }
 }

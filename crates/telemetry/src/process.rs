@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context as _, anyhow};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Metrics, Readiness, admin, export, logs};
 
@@ -60,7 +61,7 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// Runs `main` as the whole of a service. It should return soon after `Process::shutdown` is cancelled.
 /// An error from it becomes one log line and exit code 1.
-pub fn run<F: Future<Output = anyhow::Result<()>>>(
+pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     service: &'static str,
     track: &str,
     args: Args,
@@ -78,7 +79,7 @@ pub fn run<F: Future<Output = anyhow::Result<()>>>(
     }
 }
 
-fn run_traced<F: Future<Output = anyhow::Result<()>>>(
+fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     process: Process,
     track: &str,
     args: &Args,
@@ -90,8 +91,10 @@ fn run_traced<F: Future<Output = anyhow::Result<()>>>(
         let signals = Signals::listen().context("cannot listen for signals")?;
         admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
         tracing::info!(version = VERSION, track, instance = instance(), "starting {}", process.service);
+        // On this thread, each message to or from another task would cost a switch of threads.
+        let main = AbortOnDropHandle::new(tokio::spawn(main(process.clone())));
         tokio::select! {
-            outcome = main(process.clone()) => outcome,
+            outcome = main => outcome?,
             error = signals.stop(&process.shutdown) => Err(error),
         }
     });

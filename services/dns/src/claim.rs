@@ -11,8 +11,8 @@ use crate::{Plan, config, manifests};
 
 pub fn plan(service: &str, scope: &Scope, zones: &Zones) -> Plan {
     let mut plan = Plan::default();
-    let Some(proxy) = scope.child(service).and_then(Proxy::of) else { return plan };
     let Some(config) = config::ready(scope) else { return plan };
+    let Some(proxy) = scope.child(service).and_then(Proxy::of) else { return plan };
     proxy.watch_parent(scope);
     let Some(name) = proxy.wanted_name(scope.untracked()) else {
         if proxy.parent.kind() == ParentKind::Ingress && !proxy.is_ending(scope.untracked()) {
@@ -57,7 +57,7 @@ pub fn plan_orphans(key: &ObjectKey, scope: &Scope) -> Plan {
         let meta = proxy.service.meta();
         let holds_a_record = proxy.held_name().is_some() && !meta.deleting;
         let is_marked = meta.annotations.contains_key(ORPHANED);
-        let is_orphan = scope.untracked().object(key).is_none();
+        let is_orphan = !scope.untracked().contains(key);
         if holds_a_record && is_orphan != is_marked && (is_marked || scope.may_remove_orphans()) {
             plan.confirm(scope, key);
             let mark = json!({ ORPHANED: is_orphan.then_some("true") });

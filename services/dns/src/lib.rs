@@ -52,8 +52,11 @@ impl Controller for Dns {
             let pods = ObjectKey::new(Kind::Pod, &self.namespace, names::NAMESERVER);
             return vec![object.key(), records, pods];
         }
-        let proxy = ManagedService::from_object(object).and_then(Proxy::of);
-        proxy.map_or_else(Vec::new, |proxy| vec![object.key(), proxy.parent.key(), records])
+        match ManagedService::from_object(object).and_then(Proxy::of) {
+            Some(proxy) if proxy.holds_anything() => vec![object.key(), proxy.parent.key(), records],
+            Some(_) => vec![object.key()],
+            None => Vec::new(),
+        }
     }
 
     /// All records share one ConfigMap, so one replica does all the work.

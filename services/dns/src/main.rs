@@ -38,7 +38,7 @@ fn main() -> ExitCode {
     let image = Some(args.nameserver_image.trim()).filter(|image| !image.is_empty()).unwrap_or(DEFAULT_IMAGE);
     let watchers = args.reconcile.stream.watcher.clone();
     let settings = Settings { image: image.to_owned(), zones: args.zones.zones, watchers };
-    tailspan_reconcile::main("tailspan-dns", args.reconcile, |_, namespace| {
+    tailspan_reconcile::main("tailspan-dns", args.reconcile, move |_, namespace| {
         Ok(Dns { namespace: namespace.to_owned(), settings })
     })
 }

@@ -35,6 +35,11 @@ impl<'a> Proxy<'a> {
         self.service.meta().annotations.get(names::MAGIC_DNS_NAME).map(|name| canonical(name))
     }
 
+    pub(crate) fn holds_anything(&self) -> bool {
+        let meta = self.service.meta();
+        meta.annotations.contains_key(names::MAGIC_DNS_NAME) || meta.has_finalizer(names::DNS_FINALIZER)
+    }
+
     /// The Service or its parent is terminating, which nothing can undo.
     pub(crate) fn is_ending(&self, view: &View) -> bool {
         self.service.meta().deleting

@@ -65,24 +65,20 @@ pub fn plan(scope: &Scope) -> Plan {
 fn watch<'a>(scope: &Scope<'a>) -> &'a View {
     scope
         .watching::<Service>(|old, new| service_differs(old, new) || old.external_name != new.external_name)
-        .all();
-    scope.watching(ingress_differs).all();
+        .follow_all();
+    scope.watching(ingress_differs).follow_all();
     scope
         .watching::<EndpointSlice>(|old, new| old.proxy_group.is_empty() || new.proxy_group.is_empty())
-        .all();
-    scope.all::<ManagedService>();
+        .follow_all();
+    scope.reader::<ManagedService>().follow_all();
     scope.untracked()
 }
 
 impl<'a> Claims<'a> {
     fn of(view: &'a View) -> Self {
         let mut claims = Self::default();
-        for proxy in view.all().filter_map(Proxy::of) {
-            let held = proxy.held_name();
-            if held.is_none() && !proxy.service.meta().has_finalizer(names::DNS_FINALIZER) {
-                continue;
-            }
-            match (held, proxy.wanted_name(view)) {
+        for proxy in view.all().filter_map(Proxy::of).filter(Proxy::holds_anything) {
+            match (proxy.held_name(), proxy.wanted_name(view)) {
                 (Some(held), Some(wanted)) if held == wanted => {
                     let rival = claims.winners.get(&held);
                     if rival.is_none_or(|rival| proxy.rank(view) < rival.rank(view)) {

@@ -15,7 +15,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    tailspan_reconcile::main("tailspan-egress", cli.reconcile, |process, namespace| {
+    tailspan_reconcile::main("tailspan-egress", cli.reconcile, move |process, namespace| {
         Ok(Egress::new(cli.cluster_domain.resolve(namespace), &process.metrics))
     })
 }

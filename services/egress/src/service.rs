@@ -248,7 +248,7 @@ impl<'a> Planning<'a> {
         for slice in std::mem::take(&mut self.stray_slices) {
             // The slice may have reached the view before its Service.
             let service = ObjectKey::new(ManagedService::KIND, self.scope.namespace(), &slice.service);
-            if !slice.service.is_empty() && self.scope.untracked().object(&service).is_none() {
+            if !slice.service.is_empty() && !self.scope.untracked().contains(&service) {
                 self.plan.confirm(self.scope, &service);
             }
             self.remove(slice);

@@ -18,10 +18,11 @@ pub use device::Effect;
 pub use ha::{Action as ServiceAction, Request as ServiceRequest};
 pub use settings::{Args, Settings};
 use tailspan_proto::{
-    Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
+    Claimant, Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
     object::Value,
 };
 use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
+use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
 
 type Plan = tailspan_reconcile::Plan<Effect>;
@@ -75,6 +76,13 @@ impl Controller for Provisioner {
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         match &object.value {
+            // If it has left a proxy of its own behind, that names it.
+            Some(Value::Service(service))
+                if service.claimant() == Claimant::Egress
+                    && !service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER) =>
+            {
+                Vec::new()
+            }
             Some(
                 Value::Service(_)
                 | Value::Ingress(_)

@@ -21,7 +21,7 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let is_shadow = cli.reconcile.shadow;
-    tailspan_reconcile::main("tailspan-provisioner", cli.reconcile, |process, namespace| {
+    tailspan_reconcile::main("tailspan-provisioner", cli.reconcile, move |process, namespace| {
         let domain = cli.cluster_domain.resolve(namespace);
         let settings = cli.proxies.resolve(namespace, &domain, cli.tailnet.login_server().as_deref())?;
         if is_shadow {

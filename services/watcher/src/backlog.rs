@@ -4,12 +4,14 @@ use std::collections::{HashMap, VecDeque};
 
 use tailspan_proto::{Changes, Kind, ObjectKey, Synced, subscribe_response::Message};
 
-use crate::packed::Packed;
+use crate::stored::Stored;
 
 /// A message takes changes until it is this long. With one more object it stays under gRPC's 4 MiB.
 const CHUNK_BYTES: usize = 256 * 1024;
 /// Values are shared with the hub, so only removals make a backlog grow without bound.
 pub const MAX_REMOVALS: usize = 50_000;
+/// The room that a snapshot took is given back, down to this many changes.
+const ROOM_AT_REST: usize = 256;
 
 enum Item {
     Object(ObjectKey),
@@ -19,13 +21,13 @@ enum Item {
 #[derive(Default)]
 pub struct Backlog {
     order: VecDeque<Item>,
-    latest: HashMap<ObjectKey, Packed>,
+    latest: HashMap<ObjectKey, Stored>,
     removals: usize,
     overflowed: bool,
 }
 
 impl Backlog {
-    pub fn push(&mut self, key: &ObjectKey, change: &Packed) {
+    pub fn push(&mut self, key: &ObjectKey, change: &Stored) {
         if self.overflowed {
             return;
         }
@@ -51,14 +53,18 @@ impl Backlog {
     }
 
     pub fn take(&mut self) -> Option<Message> {
+        if self.order.is_empty() {
+            self.order.shrink_to(ROOM_AT_REST);
+            self.latest.shrink_to(ROOM_AT_REST);
+        }
         let mut changes = Vec::new();
         let mut bytes = 0;
         while bytes < CHUNK_BYTES {
             match self.order.pop_front_if(|item| changes.is_empty() || matches!(item, Item::Object(_))) {
                 Some(Item::Synced(kind)) => return Some(Message::Synced(Synced { kind: kind.into() })),
                 Some(Item::Object(key)) => {
-                    let Some(change) = self.latest.remove(&key) else { continue };
-                    self.removals -= usize::from(change.removed);
+                    let Some(Stored { change, removed, .. }) = self.latest.remove(&key) else { continue };
+                    self.removals -= usize::from(removed);
                     bytes += change.size();
                     changes.push(change.unpack());
                 }
@@ -80,7 +86,7 @@ mod tests {
         let object = Object::from(Backend { meta, cluster_ip: value.into(), ..Backend::default() });
         backlog.push(
             &object.key(),
-            &Packed::new(&Change { object: Some(object), removed, ..Change::default() }),
+            &Stored::new(&Change { object: Some(object), removed, ..Change::default() }),
         );
     }
 

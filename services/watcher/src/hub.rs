@@ -10,7 +10,7 @@ use tailspan_normalize::Resource;
 use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, subscribe_response::Message};
 use tokio::sync::Notify;
 
-use crate::{backlog::Backlog, metrics::WatcherMetrics, packed::Packed, spans};
+use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored};
 
 /// One Kubernetes object, as a source last saw it.
 pub struct Sighting {
@@ -43,7 +43,7 @@ struct Subscriber {
 
 #[derive(Default)]
 struct State {
-    objects: BTreeMap<ObjectKey, Packed>,
+    objects: BTreeMap<ObjectKey, Stored>,
     synced: HashSet<Kind>,
     subscribers: HashMap<u64, Subscriber>,
     next_subscriber: u64,
@@ -69,7 +69,7 @@ impl Hub {
         let mut span = None;
         for &kind in sighting.resource.kinds() {
             let key = ObjectKey::new(kind, &sighting.identity.namespace, &sighting.identity.name);
-            let old = state.objects.get(&key).map(Packed::unpack);
+            let old = state.objects.get(&key).map(|stored| stored.change.unpack());
             let new = sighting.objects.extract_if(.., |object| object.kind() == kind).next();
             let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &sighting.identity) else {
                 continue;
@@ -82,7 +82,7 @@ impl Hub {
             }
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
             self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
-            state.store(key, Packed::new(&change));
+            state.store(key, Stored::new(&change));
         }
     }
 
@@ -99,7 +99,7 @@ impl Hub {
         };
         let gone: Vec<Meta> = (self.lock().objects.iter())
             .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))
-            .filter_map(|(_, change)| Some(change.unpack().object?.meta().clone()))
+            .filter_map(|(_, stored)| Some(stored.change.unpack().object?.meta().clone()))
             .collect();
         for identity in gone {
             self.publish(Sighting::gone(resource, identity));
@@ -154,7 +154,7 @@ fn micros(time: SystemTime) -> i64 {
 }
 
 impl State {
-    fn store(&mut self, key: ObjectKey, change: Packed) {
+    fn store(&mut self, key: ObjectKey, change: Stored) {
         if self.synced.contains(&key.kind) {
             for subscriber in self.subscribers.values_mut().filter(|s| s.kinds.contains(&key.kind)) {
                 subscriber.backlog.push(&key, &change);
@@ -170,7 +170,7 @@ impl State {
 }
 
 impl Subscriber {
-    fn send_snapshot(&mut self, kind: Kind, objects: &BTreeMap<ObjectKey, Packed>) {
+    fn send_snapshot(&mut self, kind: Kind, objects: &BTreeMap<ObjectKey, Stored>) {
         if !self.kinds.contains(&kind) {
             return;
         }

@@ -9,10 +9,10 @@ mod backlog;
 mod contact;
 mod hub;
 mod metrics;
-mod packed;
 mod server;
 mod source;
 mod spans;
+mod stored;
 mod subscribe;
 mod tls;
 

@@ -14,7 +14,7 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use tailspan_cluster::Watched;
-use tailspan_normalize::{Reach, Resource, normalize};
+use tailspan_normalize::{Lean, Reach, Resource, normalize};
 use tailspan_proto::{Kind, Meta, subscribe_response::Message};
 use tailspan_resources::names;
 use tailspan_telemetry::Gate;
@@ -106,7 +106,7 @@ impl Source {
     }
 
     async fn watch_extent<'a>(&self, extent: Extent<'a>, unlisted: &Unlisted<'a>) {
-        let api: Api<DynamicObject> = match extent {
+        let api: Api<Lean> = match extent {
             Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &self.resource.api()),
             None => Api::all_with(self.client.clone(), &self.resource.api()),
         };
@@ -173,10 +173,10 @@ impl Source {
         tracing::warn!(resource, cause, "cannot watch");
     }
 
-    fn handle(&self, event: Event<DynamicObject>, extent: Extent, memory: &mut Memory) {
+    fn handle(&self, event: Event<Lean>, extent: Extent, memory: &mut Memory) {
         match event {
             Event::Init => memory.listed.clear(),
-            Event::InitApply(object) => {
+            Event::InitApply(Lean(object)) => {
                 memory.listed.insert(name(&object));
                 self.publish(&object, memory);
             }
@@ -185,8 +185,8 @@ impl Source {
                 memory.traceparents.retain(|name, _| listed.contains(name));
                 self.hub.remove_unlisted(self.resource, extent, &listed);
             }
-            Event::Apply(object) => self.publish(&object, memory),
-            Event::Delete(object) => {
+            Event::Apply(Lean(object)) => self.publish(&object, memory),
+            Event::Delete(Lean(object)) => {
                 memory.traceparents.remove(&name(&object));
                 self.hub.publish(Sighting::gone(self.resource, identity(&object)));
             }

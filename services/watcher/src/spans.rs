@@ -9,14 +9,14 @@ use opentelemetry::{
 use tailspan_proto::{Change, Meta, ObjectKey};
 use tailspan_telemetry::trace;
 
-use crate::{hub::Sighting, packed::Packed};
+use crate::{hub::Sighting, stored::Stored};
 
 /// Records the span, and returns its context for the stream.
 pub fn record(
     sighting: &Sighting,
     change: &Change,
     old: Option<&Change>,
-    objects: &BTreeMap<ObjectKey, Packed>,
+    objects: &BTreeMap<ObjectKey, Stored>,
 ) -> String {
     let Sighting { resource, identity, .. } = sighting;
     let action = action(change, old);
@@ -54,13 +54,13 @@ fn action(change: &Change, old: Option<&Change>) -> &'static str {
 fn ongoing_deletion(
     change: &Change,
     old: Option<&Change>,
-    objects: &BTreeMap<ObjectKey, Packed>,
+    objects: &BTreeMap<ObjectKey, Stored>,
 ) -> Option<String> {
     if let Some(old) = old.filter(|old| is_deleting(old)) {
         return Some(old.traceparent.clone());
     }
     let parent = objects.get(&meta(change)?.parent.as_ref()?.key())?;
-    parent.deleting.then(|| parent.unpack().traceparent)
+    parent.deleting.then(|| parent.change.unpack().traceparent)
 }
 
 fn meta(change: &Change) -> Option<&Meta> {

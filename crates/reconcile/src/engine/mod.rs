@@ -12,7 +12,7 @@ use std::{
 use opentelemetry::trace::SpanContext;
 use tailspan_cluster::Watched;
 use tailspan_ownership::Ownership;
-use tailspan_proto::ObjectKey;
+use tailspan_proto::{Change, ObjectKey};
 use tailspan_stream::{Delta, Mirror, Update};
 use tailspan_telemetry::trace;
 use tokio::task::JoinSet;
@@ -59,7 +59,8 @@ pub struct Engine<C> {
     planner: Planner<C>,
     mirror: Mirror,
     view_changed: bool,
-    keys: HashMap<ObjectKey, KeyState>,
+    /// Boxed, as up to half of a table is empty.
+    keys: HashMap<ObjectKey, Box<KeyState>>,
     connection: Arc<Connection>,
 }
 
@@ -86,23 +87,27 @@ impl<C: Controller> Engine<C> {
         let now = Instant::now();
         self.synced = !matches!(update, Update::Lost);
         self.connection.metrics.stream_synced.set(self.synced.into());
-        let (deltas, is_live) = match update {
-            Update::Snapshot(snapshot) => (self.mirror.swap(snapshot, now), false),
-            Update::Changes(changes) => {
-                (changes.into_iter().filter_map(|c| self.mirror.apply(c, now)).collect(), true)
+        match update {
+            Update::Snapshot(snapshot) => {
+                for delta in self.mirror.remove_absent(&snapshot) {
+                    self.spread(&delta, None, None);
+                }
+                snapshot.into_changes().for_each(|change| self.follow(change, now, false));
             }
-            Update::Lost => return,
-        };
-        for delta in deltas {
-            let observed =
-                SystemTime::UNIX_EPOCH + Duration::from_micros(delta.observed_micros.unsigned_abs());
-            let age = observed.elapsed().unwrap_or_default();
-            if is_live && delta.observed_micros > 0 {
-                self.connection.metrics.stream_lag_seconds.observe(age.as_secs_f64());
-            }
-            let span = trace::from_traceparent(&delta.traceparent).filter(|_| age < LONGEST_TRACE);
-            self.spread(&delta, span, None);
+            Update::Changes(changes) => changes.into_iter().for_each(|change| self.follow(change, now, true)),
+            Update::Lost => {}
         }
+    }
+
+    fn follow(&mut self, change: Change, now: Instant, is_live: bool) {
+        let Some(delta) = self.mirror.apply(change, now) else { return };
+        let observed = SystemTime::UNIX_EPOCH + Duration::from_micros(delta.observed_micros.unsigned_abs());
+        let age = observed.elapsed().unwrap_or_default();
+        if is_live && delta.observed_micros > 0 {
+            self.connection.metrics.stream_lag_seconds.observe(age.as_secs_f64());
+        }
+        let span = trace::from_traceparent(&delta.traceparent).filter(|_| age < LONGEST_TRACE);
+        self.spread(&delta, span, None);
     }
 
     /// Wakes the keys that a change affects, but for the one that made it.

@@ -1,6 +1,6 @@
 //! One subscription to one watcher, from connecting until it breaks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 use tonic::{Extensions, Request, Status, Streaming};
 
 use super::schema;
+use crate::Snapshot;
 use crate::transport::Route;
 
 /// Three of the watcher's heartbeats.
@@ -49,19 +50,18 @@ impl Session {
         &mut self,
         kinds: &[Kind],
         waiting: impl Fn(String),
-    ) -> anyhow::Result<Vec<Change>> {
+    ) -> anyhow::Result<Snapshot> {
         let mut unsynced: BTreeSet<_> = kinds.iter().map(|kind| kind.name()).collect();
-        let mut objects = BTreeMap::new();
+        let mut snapshot = Snapshot::default();
         let mut progress = Instant::now();
         while !unsynced.is_empty() {
             match self.next().await? {
                 Some(Message::Changes(batch)) => {
-                    for change in batch.changes {
-                        let Some(key) = change.object.as_ref().map(|object| object.key()) else { continue };
-                        if unsynced.contains(key.kind.name()) {
+                    for change in &batch.changes {
+                        if change.object.as_ref().is_some_and(|it| unsynced.contains(it.kind().name())) {
                             progress = Instant::now();
                         }
-                        objects.insert(key, change);
+                        snapshot.apply(change);
                     }
                 }
                 Some(Message::Synced(synced)) => {
@@ -73,7 +73,7 @@ impl Session {
             }
             ensure!(progress.elapsed() < LISTING_PATIENCE, not_listed(&unsynced));
         }
-        Ok(objects.into_values().filter(|change| !change.removed).collect())
+        Ok(snapshot)
     }
 
     pub(super) async fn changes(&mut self) -> anyhow::Result<Vec<Change>> {

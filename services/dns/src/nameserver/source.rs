@@ -82,9 +82,10 @@ impl Source {
 
     fn apply(&mut self, update: Update) {
         match update {
-            Update::Snapshot(changes) | Update::Changes(changes) => {
-                changes.iter().for_each(|change| self.apply_change(change));
+            Update::Snapshot(snapshot) => {
+                snapshot.into_changes().for_each(|change| self.apply_change(&change))
             }
+            Update::Changes(changes) => changes.iter().for_each(|change| self.apply_change(change)),
             Update::Lost => drop(self.following.set(0)),
         }
     }

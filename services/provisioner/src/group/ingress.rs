@@ -11,7 +11,7 @@ use tailspan_proto::{
     Claim, ClaimPhase, IngressConfig, Kind, Kinded, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
 };
 use tailspan_reconcile::{
-    Event, ORPHAN_GRACE, Scope, Term,
+    Event, Scope, Term,
     manifest::metadata_patch,
     naming::{child_metadata, owned_by},
 };
@@ -126,18 +126,12 @@ fn fate<'a>(
     let is_wanted = match scope.child::<Claim>(&names::claim_name(service)) {
         Some(claim) if claim.phase() == ClaimPhase::Leaving => false,
         Some(claim) => {
-            entry(claim).is_none()
-                || (claim.service == service
-                    && [&claim.proxy_group, &claim.former_group].map(String::as_str).contains(&group))
+            entry(claim).is_none() || (claim.service == service && claim.groups().any(|named| named == group))
         }
-        None => match ha::incumbent(settings, scope.untracked(), service) {
-            Some(_) => {
-                // That was read without tracking.
-                scope.attempt("unclaimed", ORPHAN_GRACE, ORPHAN_GRACE);
-                true
-            }
-            None => !scope.waited(&format!("unclaimed {service}"), scope.orphan_grace()),
-        },
+        None => {
+            ha::incumbent(settings, scope, service).is_some()
+                || !scope.waited(&format!("unclaimed {service}"), scope.orphan_grace())
+        }
     };
     if is_wanted {
         return Some(State::Inherited);

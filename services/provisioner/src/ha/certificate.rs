@@ -52,8 +52,7 @@ pub fn ensure(scope: &Scope, parent: &Parent, claim: &Claim, plan: &mut Plan) {
 
 /// Those as which the serving groups' Pods run.
 fn accounts(scope: &Scope, claim: &Claim) -> Vec<Value> {
-    let groups = [&claim.proxy_group, &claim.former_group].into_iter().filter(|group| !group.is_empty());
-    let bindings = groups.filter_map(|group| scope.child::<RoleBinding>(group));
+    let bindings = claim.groups().filter_map(|group| scope.child::<RoleBinding>(group));
     bindings.flat_map(|binding| binding.body()["subjects"].as_array().cloned().unwrap_or_default()).collect()
 }
 

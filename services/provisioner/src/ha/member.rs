@@ -129,9 +129,7 @@ fn serve<M: Member>(
 /// The last good configuration, of a parent that cannot have what it asks for now.
 fn still_served<'a>(scope: &Scope, claims: &[&'a Claim]) -> Option<&'a Claim> {
     claims.iter().copied().filter(|claim| is_registered(claim)).find(|claim| {
-        let mut groups =
-            [&claim.proxy_group, &claim.former_group].into_iter().filter(|group| !group.is_empty());
-        groups.any(|group| Hosts::of(scope, group, Some(&claim.service)).serve(&claim.service))
+        claim.groups().any(|group| Hosts::of(scope, group, Some(&claim.service)).serve(&claim.service))
     })
 }
 
@@ -159,8 +157,7 @@ fn offer_on<'a, M: Member>(
 
     if scope.child::<Claim>(&names::claim_name(&hostname)).is_none()
         && release::has_entry(scope, group, &service)
-        && let Some(holder) =
-            incumbent(settings, scope.untracked(), &service).filter(|key| *key != parent.key())
+        && let Some(holder) = incumbent(settings, scope, &service).filter(|key| *key != parent.key())
     {
         return Err(offer.taken_by(&holder));
     }

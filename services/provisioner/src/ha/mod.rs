@@ -26,7 +26,7 @@ pub use owners::REFUSED;
 pub use registry::{Action, Request, perform};
 pub use service::has_ready_backend;
 use tailspan_proto::{Ingress, Kind, ObjectKey, Parent, ParentKind, Service};
-use tailspan_reconcile::{Fault, Scope, View};
+use tailspan_reconcile::{Fault, Scope, Term};
 
 use self::member::Member;
 use crate::{Plan, Settings};
@@ -59,19 +59,19 @@ pub fn group_of<'a>(settings: &Settings, scope: &Scope<'a>, key: &ObjectKey) -> 
 
 /// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
 /// attributed that has no claim yet, because the Tailscale operator wrote it.
-pub fn incumbent(settings: &Settings, view: &View, service: &str) -> Option<ObjectKey> {
-    fn askers<'a, M: Member>(
-        settings: &'a Settings,
-        view: &'a View,
-        service: &'a str,
-    ) -> impl Iterator<Item = (bool, ObjectKey)> + 'a {
-        let asks = move |member: &&M| {
-            member.meta().has_finalizer(M::FINALIZER)
-                && (member.group(settings).is_some() || member.meta().deleting)
+pub fn incumbent(settings: &Settings, scope: &Scope, service: &str) -> Option<ObjectKey> {
+    fn first_asker<M: Member>(
+        settings: &Settings,
+        scope: &Scope,
+        service: &str,
+    ) -> Option<(bool, ObjectKey)> {
+        let asks = |member: &&M| {
+            (member.group(settings).is_some() || member.meta().deleting)
                 && service.strip_prefix("svc:") == member.hostname().ok().as_deref()
         };
-        view.all::<M>().filter(asks).map(|member| (member.addresses().is_empty(), ObjectKey::of(member)))
+        let askers = scope.by::<M>(Term::Finalizer(M::FINALIZER.to_owned())).into_iter().filter(asks);
+        askers.map(|member| (member.addresses().is_empty(), ObjectKey::of(member))).min()
     }
-    let all = askers::<Ingress>(settings, view, service).chain(askers::<Service>(settings, view, service));
-    all.min().map(|(_, key)| key)
+    let firsts = [first_asker::<Ingress>, first_asker::<Service>].map(|find| find(settings, scope, service));
+    firsts.into_iter().flatten().min().map(|(_, key)| key)
 }

@@ -190,8 +190,7 @@ impl Offer<'_> {
 
     /// Make before break: a group that the parent has left goes on serving until the new one does.
     fn former_group<'c>(&self, scope: &Scope, claim: &'c Claim) -> &'c str {
-        let others = [&claim.proxy_group, &claim.former_group].into_iter().map(String::as_str);
-        let mut others = others.filter(|group| !group.is_empty() && *group != self.group);
+        let mut others = claim.groups().filter(|group| *group != self.group);
         let serving =
             others.find(|group| Hosts::of(scope, group, Some(&claim.service)).serve(&claim.service));
         serving.filter(|_| !self.hosts.serve(&claim.service)).unwrap_or_default()

@@ -39,10 +39,7 @@ pub fn proceed(
     let mut released = 0;
     for claim in claims.iter().copied().filter(|claim| claim.phase() == ClaimPhase::Leaving) {
         plan.wait_for("the removal of a Tailscale Service");
-        if [&claim.proxy_group, &claim.former_group]
-            .into_iter()
-            .any(|group| has_entry(scope, group, &claim.service))
-        {
+        if claim.groups().any(|group| has_entry(scope, group, &claim.service)) {
             continue;
         }
         plan.confirm(scope, &ObjectKey::of(claim));
@@ -83,7 +80,7 @@ pub fn recover(settings: &Settings, scope: &Scope, parent: &Parent, hostname: &s
     plan.confirm(scope, &claim);
     let is_anothers = |holder: ObjectKey| holder != parent.key();
     if scope.child::<Claim>(&claim.name).is_some()
-        || incumbent(settings, scope.untracked(), &format!("svc:{hostname}")).is_some_and(is_anothers)
+        || incumbent(settings, scope, &format!("svc:{hostname}")).is_some_and(is_anothers)
     {
         return true;
     }

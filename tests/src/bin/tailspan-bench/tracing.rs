@@ -4,11 +4,11 @@
 //! burst keeps every core busy, so its time is in proportion to the CPU that it takes in all.
 
 use anyhow::Result;
-use tailspan_sandbox::{Refresh, Replica, Sandbox};
+use tailspan_sandbox::{Refresh, Sandbox};
 
 use crate::egress::{all_ready, create};
 use crate::table::Table;
-use crate::usage::cpu_seconds;
+use crate::usage::{cpu_seconds, of_all};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ async fn burst(sandbox: &Sandbox, services: u16) -> Result<CpuSeconds> {
 }
 
 fn used(sandbox: &Sandbox) -> Result<CpuSeconds> {
-    let sum = |pids: Vec<u32>| pids.into_iter().map(cpu_seconds).sum::<Result<f64>>();
-    let services = sum(sandbox.all_replicas().iter().filter_map(Replica::pid).collect())?;
-    Ok(CpuSeconds { services, total: services + sum(sandbox.control_plane.pids())? })
+    let services = of_all(&sandbox.all_replicas(), cpu_seconds)?;
+    let control_plane: Result<f64> = sandbox.control_plane.pids().into_iter().map(cpu_seconds).sum();
+    Ok(CpuSeconds { services, total: services + control_plane? })
 }

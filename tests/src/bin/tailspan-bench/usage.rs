@@ -3,6 +3,21 @@
 use std::fs;
 
 use anyhow::{Context, Result};
+use tailspan_sandbox::Replica;
+
+pub type Usage = fn(u32) -> Result<f64>;
+
+pub fn pid(replica: &Replica) -> Result<u32> {
+    replica.pid().with_context(|| format!("{:?} ended:\n{}", replica.service(), replica.log_tail(10)))
+}
+
+pub fn of_each(replicas: &[Replica], usage: Usage) -> Result<Vec<f64>> {
+    replicas.iter().map(|replica| usage(pid(replica)?)).collect()
+}
+
+pub fn of_all(replicas: &[Replica], usage: Usage) -> Result<f64> {
+    Ok(of_each(replicas, usage)?.into_iter().sum())
+}
 
 /// User and system time together. Linux counts them in hundredths of a second.
 pub fn cpu_seconds(pid: u32) -> Result<f64> {

@@ -13,7 +13,7 @@ use super::contender::{Arena, TAILSPAN, contenders};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
 use crate::table::Table;
-use crate::usage::{heap_mib, resident_mib};
+use crate::usage::{cpu_seconds, heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";
 const LONE: &str = "One Service on another group meanwhile (s)";
@@ -38,11 +38,15 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
     let services = args.services;
     prepare(&arena.sandbox).await?;
     let (name, mark, cpu) = (arena.name(), arena.settle().await?, arena.cpu_seconds()?);
+    let cpu_of_each = arena.of_each_service(cpu_seconds)?;
     let (ready, lone) = burst(&arena.sandbox, services).await?;
     table.add(READY, name, ready.as_secs_f64());
     table.add(LONE, name, lone.as_secs_f64());
     arena.settle().await?;
     table.add("CPU over the burst (s)", name, arena.cpu_seconds()? - cpu);
+    for ((service, after), (_, before)) in arena.of_each_service(cpu_seconds)?.into_iter().zip(cpu_of_each) {
+        table.add("Tailspan's CPU by service (s)", service, after - before);
+    }
     table.add("Writes a Service", name, arena.writes(mark)?.len() as f64 / f64::from(services + 1));
 
     table.add(DRAINED, name, drain(&arena.sandbox, services).await?.as_secs_f64());
@@ -51,9 +55,13 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
     let mark = arena.settle().await?;
     table.add("Resident memory (MiB)", name, arena.sum(resident_mib)?);
     table.add("Heap and stacks in that (MiB)", name, arena.sum(heap_mib)?);
+    for (service, resident) in arena.of_each_service(resident_mib)? {
+        table.add("Tailspan's memory by service (MiB)", service, resident);
+    }
     if name == TAILSPAN {
         arena.restart_services().await?;
         arena.settle().await?;
+        table.add("Resident memory after a restart (MiB)", name, arena.sum(resident_mib)?);
         table.add("Writes at rest and on restart", name, arena.writes(mark)?.len() as f64);
     }
     arena.finish().await

@@ -8,7 +8,7 @@ use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::upstream::{self, Site, Upstream};
 use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
 
-use crate::usage::cpu_seconds;
+use crate::usage::{Usage, cpu_seconds};
 
 pub const TAILSPAN: &str = "Tailspan";
 /// No operator waits this long between the steps of one job.
@@ -77,8 +77,16 @@ impl Arena {
         self.sum(cpu_seconds)
     }
 
-    pub fn sum(&self, usage: fn(u32) -> Result<f64>) -> Result<f64> {
+    pub fn sum(&self, usage: Usage) -> Result<f64> {
         self.processes().into_iter().map(usage).sum()
+    }
+
+    /// By binary. Empty under the other operator.
+    pub fn of_each_service(&self, usage: Usage) -> Result<Vec<(&'static str, f64)>> {
+        let replicas = self.sandbox.all_replicas();
+        let running =
+            replicas.iter().filter_map(|replica| Some((replica.service().binary(), replica.pid()?)));
+        running.map(|(service, pid)| Ok((service, usage(pid)?))).collect()
     }
 
     pub async fn finish(self) -> Result<()> {

@@ -1,13 +1,13 @@
 //! Tailspan beside itself: with more to do, and with more replicas to do it.
 
 use anyhow::Result;
-use tailspan_sandbox::{Mark, Replica, Sandbox, Service};
+use tailspan_sandbox::{Mark, Sandbox, Service};
 
 use super::contender::Arena;
 use super::{Args, standalone};
 use crate::egress::{all_ready, create};
 use crate::table::Table;
-use crate::usage::{cpu_seconds, resident_mib};
+use crate::usage::{cpu_seconds, of_each, resident_mib};
 
 /// Low enough that the tailnet's limit binds, and not the API server.
 const TAILNET_RATE: u32 = 2;
@@ -57,7 +57,7 @@ async fn egress_replicas(count: usize, table: &mut Table) -> Result<()> {
     let arena = Arena::start(Sandbox::builder().replicas(Service::Egress, count), None).await?;
     let names = create_groups(&arena, 40).await?;
     let replicas = arena.sandbox.replicas(Service::Egress);
-    let cpu = || replicas.iter().filter_map(Replica::pid).map(cpu_seconds).collect::<Result<Vec<_>>>();
+    let cpu = || of_each(&replicas, cpu_seconds);
     let before = cpu()?;
     fill(&arena, 800, &names).await?;
     let busiest = cpu()?.into_iter().zip(before).map(|(after, before)| after - before).fold(0.0, f64::max);

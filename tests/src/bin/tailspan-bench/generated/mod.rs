@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::store::Store;
 use crate::table::Table;
-use crate::usage::{cpu_seconds, peak_mib};
+use crate::usage::{cpu_seconds, of_all, peak_mib, pid};
 
 const SERVICES_PER_GROUP: u32 = 1000;
 const QUIET: Duration = Duration::from_millis(500);
@@ -121,7 +121,7 @@ async fn add_services(store: &Store, count: u32) -> Result<f64> {
 
 /// Waits until the services are idle, and gives the CPU seconds that they have used.
 async fn settle(replicas: &[Replica]) -> Result<f64> {
-    let used = || replicas.iter().map(|replica| cpu_seconds(pid(replica)?)).sum::<Result<f64>>();
+    let used = || of_all(replicas, cpu_seconds);
     loop {
         let before = used()?;
         sleep(QUIET).await;
@@ -129,8 +129,4 @@ async fn settle(replicas: &[Replica]) -> Result<f64> {
             return used();
         }
     }
-}
-
-fn pid(replica: &Replica) -> Result<u32> {
-    replica.pid().with_context(|| format!("{:?} ended:\n{}", replica.service(), replica.log_tail(10)))
 }

@@ -1,0 +1,17 @@
+//! A change as the hub and the backlogs share it.
+
+use tailspan_proto::{Change, Packed};
+
+#[derive(Clone)]
+pub struct Stored {
+    pub change: Packed<Change>,
+    pub removed: bool,
+    pub deleting: bool,
+}
+
+impl Stored {
+    pub fn new(change: &Change) -> Self {
+        let deleting = change.object.as_ref().is_some_and(|object| object.meta().deleting);
+        Self { change: Packed::new(change), removed: change.removed, deleting }
+    }
+}
