@@ -1,5 +1,8 @@
 //! The watcher's stream, as any gRPC client sees it.
 
+use std::collections::BTreeSet;
+use std::time::Instant;
+
 use anyhow::ensure;
 use serde_json::json;
 use tailspan_proto::subscribe_response::Message;
@@ -27,6 +30,7 @@ async fn the_stream_carries_the_state_of_the_chosen_kinds() -> Result<()> {
     health_and_reflection_answer(&watcher).await?;
     a_snapshot_is_followed_by_changes_of_its_kind_only(&sandbox, &watcher).await?;
     a_subscriber_that_does_not_read_delays_no_other_and_skips_ahead(&sandbox, &watcher).await?;
+    a_burst_comes_whole_and_in_few_messages_to_one_who_asks(&sandbox, &watcher).await?;
     an_object_that_does_not_decode_is_skipped_and_counted(&sandbox, &watcher).await?;
     sandbox.finish().await
 }
@@ -102,6 +106,30 @@ async fn a_subscriber_that_does_not_read_delays_no_other_and_skips_ahead(
     let received = stalled.until(|change| meta(change).generation == EDITS).await?;
     assert!(received.len() < EDITS as usize, "the watcher kept every value for it");
     assert!(received.is_sorted_by_key(|change| meta(change).generation));
+    Ok(())
+}
+
+async fn a_burst_comes_whole_and_in_few_messages_to_one_who_asks(
+    sandbox: &Sandbox,
+    watcher: &Replica,
+) -> Result<()> {
+    const NODES: usize = 40;
+    let mut subscriber = Subscriber::throttled(watcher, &[Kind::Node], 2).await?;
+    subscriber.snapshot(1).await?;
+    let started = Instant::now();
+    for number in 0..NODES {
+        let node =
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("burst{number}")}});
+        sandbox.kube.create(&node).await?;
+    }
+    let (mut messages, mut seen) = (0, BTreeSet::new());
+    while seen.len() < NODES {
+        let changes = subscriber.until(|_| true).await?;
+        seen.extend(names(&changes).into_iter().filter(|name| name.starts_with("burst")).map(str::to_owned));
+        messages += 1;
+    }
+    let allowed = 3 + started.elapsed().as_millis() / 500;
+    assert!(messages <= allowed, "{messages} messages, of {allowed} allowed");
     Ok(())
 }
 

@@ -14,13 +14,22 @@ pub struct Subscriber(tonic::Streaming<SubscribeResponse>);
 impl Subscriber {
     /// On a connection of its own.
     pub async fn connect(watcher: &Replica, kinds: &[Kind]) -> Result<Self> {
-        Ok(Self::over(&Endpoint::from_shared(watcher.grpc_url())?.connect().await?, kinds, None).await?)
+        Ok(Self::over(&channel(watcher).await?, kinds, None).await?)
     }
 
     /// On a given connection, with a bearer token or without.
     pub async fn over(channel: &Channel, kinds: &[Kind], token: Option<&str>) -> Result<Self, Status> {
-        let kinds = kinds.iter().map(|kind| i32::from(*kind)).collect();
-        let mut request = Request::new(SubscribeRequest { kinds, subscriber: "sandbox".into() });
+        Self::open(channel, request(kinds), token).await
+    }
+
+    /// One that lets the watcher gather the changes of a burst.
+    pub async fn throttled(watcher: &Replica, kinds: &[Kind], messages_per_second: u32) -> Result<Self> {
+        let request = SubscribeRequest { messages_per_second, ..request(kinds) };
+        Ok(Self::open(&channel(watcher).await?, request, None).await?)
+    }
+
+    async fn open(channel: &Channel, request: SubscribeRequest, token: Option<&str>) -> Result<Self, Status> {
+        let mut request = Request::new(request);
         if let Some(token) = token {
             let bearer = format!("Bearer {token}").parse().map_err(|_| Status::internal("not a header"))?;
             request.metadata_mut().insert("authorization", bearer);
@@ -77,4 +86,13 @@ impl Subscriber {
         tokio::time::timeout(DEADLINE, read).await.context("the change never came")??;
         Ok(changes)
     }
+}
+
+async fn channel(watcher: &Replica) -> Result<Channel> {
+    Ok(Endpoint::from_shared(watcher.grpc_url())?.connect().await?)
+}
+
+fn request(kinds: &[Kind]) -> SubscribeRequest {
+    let kinds = kinds.iter().map(|kind| i32::from(*kind)).collect();
+    SubscribeRequest { kinds, subscriber: "sandbox".into(), ..Default::default() }
 }

@@ -10,6 +10,8 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
 const DEFAULT_WATCHER: &str = "127.0.0.1:7443";
 const DEFAULT_CA_FILE: &str = "/var/run/secrets/tailspan/ca.crt";
 const DEFAULT_TOKEN_FILE: &str = "/var/run/secrets/tailspan/token";
+/// What the watcher may send ahead of our reading. Beyond it, changes wait there, where the latest replaces them.
+const WINDOW_BYTES: u32 = 256 * 1024;
 
 /// An empty value counts as unset.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -82,7 +84,8 @@ impl Args {
         let route = |url| {
             let uri = parse_url(url, self.security)
                 .with_context(|| format!("cannot use {url:?} (TAILSPAN_WATCHER)"))?;
-            Ok(Route { endpoint: Endpoint::from(uri), credentials: credentials.clone() })
+            let endpoint = Endpoint::from(uri).initial_stream_window_size(WINDOW_BYTES);
+            Ok(Route { endpoint, credentials: credentials.clone() })
         };
         urls.into_iter().map(route).collect()
     }

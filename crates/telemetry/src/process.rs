@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -17,6 +18,8 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const STOP_DEADLINE: Duration = Duration::from_secs(20);
 /// All that a dead collector can add to an exit.
 const FLUSH_DEADLINE: Duration = Duration::from_secs(2);
+/// Not one for each core of the node: every thread gets a heap of its own, and no service keeps two busy.
+const WORKER_THREADS: usize = 2;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[group(id = "telemetry")]
@@ -85,7 +88,8 @@ fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     args: &Args,
     main: impl FnOnce(Process) -> F,
 ) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let runtime = Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build();
+    let runtime = runtime.context("cannot start the runtime")?;
     let traces = export::init(&process, track, runtime.handle())?;
     let outcome = runtime.block_on(async {
         let signals = Signals::listen().context("cannot listen for signals")?;

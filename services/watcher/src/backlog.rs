@@ -1,33 +1,36 @@
 //! What one subscriber has yet to be sent: at most the latest value of each object.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 use tailspan_proto::{Changes, Kind, ObjectKey, Synced, subscribe_response::Message};
 
 use crate::stored::Stored;
 
-/// A message takes changes until it is this long. With one more object it stays under gRPC's 4 MiB.
-const CHUNK_BYTES: usize = 256 * 1024;
+/// A message takes changes until it is this long. Both ends hold it unpacked, at five times the size.
+const CHUNK_BYTES: usize = 32 * 1024;
 /// Values are shared with the hub, so only removals make a backlog grow without bound.
 pub const MAX_REMOVALS: usize = 50_000;
 /// The room that a snapshot took is given back, down to this many changes.
 const ROOM_AT_REST: usize = 256;
 
 enum Item {
-    Object(ObjectKey),
+    Object(Arc<ObjectKey>),
     Synced(Kind),
 }
 
 #[derive(Default)]
 pub struct Backlog {
     order: VecDeque<Item>,
-    latest: HashMap<ObjectKey, Stored>,
+    latest: HashMap<Arc<ObjectKey>, Stored>,
     removals: usize,
     overflowed: bool,
 }
 
 impl Backlog {
-    pub fn push(&mut self, key: &ObjectKey, change: &Stored) {
+    pub fn push(&mut self, key: &Arc<ObjectKey>, change: &Stored) {
         if self.overflowed {
             return;
         }
@@ -52,8 +55,12 @@ impl Backlog {
         self.overflowed
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+
     pub fn take(&mut self) -> Option<Message> {
-        if self.order.is_empty() {
+        if self.is_empty() {
             self.order.shrink_to(ROOM_AT_REST);
             self.latest.shrink_to(ROOM_AT_REST);
         }
@@ -85,7 +92,7 @@ mod tests {
         let meta = Some(Meta { name: name.into(), ..Meta::default() });
         let object = Object::from(Backend { meta, cluster_ip: value.into(), ..Backend::default() });
         backlog.push(
-            &object.key(),
+            &Arc::new(object.key()),
             &Stored::new(&Change { object: Some(object), removed, ..Change::default() }),
         );
     }
@@ -105,7 +112,7 @@ mod tests {
     #[test]
     fn a_snapshot_comes_in_chunks_and_then_its_marker() {
         let mut backlog = Backlog::default();
-        (0..100).for_each(|name| push(&mut backlog, &name.to_string(), &"x".repeat(10_000), false));
+        (0..100).for_each(|name| push(&mut backlog, &name.to_string(), &"x".repeat(1_200), false));
         backlog.mark_synced(Kind::Backend);
 
         let mut messages = drain(&mut backlog);

@@ -8,9 +8,9 @@ use std::{
 
 use tailspan_normalize::Resource;
 use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, subscribe_response::Message};
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
-use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored};
+use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored, throttle::Throttle};
 
 /// One Kubernetes object, as a source last saw it.
 pub struct Sighting {
@@ -31,6 +31,9 @@ impl Sighting {
     }
 }
 
+/// Backlogs share the keys as well as the values.
+pub type Objects = BTreeMap<Arc<ObjectKey>, Stored>;
+
 /// The subscriber fell too far behind.
 #[derive(Debug)]
 pub struct Overflow;
@@ -43,7 +46,7 @@ struct Subscriber {
 
 #[derive(Default)]
 struct State {
-    objects: BTreeMap<ObjectKey, Stored>,
+    objects: Objects,
     synced: HashSet<Kind>,
     subscribers: HashMap<u64, Subscriber>,
     next_subscriber: u64,
@@ -82,7 +85,7 @@ impl Hub {
             }
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
             self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
-            state.store(key, Stored::new(&change));
+            state.store(Arc::new(key), Stored::new(&change));
         }
     }
 
@@ -114,7 +117,7 @@ impl Hub {
         }
     }
 
-    pub fn subscribe(self: &Arc<Self>, kinds: Vec<Kind>) -> Subscription {
+    pub fn subscribe(self: &Arc<Self>, kinds: Vec<Kind>, throttle: Throttle) -> Subscription {
         let wake = Arc::new(Notify::new());
         let mut subscriber = Subscriber { kinds, backlog: Backlog::default(), wake: wake.clone() };
         let mut state = self.lock();
@@ -122,7 +125,7 @@ impl Hub {
         state.next_subscriber += 1;
         let id = state.next_subscriber;
         state.subscribers.insert(id, subscriber);
-        Subscription { hub: self.clone(), id, wake }
+        Subscription { hub: self.clone(), id, wake, throttle }
     }
 }
 
@@ -154,7 +157,7 @@ fn micros(time: SystemTime) -> i64 {
 }
 
 impl State {
-    fn store(&mut self, key: ObjectKey, change: Stored) {
+    fn store(&mut self, key: Arc<ObjectKey>, change: Stored) {
         if self.synced.contains(&key.kind) {
             for subscriber in self.subscribers.values_mut().filter(|s| s.kinds.contains(&key.kind)) {
                 subscriber.backlog.push(&key, &change);
@@ -170,12 +173,13 @@ impl State {
 }
 
 impl Subscriber {
-    fn send_snapshot(&mut self, kind: Kind, objects: &BTreeMap<ObjectKey, Stored>) {
+    fn send_snapshot(&mut self, kind: Kind, objects: &Objects) {
         if !self.kinds.contains(&kind) {
             return;
         }
-        for (key, change) in
-            objects.range(ObjectKey::new(kind, "", "")..).take_while(|(key, _)| key.kind == kind)
+        for (key, change) in objects
+            .range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..)
+            .take_while(|(key, _)| key.kind == kind)
         {
             self.backlog.push(key, change);
         }
@@ -188,11 +192,15 @@ pub struct Subscription {
     hub: Arc<Hub>,
     id: u64,
     wake: Arc<Notify>,
+    throttle: Throttle,
 }
 
 impl Subscription {
     /// Cancel-safe.
-    pub async fn next(&self) -> Result<Message, Overflow> {
+    pub async fn next(&mut self) -> Result<Message, Overflow> {
+        if let Some(pause) = self.throttle.pause(Instant::now()) {
+            tokio::time::sleep(pause).await;
+        }
         loop {
             if let Some(message) = self.take()? {
                 return Ok(message);
@@ -201,11 +209,16 @@ impl Subscription {
         }
     }
 
-    fn take(&self) -> Result<Option<Message>, Overflow> {
-        match self.hub.lock().subscribers.get_mut(&self.id) {
-            Some(subscriber) if !subscriber.backlog.overflowed() => Ok(subscriber.backlog.take()),
-            _ => Err(Overflow),
+    fn take(&mut self) -> Result<Option<Message>, Overflow> {
+        let mut state = self.hub.lock();
+        let backlog = state.subscribers.get_mut(&self.id).map(|subscriber| &mut subscriber.backlog);
+        let backlog = backlog.filter(|backlog| !backlog.overflowed()).ok_or(Overflow)?;
+        let message = backlog.take();
+        // While more is waiting, a pause would gather nothing.
+        if message.is_some() && backlog.is_empty() {
+            self.throttle.note_message(Instant::now());
         }
+        Ok(message)
     }
 }
 

@@ -14,6 +14,7 @@ mod source;
 mod spans;
 mod stored;
 mod subscribe;
+mod throttle;
 mod tls;
 
 use std::sync::Arc;

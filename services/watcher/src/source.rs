@@ -22,6 +22,7 @@ use tailspan_telemetry::Gate;
 use crate::{
     hub::{Hub, Sighting},
     metrics::WatcherMetrics,
+    throttle::Throttle,
 };
 
 /// Objects in memory at once, before they are normalized.
@@ -73,7 +74,7 @@ impl Source {
 
     /// A resource whose definition is absent has no objects, which is not a failure to list them.
     async fn watch_while_installed(&self) {
-        let definitions = self.hub.subscribe(vec![Kind::ResourceDefinition]);
+        let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], Throttle::default());
         let mut installed = false;
         let mut message = definitions.next().await;
         while let Ok(news) = message {

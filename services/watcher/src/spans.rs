@@ -1,23 +1,16 @@
 //! The span with which a change enters its trace.
 
-use std::collections::BTreeMap;
-
 use opentelemetry::{
     Context, KeyValue,
     trace::{SpanBuilder, SpanKind, TraceContextExt},
 };
-use tailspan_proto::{Change, Meta, ObjectKey};
+use tailspan_proto::{Change, Meta};
 use tailspan_telemetry::trace;
 
-use crate::{hub::Sighting, stored::Stored};
+use crate::hub::{Objects, Sighting};
 
 /// Records the span, and returns its context for the stream.
-pub fn record(
-    sighting: &Sighting,
-    change: &Change,
-    old: Option<&Change>,
-    objects: &BTreeMap<ObjectKey, Stored>,
-) -> String {
+pub fn record(sighting: &Sighting, change: &Change, old: Option<&Change>, objects: &Objects) -> String {
     let Sighting { resource, identity, .. } = sighting;
     let action = action(change, old);
     let span = SpanBuilder::from_name(format!("{} {action}", resource.kind()))
@@ -51,11 +44,7 @@ fn action(change: &Change, old: Option<&Change>) -> &'static str {
 
 /// A delete request cannot carry an annotation. So whatever happens to a terminating object or to its
 /// children joins the trace in which it began to terminate.
-fn ongoing_deletion(
-    change: &Change,
-    old: Option<&Change>,
-    objects: &BTreeMap<ObjectKey, Stored>,
-) -> Option<String> {
+fn ongoing_deletion(change: &Change, old: Option<&Change>, objects: &Objects) -> Option<String> {
     if let Some(old) = old.filter(|old| is_deleting(old)) {
         return Some(old.traceparent.clone());
     }

@@ -18,6 +18,7 @@ use crate::access::{Access, Pass};
 use crate::contact::CUT_OFF;
 use crate::hub::{Hub, Overflow, Subscription};
 use crate::metrics::WatcherMetrics;
+use crate::throttle::Throttle;
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
@@ -49,12 +50,13 @@ impl WatcherService for Subscribe {
         let subscribers = self.metrics.subscribers.clone();
         subscribers.inc();
         let feed = Feed {
-            subscription: self.hub.subscribe(kinds),
+            subscription: self.hub.subscribe(kinds, Throttle::new(request.get_ref().messages_per_second)),
             pass,
             is_cut_off: self.is_cut_off.clone(),
             subscribers,
         };
-        let rest = futures::stream::try_unfold(feed, |feed| async { Ok(Some((feed.next().await?, feed))) });
+        let rest =
+            futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) });
         let messages = futures::stream::iter([Ok::<_, Status>(hello)]).chain(rest);
         Ok(Response::new(messages.map(|message| Ok(SubscribeResponse { message: Some(message?) })).boxed()))
     }
@@ -92,7 +94,7 @@ struct Feed {
 }
 
 impl Feed {
-    async fn next(&self) -> Result<Message, Status> {
+    async fn next(&mut self) -> Result<Message, Status> {
         let next = tokio::time::timeout(HEARTBEAT, self.subscription.next()).await;
         if self.pass.expires.is_some_and(|expires| expires <= Instant::now()) {
             return Err(Status::unauthenticated("the subscription has run its time; subscribe again"));

@@ -43,7 +43,11 @@ async fn a_request_past_a_limit_is_refused_and_a_freed_place_is_reused() -> Resu
         async |kinds| Subscriber::over(&channel, kinds, None).await.err().map(|status| status.code());
 
     assert_eq!(refusal(&[]).await, Some(Code::InvalidArgument));
-    let oversized = SubscribeRequest { kinds: vec![Kind::DnsRecords.into()], subscriber: "x".repeat(5000) };
+    let oversized = SubscribeRequest {
+        kinds: vec![Kind::DnsRecords.into()],
+        subscriber: "x".repeat(5000),
+        ..Default::default()
+    };
     let outcome = WatcherServiceClient::new(channel.clone()).subscribe(oversized).await;
     assert_eq!(outcome.unwrap_err().code(), Code::OutOfRange);
 

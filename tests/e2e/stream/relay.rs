@@ -87,7 +87,7 @@ impl WatcherService for Forward {
 /// What a watcher says about every kind, up to the last `Synced`.
 async fn snapshot(watcher: &Replica) -> Result<Vec<Message>> {
     let kinds: Vec<i32> = tailspan_proto::Kind::ALL.iter().map(|kind| (*kind).into()).collect();
-    let request = SubscribeRequest { kinds: kinds.clone(), subscriber: "relay".into() };
+    let request = SubscribeRequest { kinds: kinds.clone(), subscriber: "relay".into(), ..Default::default() };
     let mut responses =
         WatcherServiceClient::new(connect(watcher).await?).subscribe(request).await?.into_inner();
     let mut messages = Vec::new();

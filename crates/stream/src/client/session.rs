@@ -20,6 +20,8 @@ const SILENCE: Duration = Duration::from_secs(6);
 const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 /// Well above one chunk plus the largest object that Kubernetes stores.
 const LARGEST_MESSAGE: usize = 8 << 20;
+/// In a long burst a change waits up to 10 ms, which is little beside the queue that it then joins.
+const MESSAGES_PER_SECOND: u32 = 100;
 
 pub(super) struct Session {
     stream: Streaming<SubscribeResponse>,
@@ -30,6 +32,7 @@ impl Session {
         let request = SubscribeRequest {
             kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
             subscriber: tailspan_telemetry::instance().to_owned(),
+            messages_per_second: MESSAGES_PER_SECOND,
         };
         let subscribe = async {
             let (channel, metadata) = route.connect().await?;
