@@ -3,8 +3,8 @@
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Claim, Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, ObjectKey, Parent,
-    ParentKind, Problem, Service, Target,
+    Claim, Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, Object, ObjectKey,
+    Parent, ParentKind, Problem, Service, ServiceRole, Target, object::Value,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -31,6 +31,24 @@ impl Service {
     /// Whether `externalName` leads to this child, under any cluster domain.
     pub fn points_at(&self, child: &Meta) -> bool {
         self.external_name.split('.').take(3).eq([child.name.as_str(), child.namespace.as_str(), "svc"])
+    }
+}
+
+impl Object {
+    /// Of what egress keeps for a Service on a group, clears the parts that only egress reads.
+    pub fn clear_egress_details(&mut self) {
+        match &mut self.value {
+            Some(Value::Service(service)) if service.claimant() == Claimant::Egress => {
+                service.conditions.clear();
+                service.config_hash.clear();
+            }
+            Some(Value::ManagedService(child)) if child.role() == ServiceRole::GroupEgress => {
+                child.body_json.clear();
+            }
+            Some(Value::EndpointSlice(slice)) if !slice.proxy_group.is_empty() => slice.ports.clear(),
+            _ => return,
+        }
+        self.meta_mut().into_iter().for_each(|meta| meta.labels.clear());
     }
 }
 

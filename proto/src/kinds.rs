@@ -77,7 +77,7 @@ macro_rules! kinds {
                 }
             }
 
-            fn meta_mut(&mut self) -> Option<&mut Meta> {
+            pub(crate) fn meta_mut(&mut self) -> Option<&mut Meta> {
                 match self.value.as_mut()? {
                     $(Value::$name(value) => value.meta.as_mut(),)*
                 }

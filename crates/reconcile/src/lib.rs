@@ -52,6 +52,9 @@ pub trait Controller: Send + Sync + 'static {
     /// What the controller subscribes to.
     const KINDS: &'static [Kind];
 
+    /// Clears the parts of an object that no plan reads, before it enters the view.
+    fn prune(_object: &mut Object) {}
+
     /// The keys that need planning because this object exists, such as its own or its parent's.
     fn keys(&self, object: &Object) -> Vec<ObjectKey>;
 

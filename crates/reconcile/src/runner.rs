@@ -62,6 +62,7 @@ pub fn main<C: Controller>(
             service,
             namespace,
             kinds: C::KINDS,
+            prune: C::prune,
             requests: Semaphore::new(args.concurrency.into()),
             metrics: LoopMetrics::register(&process.metrics),
         };

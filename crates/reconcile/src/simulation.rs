@@ -130,6 +130,7 @@ impl<C: Controller> Simulation<C> {
         let mut values = Vec::new();
         if let Some(object) = object {
             values = normalize(*resource, &serde_json::from_value(object.clone())?, NAMESPACE)?;
+            values.iter_mut().for_each(C::prune);
             self.objects.insert(place.clone(), object.clone());
         } else {
             self.objects.remove(place);

@@ -37,6 +37,7 @@ pub(crate) struct Connection {
     pub service: &'static str,
     pub namespace: String,
     pub kinds: &'static [Kind],
+    pub prune: fn(&mut Object),
     pub requests: Semaphore,
     pub metrics: LoopMetrics,
 }
@@ -217,8 +218,10 @@ impl Writer {
     }
 
     fn normalized(&self, target: &Ref, object: &DynamicObject) -> Result<Vec<Object>, Failure> {
-        normalize(target.resource(), object, &self.connection.namespace)
-            .map_err(|error| Failure::refused("Undecodable", format!("{target} does not decode: {error}")))
+        let mut values = normalize(target.resource(), object, &self.connection.namespace)
+            .map_err(|error| Failure::refused("Undecodable", format!("{target} does not decode: {error}")))?;
+        values.iter_mut().for_each(self.connection.prune);
+        Ok(values)
     }
 
     fn observations(

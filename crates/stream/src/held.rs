@@ -3,55 +3,55 @@
 use std::{
     borrow::Borrow,
     cmp::Ordering,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use tailspan_proto::{Object, ObjectKey, Packed};
 
 /// Compared by its key alone. Clones share the value.
 #[derive(Clone, Debug)]
-pub(crate) struct Held(Arc<(ObjectKey, Form)>);
+pub(crate) struct Held(Arc<Forms>);
 
 #[derive(Debug)]
-enum Form {
-    Packed(Packed<Object>, OnceLock<Arc<Object>>),
-    Unpacked(Arc<Object>),
+struct Forms {
+    key: ObjectKey,
+    /// Until the first read.
+    packed: Mutex<Option<Packed<Object>>>,
+    unpacked: OnceLock<Arc<Object>>,
 }
 
 impl Held {
     /// An object that was read before this change will be read again, and is not worth packing.
     pub(crate) fn new(key: &ObjectKey, object: &Object, previous: Option<&Held>) -> Self {
-        let form = match previous.and_then(Held::unpacked) {
-            Some(_) => Form::Unpacked(tight(object)),
-            None => Form::Packed(Packed::new(object), OnceLock::new()),
+        let (packed, unpacked) = if previous.is_some_and(Held::was_read) {
+            (None, tight(object).into())
+        } else {
+            (Some(Packed::new(object)), OnceLock::new())
         };
-        Self(Arc::new((key.clone(), form)))
+        Self(Arc::new(Forms { key: key.clone(), packed: packed.into(), unpacked }))
     }
 
     pub(crate) fn key(&self) -> &ObjectKey {
-        &self.0.0
+        &self.0.key
     }
 
     pub(crate) fn read(&self) -> &Arc<Object> {
-        match &self.0.1 {
-            Form::Packed(packed, unpacked) => unpacked.get_or_init(|| tight(&packed.unpack())),
-            Form::Unpacked(object) => object,
-        }
+        let unpack = || self.packed().take().map(|packed| tight(&packed.unpack())).unwrap_or_default();
+        self.0.unpacked.get_or_init(unpack)
     }
 
     /// The value, without keeping it unpacked.
     pub(crate) fn peek(&self) -> Arc<Object> {
-        match &self.0.1 {
-            Form::Packed(packed, unpacked) if unpacked.get().is_none() => Arc::new(packed.unpack()),
-            _ => self.read().clone(),
-        }
+        let unpacked = self.packed().as_ref().map(Packed::unpack);
+        unpacked.map_or_else(|| self.read().clone(), Arc::new)
     }
 
-    pub(crate) fn unpacked(&self) -> Option<&Arc<Object>> {
-        match &self.0.1 {
-            Form::Packed(_, unpacked) => unpacked.get(),
-            Form::Unpacked(object) => Some(object),
-        }
+    pub(crate) fn was_read(&self) -> bool {
+        self.0.unpacked.get().is_some()
+    }
+
+    fn packed(&self) -> MutexGuard<'_, Option<Packed<Object>>> {
+        self.0.packed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

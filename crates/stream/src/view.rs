@@ -142,7 +142,7 @@ mod tests {
             put(&mut view, claim(name, "z", ""));
             assert_eq!(view.peek(&claim(name, "", "").key()).as_deref(), Some(&claim(name, "z", "")));
         }
-        let unpacked = view.objects.iter().filter(|held| held.unpacked().is_some());
+        let unpacked = view.objects.iter().filter(|held| held.was_read());
         assert_eq!(unpacked.map(|held| &held.key().name).collect::<Vec<_>>(), ["read"]);
     }
 }

@@ -46,6 +46,10 @@ impl Controller for Dns {
         Kind::Pod,
     ];
 
+    fn prune(object: &mut Object) {
+        object.clear_egress_details();
+    }
+
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let records = ObjectKey::new(Kind::DnsRecords, &self.namespace, names::DNS_RECORDS);
         if object.kind() == Kind::DnsConfig {

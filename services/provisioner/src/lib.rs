@@ -74,6 +74,10 @@ impl Controller for Provisioner {
         Kind::BackendSlice,
     ];
 
+    fn prune(object: &mut Object) {
+        object.clear_egress_details();
+    }
+
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         match &object.value {
             // If it has left a proxy of its own behind, that names it.

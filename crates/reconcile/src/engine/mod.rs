@@ -99,7 +99,8 @@ impl<C: Controller> Engine<C> {
         }
     }
 
-    fn follow(&mut self, change: Change, now: Instant, is_live: bool) {
+    fn follow(&mut self, mut change: Change, now: Instant, is_live: bool) {
+        change.object.iter_mut().for_each(C::prune);
         let Some(delta) = self.mirror.apply(change, now) else { return };
         let observed = SystemTime::UNIX_EPOCH + Duration::from_micros(delta.observed_micros.unsigned_abs());
         let age = observed.elapsed().unwrap_or_default();
