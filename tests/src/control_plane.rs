@@ -103,6 +103,10 @@ impl ControlPlane {
         others.into_iter().flatten().chain([self.etcd.id()]).collect()
     }
 
+    pub fn etcd_pid(&self) -> u32 {
+        self.etcd.id()
+    }
+
     /// Kills the API server. etcd keeps the data.
     pub fn stop_api_server(&self) {
         self.api_server.lock().take();

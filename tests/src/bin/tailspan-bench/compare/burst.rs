@@ -16,6 +16,8 @@ use crate::table::Table;
 use crate::usage::{cpu_seconds, heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";
+/// etcd stores the same writes for Tailspan and for the floor, so its CPU shows how fast the machine was.
+const READY_WITHOUT_DRIFT: &str = "That over etcd's CPU meanwhile";
 const LONE: &str = "One Service on another group meanwhile (s)";
 const DRAINED: &str = "A Pod's end to the last slice (s)";
 /// The other group, and the namespace and name of its one Service.
@@ -38,9 +40,12 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
     let services = args.services;
     prepare(&arena.sandbox).await?;
     let (name, mark, cpu) = (arena.name(), arena.settle().await?, arena.cpu_seconds()?);
-    let cpu_of_each = arena.of_each_service(cpu_seconds)?;
+    let (cpu_of_each, etcd) = (arena.of_each_service(cpu_seconds)?, arena.etcd_seconds()?);
     let (ready, lone) = burst(&arena.sandbox, services).await?;
     table.add(READY, name, ready.as_secs_f64());
+    if name == TAILSPAN {
+        table.add(READY_WITHOUT_DRIFT, name, ready.as_secs_f64() / (arena.etcd_seconds()? - etcd));
+    }
     table.add(LONE, name, lone.as_secs_f64());
     arena.settle().await?;
     table.add("CPU over the burst (s)", name, arena.cpu_seconds()? - cpu);
@@ -142,8 +147,10 @@ impl Recording {
             count_objects(changes, services.try_into()?, |_| true).await?;
             floor::replay(kube, &[self.lone.iter().collect()], 1).await
         };
+        let etcd = arena.etcd_seconds()?;
         let (ready, lone) = tokio::try_join!(floor::replay(kube, &chains, concurrency), lone)?;
         table.add(READY, name, ready.as_secs_f64());
+        table.add(READY_WITHOUT_DRIFT, name, ready.as_secs_f64() / (arena.etcd_seconds()? - etcd));
         table.add(LONE, name, lone.as_secs_f64());
 
         arena.settle().await?;

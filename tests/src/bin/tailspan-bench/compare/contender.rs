@@ -77,6 +77,10 @@ impl Arena {
         self.sum(cpu_seconds)
     }
 
+    pub fn etcd_seconds(&self) -> Result<f64> {
+        cpu_seconds(self.sandbox.control_plane.etcd_pid())
+    }
+
     pub fn sum(&self, usage: Usage) -> Result<f64> {
         self.processes().into_iter().map(usage).sum()
     }
