@@ -5,7 +5,17 @@ use prost::Message;
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tailspan");
     let descriptors = protox::compile(["tailspan/v1/watcher.proto"], ["."])?;
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
+
+    fs::create_dir_all(out.join("packed"))?;
+    tonic_prost_build::configure()
+        .out_dir(out.join("packed"))
+        .build_client(false)
+        .extern_path(".tailspan.v1", "crate")
+        .extern_path(".tailspan.v1.SubscribeResponse", "crate::packed_server::Response")
+        .compile_fds(descriptors.clone())?;
+
     tonic_prost_build::configure()
         // Sorted maps keep plans, and so writes, deterministic.
         .btree_map(".")

@@ -3,6 +3,7 @@
 mod accessors;
 mod kinds;
 mod packed;
+pub mod packed_server;
 
 mod generated {
     tonic::include_proto!("tailspan.v1");

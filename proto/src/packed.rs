@@ -15,8 +15,8 @@ impl<M: Message + Default> Packed<M> {
         Self { bytes: message.encode_to_vec().into(), message: PhantomData }
     }
 
-    pub fn size(&self) -> usize {
-        self.bytes.len()
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     pub fn unpack(&self) -> M {

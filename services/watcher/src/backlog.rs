@@ -5,11 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use tailspan_proto::{Changes, Kind, ObjectKey, Synced, subscribe_response::Message};
+use tailspan_proto::{
+    Kind, ObjectKey, Synced,
+    packed_server::{Changes, Message},
+};
 
 use crate::stored::Stored;
 
-/// A message takes changes until it is this long. Both ends hold it unpacked, at five times the size.
+/// A message takes changes until it is this long. The subscriber holds it unpacked, at five times the size.
 const CHUNK_BYTES: usize = 32 * 1024;
 /// Values are shared with the hub, so only removals make a backlog grow without bound.
 pub const MAX_REMOVALS: usize = 50_000;
@@ -72,8 +75,8 @@ impl Backlog {
                 Some(Item::Object(key)) => {
                     let Some(Stored { change, removed, .. }) = self.latest.remove(&key) else { continue };
                     self.removals -= usize::from(removed);
-                    bytes += change.size();
-                    changes.push(change.unpack());
+                    bytes += change.bytes().len();
+                    changes.push(change.bytes().to_vec());
                 }
                 None => break,
             }

@@ -2,15 +2,17 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    num::NonZeroU32,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::SystemTime,
 };
 
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use tailspan_normalize::Resource;
-use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, subscribe_response::Message};
-use tokio::{sync::Notify, time::Instant};
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, packed_server::Message};
+use tokio::sync::Notify;
 
-use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored, throttle::Throttle};
+use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored};
 
 /// One Kubernetes object, as a source last saw it.
 pub struct Sighting {
@@ -117,7 +119,15 @@ impl Hub {
         }
     }
 
-    pub fn subscribe(self: &Arc<Self>, kinds: Vec<Kind>, throttle: Throttle) -> Subscription {
+    pub fn has_any(&self, kind: Kind) -> bool {
+        of_kind(&self.lock().objects, kind).next().is_some()
+    }
+
+    pub fn subscribe(
+        self: &Arc<Self>,
+        kinds: Vec<Kind>,
+        messages_per_second: Option<NonZeroU32>,
+    ) -> Subscription {
         let wake = Arc::new(Notify::new());
         let mut subscriber = Subscriber { kinds, backlog: Backlog::default(), wake: wake.clone() };
         let mut state = self.lock();
@@ -125,8 +135,14 @@ impl Hub {
         state.next_subscriber += 1;
         let id = state.next_subscriber;
         state.subscribers.insert(id, subscriber);
-        Subscription { hub: self.clone(), id, wake, throttle }
+        let limiter = messages_per_second.map(|rate| RateLimiter::direct(Quota::per_second(rate)));
+        Subscription { hub: self.clone(), id, wake, limiter, has_caught_up: false }
     }
+}
+
+fn of_kind(objects: &Objects, kind: Kind) -> impl Iterator<Item = (&Arc<ObjectKey>, &Stored)> {
+    let from_the_first = objects.range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..);
+    from_the_first.take_while(move |(key, _)| key.kind == kind)
 }
 
 /// What to publish for one key, if anything, and whether it differs in more than its resource version.
@@ -177,10 +193,7 @@ impl Subscriber {
         if !self.kinds.contains(&kind) {
             return;
         }
-        for (key, change) in objects
-            .range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..)
-            .take_while(|(key, _)| key.kind == kind)
-        {
+        for (key, change) in of_kind(objects, kind) {
             self.backlog.push(key, change);
         }
         self.backlog.mark_synced(kind);
@@ -192,14 +205,20 @@ pub struct Subscription {
     hub: Arc<Hub>,
     id: u64,
     wake: Arc<Notify>,
-    throttle: Throttle,
+    /// Spaces the messages of a long burst. Waking for a message costs far more than a change in it.
+    limiter: Option<DefaultDirectRateLimiter>,
+    /// The last message emptied the backlog. While more is waiting, a pause would gather nothing.
+    has_caught_up: bool,
 }
 
 impl Subscription {
     /// Cancel-safe.
     pub async fn next(&mut self) -> Result<Message, Overflow> {
-        if let Some(pause) = self.throttle.pause(Instant::now()) {
-            tokio::time::sleep(pause).await;
+        if let Some(limiter) = self.limiter.as_ref().filter(|_| self.has_caught_up) {
+            // The limiter's own wait would start a thread for its timer.
+            while let Err(refusal) = limiter.check() {
+                tokio::time::sleep(refusal.wait_time_from(limiter.clock().now())).await;
+            }
         }
         loop {
             if let Some(message) = self.take()? {
@@ -214,10 +233,7 @@ impl Subscription {
         let backlog = state.subscribers.get_mut(&self.id).map(|subscriber| &mut subscriber.backlog);
         let backlog = backlog.filter(|backlog| !backlog.overflowed()).ok_or(Overflow)?;
         let message = backlog.take();
-        // While more is waiting, a pause would gather nothing.
-        if message.is_some() && backlog.is_empty() {
-            self.throttle.note_message(Instant::now());
-        }
+        self.has_caught_up = message.is_some() && backlog.is_empty();
         Ok(message)
     }
 }

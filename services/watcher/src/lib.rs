@@ -14,7 +14,6 @@ mod source;
 mod spans;
 mod stored;
 mod subscribe;
-mod throttle;
 mod tls;
 
 use std::sync::Arc;

@@ -15,14 +15,13 @@ use kube::{
 };
 use tailspan_cluster::Watched;
 use tailspan_normalize::{Lean, Reach, Resource, normalize};
-use tailspan_proto::{Kind, Meta, subscribe_response::Message};
+use tailspan_proto::{Kind, Meta};
 use tailspan_resources::names;
 use tailspan_telemetry::Gate;
 
 use crate::{
     hub::{Hub, Sighting},
     metrics::WatcherMetrics,
-    throttle::Throttle,
 };
 
 /// Objects in memory at once, before they are normalized.
@@ -74,13 +73,10 @@ impl Source {
 
     /// A resource whose definition is absent has no objects, which is not a failure to list them.
     async fn watch_while_installed(&self) {
-        let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], Throttle::default());
-        let mut installed = false;
+        let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], None);
         let mut message = definitions.next().await;
-        while let Ok(news) = message {
-            if let Message::Changes(batch) = news {
-                installed = batch.changes.last().is_some_and(|change| !change.removed);
-            }
+        while message.is_ok() {
+            let installed = self.hub.has_any(Kind::ResourceDefinition);
             if !installed {
                 self.hub.remove_unlisted(self.resource, None, &HashSet::new());
                 self.open();

@@ -1,14 +1,14 @@
 //! The `Subscribe` call: admits a subscriber, and feeds it until there is a reason to stop.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use prometheus_client::metrics::gauge::Gauge;
-use tailspan_proto::subscribe_response::Message;
-use tailspan_proto::watcher_service_server::WatcherService;
-use tailspan_proto::{Heartbeat, Hello, Kind, SubscribeRequest, SubscribeResponse};
+use tailspan_proto::packed_server::{self, Message, WatcherService};
+use tailspan_proto::{Heartbeat, Hello, Kind, SubscribeRequest};
 use tailspan_telemetry::VERSION;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -18,7 +18,6 @@ use crate::access::{Access, Pass};
 use crate::contact::CUT_OFF;
 use crate::hub::{Hub, Overflow, Subscription};
 use crate::metrics::WatcherMetrics;
-use crate::throttle::Throttle;
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
@@ -31,7 +30,7 @@ pub struct Subscribe {
 
 #[tonic::async_trait]
 impl WatcherService for Subscribe {
-    type SubscribeStream = BoxStream<'static, Result<SubscribeResponse, Status>>;
+    type SubscribeStream = BoxStream<'static, Result<packed_server::Response, Status>>;
 
     async fn subscribe(
         &self,
@@ -50,7 +49,7 @@ impl WatcherService for Subscribe {
         let subscribers = self.metrics.subscribers.clone();
         subscribers.inc();
         let feed = Feed {
-            subscription: self.hub.subscribe(kinds, Throttle::new(request.get_ref().messages_per_second)),
+            subscription: self.hub.subscribe(kinds, NonZeroU32::new(request.get_ref().messages_per_second)),
             pass,
             is_cut_off: self.is_cut_off.clone(),
             subscribers,
@@ -58,7 +57,9 @@ impl WatcherService for Subscribe {
         let rest =
             futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) });
         let messages = futures::stream::iter([Ok::<_, Status>(hello)]).chain(rest);
-        Ok(Response::new(messages.map(|message| Ok(SubscribeResponse { message: Some(message?) })).boxed()))
+        Ok(Response::new(
+            messages.map(|message| Ok(packed_server::Response { message: Some(message?) })).boxed(),
+        ))
     }
 }
 
