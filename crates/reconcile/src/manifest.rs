@@ -103,8 +103,9 @@ fn body_patch(live: &Value, wanted: &Value) -> Map<String, Value> {
     let differing = |live: &Value, wanted: &Value| -> Map<String, Value> {
         let named = fields(wanted)
             .filter(|(key, _)| !["apiVersion", "kind", "metadata", "spec"].contains(&key.as_str()));
-        let changed =
-            named.filter(|(key, value)| !same(&json!({ *key: live[*key] }), &json!({ *key: value })));
+        let changed = named.filter(|(key, value)| {
+            live[*key] != **value && !same(&json!({ *key: live[*key] }), &json!({ *key: value }))
+        });
         changed.map(|(key, value)| (key.clone(), difference(&live[key], value))).collect()
     };
     let (mut patch, spec) = (differing(live, wanted), differing(&live["spec"], &wanted["spec"]));

@@ -34,7 +34,8 @@ pub fn terms(object: &Object) -> Vec<Term> {
         }
         Some(Value::PodRefusal(refusal)) => [named(Term::StatefulSet, &refusal.stateful_set), None],
         Some(Value::Claim(claim)) => {
-            [&claim.proxy_group, &claim.former_group].map(|group| named(Term::ServingGroup, group))
+            let mut groups = claim.groups().map(|group| Term::ServingGroup(group.to_owned()));
+            [groups.next(), groups.next()]
         }
         Some(Value::Backend(service)) => {
             [service.ports.iter().any(|port| port.node_port != 0).then_some(Term::NodePort), None]

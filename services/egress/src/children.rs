@@ -6,7 +6,7 @@ use tailspan_proto::{EgressEntry, Endpoint, Family, Kinded, ManagedService, Pare
 use tailspan_reconcile::{Scope, naming};
 use tailspan_resources::names;
 
-use crate::entry::health_port;
+use crate::{endpoints::Contents, entry::health_port};
 
 const HEALTH_PORT_NAME: &str = "tailscale-health-check";
 const UNNAMED_PORT_NAME: &str = "tailscale-unnamed";
@@ -103,7 +103,7 @@ pub fn slice_metadata(child: &ManagedService, parent: &Parent, family: Family) -
 }
 
 /// A slice's `ports` and `endpoints`.
-pub fn slice_body(ports: &[ServicePort], endpoints: &[Endpoint]) -> Value {
+pub fn slice_body(Contents { ports, endpoints, .. }: &Contents) -> Value {
     let port =
         |port: &ServicePort| json!({ "name": port.name, "protocol": port.protocol, "port": port.port });
     let endpoint = |endpoint: &Endpoint| {

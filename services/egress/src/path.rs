@@ -86,15 +86,15 @@ impl Path<'_> {
         self.keep_old_names(&mut contents.ports);
 
         let metadata = slice_metadata(self.child, self.parent, family);
-        let mut body = slice_body(&contents.ports, &contents.endpoints);
         let Some(live) = live else {
+            let mut body = slice_body(&contents);
             (body["metadata"], body["addressType"]) = (metadata, json!(family_name(family)));
             plan.create::<EndpointSlice>(scope, body);
             return contents;
         };
         if !same_items(&live.ports, &contents.ports) || !same_items(&live.endpoints, &contents.endpoints) {
             self.confirm_losses(plan, scope, live, &contents);
-            plan.patch(live, body);
+            plan.patch(live, slice_body(&contents));
         }
         if let Some(patch) = metadata_patch(live.meta(), &metadata) {
             plan.patch(live, json!({ "metadata": patch }));
