@@ -65,11 +65,14 @@ pub fn incumbent(settings: &Settings, scope: &Scope, service: &str) -> Option<Ob
         scope: &Scope,
         service: &str,
     ) -> Option<(bool, ObjectKey)> {
+        let has_the_name =
+            |member: &M, service: &str| service.strip_prefix("svc:") == member.hostname().ok().as_deref();
         let asks = |member: &&M| {
-            (member.group(settings).is_some() || member.meta().deleting)
-                && service.strip_prefix("svc:") == member.hostname().ok().as_deref()
+            (member.group(settings).is_some() || member.meta().deleting) && has_the_name(member, service)
         };
-        let askers = scope.by::<M>(Term::Finalizer(M::FINALIZER.to_owned())).into_iter().filter(asks);
+        let name = service.to_owned();
+        let namesakes = scope.watching(move |old, new| has_the_name(old, &name) || has_the_name(new, &name));
+        let askers = namesakes.by(Term::Finalizer(M::FINALIZER.to_owned())).into_iter().filter(asks);
         askers.map(|member| (member.addresses().is_empty(), ObjectKey::of(member))).min()
     }
     let firsts = [first_asker::<Ingress>, first_asker::<Service>].map(|find| find(settings, scope, service));

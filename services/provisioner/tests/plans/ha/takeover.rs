@@ -40,6 +40,20 @@ fn a_name_stays_with_the_parent_that_is_served_under_it() {
 }
 
 #[test]
+fn a_rival_for_an_unclaimed_name_wakes_only_for_its_namesakes() {
+    let mut world = inherited();
+    world.put(Resource::Service, service("db", json!({"tags": "k8s"})));
+    world.put(Resource::Service, exposed("a-rival", "db", "blue"));
+    assert!(world.said("the hostname db is in use by Service shop/db"));
+    let mut wakes_the_rival = |resource, patch| {
+        world.cluster.apply(resource, patch).unwrap();
+        world.cluster.due().iter().any(|key| key.name == "a-rival")
+    };
+    assert!(!wakes_the_rival(Resource::Ingress, ingress("web", "www", "blue")));
+    assert!(wakes_the_rival(Resource::Service, service("db", json!({"hostname": "database"}))));
+}
+
+#[test]
 fn a_parent_that_was_deleted_during_the_switch_is_released() {
     let mut world = inherited();
     world.cluster.delete(Resource::Ingress, "shop", "web").unwrap();
