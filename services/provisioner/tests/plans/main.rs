@@ -4,6 +4,7 @@
 
 mod convergence;
 mod devices;
+mod egress;
 mod ha;
 mod images;
 mod ingresses;
