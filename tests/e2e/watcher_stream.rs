@@ -8,7 +8,6 @@ use serde_json::json;
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::{Change, Kind, Meta};
 use tailspan_sandbox::{Json, Replica, Result, Sandbox, Service, Subscriber, egress, eventually};
-use tonic::transport::Channel;
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
@@ -36,7 +35,7 @@ async fn the_stream_carries_the_state_of_the_chosen_kinds() -> Result<()> {
 }
 
 async fn health_and_reflection_answer(watcher: &Replica) -> Result<()> {
-    let channel = Channel::from_shared(watcher.grpc_url())?.connect().await?;
+    let channel = watcher.channel().await?;
     let health = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await?;
     assert_eq!(health.into_inner().status(), ServingStatus::Serving);
 

@@ -22,6 +22,7 @@ pub struct Builder {
     dual_stack: bool,
     crds: bool,
     audit_bodies: bool,
+    launcher: Vec<String>,
     replicas: BTreeMap<Service, usize>,
     variables: Vec<Variable>,
 }
@@ -29,7 +30,14 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         let replicas = Service::ALL.map(|service| (service, 1)).into();
-        Self { dual_stack: false, crds: true, audit_bodies: false, replicas, variables: Vec::new() }
+        Self {
+            dual_stack: false,
+            crds: true,
+            audit_bodies: false,
+            launcher: Vec::new(),
+            replicas,
+            variables: Vec::new(),
+        }
     }
 }
 
@@ -42,6 +50,12 @@ impl Builder {
     /// Keeps each write's body in the audit log, which slows the API server.
     pub fn audit_bodies(mut self, audit_bodies: bool) -> Self {
         self.audit_bodies = audit_bodies;
+        self
+    }
+
+    /// Starts the control plane's programs through a command that becomes them, such as `nice -n 19`.
+    pub fn control_plane_under(mut self, command: &str) -> Self {
+        self.launcher = command.split_whitespace().map(str::to_owned).collect();
         self
     }
 
@@ -76,8 +90,14 @@ impl Builder {
     pub async fn start(self) -> Result<Sandbox> {
         let folder = Folder::create(&scratch()?)?;
         link_binaries(&folder.state.join("bin"))?;
-        let control_plane =
-            ControlPlane::start(&folder.state, &folder.logs, self.dual_stack, self.audit_bodies).await?;
+        let control_plane = ControlPlane::start(
+            &folder.state,
+            &folder.logs,
+            self.dual_stack,
+            self.audit_bodies,
+            self.launcher,
+        )
+        .await?;
         let kube = Kube::new(control_plane.admin(), "sandbox-user")?;
         kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}))
             .await?;

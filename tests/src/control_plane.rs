@@ -36,6 +36,7 @@ pub struct ControlPlane {
     state: PathBuf,
     logs: PathBuf,
     dual_stack: bool,
+    launcher: Vec<String>,
     admin: Connection,
 }
 
@@ -52,9 +53,10 @@ impl ControlPlane {
         logs: &Path,
         dual_stack: bool,
         audit_bodies: bool,
+        launcher: Vec<String>,
     ) -> Result<Self> {
         let ports = Ports { api: Port::reserve()?, etcd: Port::reserve()?, etcd_peer: Port::reserve()? };
-        let etcd = Process::spawn(&mut etcd_command(state, &ports)?, &logs.join("etcd.log"))?;
+        let etcd = Process::spawn(&mut etcd_command(&launcher, state, &ports)?, &logs.join("etcd.log"))?;
         let admin = Connection {
             url: format!("https://{}", ports.api),
             ca: write_certificates(state)?,
@@ -79,6 +81,7 @@ impl ControlPlane {
             state: state.to_owned(),
             logs: logs.to_owned(),
             dual_stack,
+            launcher,
             admin,
         };
         plane.await_etcd().await?;
@@ -101,10 +104,6 @@ impl ControlPlane {
         let others =
             [&self.api_server, &self.controller_manager].map(|held| held.lock().as_ref().map(Process::id));
         others.into_iter().flatten().chain([self.etcd.id()]).collect()
-    }
-
-    pub fn etcd_pid(&self) -> u32 {
-        self.etcd.id()
     }
 
     /// Kills the API server. etcd keeps the data.
@@ -137,7 +136,7 @@ impl ControlPlane {
 
     /// Call after installing CRDs: the garbage collector looks for new kinds only every 30 s.
     pub fn restart_controllers(&self) -> Result<()> {
-        let mut command = go_command("kube-controller-manager", &self.state)?;
+        let mut command = go_command(&self.launcher, "kube-controller-manager", &self.state)?;
         command
             .args(["--kubeconfig=controller-manager.kubeconfig", "--secure-port=0", "--leader-elect=false"])
             .args(["--kube-api-qps=500", "--kube-api-burst=1000"])
@@ -156,7 +155,7 @@ impl ControlPlane {
 
     fn api_server_command(&self) -> Result<Command> {
         let ranges = if self.dual_stack { "10.96.0.0/16,fd00:10:96::/112" } else { "10.96.0.0/16" };
-        let mut command = go_command("kube-apiserver", &self.state)?;
+        let mut command = go_command(&self.launcher, "kube-apiserver", &self.state)?;
         command
             .arg(format!("--etcd-servers=http://{}", self.ports.etcd))
             .arg(format!("--secure-port={}", self.ports.api.number()))
@@ -178,16 +177,19 @@ impl ControlPlane {
     }
 }
 
-fn go_command(name: &str, state: &Path) -> Result<Command> {
-    let mut command = Command::new(program(name)?);
+fn go_command(launcher: &[String], name: &str, state: &Path) -> Result<Command> {
+    let mut command = Command::new(program(launcher.first().map_or(name, String::as_str))?);
+    if let [_, options @ ..] = launcher {
+        command.args(options).arg(program(name)?);
+    }
     // Collecting garbage less often trades memory for start-up time.
     command.current_dir(state).env_clear().env("GOGC", "300");
     Ok(command)
 }
 
-fn etcd_command(state: &Path, ports: &Ports) -> Result<Command> {
+fn etcd_command(launcher: &[String], state: &Path, ports: &Ports) -> Result<Command> {
     let (client, peer) = (format!("http://{}", ports.etcd), format!("http://{}", ports.etcd_peer));
-    let mut command = go_command("etcd", state)?;
+    let mut command = go_command(launcher, "etcd", state)?;
     command
         .args(["--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap"])
         .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])

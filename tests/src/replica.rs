@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::Signal;
 use serde_json::Value;
+use tonic::transport::Channel;
 
 use crate::process::tail;
 use crate::shared::Shared;
@@ -100,6 +101,11 @@ impl Replica {
 
     pub fn grpc_url(&self) -> String {
         format!("http://{}", self.grpc)
+    }
+
+    /// A new connection to a watcher, without TLS.
+    pub async fn channel(&self) -> Result<Channel> {
+        Ok(Channel::from_shared(self.grpc_url())?.connect().await?)
     }
 
     /// Starts the process without waiting for it. One that is still running is killed first.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::watcher_service_client::WatcherServiceClient;
 use tailspan_proto::{Change, Kind, SubscribeRequest, SubscribeResponse};
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 use tonic::{Request, Status};
 
 use crate::{DEADLINE, Replica};
@@ -14,7 +14,7 @@ pub struct Subscriber(tonic::Streaming<SubscribeResponse>);
 impl Subscriber {
     /// On a connection of its own.
     pub async fn connect(watcher: &Replica, kinds: &[Kind]) -> Result<Self> {
-        Ok(Self::over(&channel(watcher).await?, kinds, None).await?)
+        Ok(Self::over(&watcher.channel().await?, kinds, None).await?)
     }
 
     /// On a given connection, with a bearer token or without.
@@ -25,7 +25,7 @@ impl Subscriber {
     /// One that lets the watcher gather the changes of a burst.
     pub async fn throttled(watcher: &Replica, kinds: &[Kind], messages_per_second: u32) -> Result<Self> {
         let request = SubscribeRequest { messages_per_second, ..request(kinds) };
-        Ok(Self::open(&channel(watcher).await?, request, None).await?)
+        Ok(Self::open(&watcher.channel().await?, request, None).await?)
     }
 
     async fn open(channel: &Channel, request: SubscribeRequest, token: Option<&str>) -> Result<Self, Status> {
@@ -86,10 +86,6 @@ impl Subscriber {
         tokio::time::timeout(DEADLINE, read).await.context("the change never came")??;
         Ok(changes)
     }
-}
-
-async fn channel(watcher: &Replica) -> Result<Channel> {
-    Ok(Endpoint::from_shared(watcher.grpc_url())?.connect().await?)
 }
 
 fn request(kinds: &[Kind]) -> SubscribeRequest {

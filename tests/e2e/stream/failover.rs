@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tonic::Code;
 
 use super::relay::Relay;
-use super::support::{connect, has_record, set_record};
+use super::support::{has_record, set_record};
 
 const TARGET: &str = "100.64.0.9";
 const QUIET: Duration = Duration::from_secs(2);
@@ -141,7 +141,7 @@ async fn a_watcher_cut_off_from_the_api_server_sends_subscribers_away_until_it_i
     let kubeconfig =
         sandbox.write_file("through-a-cable", Connection { url, ..admin.clone() }.kubeconfig())?;
     let watcher = sandbox.add(Service::Watcher)?.env("KUBECONFIG", kubeconfig.display()).start().await?;
-    let channel = connect(&watcher).await?;
+    let channel = watcher.channel().await?;
     let subscribe = async || Subscriber::over(&channel, &[Kind::DnsRecords], None).await;
 
     let subscriber = subscribe().await?;

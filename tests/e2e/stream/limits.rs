@@ -8,7 +8,7 @@ use tailspan_sandbox::{Sandbox, Service, Subscriber, eventually};
 use tonic::Code;
 use tonic::transport::Endpoint;
 
-use super::support::{connect, has_record, set_record};
+use super::support::{has_record, set_record};
 
 const RECORDS: &[Kind] = &[Kind::DnsRecords];
 
@@ -21,7 +21,7 @@ async fn a_stalled_subscriber_among_fifty_delays_no_other_and_is_owed_only_the_l
     let narrow =
         Endpoint::from_shared(watcher.grpc_url())?.initial_stream_window_size(65_535).connect().await?;
     let mut stalled = Subscriber::over(&narrow, RECORDS, None).await?;
-    let subscribe = async |_| anyhow::Ok(Subscriber::over(&connect(&watcher).await?, RECORDS, None).await?);
+    let subscribe = async |_| anyhow::Ok(Subscriber::over(&watcher.channel().await?, RECORDS, None).await?);
     let mut others = try_join_all((0..49).map(subscribe)).await?;
 
     for change in 1..=CHANGES {
@@ -38,7 +38,7 @@ async fn a_stalled_subscriber_among_fifty_delays_no_other_and_is_owed_only_the_l
 async fn a_request_past_a_limit_is_refused_and_a_freed_place_is_reused() -> Result<()> {
     let sandbox = Sandbox::builder().services(&[Service::Watcher]).start().await?;
     let watcher = sandbox.replica(Service::Watcher)?;
-    let channel = connect(&watcher).await?;
+    let channel = watcher.channel().await?;
     let refusal =
         async |kinds| Subscriber::over(&channel, kinds, None).await.err().map(|status| status.code());
 

@@ -16,8 +16,6 @@ use tokio_stream::wrappers::TcpListenerStream;
 use tonic::transport::{Channel, Server};
 use tonic::{Request, Response, Status};
 
-use super::support::connect;
-
 pub struct Relay {
     pub url: String,
     is_silent: watch::Sender<bool>,
@@ -38,7 +36,7 @@ impl Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let (url, is_silent) = (format!("http://{}", listener.local_addr()?), watch::Sender::new(false));
         let forward = Forward {
-            watcher: connect(watcher).await?,
+            watcher: watcher.channel().await?,
             edit: Arc::new(edit),
             is_silent: is_silent.subscribe(),
         };
@@ -89,7 +87,7 @@ async fn snapshot(watcher: &Replica) -> Result<Vec<Message>> {
     let kinds: Vec<i32> = tailspan_proto::Kind::ALL.iter().map(|kind| (*kind).into()).collect();
     let request = SubscribeRequest { kinds: kinds.clone(), subscriber: "relay".into(), ..Default::default() };
     let mut responses =
-        WatcherServiceClient::new(connect(watcher).await?).subscribe(request).await?.into_inner();
+        WatcherServiceClient::new(watcher.channel().await?).subscribe(request).await?.into_inner();
     let mut messages = Vec::new();
     while messages.iter().filter(|message| matches!(message, Message::Synced(_))).count() < kinds.len() {
         messages.extend(responses.message().await?.unwrap().message);

@@ -36,10 +36,6 @@ pub async fn authorities(sandbox: &Sandbox) -> Result<String> {
     sandbox.kube.get("ConfigMap", "tailspan-ca").await?.data("ca.crt").context("no ca.crt")
 }
 
-pub async fn connect(watcher: &Replica) -> Result<Channel> {
-    Ok(Endpoint::from_shared(watcher.grpc_url())?.connect().await?)
-}
-
 pub async fn connect_securely(watcher: &Replica, authorities: &str) -> Result<Channel> {
     let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(authorities));
     Ok(Endpoint::from_shared(format!("https://{}", watcher.grpc_address()))?

@@ -9,7 +9,7 @@ use tailspan_proto::Kind;
 use tailspan_sandbox::{NAMESPACE, Sandbox, Service, Subscriber, egress, eventually};
 use tonic::Code;
 
-use super::support::{authorities, connect, connect_securely, has_record, secure_watcher, set_record, token};
+use super::support::{authorities, connect_securely, has_record, secure_watcher, set_record, token};
 
 const RECORDS: &[Kind] = &[Kind::DnsRecords];
 
@@ -71,7 +71,7 @@ async fn a_missing_foreign_or_overreaching_token_gets_nothing() -> Result<()> {
     }
     assert_eq!(watcher.metric("tailspan_watcher_refusals_total", &[]).await?, 8.0);
     let in_the_clear =
-        async { anyhow::Ok(Subscriber::over(&connect(&watcher).await?, RECORDS, None).await?) };
+        async { anyhow::Ok(Subscriber::over(&watcher.channel().await?, RECORDS, None).await?) };
     assert!(in_the_clear.await.is_err());
 
     set_record(&sandbox, "db.example", 1).await?;

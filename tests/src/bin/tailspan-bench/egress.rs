@@ -10,7 +10,7 @@ use tailspan_sandbox::egress::{READY, service};
 use tailspan_sandbox::kube::Watch;
 use tailspan_sandbox::{Json, Refresh, Sandbox, Service};
 
-use crate::usage::{cpu_seconds, peak_mib};
+use crate::usage::{control_plane_seconds, cpu_seconds, peak_mib, pid};
 
 const WRITE_BUDGET: f64 = 7.0;
 /// Tailscale's operator works through a whole burst before it turns to the next Service.
@@ -29,10 +29,10 @@ pub async fn run(args: Args) -> Result<()> {
     let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
 
     let changes = sandbox.kube.watch("Service", Some("default")).await?;
-    let started = Instant::now();
+    let (started, control_plane) = (Instant::now(), control_plane_seconds(&sandbox)?);
     let (created, ()) =
         tokio::try_join!(create(&sandbox, args.services, &["out"]), all_ready(changes, args.services))?;
-    let ready = started.elapsed();
+    let (ready, control_plane) = (started.elapsed(), control_plane_seconds(&sandbox)? - control_plane);
     sandbox.audit.settle(Duration::from_secs(3)).await?;
 
     let writes = sandbox.audit.writes(mark)?;
@@ -49,10 +49,11 @@ pub async fn run(args: Args) -> Result<()> {
         println!("{count:>7}  {kind}");
     }
     for service in Service::ALL {
-        let pid = sandbox.replica(service)?.pid().context("a service ended")?;
+        let pid = pid(&sandbox.replica(service)?)?;
         let (cpu, peak) = (cpu_seconds(pid)?, peak_mib(pid)?);
         println!("{:<20} {cpu:.2} s of CPU, peak memory {peak:.0} MiB", service.binary());
     }
+    println!("{:<20} {control_plane:.2} s of CPU", "the control plane");
     sandbox.finish().await?;
     ensure!(each(writes.len()) <= WRITE_BUDGET, "the budget is {WRITE_BUDGET} writes a Service");
     Ok(())

@@ -8,7 +8,7 @@ use tailspan_sandbox::{Refresh, Sandbox};
 
 use crate::egress::{all_ready, create};
 use crate::table::Table;
-use crate::usage::{cpu_seconds, of_all};
+use crate::usage::{control_plane_seconds, cpu_seconds, of_all};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,6 +55,5 @@ async fn burst(sandbox: &Sandbox, services: u16) -> Result<CpuSeconds> {
 
 fn used(sandbox: &Sandbox) -> Result<CpuSeconds> {
     let services = of_all(&sandbox.all_replicas(), cpu_seconds)?;
-    let control_plane: Result<f64> = sandbox.control_plane.pids().into_iter().map(cpu_seconds).sum();
-    Ok(CpuSeconds { services, total: services + control_plane? })
+    Ok(CpuSeconds { services, total: services + control_plane_seconds(sandbox)? })
 }

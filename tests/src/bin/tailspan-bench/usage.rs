@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use tailspan_sandbox::Replica;
+use tailspan_sandbox::{Replica, Sandbox};
 
 pub type Usage = fn(u32) -> Result<f64>;
 
@@ -17,6 +17,10 @@ pub fn of_each(replicas: &[Replica], usage: Usage) -> Result<Vec<f64>> {
 
 pub fn of_all(replicas: &[Replica], usage: Usage) -> Result<f64> {
     Ok(of_each(replicas, usage)?.into_iter().sum())
+}
+
+pub fn control_plane_seconds(sandbox: &Sandbox) -> Result<f64> {
+    sandbox.control_plane.pids().into_iter().map(cpu_seconds).sum()
 }
 
 /// User and system time together. Linux counts them in hundredths of a second.

@@ -13,24 +13,23 @@ use super::contender::{Arena, TAILSPAN, contenders};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
 use crate::table::Table;
-use crate::usage::{cpu_seconds, heap_mib, resident_mib};
+use crate::usage::{control_plane_seconds, cpu_seconds, heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";
-/// etcd stores the same writes for Tailspan and for the floor, so its CPU shows how fast the machine was.
-const READY_WITHOUT_DRIFT: &str = "That over etcd's CPU meanwhile";
+const CONTROL_PLANE: &str = "The control plane's CPU meanwhile (s)";
 const LONE: &str = "One Service on another group meanwhile (s)";
 const DRAINED: &str = "A Pod's end to the last slice (s)";
 /// The other group, and the namespace and name of its one Service.
 const OTHER: &str = "lone";
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
-    let recording = Recording::make(args.services).await?;
+    let recording = Recording::make(args).await?;
     for round in 0..args.rounds {
         for upstream in contenders(args, round) {
-            measure(Arena::start(Sandbox::builder(), upstream).await?, args, table).await?;
+            measure(Arena::start(args.sandbox(), upstream).await?, args, table).await?;
         }
         for &concurrency in &args.floor_concurrency {
-            recording.replay(concurrency, table).await?;
+            recording.replay(args, concurrency, table).await?;
         }
     }
     Ok(())
@@ -40,12 +39,10 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
     let services = args.services;
     prepare(&arena.sandbox).await?;
     let (name, mark, cpu) = (arena.name(), arena.settle().await?, arena.cpu_seconds()?);
-    let (cpu_of_each, etcd) = (arena.of_each_service(cpu_seconds)?, arena.etcd_seconds()?);
+    let (cpu_of_each, plane) = (arena.of_each_service(cpu_seconds)?, control_plane_seconds(&arena.sandbox)?);
     let (ready, lone) = burst(&arena.sandbox, services).await?;
     table.add(READY, name, ready.as_secs_f64());
-    if name == TAILSPAN {
-        table.add(READY_WITHOUT_DRIFT, name, ready.as_secs_f64() / (arena.etcd_seconds()? - etcd));
-    }
+    table.add(CONTROL_PLANE, name, control_plane_seconds(&arena.sandbox)? - plane);
     table.add(LONE, name, lone.as_secs_f64());
     arena.settle().await?;
     table.add("CPU over the burst (s)", name, arena.cpu_seconds()? - cpu);
@@ -116,16 +113,16 @@ struct Recording {
 }
 
 impl Recording {
-    async fn make(services: u16) -> Result<Self> {
-        let arena = Arena::start(Sandbox::builder().audit_bodies(true), None).await?;
+    async fn make(args: &Args) -> Result<Self> {
+        let arena = Arena::start(args.sandbox().audit_bodies(true), None).await?;
         let sandbox = &arena.sandbox;
         prepare(sandbox).await?;
         let mark = arena.settle().await?;
-        burst(sandbox, services).await?;
+        burst(sandbox, args.services).await?;
         let settled = arena.settle().await?;
         let (lone, burst) =
             floor::recording(sandbox, mark)?.into_iter().partition(|write| write.name.contains(OTHER));
-        drain(sandbox, services).await?;
+        drain(sandbox, args.services).await?;
         arena.settle().await?;
         let mut drain = floor::recording(sandbox, settled)?;
         drain.retain(|write| write.resource == "endpointslices");
@@ -133,13 +130,13 @@ impl Recording {
         Ok(Self { burst, lone, drain })
     }
 
-    async fn replay(&self, concurrency: u16, table: &mut Table) -> Result<()> {
-        let arena = Arena::start(Sandbox::builder(), None).await?;
-        let (kube, name) = (&arena.sandbox.kube, &floor::name(concurrency));
+    async fn replay(&self, args: &Args, concurrency: u16, table: &mut Table) -> Result<()> {
+        let mut arena = Arena::start(args.sandbox(), None).await?;
         prepare(&arena.sandbox).await?;
         arena.settle().await?;
-        arena.sandbox.all_replicas().iter().for_each(|replica| replica.kill());
+        arena.kill_services();
 
+        let (kube, name) = (&arena.sandbox.kube, &floor::name(concurrency));
         let chains = floor::by_object(&self.burst);
         let changes = kube.watch("Service", Some("default")).await?;
         let services = chains.iter().filter(|chain| chain[0].namespace == "default").count();
@@ -147,10 +144,10 @@ impl Recording {
             count_objects(changes, services.try_into()?, |_| true).await?;
             floor::replay(kube, &[self.lone.iter().collect()], 1).await
         };
-        let etcd = arena.etcd_seconds()?;
+        let plane = control_plane_seconds(&arena.sandbox)?;
         let (ready, lone) = tokio::try_join!(floor::replay(kube, &chains, concurrency), lone)?;
         table.add(READY, name, ready.as_secs_f64());
-        table.add(READY_WITHOUT_DRIFT, name, ready.as_secs_f64() / (arena.etcd_seconds()? - etcd));
+        table.add(CONTROL_PLANE, name, control_plane_seconds(&arena.sandbox)? - plane);
         table.add(LONE, name, lone.as_secs_f64());
 
         arena.settle().await?;

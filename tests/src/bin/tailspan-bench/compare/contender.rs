@@ -8,7 +8,7 @@ use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::upstream::{self, Site, Upstream};
 use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
 
-use crate::usage::{Usage, cpu_seconds};
+use crate::usage::{Usage, cpu_seconds, of_all, of_each};
 
 pub const TAILSPAN: &str = "Tailspan";
 /// No operator waits this long between the steps of one job.
@@ -17,6 +17,8 @@ const QUIET: Duration = Duration::from_secs(3);
 pub struct Arena {
     // First, so that it stops before its cluster.
     upstream: Option<Upstream>,
+    /// Those of Tailspan that should be running.
+    services: Vec<Replica>,
     pub sandbox: Sandbox,
 }
 
@@ -36,15 +38,19 @@ impl Arena {
             Some(args) => Some(start_upstream(args, &sandbox).await?),
             None => None,
         };
-        Ok(Self { upstream, sandbox })
+        Ok(Self { upstream, services: sandbox.all_replicas(), sandbox })
     }
 
     pub fn name(&self) -> &'static str {
         if self.upstream.is_some() { "upstream" } else { TAILSPAN }
     }
 
+    pub fn kill_services(&mut self) {
+        self.services.drain(..).for_each(|replica| replica.kill());
+    }
+
     pub async fn restart_services(&self) -> Result<()> {
-        for replica in self.sandbox.all_replicas() {
+        for replica in &self.services {
             replica.restart().await?;
         }
         self.sandbox.wait_ready().await
@@ -68,29 +74,21 @@ impl Arena {
         }
     }
 
-    fn processes(&self) -> Vec<u32> {
-        let ours = self.sandbox.all_replicas();
-        ours.iter().filter_map(Replica::pid).chain(self.upstream.iter().map(Upstream::pid)).collect()
-    }
-
     pub fn cpu_seconds(&self) -> Result<f64> {
         self.sum(cpu_seconds)
     }
 
-    pub fn etcd_seconds(&self) -> Result<f64> {
-        cpu_seconds(self.sandbox.control_plane.etcd_pid())
-    }
-
     pub fn sum(&self, usage: Usage) -> Result<f64> {
-        self.processes().into_iter().map(usage).sum()
+        match &self.upstream {
+            Some(upstream) => usage(upstream.pid()),
+            None => of_all(&self.services, usage),
+        }
     }
 
     /// By binary. Empty under the other operator.
     pub fn of_each_service(&self, usage: Usage) -> Result<Vec<(&'static str, f64)>> {
-        let replicas = self.sandbox.all_replicas();
-        let running =
-            replicas.iter().filter_map(|replica| Some((replica.service().binary(), replica.pid()?)));
-        running.map(|(service, pid)| Ok((service, usage(pid)?))).collect()
+        let binaries = self.services.iter().map(|replica| replica.service().binary());
+        Ok(binaries.zip(of_each(&self.services, usage)?).collect())
     }
 
     pub async fn finish(self) -> Result<()> {

@@ -8,7 +8,7 @@ mod standalone;
 mod stream;
 
 use anyhow::Result;
-use tailspan_sandbox::upstream;
+use tailspan_sandbox::{Builder, Sandbox, upstream};
 
 use crate::table::Table;
 
@@ -44,8 +44,20 @@ pub struct Args {
     /// Requests at once that the floor tries
     #[arg(long, value_delimiter = ',', default_value = "16,64", value_parser = clap::value_parser!(u16).range(1..))]
     floor_concurrency: Vec<u16>,
+    /// What the stream's subscribers ask for; 0 is every change as it comes
+    #[arg(long, default_value_t = 0)]
+    messages_per_second: u32,
+    /// Starts the control plane through this, such as "nice -n 19" or "taskset -c 0"
+    #[arg(long, value_name = "COMMAND", default_value = "", hide_default_value = true)]
+    control_plane_under: String,
     #[command(flatten)]
     upstream: Option<upstream::Args>,
+}
+
+impl Args {
+    fn sandbox(&self) -> Builder {
+        Sandbox::builder().control_plane_under(&self.control_plane_under)
+    }
 }
 
 pub async fn run(args: Args) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Tailspan beside itself: with more to do, and with more replicas to do it.
 
 use anyhow::Result;
-use tailspan_sandbox::{Mark, Sandbox, Service};
+use tailspan_sandbox::{Mark, Service};
 
 use super::contender::Arena;
 use super::{Args, standalone};
@@ -16,7 +16,7 @@ const PROXIES: u16 = 160;
 pub async fn growth(args: &Args, table: &mut Table) -> Result<()> {
     for _ in 0..args.rounds {
         for (services, groups) in [(400, 1), (4000, 1), (400, 10)] {
-            let arena = Arena::start(Sandbox::builder(), None).await?;
+            let arena = Arena::start(args.sandbox(), None).await?;
             let names = create_groups(&arena, groups).await?;
             let (cpu, memory) = (arena.cpu_seconds()?, arena.sum(resident_mib)?);
             fill(&arena, services, &names).await?;
@@ -32,16 +32,16 @@ pub async fn growth(args: &Args, table: &mut Table) -> Result<()> {
 pub async fn replicas(args: &Args, table: &mut Table) -> Result<()> {
     for _ in 0..args.rounds {
         for count in [1, 2, 4] {
-            provisioners(count, table).await?;
-            egress_replicas(count, table).await?;
+            provisioners(args, count, table).await?;
+            egress_replicas(args, count, table).await?;
         }
     }
     Ok(())
 }
 
-async fn provisioners(count: usize, table: &mut Table) -> Result<()> {
+async fn provisioners(args: &Args, count: usize, table: &mut Table) -> Result<()> {
     let builder =
-        Sandbox::builder().replicas(Service::Provisioner, count).env("TAILSPAN_TAILNET_RATE", TAILNET_RATE);
+        args.sandbox().replicas(Service::Provisioner, count).env("TAILSPAN_TAILNET_RATE", TAILNET_RATE);
     let (arena, name) = (Arena::start(builder, None).await?, format!("{count} provisioners"));
     arena.settle().await?;
     let watches = arena.sandbox.audit.requests(Mark::START, |request| {
@@ -53,8 +53,8 @@ async fn provisioners(count: usize, table: &mut Table) -> Result<()> {
     arena.finish().await
 }
 
-async fn egress_replicas(count: usize, table: &mut Table) -> Result<()> {
-    let arena = Arena::start(Sandbox::builder().replicas(Service::Egress, count), None).await?;
+async fn egress_replicas(args: &Args, count: usize, table: &mut Table) -> Result<()> {
+    let arena = Arena::start(args.sandbox().replicas(Service::Egress, count), None).await?;
     let names = create_groups(&arena, 40).await?;
     let replicas = arena.sandbox.replicas(Service::Egress);
     let cpu = || of_each(&replicas, cpu_seconds);

@@ -16,7 +16,7 @@ const PROXIES: u16 = 200;
 const WRITTEN: &str = "200 standalone proxies to all children written (s)";
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
-    let arena = Arena::start(Sandbox::builder().audit_bodies(true), None).await?;
+    let arena = Arena::start(args.sandbox().audit_bodies(true), None).await?;
     let mark = arena.settle().await?;
     provision(&arena.sandbox, PROXIES).await?;
     let recording = floor::recording(&arena.sandbox, mark)?;
@@ -24,13 +24,13 @@ pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
 
     for round in 0..args.rounds {
         for upstream in contenders(args, round) {
-            let arena = Arena::start(Sandbox::builder(), upstream).await?;
+            let arena = Arena::start(args.sandbox(), upstream).await?;
             arena.settle().await?;
             table.add(WRITTEN, arena.name(), provision(&arena.sandbox, PROXIES).await?.as_secs_f64());
             arena.finish().await?;
         }
         for &concurrency in &args.floor_concurrency {
-            let arena = Arena::start(Sandbox::builder().services(&[]), None).await?;
+            let arena = Arena::start(args.sandbox().services(&[]), None).await?;
             arena.sandbox.node.block_logins(true);
             arena.settle().await?;
             let took = floor::replay(&arena.sandbox.kube, &floor::by_object(&recording), concurrency).await?;

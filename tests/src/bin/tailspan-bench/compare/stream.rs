@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use serde_json::json;
 use tailspan_proto::Kind;
 use tailspan_proto::subscribe_response::Message;
-use tailspan_sandbox::{NAMESPACE, Sandbox, Service, Subscriber};
+use tailspan_sandbox::{NAMESPACE, Service, Subscriber};
 
 use super::Args;
 use super::contender::{Arena, TAILSPAN};
@@ -18,11 +18,12 @@ const WRITES: usize = 3000;
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
     for _ in 0..args.rounds {
-        let arena = Arena::start(Sandbox::builder().services(&[Service::Watcher]), None).await?;
+        let arena = Arena::start(args.sandbox().services(&[Service::Watcher]), None).await?;
         let (kube, watcher) = (&arena.sandbox.kube, arena.sandbox.replica(Service::Watcher)?);
         let mut listeners = Vec::new();
         for _ in 0..SUBSCRIBERS {
-            let mut subscriber = Subscriber::connect(&watcher, &[Kind::EndpointSlice]).await?;
+            let mut subscriber =
+                Subscriber::throttled(&watcher, &[Kind::EndpointSlice], args.messages_per_second).await?;
             subscriber.snapshot(1).await?;
             listeners.push(tokio::spawn(delays(subscriber)));
         }
@@ -37,11 +38,16 @@ pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
             });
             kube.create(&slice).await.map(drop)
         };
-        let started = Instant::now();
+        let (started, cpu) = (Instant::now(), arena.cpu_seconds()?);
         stream::iter(0..WRITES).map(create).buffer_unordered(32).try_collect::<()>().await?;
         table.add("Writes a second", "API server", WRITES as f64 / started.elapsed().as_secs_f64());
 
         let mut all = try_join_all(listeners).await?.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        table.add(
+            "The watcher's CPU for a change (ms)",
+            TAILSPAN,
+            (arena.cpu_seconds()? - cpu) * 1000.0 / WRITES as f64,
+        );
         all.sort_by(f64::total_cmp);
         for percent in [50, 99] {
             table.add(
