@@ -8,7 +8,6 @@ use anyhow::{Context as _, anyhow};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Metrics, Readiness, admin, export, logs};
 
@@ -64,7 +63,7 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// Runs `main` as the whole of a service. It should return soon after `Process::shutdown` is cancelled.
 /// An error from it becomes one log line and exit code 1.
-pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
+pub fn run<F: Future<Output = anyhow::Result<()>>>(
     service: &'static str,
     track: &str,
     args: Args,
@@ -82,7 +81,7 @@ pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     }
 }
 
-fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
+fn run_traced<F: Future<Output = anyhow::Result<()>>>(
     process: Process,
     track: &str,
     args: &Args,
@@ -95,10 +94,8 @@ fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
         let signals = Signals::listen().context("cannot listen for signals")?;
         admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
         tracing::info!(version = VERSION, track, instance = instance(), "starting {}", process.service);
-        // On this thread, each message to or from another task would cost a switch of threads.
-        let main = AbortOnDropHandle::new(tokio::spawn(main(process.clone())));
         tokio::select! {
-            outcome = main => outcome?,
+            outcome = main(process.clone()) => outcome,
             error = signals.stop(&process.shutdown) => Err(error),
         }
     });
