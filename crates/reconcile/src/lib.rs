@@ -52,6 +52,9 @@ pub trait Controller: Send + Sync + 'static {
     /// What the controller subscribes to.
     const KINDS: &'static [Kind];
 
+    /// The most that a long burst wakes the controller. Waking costs far more than reading a change.
+    const MESSAGES_PER_SECOND: u32 = tailspan_stream::PROMPT;
+
     /// Clears the parts of an object that no plan reads, before it enters the view.
     fn prune(_object: &mut Object) {}
 

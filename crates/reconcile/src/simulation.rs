@@ -47,7 +47,7 @@ impl<C: Controller> Simulation<C> {
             writes: Vec::new(),
             events: Vec::new(),
             planner: Planner::new(controller, NAMESPACE),
-            mirror: Mirror::default(),
+            mirror: Mirror::new(C::prune),
             objects: BTreeMap::new(),
             due: BTreeSet::new(),
             alarms: BTreeMap::new(),
@@ -64,7 +64,7 @@ impl<C: Controller> Simulation<C> {
 
     /// A new process, with no memory, on the same objects.
     pub fn restart(&mut self, controller: C) -> anyhow::Result<()> {
-        (self.planner, self.mirror) = (Planner::new(controller, NAMESPACE), Mirror::default());
+        (self.planner, self.mirror) = (Planner::new(controller, NAMESPACE), Mirror::new(C::prune));
         self.due.clear();
         self.alarms.clear();
         self.objects.clone().into_iter().try_for_each(|(place, object)| self.publish(&place, Some(&object)))
@@ -130,7 +130,6 @@ impl<C: Controller> Simulation<C> {
         let mut values = Vec::new();
         if let Some(object) = object {
             values = normalize(*resource, &serde_json::from_value(object.clone())?, NAMESPACE)?;
-            values.iter_mut().for_each(C::prune);
             self.objects.insert(place.clone(), object.clone());
         } else {
             self.objects.remove(place);

@@ -22,6 +22,9 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
+/// Messages a second at which a change in a long burst waits 10 ms, little beside the queue that it then joins.
+pub const PROMPT: u32 = 100;
+
 #[derive(Debug)]
 pub enum Update {
     /// In place of everything before.
@@ -32,7 +35,12 @@ pub enum Update {
 }
 
 /// Follows `kinds` until the receiver is dropped. The process is ready only while it is synced.
-pub fn subscribe(args: &Args, kinds: &[Kind], process: &Process) -> anyhow::Result<mpsc::Receiver<Update>> {
+pub fn subscribe(
+    args: &Args,
+    kinds: &[Kind],
+    messages_per_second: u32,
+    process: &Process,
+) -> anyhow::Result<mpsc::Receiver<Update>> {
     let mut routes = args.routes()?;
     // Consumers that are given the same list spread over it.
     let first = rand::random_range(0..routes.len());
@@ -42,6 +50,7 @@ pub fn subscribe(args: &Args, kinds: &[Kind], process: &Process) -> anyhow::Resu
     let (updates, receiver) = mpsc::channel(2);
     let subscription = Subscription {
         kinds: kinds.to_vec(),
+        messages_per_second,
         updates: updates.clone(),
         gate: process.readiness.gate("stream"),
         breaks: process.metrics.register("stream_breaks", "Synced streams that ended", Counter::default()),
@@ -57,6 +66,7 @@ pub fn subscribe(args: &Args, kinds: &[Kind], process: &Process) -> anyhow::Resu
 
 struct Subscription {
     kinds: Vec<Kind>,
+    messages_per_second: u32,
     updates: mpsc::Sender<Update>,
     gate: Gate,
     breaks: Counter,
@@ -86,7 +96,7 @@ impl Subscription {
     }
 
     async fn sync(&self, route: &Route) -> anyhow::Result<Session> {
-        let mut session = Session::open(route, &self.kinds).await?;
+        let mut session = Session::open(route, &self.kinds, self.messages_per_second).await?;
         let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
         tracing::info!(watcher = %route.uri(), objects = snapshot.count(), "synced");
         self.send(Update::Snapshot(snapshot)).await;

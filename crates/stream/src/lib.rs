@@ -11,9 +11,9 @@ mod snapshot;
 mod transport;
 mod view;
 
-pub use client::{Update, fields, subscribe};
+pub use client::{PROMPT, Update, fields, subscribe};
 pub use index::{Term, terms};
-pub use mirror::{Delta, Mirror, Observation};
+pub use mirror::{Delta, Mirror, Observation, Swap};
 pub use snapshot::Snapshot;
 pub use transport::{Args, Security};
 pub use view::View;

@@ -41,8 +41,14 @@ struct Overlay {
     since: Instant,
 }
 
-#[derive(Default)]
+/// A snapshot on its way into a [`Mirror`]. Its objects are unpacked one by one, to keep memory low.
+pub struct Swap {
+    removals: std::vec::IntoIter<Delta>,
+    changes: Box<dyn Iterator<Item = Change>>,
+}
+
 pub struct Mirror {
+    prune: fn(&mut Object),
     view: View,
     overlays: HashMap<ObjectKey, Overlay>,
     /// Recent removals, as the stream can be faster than the reply to an earlier write.
@@ -50,6 +56,11 @@ pub struct Mirror {
 }
 
 impl Mirror {
+    /// Each object of the stream goes through `prune` first.
+    pub fn new(prune: fn(&mut Object)) -> Self {
+        Self { prune, view: View::default(), overlays: HashMap::new(), removed: HashMap::new() }
+    }
+
     pub fn view(&self) -> &View {
         &self.view
     }
@@ -59,8 +70,17 @@ impl Mirror {
         self.overlays.contains_key(key)
     }
 
-    /// Removes what a new snapshot lacks. Apply all its changes next, before anything is planned.
-    pub fn remove_absent(&mut self, snapshot: &Snapshot) -> Vec<Delta> {
+    /// Plan nothing until [`Self::continue_swap`] has returned `None`.
+    pub fn begin_swap(&mut self, snapshot: Snapshot) -> Swap {
+        let removals = self.remove_absent(&snapshot).into_iter();
+        Swap { removals, changes: Box::new(snapshot.into_changes()) }
+    }
+
+    pub fn continue_swap(&mut self, swap: &mut Swap, now: Instant) -> Option<Delta> {
+        swap.removals.next().or_else(|| swap.changes.find_map(|change| self.apply(change, now)))
+    }
+
+    fn remove_absent(&mut self, snapshot: &Snapshot) -> Vec<Delta> {
         let mut deltas = Vec::new();
         let known = self.view.keys().chain(self.overlays.keys());
         for key in known.filter(|key| !snapshot.contains(key)).cloned().collect::<Vec<_>>() {
@@ -73,7 +93,8 @@ impl Mirror {
     }
 
     pub fn apply(&mut self, change: Change, now: Instant) -> Option<Delta> {
-        let object = change.object.filter(|object| object.value.is_some())?;
+        let mut object = change.object.filter(|object| object.value.is_some())?;
+        (self.prune)(&mut object);
         let (key, version) = (object.key(), object.meta().version());
         let ends_ours =
             change.removed && self.view.peek(&key).is_some_and(|o| o.meta().uid == object.meta().uid);
@@ -159,9 +180,8 @@ mod tests {
     fn swap(mirror: &mut Mirror, changes: &[Change], now: Instant) -> Vec<Delta> {
         let mut snapshot = Snapshot::default();
         changes.iter().for_each(|change| snapshot.apply(change));
-        let mut deltas = mirror.remove_absent(&snapshot);
-        deltas.extend(snapshot.into_changes().filter_map(|change| mirror.apply(change, now)));
-        deltas
+        let mut swap = mirror.begin_swap(snapshot);
+        std::iter::from_fn(|| mirror.continue_swap(&mut swap, now)).collect()
     }
 
     fn seen(mirror: &Mirror) -> Option<(u128, &str)> {
@@ -173,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_new_version_of_an_equal_value_is_stored_but_is_no_delta() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         assert!(mirror.apply(streamed(1, "x"), now).is_some());
         assert!(mirror.apply(streamed(2, "x"), now).is_none());
         assert_eq!(seen(&mirror), Some((2, "x")));
@@ -181,7 +201,7 @@ mod tests {
 
     #[test]
     fn a_reply_hides_older_values_until_the_stream_catches_up() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         mirror.observe(reply(10, Some("written")), now);
         assert!(mirror.apply(streamed(9, "old"), now).is_none());
         assert!(swap(&mut mirror, &[], now).is_empty());
@@ -193,7 +213,7 @@ mod tests {
 
     #[test]
     fn a_late_reply_neither_undoes_a_change_nor_revives_an_object() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         mirror.apply(streamed(5, "new"), now);
         assert!(mirror.observe(reply(4, Some("old")), now).is_none());
         mirror.apply(removal(7), now);
@@ -203,7 +223,7 @@ mod tests {
 
     #[test]
     fn what_we_deleted_stays_hidden_while_the_stream_lags() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         mirror.apply(streamed(5, "x"), now);
         assert!(mirror.observe(reply(6, None), now).is_some());
         assert!(swap(&mut mirror, &[streamed(5, "x")], now).is_empty());
@@ -212,7 +232,7 @@ mod tests {
 
     #[test]
     fn an_unconfirmed_reply_expires() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         mirror.observe(reply(10, Some("written")), now);
         assert!(mirror.expire(now + OVERLAY_LIFE / 2).is_empty());
         assert_eq!(mirror.expire(now + OVERLAY_LIFE).len(), 1);
@@ -220,8 +240,17 @@ mod tests {
     }
 
     #[test]
+    fn a_change_to_what_is_pruned_is_no_delta() {
+        let mut mirror = Mirror::new(|object| *object = backend(object.meta().version(), "pruned"));
+        let now = Instant::now();
+        mirror.apply(streamed(1, "x"), now);
+        assert!(swap(&mut mirror, &[streamed(2, "y")], now).is_empty());
+        assert_eq!(seen(&mirror), Some((2, "pruned")));
+    }
+
+    #[test]
     fn a_snapshot_removes_what_it_lacks() {
-        let (mut mirror, now) = (Mirror::default(), Instant::now());
+        let (mut mirror, now) = (Mirror::new(|_| ()), Instant::now());
         mirror.apply(streamed(5, "x"), now);
         assert_eq!(swap(&mut mirror, &[], now).len(), 1);
         assert_eq!(seen(&mirror), None);

@@ -46,6 +46,9 @@ impl Controller for Dns {
         Kind::Pod,
     ];
 
+    /// Leaves most of the 100 ms in which a record should follow its slice.
+    const MESSAGES_PER_SECOND: u32 = 50;
+
     fn prune(object: &mut Object) {
         object.clear_egress_details();
     }

@@ -48,7 +48,8 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
     let gate = process.readiness.gate("nameserver");
     // The stream gets gates of its own, as the nameserver must stay ready without a watcher.
     let aside = Process { readiness: Readiness::default(), ..process.clone() };
-    let updates = tailspan_stream::subscribe(&args.stream, &[Kind::DnsRecords], &aside)?;
+    let updates =
+        tailspan_stream::subscribe(&args.stream, &[Kind::DnsRecords], tailspan_stream::PROMPT, &aside)?;
     let source = Source::new(args.records_file, &process.metrics);
     let queries = Queries::new(&process);
     let responder = Responder { zones: args.zones.zones, table: source.table(), queries };

@@ -74,6 +74,9 @@ impl Controller for Provisioner {
         Kind::BackendSlice,
     ];
 
+    /// What it does next waits far longer, for the tailnet or for a Pod.
+    const MESSAGES_PER_SECOND: u32 = 20;
+
     fn prune(object: &mut Object) {
         object.clear_egress_details();
     }

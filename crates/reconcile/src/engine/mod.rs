@@ -12,7 +12,7 @@ use std::{
 use opentelemetry::trace::SpanContext;
 use tailspan_cluster::Watched;
 use tailspan_ownership::Ownership;
-use tailspan_proto::{Change, ObjectKey};
+use tailspan_proto::ObjectKey;
 use tailspan_stream::{Delta, Mirror, Update};
 use tailspan_telemetry::trace;
 use tokio::task::JoinSet;
@@ -76,7 +76,7 @@ impl<C: Controller> Engine<C> {
             shadow,
             free_slots: concurrency,
             planner,
-            mirror: Mirror::default(),
+            mirror: Mirror::new(C::prune),
             view_changed: false,
             keys: HashMap::new(),
             connection: Arc::new(connection),
@@ -89,26 +89,28 @@ impl<C: Controller> Engine<C> {
         self.connection.metrics.stream_synced.set(self.synced.into());
         match update {
             Update::Snapshot(snapshot) => {
-                for delta in self.mirror.remove_absent(&snapshot) {
-                    self.spread(&delta, None, None);
+                let mut swap = self.mirror.begin_swap(snapshot);
+                while let Some(delta) = self.mirror.continue_swap(&mut swap, now) {
+                    self.follow(&delta, false);
                 }
-                snapshot.into_changes().for_each(|change| self.follow(change, now, false));
             }
-            Update::Changes(changes) => changes.into_iter().for_each(|change| self.follow(change, now, true)),
+            Update::Changes(changes) => {
+                for change in changes {
+                    self.mirror.apply(change, now).iter().for_each(|delta| self.follow(delta, true));
+                }
+            }
             Update::Lost => {}
         }
     }
 
-    fn follow(&mut self, mut change: Change, now: Instant, is_live: bool) {
-        change.object.iter_mut().for_each(C::prune);
-        let Some(delta) = self.mirror.apply(change, now) else { return };
+    fn follow(&mut self, delta: &Delta, is_live: bool) {
         let observed = SystemTime::UNIX_EPOCH + Duration::from_micros(delta.observed_micros.unsigned_abs());
         let age = observed.elapsed().unwrap_or_default();
         if is_live && delta.observed_micros > 0 {
             self.connection.metrics.stream_lag_seconds.observe(age.as_secs_f64());
         }
         let span = trace::from_traceparent(&delta.traceparent).filter(|_| age < LONGEST_TRACE);
-        self.spread(&delta, span, None);
+        self.spread(delta, span, None);
     }
 
     /// Wakes the keys that a change affects, but for the one that made it.

@@ -20,19 +20,21 @@ const SILENCE: Duration = Duration::from_secs(6);
 const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 /// Well above one chunk plus the largest object that Kubernetes stores.
 const LARGEST_MESSAGE: usize = 8 << 20;
-/// In a long burst a change waits up to 10 ms, which is little beside the queue that it then joins.
-const MESSAGES_PER_SECOND: u32 = 100;
 
 pub(super) struct Session {
     stream: Streaming<SubscribeResponse>,
 }
 
 impl Session {
-    pub(super) async fn open(route: &Route, kinds: &[Kind]) -> anyhow::Result<Self> {
+    pub(super) async fn open(
+        route: &Route,
+        kinds: &[Kind],
+        messages_per_second: u32,
+    ) -> anyhow::Result<Self> {
         let request = SubscribeRequest {
             kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
             subscriber: tailspan_telemetry::instance().to_owned(),
-            messages_per_second: MESSAGES_PER_SECOND,
+            messages_per_second,
         };
         let subscribe = async {
             let (channel, metadata) = route.connect().await?;
