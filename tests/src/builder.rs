@@ -11,7 +11,7 @@ use crate::programs::{link_binaries, scratch};
 use crate::sandbox::Folder;
 use crate::shared::Shared;
 use crate::tailnet::CLIENT_ID;
-use crate::{Audit, ControlPlane, Json, Kube, NAMESPACE, Node, Sandbox, Service, Tailnet, Traces};
+use crate::{Audit, ControlPlane, Json, Kube, NAMESPACE, Node, Refresh, Sandbox, Service, Tailnet, Traces};
 
 /// A variable for one service, or for all.
 pub(crate) type Variable = (Option<Service>, String, String);
@@ -22,6 +22,7 @@ pub struct Builder {
     dual_stack: bool,
     crds: bool,
     audit_bodies: bool,
+    refresh: Refresh,
     launcher: Vec<String>,
     replicas: BTreeMap<Service, usize>,
     variables: Vec<Variable>,
@@ -34,6 +35,7 @@ impl Default for Builder {
             dual_stack: false,
             crds: true,
             audit_bodies: false,
+            refresh: Refresh::default(),
             launcher: Vec::new(),
             replicas,
             variables: Vec::new(),
@@ -50,6 +52,11 @@ impl Builder {
     /// Keeps each write's body in the audit log, which slows the API server.
     pub fn audit_bodies(mut self, audit_bodies: bool) -> Self {
         self.audit_bodies = audit_bodies;
+        self
+    }
+
+    pub fn refresh(mut self, refresh: Refresh) -> Self {
+        self.refresh = refresh;
         self
     }
 
@@ -111,7 +118,7 @@ impl Builder {
         fs::write(folder.state.join("client_secret"), tailnet.client_secret())?;
         let node_client = Kube::new(control_plane.admin(), NODE_USER_AGENT)?;
         let sandbox = Sandbox {
-            node: Node::start(node_client, tailnet.clone(), self.dual_stack).await?,
+            node: Node::start(node_client, tailnet.clone(), self.dual_stack, self.refresh).await?,
             audit: Audit::new(folder.logs.join("audit.jsonl")),
             traces: Traces::start().await?,
             replicas: Shared::default(),

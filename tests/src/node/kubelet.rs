@@ -29,6 +29,7 @@ struct Mounts {
     files: Files,
     at: Instant,
     annotations: Value,
+    source_changes: u64,
 }
 
 impl Kubelet {
@@ -94,27 +95,31 @@ impl Kubelet {
     fn mounts_are_due(&self, pod: &Value) -> bool {
         let Some(mounts) = &self.mounts else { return true };
         let (age, nudged) = (mounts.at.elapsed(), mounts.annotations != pod["metadata"]["annotations"]);
-        let refresh = self.host.state.lock().refresh;
-        let prompted = match refresh {
+        let prompted = match self.host.refresh {
             Refresh::WhenNudged => nudged,
             Refresh::WhenNudgedPaced => nudged && age + NUDGE_DELAY >= Duration::from_secs(1),
-            Refresh::AtOnce => age >= Duration::from_millis(250),
+            Refresh::AtOnce => mounts.source_changes != self.source_changes(pod),
         };
         prompted || age >= RESYNC || self.container.is_about_to_restart()
     }
 
+    fn source_changes(&self, pod: &Value) -> u64 {
+        self.host.state.lock().source_changes.get(pod.name()).copied().unwrap_or_default()
+    }
+
     /// A missing source keeps a new Pod from starting, and leaves a running one its old files.
     async fn mount(&mut self, pod: &Value) -> Result<()> {
-        if self.mounts.is_some() {
+        if self.mounts.is_some() && self.host.refresh != Refresh::AtOnce {
             sleep(NUDGE_DELAY).await;
         }
+        let source_changes = self.source_changes(pod);
         let files = volumes::read(&self.host.kube, pod).await?;
         let Some(files) = files.or_else(|| self.mounts.take().map(|mounts| mounts.files)) else {
             self.write_status(pod, status::creating(pod)).await?;
             bail!("the source of a volume is missing");
         };
-        self.mounts =
-            Some(Mounts { files, at: Instant::now(), annotations: pod["metadata"]["annotations"].clone() });
+        let annotations = pod["metadata"]["annotations"].clone();
+        self.mounts = Some(Mounts { files, at: Instant::now(), annotations, source_changes });
         Ok(())
     }
 

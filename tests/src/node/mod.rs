@@ -17,11 +17,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::stream::{SelectAll, Stream, StreamExt, unfold};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::kubelet::Kubelet;
-use crate::kube::{Change, Kube, Watch};
+use crate::kube::{Change, Kube};
 use crate::shared::{Shared, Task};
 use crate::{Json, NAMESPACE, Tailnet};
 
@@ -38,7 +39,7 @@ pub enum Refresh {
     WhenNudged,
     /// The same, but at most once a second, which is the pace of a real kubelet.
     WhenNudgedPaced,
-    /// Without a nudge.
+    /// As soon as it changes, which no real kubelet does.
     AtOnce,
 }
 
@@ -61,7 +62,8 @@ pub struct Report {
 
 #[derive(Default)]
 struct State {
-    refresh: Refresh,
+    /// By Pod, how often a source of its volumes has changed. Counted only for [`Refresh::AtOnce`].
+    source_changes: HashMap<String, u64>,
     frozen: BTreeSet<String>,
     lingering: BTreeSet<String>,
     restarts: BTreeSet<String>,
@@ -78,6 +80,7 @@ struct Host {
     kube: Kube,
     tailnet: Tailnet,
     dual_stack: bool,
+    refresh: Refresh,
     state: Shared<State>,
 }
 
@@ -88,15 +91,24 @@ pub struct Node {
 }
 
 impl Node {
-    pub(crate) async fn start(kube: Kube, tailnet: Tailnet, dual_stack: bool) -> Result<Self> {
+    pub(crate) async fn start(
+        kube: Kube,
+        tailnet: Tailnet,
+        dual_stack: bool,
+        refresh: Refresh,
+    ) -> Result<Self> {
         kube.create(&node_object()).await?;
-        let pods = kube.watch("Pod", Some(NAMESPACE)).await?;
-        let host = Host { kube, tailnet, dual_stack, state: Shared::default() };
-        Ok(Self { state: host.state.clone(), _pods: Task::spawn(run_pods(host, pods)) })
-    }
-
-    pub fn set_refresh(&self, refresh: Refresh) {
-        self.state.lock().refresh = refresh;
+        let kinds: &[_] = if refresh == Refresh::AtOnce { &["Pod", "ConfigMap", "Secret"] } else { &["Pod"] };
+        let mut changes = SelectAll::new();
+        for &kind in kinds {
+            let watch = kube.watch(kind, Some(NAMESPACE)).await?;
+            changes.push(
+                unfold(watch, move |mut watch| async move { Some(((kind, watch.next().await?), watch)) })
+                    .boxed(),
+            );
+        }
+        let host = Host { kube, tailnet, dual_stack, refresh, state: Shared::default() };
+        Ok(Self { state: host.state.clone(), _pods: Task::spawn(run_pods(host, changes)) })
     }
 
     /// The proxy in the Pod of this name, now or later, does nothing until thawed. The Pod stays Ready.
@@ -146,11 +158,16 @@ impl Node {
     }
 }
 
-async fn run_pods(host: Host, mut pods: Watch) {
+async fn run_pods(host: Host, mut changes: impl Stream<Item = (&'static str, Change)> + Unpin) {
     let mut running = HashMap::<String, (watch::Sender<Value>, Task)>::new();
-    while let Some(Change { object, deleted }) = pods.next().await {
+    while let Some((kind, Change { object, deleted })) = changes.next().await {
         let uid = object.uid().to_owned();
-        if deleted {
+        if kind != "Pod" {
+            for (updates, _) in running.values() {
+                // Wakes the Pod's kubelet.
+                updates.send_if_modified(|pod| note_source_change(&host, pod, (kind, object.name())));
+            }
+        } else if deleted {
             running.remove(&uid);
         } else if let Some((updates, _)) = running.get(&uid) {
             updates.send_replace(object);
@@ -159,6 +176,15 @@ async fn run_pods(host: Host, mut pods: Watch) {
             running.insert(uid, (updates, Task::spawn(run_pod(host.clone(), pod))));
         }
     }
+}
+
+/// Returns whether the Pod mounts the source.
+fn note_source_change(host: &Host, pod: &Value, source: (&str, &str)) -> bool {
+    let is_mounted = volumes::of(pod).any(|volume| (volume.kind, volume.source) == source);
+    if is_mounted {
+        *host.state.lock().source_changes.entry(pod.name().to_owned()).or_default() += 1;
+    }
+    is_mounted
 }
 
 async fn run_pod(host: Host, mut updates: watch::Receiver<Value>) {

@@ -10,21 +10,34 @@ use crate::{Json, Kube};
 /// Content by absolute path.
 pub(super) type Files = BTreeMap<String, String>;
 
-/// `None` if a source or key that is not optional is missing.
-pub(super) async fn read(kube: &Kube, pod: &Value) -> Result<Option<Files>> {
-    let mut files = Files::new();
-    for volume in pod.items_at("/spec/volumes") {
-        let (kind, name, spec) = match (&volume["secret"], &volume["configMap"]) {
-            (Value::Null, Value::Null) => continue,
+pub(super) struct Volume<'a> {
+    name: &'a Value,
+    pub(super) kind: &'static str,
+    pub(super) source: &'a str,
+    spec: &'a Value,
+}
+
+pub(super) fn of(pod: &Value) -> impl Iterator<Item = Volume<'_>> {
+    pod.items_at("/spec/volumes").iter().filter_map(|volume| {
+        let (kind, source, spec) = match (&volume["secret"], &volume["configMap"]) {
+            (Value::Null, Value::Null) => return None,
             (spec, Value::Null) => ("Secret", spec.str_at("/secretName"), spec),
             (_, spec) => ("ConfigMap", spec.str_at("/name"), spec),
         };
-        let content = kube.find(kind, name).await?.and_then(|source| project(&source, spec));
+        Some(Volume { name: &volume["name"], kind, source, spec })
+    })
+}
+
+/// `None` if a source or key that is not optional is missing.
+pub(super) async fn read(kube: &Kube, pod: &Value) -> Result<Option<Files>> {
+    let mut files = Files::new();
+    for Volume { name, kind, source, spec } in of(pod) {
+        let content = kube.find(kind, source).await?.and_then(|source| project(&source, spec));
         let Some(content) = content.or_else(|| (spec["optional"] == true).then(Files::new)) else {
             return Ok(None);
         };
         let mounts = pod.items_at("/spec/containers/0/volumeMounts");
-        for mount in mounts.iter().filter(|mount| mount["name"] == volume["name"]) {
+        for mount in mounts.iter().filter(|mount| mount["name"] == *name) {
             let folder = mount.str_at("/mountPath").trim_end_matches('/');
             files.extend(content.iter().map(|(path, text)| (format!("{folder}/{path}"), text.clone())));
         }

@@ -32,8 +32,7 @@ impl Arena {
     pub async fn start(builder: Builder, upstream: Option<&upstream::Args>) -> Result<Self> {
         let builder = if upstream.is_some() { builder.services(&[]).without_crds() } else { builder };
         // The receiver would share the cores, and the other operator exports nothing.
-        let sandbox = builder.env("OTEL_TRACES_EXPORTER", "none").start().await?;
-        sandbox.node.set_refresh(Refresh::AtOnce);
+        let sandbox = builder.env("OTEL_TRACES_EXPORTER", "none").refresh(Refresh::AtOnce).start().await?;
         let upstream = match upstream {
             Some(args) => Some(start_upstream(args, &sandbox).await?),
             None => None,
