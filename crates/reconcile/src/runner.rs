@@ -50,7 +50,7 @@ pub struct Args {
 pub fn main<C: Controller>(
     service: &'static str,
     args: Args,
-    build: impl FnOnce(&Process, &str) -> anyhow::Result<C>,
+    build: impl FnOnce(&Process, &str) -> anyhow::Result<C> + Send + 'static,
 ) -> ExitCode {
     let track = if args.shadow { "shadow" } else { args.ownership.track() };
     tailspan_telemetry::run(service, track, args.telemetry.clone(), |process| async move {
@@ -102,7 +102,7 @@ async fn run<C: Controller>(mut engine: Engine<C>, args: &Args, process: &Proces
             Some(finished) = engine.running.join_next() => engine.finish(finished.context("a reconcile crashed")?),
             Some(key) = engine.queue.next_alarm() => engine.wake(&key),
             Some(()) = changed(&mut ownership) => engine.rebalance(),
-            () = std::future::ready(()), if can_start => engine.start_due(),
+            () = tokio::task::yield_now(), if can_start => engine.start_due(),
             _ = ticks.tick() => {
                 if engine.synced {
                     last_synced = Instant::now();

@@ -8,6 +8,7 @@ use anyhow::{Context as _, anyhow};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Metrics, Readiness, admin, export, logs};
 
@@ -63,7 +64,7 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// Runs `main` as the whole of a service. It should return soon after `Process::shutdown` is cancelled.
 /// An error from it becomes one log line and exit code 1.
-pub fn run<F: Future<Output = anyhow::Result<()>>>(
+pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     service: &'static str,
     track: &str,
     args: Args,
@@ -81,7 +82,7 @@ pub fn run<F: Future<Output = anyhow::Result<()>>>(
     }
 }
 
-fn run_traced<F: Future<Output = anyhow::Result<()>>>(
+fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     process: Process,
     track: &str,
     args: &Args,
@@ -94,8 +95,10 @@ fn run_traced<F: Future<Output = anyhow::Result<()>>>(
         let signals = Signals::listen().context("cannot listen for signals")?;
         admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
         tracing::info!(version = VERSION, track, instance = instance(), "starting {}", process.service);
+        // This thread would be one more heap, which cannot reuse what the workers free.
+        let main = AbortOnDropHandle::new(tokio::spawn(main(process.clone())));
         tokio::select! {
-            outcome = main(process.clone()) => outcome,
+            outcome = main => outcome?,
             error = signals.stop(&process.shutdown) => Err(error),
         }
     });
