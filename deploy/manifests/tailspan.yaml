@@ -255,6 +255,7 @@ rules:
   - {"apiGroups":["tailscale.com"],"resources":["connectors","proxyclasses","proxygroups"],"verbs":["get","patch"]}
   - {"apiGroups":["tailscale.com"],"resources":["connectors/status","proxyclasses/status","proxygroups/status"],"verbs":["patch"]}
   - {"apiGroups":["tailscale.com"],"resources":["proxygroups/finalizers"],"verbs":["update"]}
+  - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","patch"]}
   - {"apiGroups":[""],"resources":["services/status"],"verbs":["patch"]}
@@ -366,6 +367,7 @@ metadata:
 rules:
   - {"apiGroups":[""],"resources":["services"],"verbs":["create","delete"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get","create","patch","delete"]}
+  - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices/restricted"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["configmaps","pods"],"verbs":["get","patch"]}
   - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch","create","patch","delete"]}
@@ -385,6 +387,8 @@ rules:
   - {"apiGroups":[""],"resourceNames":["dnsrecords"],"resources":["configmaps"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["nameserver"],"resources":["serviceaccounts","services"],"verbs":["get","patch","delete"]}
   - {"apiGroups":["apps"],"resourceNames":["nameserver"],"resources":["deployments"],"verbs":["get","patch","delete"]}
+  - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["create"]}
+  - {"apiGroups":["policy"],"resourceNames":["nameserver"],"resources":["poddisruptionbudgets"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","patch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch","create","patch","delete"]}
@@ -929,7 +933,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods, pods/status, serviceaccounts, services, services/status]}
-      - {apiGroups: [apps, coordination.k8s.io, discovery.k8s.io, tailscale.com], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: ["*"]}
+      - {apiGroups: [apps, coordination.k8s.io, discovery.k8s.io, policy, tailscale.com], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: ["*"]}
   matchConditions:
     - name: account
       expression: request.userInfo.username == 'system:serviceaccount:tailscale:tailspan-egress'
@@ -1021,7 +1025,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods, pods/status, serviceaccounts, services, services/status]}
-      - {apiGroups: [apps, coordination.k8s.io, discovery.k8s.io, tailscale.com], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: ["*"]}
+      - {apiGroups: [apps, coordination.k8s.io, discovery.k8s.io, policy, tailscale.com], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: ["*"]}
   matchConditions:
     - name: account
       expression: request.userInfo.username == 'system:serviceaccount:tailscale:tailspan-dns'
@@ -1075,7 +1079,7 @@ spec:
           o.metadata.name.startsWith('tailspan-dns-') && o.metadata.labels['tailspan.io/service'] == 'tailspan-dns')
     - message: tailspan-dns may write only the nameserver's own objects
       expression: >-
-        !(variables.resource in ['configmaps', 'deployments', 'serviceaccounts'])
+        !(variables.resource in ['configmaps', 'deployments', 'poddisruptionbudgets', 'serviceaccounts'])
           || variables.new.metadata.name == (variables.resource == 'configmaps' ? 'dnsrecords' : 'nameserver')
     - message: tailspan-dns may write the nameserver's Service, and of a proxy's only its finalizer and annotations
       expression: >-
@@ -1086,6 +1090,10 @@ spec:
             : true)
           : variables.old.metadata.?labels[?'tailscale.com/managed'].orValue('') == 'true'
             && variables.updates && variables.keepsLabelsAndOwners && variables.changedAnnotations.all(k, k in ["tracing.k8s.io/traceparent","tailscale.com/magic-dnsname","tailspan.io/dns-orphaned"]) && variables.changedFinalizers.all(k, k in ["tailscale.com/dns-records-reconciler"]) && size(variables.changedSpec) == 0 && size(variables.changedStatus) == 0 && size(variables.changedConditions) == 0 && size(variables.changedData) == 0 && size(variables.changedBinaryData) == 0)
+    - message: the nameserver's disruption budget must cover only its own Pods
+      expression: >-
+        variables.resource != 'poddisruptionbudgets' || request.operation == 'DELETE'
+          || variables.new.spec.?selector.?matchLabels.?app.orValue('') == 'nameserver'
     - message: tailspan-dns may change only its annotation, on the nameserver's Pods
       expression: >-
         variables.resource != 'pods' || (variables.old.metadata.?labels[?'app'].orValue('') == 'nameserver'

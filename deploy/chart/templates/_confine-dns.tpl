@@ -3,7 +3,7 @@
 {{- $annotations := list $trace "tailscale.com/magic-dnsname" "tailspan.io/dns-orphaned" -}}
 - message: tailspan-dns may write only the nameserver's own objects
   expression: >-
-    !(variables.resource in ['configmaps', 'deployments', 'serviceaccounts'])
+    !(variables.resource in ['configmaps', 'deployments', 'poddisruptionbudgets', 'serviceaccounts'])
       || variables.new.metadata.name == (variables.resource == 'configmaps' ? 'dnsrecords' : 'nameserver')
 - message: tailspan-dns may write the nameserver's Service, and of a proxy's only its finalizer and annotations
   expression: >-
@@ -14,6 +14,10 @@
         : true)
       : variables.old.metadata.?labels[?'tailscale.com/managed'].orValue('') == 'true'
         && {{ include "tailspan.cel.changesOnly" (dict "Annotations" $annotations "Finalizers" (list "tailscale.com/dns-records-reconciler")) }})
+- message: the nameserver's disruption budget must cover only its own Pods
+  expression: >-
+    variables.resource != 'poddisruptionbudgets' || request.operation == 'DELETE'
+      || variables.new.spec.?selector.?matchLabels.?app.orValue('') == 'nameserver'
 - message: tailspan-dns may change only its annotation, on the nameserver's Pods
   expression: >-
     variables.resource != 'pods' || (variables.old.metadata.?labels[?'app'].orValue('') == 'nameserver'

@@ -36,6 +36,8 @@ watched:
 own:
   - {apiGroups: [""], resources: [services], verbs: [create, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, create, patch, delete]}
+  # OpenShift asks for this before it admits a slice with Pods' addresses.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps, pods], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
@@ -56,6 +58,8 @@ own:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [dnsrecords], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts, services], resourceNames: [nameserver], verbs: [get, patch, delete]}
   - {apiGroups: [apps], resources: [deployments], resourceNames: [nameserver], verbs: [get, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], resourceNames: [nameserver], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [pods, services], verbs: [get, patch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
@@ -66,6 +70,8 @@ cluster:
   - {apiGroups: [tailscale.com], resources: [connectors, proxyclasses, proxygroups], verbs: [get, patch]}
   - {apiGroups: [tailscale.com], resources: [connectors/status, proxyclasses/status, proxygroups/status], verbs: [patch]}
   - {apiGroups: [tailscale.com], resources: [proxygroups/finalizers], verbs: [update]}
+  # Its UID tells this cluster from a restored copy.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [get, create]}
 watched:
   - {apiGroups: [""], resources: [services], verbs: [get, patch]}

@@ -34,6 +34,7 @@ const ACCOUNTS: &[Account] = &[
             Kind::DnsRecords,
             Kind::Deployment,
             Kind::ServiceAccount,
+            Kind::DisruptionBudget,
         ],
     },
     // It may read every Secret in the namespace, so holding a kind back from it would protect nothing.
