@@ -4,7 +4,7 @@ use std::{fmt, net::IpAddr};
 
 use crate::{
     Claim, Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, Object, ObjectKey,
-    Parent, ParentKind, Problem, Service, ServiceRole, Target, object::Value,
+    Parent, ParentKind, Pod, Problem, Service, ServiceRole, Target, object::Value,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -143,6 +143,14 @@ impl Claim {
     }
 }
 
+impl Pod {
+    /// Whether traffic may be sent to it. One that waits for a gate counts, as traffic is what opens the gate.
+    pub fn can_serve(&self) -> bool {
+        let is_deleting = self.meta.as_ref().is_some_and(|meta| meta.deleting);
+        (self.ready || self.waits_for_gates) && !self.device_lost && !is_deleting
+    }
+}
+
 impl EndpointSlice {
     pub fn has_ready_endpoint(&self) -> bool {
         self.endpoints.iter().any(|endpoint| endpoint.ready)
@@ -154,9 +162,11 @@ impl Problem {
         Self { field: field.into(), message: message.into() }
     }
 
-    /// All problems on one line, for a condition or an Event.
+    /// The first few problems on one line, for a condition or an Event.
     pub fn join(problems: &[Problem]) -> String {
-        problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("; ")
+        const SHOWN: usize = 10;
+        let rest = (problems.len() > SHOWN).then(|| format!("and {} more", problems.len() - SHOWN));
+        problems.iter().take(SHOWN).map(Problem::to_string).chain(rest).collect::<Vec<_>>().join("; ")
     }
 }
 

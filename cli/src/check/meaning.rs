@@ -89,7 +89,12 @@ impl Judge {
             let mut ports = known.map(|backend| backend.ports.clone()).unwrap_or_default();
             ports.push(ServicePort { name: wanted.port_name.clone(), port: 80, ..ServicePort::default() });
             let meta = Some(Meta { namespace, name: wanted.service.clone(), ..Meta::default() });
-            let backend = Object::from(Backend { meta, cluster_ip: SOME_CLUSTER_IP.to_owned(), ports });
+            let backend = Object::from(Backend {
+                meta,
+                cluster_ip: SOME_CLUSTER_IP.to_owned(),
+                ports,
+                ..Backend::default()
+            });
             self.view.set(&backend.key(), Some(&backend));
         }
     }

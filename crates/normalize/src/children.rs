@@ -59,9 +59,10 @@ fn endpoint(endpoint: discovery::Endpoint) -> Endpoint {
 }
 
 pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
-    let is_auth_account = resource == Resource::ServiceAccount
-        && object.metadata.name.as_deref() == Some(names::AUTH_PROXY_ACCOUNT);
-    if !is_managed(object) && !is_auth_account {
+    let name = object.metadata.name.as_deref().unwrap_or_default();
+    let is_shared_account = resource == Resource::ServiceAccount
+        && [names::AUTH_PROXY_ACCOUNT, names::SHARED_PROXY_ACCOUNT].contains(&name);
+    if !is_managed(object) && !is_shared_account {
         return None;
     }
     let (meta, body_json) = (Some(child_meta(object)), body_json(object));

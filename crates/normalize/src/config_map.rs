@@ -36,8 +36,8 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     } else if name.ends_with(&names::ingress_config_name("")) {
         messages.push(served::config(meta.clone(), &files).into());
     }
-    messages
-        .push(ConfigMap { meta: Some(meta), health_pings: text(&files, egress::HEALTH_PINGS_FILE) }.into());
+    let health_pings = text(&files, egress::HEALTH_PINGS_FILE);
+    messages.push(ConfigMap { meta: Some(meta), health_pings, data: part(object, "data")? }.into());
     Ok(messages)
 }
 

@@ -15,6 +15,8 @@ use crate::{
 
 /// What every container waits for on its way up.
 const ROUTINE_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+/// The kubelet gives this reason only once all containers are ready.
+const ONLY_GATES_ARE_CLOSED: &str = "ReadinessGatesNotReady";
 
 pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
     let is_operator = is_tailscale_operator(object);
@@ -29,6 +31,8 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
     // A Pod that has ended, by eviction for example, still lists addresses that it no longer holds.
     let ended = matches!(status.phase.as_deref(), Some("Failed" | "Succeeded"));
     let ips = status.pod_ips.iter().flatten().filter(|_| !ended);
+    let uses =
+        |mode: &str| variable(object, "TS_DEBUG_FIREWALL_MODE").is_some_and(|set| set["value"] == mode);
     Ok(Some(Pod {
         meta: Some(child_meta(object)),
         ips: ips.filter_map(|address| canonical_ip(&address.ip)).collect(),
@@ -38,14 +42,20 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
         restarts: containers(&status)
             .fold(0, |sum, container| sum.saturating_add(count(container.restart_count))),
         runs_tailscale_operator: is_operator && !ended,
-        uses_iptables: variable(object, "TS_DEBUG_FIREWALL_MODE")
-            .is_some_and(|mode| mode["value"] == "iptables"),
+        uses_iptables: uses("iptables"),
+        uses_nftables: uses("nftables"),
+        waits_for_gates: status.conditions.iter().flatten().any(|c| {
+            c.type_ == "Ready" && c.status == "False" && c.reason.as_deref() == Some(ONLY_GATES_ARE_CLOSED)
+        }),
+        device_lost: holds(names::DEVICE_LOST),
     }))
 }
 
-/// Other products in a shared namespace have the same label, but not the variable.
+/// Other products in a shared namespace have the same label, but not the variable. Our own provisioner has the
+/// variable, and may be given the label.
 fn is_tailscale_operator(object: &DynamicObject) -> bool {
-    label(object, "app") == "operator" && variable(object, "PROXY_IMAGE").is_some()
+    let has = |name| variable(object, name).is_some();
+    label(object, "app") == "operator" && has("PROXY_IMAGE") && !has("TAILSPAN_WATCHER")
 }
 
 /// The last of this name, which is the one that counts.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aws_lc_rs::agreement::{PrivateKey, X25519};
 use kube::core::DynamicObject;
 use serde_json::{Map, Value};
 use tailspan_formats::egress;
@@ -54,7 +55,14 @@ fn proxy_secret(meta: Meta, files: &Files) -> ProxySecret {
         capability_version: text(files, "tailscale_capver").parse().unwrap_or(0),
         https_endpoint: text(files, "https_endpoint"),
         failed_key_digest: files.get("reissue_authkey").map(|key| digest(key)),
+        machine_key: machine_key(files).unwrap_or_default(),
     }
+}
+
+fn machine_key(files: &Files) -> Option<String> {
+    let private = hex::decode(files.get("_machinekey")?.strip_prefix(b"privkey:")?).ok()?;
+    let public = PrivateKey::from_private_key(&X25519, &private).ok()?.compute_public_key().ok()?;
+    Some(format!("mkey:{}", hex::encode(public)))
 }
 
 fn config_file(bytes: &[u8]) -> ConfigFile {

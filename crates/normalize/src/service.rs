@@ -59,6 +59,10 @@ fn backend(object: &DynamicObject, spec: &ServiceSpec) -> Backend {
         meta: Some(Meta { finalizers: Vec::new(), ..meta(object) }),
         cluster_ip: cluster_ips(spec).into_iter().next().unwrap_or_default(),
         ports: ports(spec),
+        app_protocols: (spec.ports.iter().flatten())
+            .filter(|port| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP"))
+            .filter_map(|port| Some((count(port.port), port.app_protocol.clone()?)))
+            .collect(),
     }
 }
 

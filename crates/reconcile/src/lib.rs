@@ -55,6 +55,16 @@ pub trait Controller: Send + Sync + 'static {
     /// The most that a long burst wakes the controller. Waking costs far more than reading a change.
     const MESSAGES_PER_SECOND: u32 = tailspan_stream::PROMPT;
 
+    /// Reads what cannot change while the process runs. Repeated until it succeeds, before any plan.
+    fn prepare(&mut self, _client: &kube::Client) -> impl Future<Output = kube::Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Keys that need planning whatever exists, given our namespace.
+    fn permanent_keys(&self, _namespace: &str) -> Vec<ObjectKey> {
+        Vec::new()
+    }
+
     /// Clears the parts of an object that no plan reads, before it enters the view.
     fn prune(_object: &mut Object) {}
 

@@ -41,12 +41,14 @@ pub struct Planner<C> {
 
 impl<C: Controller> Planner<C> {
     pub fn new(controller: C, namespace: &str) -> Self {
-        let controller = Arc::new(controller);
+        let permanent = controller.permanent_keys(namespace).into_iter();
         Self {
-            controller,
+            controller: Arc::new(controller),
             namespace: namespace.to_owned(),
             orphan_grace: ORPHAN_GRACE,
-            keys: HashMap::new(),
+            keys: permanent
+                .map(|key| (Arc::new(key), Tracked { objects: 1, ..Tracked::default() }))
+                .collect(),
             readers: Readers::default(),
         }
     }

@@ -7,10 +7,10 @@ use std::{
 
 use anyhow::Context;
 use tailspan_ownership::Ownership;
-use tailspan_telemetry::Process;
+use tailspan_telemetry::{Gate, Process};
 use tokio::{
     sync::Semaphore,
-    time::{MissedTickBehavior, interval, timeout},
+    time::{MissedTickBehavior, interval, sleep, timeout},
 };
 
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
 const DRAIN: Duration = Duration::from_secs(1);
 /// Without a stream for this long, a replica leaves its work to its peers.
 const LONGEST_BLINDNESS: Duration = Duration::from_secs(10);
+const PREPARE_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(Debug, clap::Args)]
 #[group(id = "reconcile")]
@@ -55,9 +56,16 @@ pub fn main<C: Controller>(
     let track = if args.shadow { "shadow" } else { args.ownership.track() };
     tailspan_telemetry::run(service, track, args.telemetry.clone(), |process| async move {
         let namespace = args.namespace.resolve();
-        let controller = build(&process, &namespace)?;
+        let mut controller = build(&process, &namespace)?;
+        let client = tailspan_cluster::kube_client(service).await?;
+        // Keeps the process unready until the Lease's own gate takes over.
+        let starting = process.readiness.gate("start");
+        let prepared = prepare(&mut controller, &client, &starting);
+        if process.shutdown.run_until_cancelled(prepared).await.is_none() {
+            return Ok(());
+        }
         let connection = Connection {
-            client: tailspan_cluster::kube_client(service).await?,
+            client,
             server: tailspan_cluster::kube_config().await?.cluster_url,
             service,
             namespace,
@@ -68,13 +76,29 @@ pub fn main<C: Controller>(
         };
         let mut planner = Planner::new(controller, &connection.namespace);
         planner.orphan_grace = args.orphan_grace;
-        run(Engine::new(planner, connection, args.concurrency.into(), args.shadow), &args, &process).await
+        let engine = Engine::new(planner, connection, args.concurrency.into(), args.shadow);
+        run(engine, &args, &process, starting).await
     })
 }
 
-async fn run<C: Controller>(mut engine: Engine<C>, args: &Args, process: &Process) -> anyhow::Result<()> {
-    // Keeps the process unready between the first snapshot and the Lease's own gate.
-    let starting = process.readiness.gate("start");
+async fn prepare<C: Controller>(controller: &mut C, client: &kube::Client, starting: &Gate) {
+    starting.close("waiting for the API server");
+    loop {
+        match timeout(PREPARE_DEADLINE, controller.prepare(client)).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => tracing::warn!(%error, "cannot read from the API server; trying again"),
+            Err(_) => tracing::warn!("the API server does not answer; trying again"),
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn run<C: Controller>(
+    mut engine: Engine<C>,
+    args: &Args,
+    process: &Process,
+    starting: Gate,
+) -> anyhow::Result<()> {
     starting.close("waiting for the first snapshot");
     let mut updates = tailspan_stream::subscribe(&args.stream, C::KINDS, C::MESSAGES_PER_SECOND, process)?;
     let Some(snapshot) = process.shutdown.run_until_cancelled(updates.recv()).await.flatten() else {

@@ -65,6 +65,8 @@ pub const GROUP_READY: &str = "ProxyGroupReady";
 pub const CONNECTOR_READY: &str = "ConnectorReady";
 pub const CLASS_READY: &str = "ProxyClassReady";
 pub const NAMESERVER_READY: &str = "NameserverReady";
+/// On a proxy's Pod.
+pub const DEVICE_LOST: &str = "tailspan.io/DeviceLost";
 /// Every condition that Tailspan puts on a user's Service.
 pub const SERVICE_CONDITIONS: [&str; 6] =
     [PROXY_READY, EGRESS_VALID, EGRESS_CONFIGURED, EGRESS_READY, INGRESS_VALID, INGRESS_CONFIGURED];
@@ -74,6 +76,10 @@ pub const NAMESERVER: &str = "nameserver";
 pub const DNS_RECORDS: &str = "dnsrecords";
 /// The one ServiceAccount that may impersonate. The chart installs it.
 pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
+/// The ServiceAccount that the Tailscale operator's standalone proxies share.
+pub const SHARED_PROXY_ACCOUNT: &str = "proxies";
+/// The ConfigMap with what the last read of the tailnet found.
+pub const TAILNET_STATUS: &str = "tailspan-tailnet";
 pub const SERVICE_MONITOR_CRD: &str = "servicemonitors.monitoring.coreos.com";
 
 pub fn egress_config_name(group: &str) -> String {
@@ -82,6 +88,11 @@ pub fn egress_config_name(group: &str) -> String {
 
 pub fn ingress_config_name(group: &str) -> String {
     format!("{group}-ingress-config")
+}
+
+/// The ConfigMap that records which devices are a proxy's own.
+pub fn device_records_name(proxy: &str) -> String {
+    format!("{proxy}-devices")
 }
 
 /// `service` may be given with or without `svc:`.

@@ -13,9 +13,11 @@ mod proxy;
 mod service;
 mod settings;
 mod status;
+mod subnet;
 
 pub use device::Effect;
 pub use ha::{Action as ServiceAction, Request as ServiceRequest};
+use k8s_openapi::api::core::v1::Namespace;
 pub use settings::{Args, Settings};
 use tailspan_proto::{
     Claimant, Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
@@ -77,6 +79,18 @@ impl Controller for Provisioner {
     /// What it does next waits far longer, for the tailnet or for a Pod.
     const MESSAGES_PER_SECOND: u32 = 20;
 
+    async fn prepare(&mut self, client: &kube::Client) -> kube::Result<()> {
+        match kube::Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await {
+            Ok(namespace) => self.settings.cluster_id = namespace.metadata.uid.unwrap_or_default(),
+            Err(kube::Error::Api(status)) if status.code == 403 => tracing::warn!(
+                "cannot tell this cluster from one that its backup is restored into; let the provisioner get the \
+                 namespace kube-system"
+            ),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
     fn prune(object: &mut Object) {
         object.clear_egress_details();
     }
@@ -86,7 +100,8 @@ impl Controller for Provisioner {
             // If it has left a proxy of its own behind, that names it.
             Some(Value::Service(service))
                 if service.claimant() == Claimant::Egress
-                    && !service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER) =>
+                    && !service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
+                    && subnet::target(service).is_none() =>
             {
                 Vec::new()
             }
@@ -135,7 +150,11 @@ impl Controller for Provisioner {
             return plan;
         }
         match parent.kind() {
-            ParentKind::Service => service::plan(&self.settings, scope, parent),
+            ParentKind::Service => {
+                let mut plan = service::plan(&self.settings, scope, parent);
+                plan.notices.extend(subnet::routes_not_accepted(&self.settings, scope, key));
+                plan
+            }
             ParentKind::Ingress => ingress::plan(&self.settings, scope, parent),
             ParentKind::Connector => connector::plan(&self.settings, scope, parent),
             ParentKind::ProxyGroup => group::plan(&self.settings, scope, parent),

@@ -49,6 +49,8 @@ pub struct Args {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub namespace: String,
+    /// The UID of the namespace kube-system, which a restore does not carry over. Empty until it has been read.
+    pub cluster_id: String,
     pub cluster_domain: String,
     pub login_server: String,
     pub image: String,
@@ -82,6 +84,7 @@ impl Args {
         let tags = tailspan_normalize::parse_tags(&or(&self.proxy_tags, "tag:k8s"));
         Ok(Settings {
             namespace: namespace.to_owned(),
+            cluster_id: String::new(),
             cluster_domain: cluster_domain.to_owned(),
             login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
             image: or(&self.proxy_image, "tailscale/tailscale:latest"),

@@ -1,0 +1,51 @@
+//! Egress to an address behind a subnet router, which a proxy reaches only if it accepts the tailnet's routes.
+//!
+//! Only the provisioner knows a proxy's class, so it also speaks for Services on an egress group.
+
+use std::net::IpAddr;
+
+use tailspan_proto::{Claimant, GroupType, Kind, Kinded, ObjectKey, ProxyGroup, Service};
+use tailspan_reconcile::{Event, Scope};
+use tailspan_resources::names;
+
+use crate::{Settings, class};
+
+/// The Service's target, if that is an address which no device or Tailscale Service can have.
+pub fn target(service: &Service) -> Option<IpAddr> {
+    let address = service.target.as_ref()?.ip.parse().ok()?;
+    let is_direct = match address {
+        IpAddr::V4(v4) => matches!(v4.octets(), [100, 64..=127, ..]),
+        // 4via6 addresses are within the tailnet's range, but subnet routers serve them.
+        IpAddr::V6(v6) => matches!(v6.segments(), [0xfd7a, 0x115c, 0xa1e0, site, ..] if site != 0xb1a),
+    };
+    (!is_direct).then_some(address)
+}
+
+pub fn routes_not_accepted(settings: &Settings, scope: &Scope, key: &ObjectKey) -> Option<Event> {
+    if key.kind != Kind::Service {
+        return None;
+    }
+    let service = scope.get::<Service>(&key.namespace, &key.name)?;
+    let address = target(service).filter(|_| !service.meta().deleting)?;
+    let (options, proxies) = match service.claimant() {
+        Claimant::Egress => {
+            let groups = scope.watching(|old: &ProxyGroup, new| old.options != new.options);
+            let group = groups.get("", &service.proxy_group).filter(|it| it.r#type() == GroupType::Egress)?;
+            (group.options.as_ref(), format!("ProxyGroup {}", service.proxy_group))
+        }
+        Claimant::Provisioner if service.is_exposed() => return None,
+        Claimant::Provisioner => (service.options.as_ref(), "its proxy".to_owned()),
+    };
+    if class::resolve(scope, options, &settings.default_class).ok()?.accepts_routes() {
+        return None;
+    }
+    let fix = match options.and_then(|it| it.proxy_class.as_deref()).unwrap_or(&settings.default_class) {
+        "" => format!("give {proxies} a ProxyClass with spec.tailscale.acceptRoutes: true"),
+        name => format!("set spec.tailscale.acceptRoutes: true in ProxyClass {name}"),
+    };
+    let message = format!(
+        "{}: only a subnet router can lead to {address}, and {proxies} accepts no routes; {fix}",
+        names::TAILNET_IP
+    );
+    Some(Event::warning(service, "RoutesNotAccepted", message))
+}
