@@ -1,0 +1,1 @@
+//! What a parent keeps while it cannot have what it asks for.
