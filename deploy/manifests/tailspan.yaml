@@ -988,7 +988,7 @@ spec:
     - message: tailspan-egress may write its own ClusterIP Services, and of others only its finalizer, its conditions and externalName
       expression: >-
         variables.resource != 'services'
-          || (request.namespace == 'tailscale' && variables.versions.all(o, o.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && o.metadata.name.startsWith('ts-'))
+          || (request.namespace == 'tailscale' && variables.new.metadata.name.startsWith('ts-') && variables.new.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && (variables.old.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' || (variables.old.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == '' && !variables.old.?spec.?selector.hasValue() && (variables.resource == 'services' ? variables.old.spec.?ports : variables.old.?ports).orValue([]).exists(p, p.?name.orValue('').startsWith('tailscale-health-check'))))
             && (request.operation == 'DELETE' || (variables.new.spec.type == 'ClusterIP'
               && !has(variables.new.spec.selector) && !has(variables.new.spec.externalIPs))))
           || (variables.updates && variables.keepsLabelsAndOwners && size(variables.changedAnnotations) == 0 && variables.changedFinalizers.all(k, k in ["tailscale.com/finalizer"]) && variables.changedSpec.all(k, k in ["externalName"]) && variables.changedStatus.all(k, k in ["conditions"]) && variables.changedConditions.all(k, k in ["TailscaleEgressSvcValid","TailscaleEgressSvcConfigured","TailscaleEgressSvcReady","TailscaleProxyReady"]) && size(variables.changedData) == 0 && size(variables.changedBinaryData) == 0)
@@ -1000,7 +1000,7 @@ spec:
             && variables.new.spec.externalName.matches('^ts-[a-z0-9-]+[.]tailscale[.]svc[.]'))
     - message: tailspan-egress may write only the EndpointSlices of its own Services
       expression: >-
-        variables.resource != 'endpointslices' || (request.namespace == 'tailscale' && variables.versions.all(o, o.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && o.metadata.name.startsWith('ts-'))
+        variables.resource != 'endpointslices' || (request.namespace == 'tailscale' && variables.new.metadata.name.startsWith('ts-') && variables.new.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && (variables.old.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' || (variables.old.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == '' && !variables.old.?spec.?selector.hasValue() && (variables.resource == 'services' ? variables.old.spec.?ports : variables.old.?ports).orValue([]).exists(p, p.?name.orValue('').startsWith('tailscale-health-check'))))
           && variables.new.metadata.name.startsWith(variables.new.metadata.labels['kubernetes.io/service-name'] + '-ipv'))
     - message: tailspan-egress may change only its entries in a group's ConfigMap
       expression: >-
@@ -1113,10 +1113,12 @@ spec:
               && pod.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort))
                 && !c.?securityContext.?capabilities.?add.hasValue()
                 && c.?securityContext.orValue({}).all(k, k in ['allowPrivilegeEscalation', 'capabilities', 'readOnlyRootFilesystem']))))
-    - message: the nameserver may read only its records, its token and the watcher's CA
+    - message: the nameserver may read only its records, its token, the watcher's CA and the chart's pull Secrets
       expression: >-
         variables.resource != 'deployments' || request.operation == 'DELETE'
-          || [variables.new.spec.template.spec].all(pod, !has(pod.imagePullSecrets)
+          || [variables.new.spec.template.spec].all(pod,
+            pod.?imagePullSecrets.orValue([]).all(s, s.name in [""]
+              || (variables.updates && s in variables.old.spec.template.spec.?imagePullSecrets.orValue([])))
             && pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)))
             && pod.?volumes.orValue([]).all(v, v.?configMap.?name.orValue('') == 'dnsrecords' || (has(v.projected)
               && v.projected.sources.all(s, s.?configMap.?name.orValue('') == 'tailspan-ca'

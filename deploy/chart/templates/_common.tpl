@@ -56,3 +56,10 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 {{- else }}secret
 {{- end }}
 {{- end }}
+
+{{/* The names in imagePullSecrets, with commas. */}}
+{{- define "tailspan.pullSecrets" -}}
+{{- $names := list }}
+{{- range .Values.imagePullSecrets }}{{ $names = append $names .name }}{{ end }}
+{{- include "tailspan.commas" $names }}
+{{- end }}

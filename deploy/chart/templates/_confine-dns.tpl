@@ -37,10 +37,12 @@
           && pod.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort))
             && !c.?securityContext.?capabilities.?add.hasValue()
             && c.?securityContext.orValue({}).all(k, k in ['allowPrivilegeEscalation', 'capabilities', 'readOnlyRootFilesystem']))))
-- message: the nameserver may read only its records, its token and the watcher's CA
+- message: the nameserver may read only its records, its token, the watcher's CA and the chart's pull Secrets
   expression: >-
     variables.resource != 'deployments' || request.operation == 'DELETE'
-      || [variables.new.spec.template.spec].all(pod, !has(pod.imagePullSecrets)
+      || [variables.new.spec.template.spec].all(pod,
+        pod.?imagePullSecrets.orValue([]).all(s, s.name in {{ include "tailspan.pullSecrets" . | splitList "," | toJson }}
+          || (variables.updates && s in variables.old.spec.template.spec.?imagePullSecrets.orValue([])))
         && pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)))
         && pod.?volumes.orValue([]).all(v, v.?configMap.?name.orValue('') == 'dnsrecords' || (has(v.projected)
           && v.projected.sources.all(s, s.?configMap.?name.orValue('') == 'tailspan-ca'

@@ -1,6 +1,9 @@
 {{- define "tailspan.confine.egress" -}}
 {{- $trace := "tracing.k8s.io/traceparent" }}
-{{- $isChild := printf "request.namespace == '%s' && variables.versions.all(o, o.metadata.?labels[?'tailscale.com/svc-type'].orValue('') == 'egress' && o.metadata.name.startsWith('ts-'))" .Release.Namespace }}
+{{- $svcType := "metadata.?labels[?'tailscale.com/svc-type'].orValue('')" }}
+{{- /* One that has lost its labels is known by the proxies' health port, and has no selector. */}}
+{{- $lostLabels := printf "variables.old.%s == '' && !variables.old.?spec.?selector.hasValue() && (variables.resource == 'services' ? variables.old.spec.?ports : variables.old.?ports).orValue([]).exists(p, p.?name.orValue('').startsWith('tailscale-health-check'))" $svcType }}
+{{- $isChild := printf "request.namespace == '%s' && variables.new.metadata.name.startsWith('ts-') && variables.new.%s == 'egress' && (variables.old.%s == 'egress' || (%s))" .Release.Namespace $svcType $svcType $lostLabels }}
 {{- $conditions := list "TailscaleEgressSvcValid" "TailscaleEgressSvcConfigured" "TailscaleEgressSvcReady" "TailscaleProxyReady" -}}
 - message: tailspan-egress may write its own ClusterIP Services, and of others only its finalizer, its conditions and externalName
   expression: >-

@@ -29,6 +29,7 @@ TAILSPAN_SHADOW: "true"
 
 {{- if eq .service "dns" }}
 TAILSPAN_DNS_ZONES: {{ include "tailspan.commas" $values.dnsZones | quote }}
+TAILSPAN_NAMESERVER_PULL_SECRETS: {{ include "tailspan.pullSecrets" .root | quote }}
 {{- /* Every track names the stable image, or a canary would roll the nameserver. */}}
 TAILSPAN_NAMESERVER_IMAGE: {{ include "tailspan.serviceImage" (list .root "dns" $values.dns.image) | quote }}
 {{- end }}

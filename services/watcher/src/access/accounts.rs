@@ -35,6 +35,7 @@ const ACCOUNTS: &[Account] = &[
             Kind::Deployment,
             Kind::ServiceAccount,
             Kind::DisruptionBudget,
+            Kind::Claim,
         ],
     },
     // It may read every Secret in the namespace, so holding a kind back from it would protect nothing.
