@@ -24,6 +24,7 @@ pub struct Builder {
     audit_bodies: bool,
     refresh: Refresh,
     launcher: Vec<String>,
+    tailnet: Option<Tailnet>,
     replicas: BTreeMap<Service, usize>,
     variables: Vec<Variable>,
 }
@@ -37,6 +38,7 @@ impl Default for Builder {
             audit_bodies: false,
             refresh: Refresh::default(),
             launcher: Vec::new(),
+            tailnet: None,
             replicas,
             variables: Vec::new(),
         }
@@ -63,6 +65,12 @@ impl Builder {
     /// Starts the control plane's programs through a command that becomes them, such as `nice -n 19`.
     pub fn control_plane_under(mut self, command: &str) -> Self {
         self.launcher = command.split_whitespace().map(str::to_owned).collect();
+        self
+    }
+
+    /// Joins this tailnet in place of a new one: another sandbox's, or one in Headscale mode.
+    pub fn tailnet(mut self, tailnet: Tailnet) -> Self {
+        self.tailnet = Some(tailnet);
         self
     }
 
@@ -113,7 +121,10 @@ impl Builder {
         }
         control_plane.restart_controllers()?;
 
-        let tailnet = Tailnet::start().await?;
+        let tailnet = match self.tailnet {
+            Some(tailnet) => tailnet,
+            None => Tailnet::start().await?,
+        };
         fs::write(folder.state.join("client_id"), CLIENT_ID)?;
         fs::write(folder.state.join("client_secret"), tailnet.client_secret())?;
         let node_client = Kube::new(control_plane.admin(), NODE_USER_AGENT)?;

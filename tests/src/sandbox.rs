@@ -55,7 +55,9 @@ impl Sandbox {
             let watchers: Vec<_> = self.replicas(Service::Watcher).iter().map(Replica::grpc_url).collect();
             replica.env("TAILSPAN_WATCHER", watchers.join(","));
         }
-        if service == Service::Provisioner {
+        if service == Service::Provisioner && self.tailnet.is_headscale() {
+            replica.env("TAILSPAN_HEADSCALE_API_KEY_FILE", self.path("client_secret").display());
+        } else if service == Service::Provisioner {
             replica.env("CLIENT_ID_FILE", self.path("client_id").display());
             replica.env("CLIENT_SECRET_FILE", self.path("client_secret").display());
         }

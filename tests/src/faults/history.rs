@@ -28,7 +28,7 @@ const KINDS: [&str; 14] = [
 ];
 
 /// How the stand-in's keys begin, as they are and in base64.
-const SECRET_SIGNS: [&str; 4] = ["tskey-", "privkey-", "dHNrZXkt", "cHJpdmtleS"];
+const SECRET_SIGNS: [&str; 4] = ["tskey-", "privkey:", "dHNrZXkt", "cHJpdmtleT"];
 
 #[derive(Default)]
 struct Record {

@@ -60,6 +60,11 @@ impl Container {
         self.restart_at.is_some_and(|at| at <= Instant::now())
     }
 
+    /// Ends the proxy with no time to write anything. A later step starts it again.
+    pub(super) fn kill(&mut self) {
+        self.proxy = None;
+    }
+
     /// On SIGTERM the image waits for its identity to be stored.
     pub(super) async fn save_identity(&mut self) -> Result<()> {
         let Some(proxy) = &mut self.proxy else { return Ok(()) };

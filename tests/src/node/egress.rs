@@ -32,7 +32,7 @@ struct PortMap {
 #[derive(Default)]
 pub(super) struct Rules {
     services: BTreeMap<String, Value>,
-    /// The names that resolved. Only a change to one of these causes a sync by itself.
+    /// The names that resolved.
     pub(super) resolved: BTreeMap<String, Vec<IpAddr>>,
 }
 
@@ -41,6 +41,7 @@ impl Rules {
     pub(super) fn build(
         file: &str,
         own_addresses: &[IpAddr],
+        uses_iptables: bool,
         resolve: impl Fn(&str) -> Option<Vec<IpAddr>>,
     ) -> Result<Self, String> {
         let mut rules = Self::default();
@@ -65,6 +66,15 @@ impl Rules {
                 ports.iter().find(|p| !["tcp", "udp"].contains(&p.protocol.to_lowercase().as_str()))
             {
                 return Err(format!("{key} has the protocol {:?}", port.protocol));
+            }
+            // The image writes `<address>:<port>` without brackets, and ip6tables takes the whole for an address.
+            for (to, port) in
+                addresses.iter().flatten().flat_map(|to| ports.iter().map(move |port| (to, port)))
+            {
+                let destination = format!("{to}:{}", port.target_port);
+                if uses_iptables && to.is_ipv6() && destination.parse::<IpAddr>().is_err() {
+                    return Err(format!("{key}: ip6tables refuses the destination {destination}"));
+                }
             }
             // The real proxy keeps a set, so its order says nothing.
             ports.sort_by(|a, b| b.cmp(a));
@@ -98,7 +108,7 @@ mod tests {
     fn build(target: Value, protocol: &str) -> Result<Rules, String> {
         let ports = json!([{"protocol": protocol, "matchPort": 10000, "targetPort": 80}]);
         let file = json!({"a": {"tailnetTarget": target, "ports": ports}}).to_string();
-        Rules::build(&file, &["100.80.0.1".parse().unwrap()], |_| None)
+        Rules::build(&file, &["100.80.0.1".parse().unwrap()], false, |_| None)
     }
 
     #[test]
@@ -106,6 +116,17 @@ mod tests {
         let status = build(json!({"fqdn": "x.y.ts.net"}), "TCP").unwrap().status("10.244.0.2");
         assert_eq!(status["services"]["a"]["tailnetTarget"], json!({"ip": "", "fqdn": "x.y.ts.net"}));
         assert_eq!(status["services"]["a"].get("tailnetTargetIPs"), Some(&Value::Null));
+    }
+
+    #[test]
+    fn an_ipv6_destination_with_a_long_port_is_fatal_under_iptables() {
+        let address = || vec!["fd7a:115c:a1e0::9".parse().unwrap()];
+        let builds = |port: u16, uses_iptables| {
+            let ports = json!([{"protocol": "TCP", "matchPort": 10000, "targetPort": port}]);
+            let file = json!({"a": {"tailnetTarget": {"fqdn": "db"}, "ports": ports}}).to_string();
+            Rules::build(&file, &address(), uses_iptables, |_| Some(address())).is_ok()
+        };
+        assert_eq!([builds(5432, true), builds(27017, true), builds(27017, false)], [true, false, true]);
     }
 
     #[test]

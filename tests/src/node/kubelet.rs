@@ -1,5 +1,6 @@
 //! One Pod's life: scheduling, volumes, status and deletion.
 
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -46,6 +47,10 @@ impl Kubelet {
     }
 
     pub(super) async fn step(&mut self, pod: &Value) -> Result<()> {
+        if self.is_on_dead_node(pod) {
+            self.container.kill();
+            return self.write_status(pod, status::node_lost()).await;
+        }
         if pod.is_terminating() {
             return self.finish_deletion(pod).await;
         }
@@ -53,7 +58,7 @@ impl Kubelet {
             self.schedule(pod).await?;
         }
         if self.addresses.is_empty() {
-            self.addresses = self.allocate_addresses();
+            self.addresses = self.allocate_addresses(pod);
         }
         if self.mounts_are_due(pod) {
             self.mount(pod).await?;
@@ -63,6 +68,13 @@ impl Kubelet {
             Some(mounts) => self.container.step(pod, &self.addresses, &mounts.files).await,
             None => Ok(()),
         }
+    }
+
+    /// The first Pod of the name to see the mark takes it, so that a replacement runs.
+    fn is_on_dead_node(&self, pod: &Value) -> bool {
+        let mut state = self.host.state.lock();
+        let uid = state.dead.get_mut(pod.name());
+        uid.is_some_and(|uid| uid.get_or_insert_with(|| pod.uid().to_owned()) == pod.uid())
     }
 
     async fn schedule(&mut self, pod: &Value) -> Result<()> {
@@ -83,7 +95,12 @@ impl Kubelet {
         Ok(())
     }
 
-    fn allocate_addresses(&self) -> Vec<String> {
+    /// A Pod that was restored with addresses keeps them.
+    fn allocate_addresses(&self, pod: &Value) -> Vec<String> {
+        let kept = addresses_of(pod);
+        if !kept.is_empty() {
+            return kept;
+        }
         let mut state = self.host.state.lock();
         state.addresses_given += 1;
         let number = state.addresses_given;
@@ -141,6 +158,7 @@ impl Kubelet {
         self.container.save_identity().await?;
         let lingering = self.host.state.lock().lingering.contains(pod.name());
         if !lingering && pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
+            self.container.kill();
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
             self.host.kube.send(Method::DELETE, &self.path(pod).await?, "application/json", &options).await?;
         }
@@ -150,4 +168,14 @@ impl Kubelet {
     async fn path(&self, pod: &Value) -> Result<String> {
         self.host.kube.path("Pod", pod.name()).await
     }
+}
+
+pub(super) fn addresses_of(pod: &Value) -> Vec<String> {
+    pod.items_at("/status/podIPs").iter().map(|entry| entry.str_at("/ip").to_owned()).collect()
+}
+
+/// The inverse of [`Kubelet::allocate_addresses`].
+pub(super) fn number_of(address: &str) -> Option<u16> {
+    let [_, _, high, low] = address.parse::<Ipv4Addr>().ok()?.octets();
+    (u16::from(high) * 250 + u16::from(low)).checked_sub(1)
 }

@@ -14,6 +14,7 @@ mod status;
 mod volumes;
 
 use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -67,7 +68,12 @@ struct State {
     frozen: BTreeSet<String>,
     lingering: BTreeSet<String>,
     restarts: BTreeSet<String>,
+    /// By name, the Pods whose node is dead, with their UID once it is known.
+    dead: HashMap<String, Option<String>>,
     logins_blocked: bool,
+    key_wait: Option<Duration>,
+    lacks_nftables: bool,
+    targets: HashMap<String, Vec<IpAddr>>,
     addresses_given: u16,
     exits: Vec<Exit>,
     reports: Vec<Report>,
@@ -134,7 +140,33 @@ impl Node {
         self.state.lock().restarts.insert(pod.to_owned());
     }
 
-    /// While set, proxies start but cannot reach the control server.
+    /// Kills the node of this Pod, as if it had one to itself. Its proxy stops without a word, it turns not
+    /// Ready as the node controller would mark it, and once deleted it stays Terminating.
+    pub fn kill_node_of(&self, pod: &str) {
+        self.state.lock().dead.insert(pod.to_owned(), None);
+    }
+
+    pub fn revive_node_of(&self, pod: &str) {
+        self.state.lock().dead.remove(pod);
+    }
+
+    /// Without nftables in the kernel, the firewall mode `auto` falls to iptables.
+    pub fn set_nftables(&self, available: bool) {
+        self.state.lock().lacks_nftables = !available;
+    }
+
+    /// How long a proxy that asked for an auth key waits before it exits. The image waits ten minutes.
+    pub fn set_key_wait(&self, wait: Duration) {
+        self.state.lock().key_wait = Some(wait);
+    }
+
+    /// The addresses that a standalone egress proxy forwards to.
+    pub fn target(&self, pod: &str) -> Option<Vec<IpAddr>> {
+        self.state.lock().targets.get(pod).cloned()
+    }
+
+    /// While set, proxies that start are held just before their first contact, so that nothing fails. For a
+    /// contact that fails, see [`Tailnet::set_control_down`].
     pub fn block_logins(&self, blocked: bool) {
         self.state.lock().logins_blocked = blocked;
     }
@@ -172,6 +204,11 @@ async fn run_pods(host: Host, mut changes: impl Stream<Item = (&'static str, Cha
         } else if let Some((updates, _)) = running.get(&uid) {
             updates.send_replace(object);
         } else {
+            if let Some(number) = kubelet::addresses_of(&object).first().and_then(|ip| kubelet::number_of(ip))
+            {
+                let given = &mut host.state.lock().addresses_given;
+                *given = number.max(*given);
+            }
             let (updates, pod) = watch::channel(object);
             running.insert(uid, (updates, Task::spawn(run_pod(host.clone(), pod))));
         }

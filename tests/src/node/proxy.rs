@@ -1,36 +1,44 @@
 //! One run of the proxy image, from its start to its exit.
 
+mod login;
 mod services;
+mod targets;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use base64::prelude::*;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
+use self::login::REISSUE;
 pub(super) use self::services::CERTIFIED_SERVICE;
 use self::services::Hosted;
+use self::targets::Targets;
+use super::Host;
 use super::config::{self, CAPABILITY_VERSION, Config};
 use super::container::{crash, exit};
-use super::egress::Rules;
 use super::environment::Environment;
 use super::volumes::{Files, below};
-use super::{Host, Report};
 use crate::kube::tolerate;
-use crate::tailnet::Device;
+use crate::tailnet::{Device, Preferences, Session, Standing, public_machine_key};
 use crate::{Json, NAMESPACE};
 
 const PROFILE: &str = "profile-a1b2";
-const REISSUE: &str = "reissue_authkey";
-const IDENTITY_KEYS: [&str; 7] =
-    ["_machinekey", "_profiles", "_current-profile", PROFILE, "device_id", "device_fqdn", "device_ips"];
 
+#[derive(Clone)]
 enum Phase {
-    /// With the ID of the device that the state Secret holds, if any.
-    LoggingIn(Option<String>),
-    /// With the key that failed, which may be empty.
-    AwaitingKey(String),
-    Running(String),
+    LoggingIn,
+    /// The key that failed may be empty.
+    AwaitingKey {
+        failed: String,
+        since: Instant,
+    },
+    Connecting {
+        since: Instant,
+    },
+    /// With what it last heard of its device.
+    Running(Box<Device>),
 }
 
 pub(super) struct Proxy {
@@ -41,11 +49,14 @@ pub(super) struct Proxy {
     secret: String,
     config_path: String,
     phase: Phase,
+    /// The public key.
+    machine_key: String,
+    profile: Value,
+    session: Option<Session>,
     /// What this run has decided for keys of the state Secret, and the part that is still to be sent.
     stored: BTreeMap<&'static str, Option<String>>,
     unsent: BTreeMap<&'static str, Option<String>>,
-    /// The egress folder as of the last sync, and what came of it.
-    egress: Option<(Files, Rules)>,
+    targets: Targets,
     hosted: Hosted,
 }
 
@@ -60,22 +71,30 @@ impl Proxy {
         let chosen = config::choose(&configs).ok_or_else(|| crash(format!("no usable file in {folder}")))?;
         let state = host.kube.find("Secret", &secret).await?.ok_or_else(|| crash("no state Secret"))?;
         let profile = state.json_data(&state.data("_current-profile").unwrap_or_default());
+        let stored_key = state.data("_machinekey");
+        let private_key = stored_key.clone().unwrap_or_else(|| host.tailnet.issue_private_key());
 
         let mut proxy = Self {
-            hosted: Hosted::new(&host, pod.name(), &profile),
+            machine_key: public_machine_key(&private_key).ok_or_else(|| crash("_machinekey is malformed"))?,
+            profile,
+            session: None,
+            hosted: Hosted::default(),
             host,
             pod: pod.name().to_owned(),
             pod_uid: pod.uid().to_owned(),
             config_path: format!("{}/{chosen}", folder.trim_end_matches('/')),
             env,
             secret,
-            phase: Phase::LoggingIn(profile["Config"]["NodeID"].as_str().map(str::to_owned)),
+            phase: Phase::LoggingIn,
             stored: BTreeMap::new(),
             unsent: BTreeMap::new(),
-            egress: None,
+            targets: Targets::default(),
         };
         let key = proxy.config(files)?.auth_key;
         proxy.announce_start();
+        if stored_key.is_none() {
+            proxy.store("_machinekey", Some(private_key));
+        }
         if key.is_some_and(|key| !key.is_empty() && state.data(REISSUE).is_some_and(|failed| failed != key)) {
             proxy.store(REISSUE, None);
         }
@@ -94,18 +113,11 @@ impl Proxy {
     /// Reacts to the files and the tailnet as they are now. [`Self::flush`] sends the result.
     pub(super) fn step(&mut self, files: &Files) -> Result<()> {
         let config = self.config(files)?;
-        match &self.phase {
-            Phase::LoggingIn(device) => self.log_in(device.clone(), &config),
-            Phase::AwaitingKey(failed) => {
-                if config.auth_key.is_none_or(|key| key.is_empty() || key == *failed) {
-                    return Ok(());
-                }
-                for key in IDENTITY_KEYS.into_iter().chain([REISSUE]) {
-                    self.store(key, None);
-                }
-                Err(exit("a new auth key arrived"))
-            }
-            Phase::Running(id) => self.run(&id.clone(), &config, files),
+        match self.phase.clone() {
+            Phase::LoggingIn => self.log_in(&config),
+            Phase::AwaitingKey { failed, since } => self.await_key(&config, &failed, since),
+            Phase::Connecting { since } => self.connect(&config, since),
+            Phase::Running(device) => self.run(device, &config, files),
         }
     }
 
@@ -134,55 +146,34 @@ impl Proxy {
         Config::parse(text).map_err(|error| crash(format!("{}: {error}", self.config_path)))
     }
 
-    fn log_in(&mut self, known: Option<String>, config: &Config) -> Result<()> {
-        let tailnet = self.host.tailnet.clone();
-        if !config.server_url.as_deref().is_some_and(|url| tailnet.answers_at(url)) {
-            return Err(crash(format!("ServerURL {:?} is not the tailnet's", config.server_url)));
-        }
-        if self.host.state.lock().logins_blocked {
-            return Ok(());
-        }
-        let key = config.auth_key.clone().unwrap_or_default();
-        let hostname = config.hostname.as_deref().unwrap_or(&self.pod);
-        let known = known.and_then(|id| tailnet.device(&id));
-        let Some(device) = known.clone().or_else(|| tailnet.log_in(&key, hostname, &self.secret)) else {
-            self.store(REISSUE, Some(key.clone()));
-            self.phase = Phase::AwaitingKey(key);
-            return Ok(());
+    fn poll(&self, config: &Config) -> Standing {
+        let preferences = Preferences {
+            hostname: config.hostname.as_deref(),
+            routes: config.routes.as_deref(),
+            app_connector: config.app_connector.as_ref().map(|connector| connector["Advertise"] == true),
         };
-        if known.is_none() {
-            self.store_identity(&device);
-        }
-        self.store("device_id", Some(device.id.clone()));
-        self.phase = Phase::Running(device.id);
-        match self.env.get("TS_TAILNET_TARGET_FQDN") {
-            Some(name) if tailnet.resolve(name).is_none() => Err(exit("the target does not resolve")),
-            _ => Ok(()),
-        }
+        self.session.as_ref().map_or(Standing::OutOfTouch, |session| session.poll(&preferences))
     }
 
-    fn store_identity(&mut self, device: &Device) {
-        let user = json!({"LoginName": device.name});
-        let node_key = self.host.tailnet.issue_node_key();
-        let profile =
-            json!({"Config": {"NodeID": device.id, "PrivateNodeKey": node_key, "UserProfile": user}});
-        self.store("_machinekey", Some(self.host.tailnet.issue_node_key()));
-        self.store("_profiles", Some(json!({"a1b2": {"Key": PROFILE, "NodeID": device.id}}).to_string()));
-        self.store("_current-profile", Some(PROFILE.to_owned()));
-        self.store(PROFILE, Some(profile.to_string()));
-        self.remember_profile(&profile);
-    }
-
-    fn run(&mut self, id: &str, config: &Config, files: &Files) -> Result<()> {
-        let tailnet = &self.host.tailnet;
-        let app_connector = config.app_connector.as_ref().map(|connector| connector["Advertise"] == true);
-        tailnet.update_device(id, config.hostname.as_deref(), config.routes.as_deref(), app_connector);
-        let device = tailnet.device(id).ok_or_else(|| exit("the device was deleted"))?;
+    /// A proxy whose device was deleted goes on applying its files and reporting, with no sign of trouble.
+    fn run(&mut self, last_heard: Box<Device>, config: &Config, files: &Files) -> Result<()> {
+        let (device, is_in_touch) = match self.poll(config) {
+            _ if self.targets.stopped_following => (last_heard, false),
+            Standing::Running(device) => (device, true),
+            Standing::OutOfTouch => (last_heard, false),
+            Standing::NeedsLogin | Standing::NeedsApproval => {
+                return Err(exit("tailscaled left the running state"));
+            }
+        };
+        if is_in_touch {
+            self.follow_target();
+        }
         self.store("device_fqdn", Some(format!("{}.", device.name)));
         self.store("device_ips", Some(json!(device.addresses).to_string()));
+        self.phase = Phase::Running(device.clone());
         self.serve(&device, config, files)?;
         self.host_services(config, files)?;
-        self.sync_egress(&device, files)
+        self.sync_egress(&device, files, is_in_touch)
     }
 
     fn serve(&mut self, device: &Device, config: &Config, files: &Files) -> Result<()> {
@@ -201,30 +192,6 @@ impl Proxy {
             self.host.state.lock().serve_configs.insert(self.pod.clone(), serve);
         }
         self.store("https_endpoint", Some(domain.to_owned()));
-        Ok(())
-    }
-
-    fn sync_egress(&mut self, device: &Device, files: &Files) -> Result<()> {
-        let Some(folder) = self.env.get("TS_EGRESS_PROXIES_CONFIG_PATH") else { return Ok(()) };
-        let (folder, tailnet) = (below(files, folder), &self.host.tailnet);
-        if let Some((synced, rules)) = &self.egress
-            && *synced == folder
-            && rules.resolved.iter().all(|(name, known)| tailnet.resolve(name).as_ref() == Some(known))
-        {
-            return Ok(());
-        }
-        let file = folder.get("egress-services").map_or("", String::as_str);
-        let rules = Rules::build(file, &device.addresses, |name| tailnet.resolve(name))
-            .map_err(|error| crash(format!("egress-services: {error}")))?;
-        let status = rules.status(self.env.get("POD_IPS").or(self.env.get("POD_IP")).unwrap_or_default());
-        let previous = self.stored.get("egress-services").cloned().flatten();
-        let text = status.to_string();
-        if previous.map_or(!rules.is_empty(), |previous| previous != text) {
-            self.store("egress-services", Some(text));
-            let report = Report { pod: self.pod.clone(), pod_uid: self.pod_uid.clone(), status };
-            self.host.state.lock().reports.push(report);
-        }
-        self.egress = Some((folder, rules));
         Ok(())
     }
 }

@@ -37,6 +37,11 @@ pub(super) fn running(pod: &Value, addresses: &[String], container: &Container) 
     })
 }
 
+/// All that the node controller changes: the reason and the other conditions stay as the kubelet left them.
+pub(super) fn node_lost() -> Value {
+    json!({"conditions": [{"type": "Ready", "status": "False"}]})
+}
+
 /// Adds the times, which are left out until now so that statuses can be compared.
 pub(super) fn stamped(status: &Value, pod: &Value) -> Value {
     let now = json!(format!("{:.0}", Timestamp::now()));

@@ -14,8 +14,8 @@ use base64::prelude::*;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::CLIENT_ID;
-use super::state::{Call, Device, Failure, Key, State};
+use super::state::{Call, Failure, Key, State};
+use super::{CLIENT_ID, Device};
 use crate::Json;
 use crate::shared::Shared;
 
@@ -43,6 +43,11 @@ pub(super) fn not_found() -> Problem {
 }
 
 pub(super) fn router(state: Shared<State>) -> Router {
+    let routes = if state.lock().is_headscale { super::headscale::routes(state.clone()) } else { routes() };
+    routes.layer(middleware::from_fn_with_state(state.clone(), disturb_and_record)).with_state(state)
+}
+
+fn routes() -> Router<Shared<State>> {
     Router::new()
         .route("/api/v2/oauth/token", post(token))
         .route("/api/v2/oauth/token-exchange", post(exchange_token))
@@ -51,9 +56,9 @@ pub(super) fn router(state: Shared<State>) -> Router {
         .route("/api/v2/tailnet/-/devices", get(list_devices))
         .route("/api/v2/device/{id}", get(get_device).delete(delete_device))
         .route("/api/v2/device/{id}/tags", post(set_tags))
+        .route("/api/v2/device/{id}/name", post(set_name))
+        .route("/api/v2/device/{id}/authorized", post(set_authorized))
         .merge(super::services::routes())
-        .layer(middleware::from_fn_with_state(state.clone(), disturb_and_record))
-        .with_state(state)
 }
 
 async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Response {
@@ -69,7 +74,9 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
     };
     let (latency, outage, failure) = {
         let mut state = state.lock();
-        (state.latency, state.outage, state.failures.pop_front())
+        let applies = |(method, part): &(String, String)| call.method == *method && call.path.contains(part);
+        let lasting = state.lasting_failures.iter().find(|(to, _)| applies(to)).map(|(_, failure)| *failure);
+        (state.latency, state.outage, lasting.or_else(|| state.failures.pop_front()))
     };
     tokio::time::sleep(latency).await;
     let problem = |status, message: &str| Problem(status, message.to_owned()).into_response();
@@ -78,6 +85,10 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
         None => next.run(request).await,
         Some(Failure::Unauthorized) => problem(StatusCode::UNAUTHORIZED, "API token invalid"),
         Some(Failure::ServerError) => problem(StatusCode::INTERNAL_SERVER_ERROR, "internal error"),
+        Some(Failure::NotImplemented) => problem(StatusCode::NOT_IMPLEMENTED, "not implemented"),
+        Some(Failure::Refusal(status, message)) => {
+            problem(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), message)
+        }
         Some(Failure::RateLimited { retry_after_seconds }) => {
             let header = [(RETRY_AFTER, retry_after_seconds.to_string())];
             (header, problem(StatusCode::TOO_MANY_REQUESTS, "too many requests")).into_response()
@@ -97,7 +108,7 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
     response
 }
 
-fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
+pub(super) fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
     headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix(scheme)?.strip_prefix(' ')
 }
 
@@ -209,19 +220,23 @@ async fn revoke_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) 
 async fn list_devices(state: Tailnet, headers: HeaderMap) -> Reply {
     let state = state.lock();
     authorize(&state, &headers, "devices:core")?;
-    Ok(Body(json!({"devices": Vec::from_iter(state.devices.values().map(device_json))})))
+    Ok(Body(
+        json!({"devices": Vec::from_iter(state.devices.all().map(|device| device_json(&state, device)))}),
+    ))
 }
 
 async fn get_device(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Reply {
     let state = state.lock();
     authorize(&state, &headers, "devices:core")?;
-    state.devices.get(&id).map(device_json).map(Body).ok_or_else(not_found)
+    state.devices.get(&node_id(&id)).map(|device| Body(device_json(&state, device))).ok_or_else(not_found)
 }
 
 async fn delete_device(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Result<(), Problem> {
     let mut state = state.lock();
     authorize(&state, &headers, "devices:core")?;
-    state.delete_device(&id).then_some(()).ok_or_else(not_found)
+    let id = node_id(&id);
+    let delete = |state: &mut State| state.delete_device(&id).then_some(()).ok_or_else(not_found);
+    state.write_device("delete", &id, delete).ok_or_else(not_found)?
 }
 
 async fn set_tags(
@@ -233,8 +248,46 @@ async fn set_tags(
     let mut state = state.lock();
     authorize(&state, &headers, "devices:core")?;
     let tags = permitted_tags(&state, &body["tags"])?;
-    state.devices.get_mut(&id).ok_or_else(not_found)?.tags = tags;
-    Ok(())
+    edit_device(&mut state, "retag", &id, |device| device.tags = tags)
+}
+
+async fn set_authorized(
+    state: Tailnet,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Value>,
+) -> Result<(), Problem> {
+    let mut state = state.lock();
+    authorize(&state, &headers, "devices:core")?;
+    edit_device(&mut state, "authorize", &id, |device| device.authorized = body["authorized"] == true)
+}
+
+async fn set_name(
+    state: Tailnet,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Value>,
+) -> Result<(), Problem> {
+    let (id, mut state) = (node_id(&id), state.lock());
+    authorize(&state, &headers, "devices:core")?;
+    let renamed = state.write_device("rename", &id, |state| state.rename_device(&id, body.str_at("/name")));
+    renamed.ok_or_else(not_found)?.map_err(|error| Problem(StatusCode::BAD_REQUEST, error.to_string()))
+}
+
+fn edit_device(
+    state: &mut State,
+    verb: &'static str,
+    id: &str,
+    edit: impl FnOnce(&mut Device),
+) -> Result<(), Problem> {
+    let id = node_id(id);
+    let write = |state: &mut State| state.devices.get_mut(&id).map(edit).ok_or_else(not_found);
+    state.write_device(verb, &id, write).ok_or_else(not_found)?
+}
+
+/// The API takes a device's older, numeric ID too.
+fn node_id(id: &str) -> String {
+    if id.chars().all(|c| c.is_ascii_digit()) { format!("n{id}CNTRL") } else { id.to_owned() }
 }
 
 fn key_json(key: &Key) -> Value {
@@ -251,14 +304,27 @@ fn key_json(key: &Key) -> Value {
     })
 }
 
-fn device_json(device: &Device) -> Value {
-    json!({
+fn device_json(state: &State, device: &Device) -> Value {
+    // A device whose key never expires still shows the date on which it would have.
+    let expires = device.expires.unwrap_or(device.created + 2 * Duration::from_secs(LONGEST_KEY_SECONDS));
+    let mut json = json!({
         "id": device.id.trim_matches(char::is_alphabetic),
         "nodeId": device.id,
+        "machineKey": device.machine_key,
         "name": device.name,
         "hostname": device.hostname,
         "addresses": device.addresses,
-        "tags": device.tags,
+        "authorized": device.authorized,
+        "connectedToControl": state.sessions.is_connected(device),
+        "keyExpiryDisabled": device.expires.is_none(),
+        "expires": format!("{expires:.0}"),
         "created": format!("{:.0}", device.created),
-    })
+    });
+    if !device.tags.is_empty() {
+        json["tags"] = json!(device.tags);
+    }
+    if let Some(at) = state.sessions.last_seen(device) {
+        json["lastSeen"] = json!(format!("{at:.0}"));
+    }
+    json
 }

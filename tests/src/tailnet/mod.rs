@@ -2,18 +2,27 @@
 //! proxies log in to.
 
 mod api;
+mod certificates;
+mod control;
+mod devices;
+mod headscale;
 mod services;
 mod state;
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
+pub use self::certificates::CERTIFICATE_LIFE;
+pub use self::control::public_machine_key;
+pub(crate) use self::control::{Login, Preferences, Session, Standing};
+pub use self::devices::{Device, DeviceWrite};
 use self::state::State;
-pub use self::state::{Call, Device, Failure, Key};
+pub use self::state::{Call, Failure, Key};
 use crate::shared::{Shared, Task, serve};
 
 /// The MagicDNS suffix.
@@ -30,13 +39,29 @@ pub struct Tailnet {
 
 impl Tailnet {
     pub async fn start() -> Result<Self> {
+        Self::start_as(false).await
+    }
+
+    /// It speaks `/api/v1` with [`Self::client_secret`] as the API key, numbers its devices from 1, and has
+    /// neither Services nor certificates.
+    pub async fn start_headscale() -> Result<Self> {
+        Self::start_as(true).await
+    }
+
+    async fn start_as(is_headscale: bool) -> Result<Self> {
         let state = Shared::<State>::default();
+        state.lock().is_headscale = is_headscale;
         let (url, server) = serve(api::router(state.clone())).await?;
         let tailnet = Self { url, state, _server: Arc::new(server) };
         tailnet.rotate_client_secret();
         tailnet.set_scopes(&["auth_keys", "devices:core", "services"]);
         tailnet.allow_tag("tag:k8s");
+        tailnet.set_https(!is_headscale);
         Ok(tailnet)
+    }
+
+    pub fn is_headscale(&self) -> bool {
+        self.state.lock().is_headscale
     }
 
     pub fn url(&self) -> &str {
@@ -59,7 +84,8 @@ impl Tailnet {
     /// Makes the old client secret and all tokens worthless, and gives the new secret.
     pub fn rotate_client_secret(&self) -> String {
         let mut state = self.state.lock();
-        state.client_secret = state.issue("tskey-client");
+        let prefix = if state.is_headscale { "hskey-api" } else { "tskey-client" };
+        state.client_secret = state.issue(prefix);
         state.tokens.clear();
         state.client_secret.clone()
     }
@@ -86,37 +112,21 @@ impl Tailnet {
         self.state.lock().owns_every_tag = true;
     }
 
-    /// Adds a host that is not Tailspan's, or changes its addresses. A name without a dot is put in
-    /// [`DOMAIN`]. Gives the full name.
-    pub fn add_peer(&self, name: &str, addresses: &[&str]) -> Result<String> {
-        let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
-        self.state.lock().peers.insert(full_name(name), addresses);
-        Ok(full_name(name))
-    }
-
-    pub fn remove_peer(&self, name: &str) {
-        self.state.lock().peers.remove(&full_name(name));
-    }
-
-    /// The devices that proxies have registered. Peers are not among them.
-    pub fn devices(&self) -> Vec<Device> {
-        self.state.lock().devices.values().cloned().collect()
-    }
-
-    /// The device with this ID or this name, with or without the domain.
-    pub fn device(&self, name: &str) -> Option<Device> {
+    /// The devices and Services, without credentials, calls or connections.
+    pub fn save(&self) -> Value {
         let state = self.state.lock();
-        let named = || state.devices.values().find(|device| device.name == full_name(name));
-        state.devices.get(name).or_else(named).cloned()
+        json!({"devices": state.devices, "services": state.services})
     }
 
-    pub fn deleted_devices(&self) -> Vec<Device> {
-        self.state.lock().deleted.clone()
-    }
-
-    /// Deletes a device as an administrator would. Gives whether it existed.
-    pub fn delete_device(&self, id: &str) -> bool {
-        self.state.lock().delete_device(id)
+    /// Takes what [`Self::save`] gave, into a tailnet that has no devices yet.
+    pub fn load(&self, saved: &Value) -> Result<()> {
+        let state = &mut *self.state.lock();
+        state.devices = Deserialize::deserialize(&saved["devices"])?;
+        state.services = Deserialize::deserialize(&saved["services"])?;
+        for device in state.devices.all().filter(|device| device.is_foreign()) {
+            state.sessions.open(device, "");
+        }
+        Ok(())
     }
 
     /// Every auth key ever minted.
@@ -134,6 +144,12 @@ impl Tailnet {
         self.state.lock().calls.clone()
     }
 
+    /// How many calls had this method and a path with this ending.
+    pub fn count_calls(&self, method: &str, ending: &str) -> usize {
+        let calls = &self.state.lock().calls;
+        calls.iter().filter(|call| call.method == method && call.path.ends_with(ending)).count()
+    }
+
     /// Every client secret, token, auth key and node key that was ever issued.
     pub fn secrets(&self) -> Vec<String> {
         self.state.lock().secrets.clone()
@@ -144,8 +160,15 @@ impl Tailnet {
         self.state.lock().failures.extend(std::iter::repeat_n(failure, count));
     }
 
+    /// Until [`Self::clear_failures`], answers with `failure` each call of this method whose path has `part`.
+    pub fn fail_calls(&self, method: &str, part: &str, failure: Failure) {
+        self.state.lock().lasting_failures.insert((method.to_owned(), part.to_owned()), failure);
+    }
+
     pub fn clear_failures(&self) {
-        self.state.lock().failures.clear();
+        let mut state = self.state.lock();
+        state.failures.clear();
+        state.lasting_failures.clear();
     }
 
     pub fn set_latency(&self, latency: Duration) {
@@ -174,45 +197,4 @@ impl Tailnet {
     pub(crate) fn has_https(&self) -> bool {
         !self.state.lock().https_off
     }
-
-    pub(crate) fn resolve(&self, name: &str) -> Option<Vec<IpAddr>> {
-        self.state.lock().resolve(name)
-    }
-
-    pub(crate) fn issue_node_key(&self) -> String {
-        self.state.lock().issue("privkey")
-    }
-
-    /// Registers a device, if the key is good.
-    pub(crate) fn log_in(&self, auth_key: &str, hostname: &str, secret: &str) -> Option<Device> {
-        let mut state = self.state.lock();
-        let key = state.keys.iter_mut().find(|key| key.secret == auth_key && key.is_usable())?;
-        key.used = true;
-        let tags = key.tags.clone();
-        Some(state.register(hostname, tags, secret))
-    }
-
-    /// Takes a running device's preferences. A new hostname renames it.
-    pub(crate) fn update_device(
-        &self,
-        id: &str,
-        hostname: Option<&str>,
-        routes: Option<&[String]>,
-        app_connector: Option<bool>,
-    ) {
-        let mut state = self.state.lock();
-        let Some(mut device) = state.devices.remove(id) else { return };
-        if let Some(hostname) = hostname.filter(|hostname| *hostname != device.hostname) {
-            device.hostname = hostname.to_owned();
-            device.name = state.free_name(hostname);
-        }
-        device.routes = routes.map_or(device.routes, <[String]>::to_vec);
-        device.app_connector = app_connector.unwrap_or(device.app_connector);
-        state.devices.insert(device.id.clone(), device);
-    }
-}
-
-fn full_name(name: &str) -> String {
-    let name = name.trim_end_matches('.').to_ascii_lowercase();
-    if name.contains('.') { name } else { format!("{name}.{DOMAIN}") }
 }

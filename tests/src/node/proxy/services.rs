@@ -4,45 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use anyhow::Result;
-use base64::prelude::*;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Config, Files, Host, PROFILE, Proxy, crash, may};
+use super::{Config, Files, PROFILE, Proxy, crash, may};
 use crate::Json;
-use crate::tailnet::DOMAIN;
+use crate::tailnet::{CERTIFICATE_LIFE, DOMAIN};
 
 const MAPPINGS: &str = "ingress-config.json";
 /// Where [`super::super::api_server`] says for which Service it ends TLS, if it is the issuer.
 pub(in crate::node) const CERTIFIED_SERVICE: &str = "/certified-service";
 
-/// The advertisements of one run, which end with it.
+/// The certificates of one run.
+#[derive(Default)]
 pub(super) struct Hosted {
-    host: Host,
-    pod: String,
-    profile: Value,
     /// By Service. Only the issuer has any.
     domains: BTreeMap<String, String>,
     certified: BTreeSet<String>,
 }
 
-impl Hosted {
-    pub(super) fn new(host: &Host, pod: &str, profile: &Value) -> Self {
-        let (host, pod, profile) = (host.clone(), pod.to_owned(), profile.clone());
-        Self { host, pod, profile, domains: BTreeMap::new(), certified: BTreeSet::new() }
-    }
-}
-
-impl Drop for Hosted {
-    fn drop(&mut self) {
-        self.host.tailnet.advertise(&self.pod, &[]);
-    }
-}
-
 impl Proxy {
-    pub(super) fn remember_profile(&mut self, profile: &Value) {
-        self.hosted.profile = profile.clone();
-    }
-
     pub(super) fn host_services(&mut self, config: &Config, files: &Files) -> Result<()> {
         self.apply_mappings(files)?;
         self.hosted.domains = self.domains_to_certify(files);
@@ -52,10 +33,11 @@ impl Proxy {
 
     /// With no names, this is what the image does on SIGTERM.
     pub(in crate::node) fn advertise(&mut self, names: &[String]) {
-        self.host.tailnet.advertise(&self.pod, names);
-        if self.hosted.profile.items_at("/AdvertiseServices") != names {
-            self.hosted.profile["AdvertiseServices"] = json!(names);
-            self.store(PROFILE, Some(self.hosted.profile.to_string()));
+        let Some(session) = &self.session else { return };
+        session.advertise(names);
+        if self.profile.items_at("/AdvertiseServices") != names {
+            self.profile["AdvertiseServices"] = json!(names);
+            self.store(PROFILE, Some(self.profile.to_string()));
         }
     }
 
@@ -105,14 +87,14 @@ impl Proxy {
             .collect()
     }
 
-    /// Fills each shared Secret once the Service exists, the Secret does too, and the Pod may write it.
+    /// Fills each shared Secret once the Service is approved, the Secret exists, and the Pod may write it.
     pub(in crate::node) async fn get_certificates(&mut self, pod: &Value) -> Result<()> {
-        let Hosted { host, domains, certified, .. } = &mut self.hosted;
+        let (host, Hosted { domains, certified }) = (&self.host, &mut self.hosted);
         certified.retain(|domain| domains.values().any(|wanted| wanted == domain));
         for (service, domain) in domains {
             if certified.contains(domain)
-                || !host.tailnet.has_https()
-                || host.tailnet.service(service).is_none()
+                || !host.tailnet.issues_certificates()
+                || !host.tailnet.is_approved(service)
             {
                 continue;
             }
@@ -121,11 +103,8 @@ impl Proxy {
                 continue;
             }
             if secret.data("tls.crt").is_none_or(|pem| pem.is_empty()) {
-                let [certificate, key] =
-                    [(); 2].map(|()| BASE64_STANDARD.encode(host.tailnet.issue_node_key()));
-                host.kube
-                    .patch("Secret", domain, json!({"data": {"tls.crt": certificate, "tls.key": key}}))
-                    .await?;
+                let patch = host.tailnet.certificate_patch(domain, Timestamp::now() + CERTIFICATE_LIFE)?;
+                host.kube.patch("Secret", domain, patch).await?;
             }
             certified.insert(domain.clone());
         }

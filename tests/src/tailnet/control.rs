@@ -1,0 +1,245 @@
+//! The stand-in's control server: logins, and the sessions of the proxies that are running.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::time::Duration;
+
+use aws_lc_rs::agreement::{PrivateKey, X25519};
+use jiff::Timestamp;
+
+use super::state::State;
+use super::{Device, Tailnet};
+
+/// A running client. It outlives its device, of whose deletion it is not told.
+pub(super) struct Client {
+    /// Empty for a foreign device.
+    pub(super) pod: String,
+    id: String,
+    machine_key: String,
+    pub(super) advertised: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Sessions {
+    open: BTreeMap<u64, Client>,
+    opened: u64,
+    /// By machine key, when a client last lost its connection.
+    closed: BTreeMap<String, Timestamp>,
+    control_down: bool,
+    disconnect_delay: Duration,
+}
+
+impl Sessions {
+    pub(super) fn open(&mut self, device: &Device, pod: &str) -> u64 {
+        self.opened += 1;
+        let (id, machine_key) = (device.id.clone(), device.machine_key.clone());
+        let client = Client { pod: pod.to_owned(), id, machine_key, advertised: BTreeSet::new() };
+        self.open.insert(self.opened, client);
+        self.opened
+    }
+
+    pub(super) fn has(&self, device: &Device) -> bool {
+        self.open.values().any(|client| client.id == device.id && client.machine_key == device.machine_key)
+    }
+
+    pub(super) fn is_connected(&self, device: &Device) -> bool {
+        let lately = |at: &Timestamp| Timestamp::now() < *at + self.disconnect_delay;
+        self.has(device) && !self.control_down || self.closed.get(&device.machine_key).is_some_and(lately)
+    }
+
+    /// `None` while it is connected.
+    pub(super) fn last_seen(&self, device: &Device) -> Option<Timestamp> {
+        let at = self.closed.get(&device.machine_key).copied().unwrap_or(device.created);
+        (!self.is_connected(device)).then_some(at)
+    }
+
+    /// Gives a foreign device something to advertise.
+    pub(super) fn advertise_as(&mut self, id: &str, service: &str) {
+        for client in self.open.values_mut().filter(|client| client.id == id) {
+            client.advertised.insert(service.to_owned());
+        }
+    }
+}
+
+impl State {
+    fn device_of(&self, client: &Client) -> Option<&Device> {
+        self.devices.get(&client.id).filter(|device| device.machine_key == client.machine_key)
+    }
+
+    /// The clients that peers can reach. They stay so while the control server is down.
+    pub(super) fn reachable(&self) -> impl Iterator<Item = (&Client, &Device)> {
+        let clients =
+            self.sessions.open.values().filter_map(|client| Some((client, self.device_of(client)?)));
+        clients.filter(|(_, device)| device.authorized && !device.is_expired())
+    }
+}
+
+/// What a running client knows of its device.
+pub(crate) enum Standing {
+    Running(Box<Device>),
+    /// The control server is down or has no such device. The client goes on with what it last heard.
+    OutOfTouch,
+    NeedsLogin,
+    NeedsApproval,
+}
+
+/// What a client tells the control server. A field that is `None` keeps its value.
+pub(crate) struct Preferences<'a> {
+    pub(crate) hostname: Option<&'a str>,
+    pub(crate) routes: Option<&'a [String]>,
+    pub(crate) app_connector: Option<bool>,
+}
+
+pub(crate) struct Login<'a> {
+    /// The public key.
+    pub(crate) machine_key: &'a str,
+    /// Whether it has the node key of an earlier login.
+    pub(crate) has_profile: bool,
+    pub(crate) auth_key: &'a str,
+    pub(crate) hostname: &'a str,
+    pub(crate) pod: &'a str,
+    pub(crate) secret: &'a str,
+}
+
+/// A proxy's connection to the control server, which ends on drop.
+pub(crate) struct Session {
+    tailnet: Tailnet,
+    number: u64,
+}
+
+impl Session {
+    /// Sends the preferences. A new hostname renames the device.
+    pub(crate) fn poll(&self, preferences: &Preferences<'_>) -> Standing {
+        let mut state = self.tailnet.state.lock();
+        let client = state.sessions.open.get(&self.number).filter(|_| !state.sessions.control_down);
+        let Some(mut device) = client.and_then(|client| state.device_of(client)).cloned() else {
+            return Standing::OutOfTouch;
+        };
+        if device.is_expired() {
+            return Standing::NeedsLogin;
+        }
+        if !device.authorized {
+            return Standing::NeedsApproval;
+        }
+        if let Some(hostname) = preferences.hostname.filter(|hostname| *hostname != device.hostname) {
+            device.hostname = hostname.to_owned();
+            if !device.renamed {
+                device.name = state.free_name(hostname, &device.id);
+            }
+        }
+        device.routes = preferences.routes.map_or(device.routes, <[String]>::to_vec);
+        device.app_connector = preferences.app_connector.unwrap_or(device.app_connector);
+        state.devices.insert(device.clone());
+        Standing::Running(Box::new(device))
+    }
+
+    pub(crate) fn advertise(&self, names: &[String]) {
+        let (names, mut state) = (names.iter().cloned().collect(), self.tailnet.state.lock());
+        if let Some(client) = state.sessions.open.get_mut(&self.number)
+            && client.advertised != names
+        {
+            client.advertised = names;
+            state.count_gaps();
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let mut state = self.tailnet.state.lock();
+        if let Some(client) = state.sessions.open.remove(&self.number)
+            && !state.sessions.control_down
+        {
+            state.sessions.closed.insert(client.machine_key, Timestamp::now());
+        }
+        state.count_gaps();
+    }
+}
+
+impl Tailnet {
+    /// While it is down no device is connected, a running proxy goes on as it was, and one that starts asks
+    /// for a new auth key. [`Self::set_outage`] takes down the API.
+    pub fn set_control_down(&self, down: bool) {
+        let sessions = &mut self.state.lock().sessions;
+        if down && !sessions.control_down {
+            let clients = sessions.open.values();
+            sessions.closed.extend(clients.map(|client| (client.machine_key.clone(), Timestamp::now())));
+        }
+        sessions.control_down = down;
+    }
+
+    /// For how long the API calls a device connected after its connection has ended. At first, not at all.
+    pub fn set_disconnect_delay(&self, delay: Duration) {
+        self.state.lock().sessions.disconnect_delay = delay;
+    }
+
+    /// Whether the API calls the device with this ID connected.
+    pub fn is_connected(&self, id: &str) -> bool {
+        let state = self.state.lock();
+        state.devices.get(id).is_some_and(|device| state.sessions.is_connected(device))
+    }
+
+    /// The devices that peers can reach, each with the Pod that runs as it.
+    pub fn reachable(&self) -> Vec<(String, Device)> {
+        self.state.lock().reachable().map(|(client, device)| (client.pod.clone(), device.clone())).collect()
+    }
+
+    /// Switches a foreign device off.
+    pub fn disconnect(&self, id: &str) {
+        let mut state = self.state.lock();
+        state.sessions.open.retain(|_, client| client.id != id || !client.pod.is_empty());
+        state.count_gaps();
+    }
+
+    /// `None` for every failure, as the proxy image does not tell a refusal from silence.
+    pub(crate) fn log_in(&self, login: &Login<'_>) -> Option<(Session, Device)> {
+        let mut state = self.state.lock();
+        if state.sessions.control_down {
+            return None;
+        }
+        let known = state.devices.all().find(|device| device.machine_key == login.machine_key).cloned();
+        let device = match known {
+            Some(device) if login.has_profile && !device.is_expired() => device,
+            known => {
+                let key =
+                    state.keys.iter_mut().find(|key| key.secret == login.auth_key && key.is_usable())?;
+                key.used = true;
+                let (tags, preauthorized) = (key.tags.clone(), key.preauthorized);
+                let device = known.unwrap_or_else(|| Device {
+                    addresses: state.allocate_addresses(),
+                    authorized: preauthorized || !state.devices_need_approval,
+                    secret: login.secret.to_owned(),
+                    ..state.new_device(login.hostname, login.machine_key.to_owned(), tags)
+                });
+                Device { expires: None, ..device }
+            }
+        };
+        state.devices.insert(device.clone());
+        let number = state.sessions.open(&device, login.pod);
+        Some((Session { tailnet: self.clone(), number }, device))
+    }
+
+    /// The addresses of the device with this name.
+    pub(crate) fn resolve_device(&self, name: &str) -> Option<Vec<IpAddr>> {
+        self.state.lock().devices.named(name).map(|device| device.addresses.clone())
+    }
+
+    /// The same, else those of a Service that has a host.
+    pub fn resolve(&self, name: &str) -> Option<Vec<IpAddr>> {
+        self.resolve_device(name).or_else(|| self.state.lock().resolve_service(name))
+    }
+
+    /// A machine key or a node key, as tailscaled stores it.
+    pub(crate) fn issue_private_key(&self) -> String {
+        let key = format!("privkey:{}", hex::encode(rand::random::<[u8; 32]>()));
+        self.state.lock().secrets.push(key.clone());
+        key
+    }
+}
+
+/// The key that the API shows for the `_machinekey` of a state Secret.
+pub fn public_machine_key(private: &str) -> Option<String> {
+    let bytes = hex::decode(private.strip_prefix("privkey:")?).ok()?;
+    let public = PrivateKey::from_private_key(&X25519, &bytes).ok()?.compute_public_key().ok()?;
+    Some(format!("mkey:{}", hex::encode(public.as_ref())))
+}
