@@ -45,13 +45,17 @@ mod tests {
     #[test]
     fn every_message_is_the_same_on_the_wire() {
         let hello = Hello { version: "1".into(), ..Hello::default() };
-        let synced = Synced { kind: Kind::Pod.into() };
+        let synced = || {
+            let mut synced = Synced::default();
+            synced.set_kind(Kind::Pod);
+            synced
+        };
         let changes = vec![Change { removed: true, ..Change::default() }, Change::default()];
         let packed = changes.iter().map(|change| Packed::new(change).bytes().to_vec()).collect();
         for (packed, plain) in [
             (Message::Hello(hello.clone()), Plain::Hello(hello)),
             (Message::Changes(Changes { changes: packed }), Plain::Changes(crate::Changes { changes })),
-            (Message::Synced(synced), Plain::Synced(synced)),
+            (Message::Synced(synced()), Plain::Synced(synced())),
             (Message::Heartbeat(Heartbeat {}), Plain::Heartbeat(Heartbeat {})),
         ] {
             let expected = SubscribeResponse { message: Some(plain) }.encode_to_vec();

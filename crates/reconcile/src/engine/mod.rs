@@ -4,7 +4,7 @@ mod run;
 mod start;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
@@ -54,6 +54,8 @@ pub struct Engine<C> {
     pub rivals: Rivals,
     /// A parent elsewhere is out of sight, not gone, so its key is never planned.
     pub watched: Watched,
+    /// Watched namespaces that the watcher may not read, which are out of sight too.
+    unreadable: BTreeSet<String>,
     shadow: bool,
     free_slots: usize,
     planner: Planner<C>,
@@ -73,6 +75,7 @@ impl<C: Controller> Engine<C> {
             synced: false,
             rivals: Rivals::default(),
             watched: Watched::All,
+            unreadable: BTreeSet::new(),
             shadow,
             free_slots: concurrency,
             planner,
@@ -89,6 +92,7 @@ impl<C: Controller> Engine<C> {
         self.connection.metrics.stream_synced.set(self.synced.into());
         match update {
             Update::Snapshot(snapshot) => {
+                self.set_unreadable(snapshot.unreadable.clone());
                 let mut swap = self.mirror.begin_swap(snapshot);
                 while let Some(delta) = self.mirror.continue_swap(&mut swap, now) {
                     self.follow(&delta, false);
@@ -101,6 +105,19 @@ impl<C: Controller> Engine<C> {
             }
             Update::Lost => {}
         }
+    }
+
+    fn set_unreadable(&mut self, namespaces: BTreeSet<String>) {
+        let changed = &self.unreadable ^ &namespaces;
+        self.unreadable = namespaces;
+        let keys = self.planner.keys().filter(|key| changed.contains(&key.namespace));
+        for key in keys.cloned().collect::<Vec<_>>() {
+            self.wake(&key);
+        }
+    }
+
+    fn is_in_sight(&self, key: &ObjectKey) -> bool {
+        self.watched.covers(&key.namespace) && !self.unreadable.contains(&key.namespace)
     }
 
     fn follow(&mut self, delta: &Delta, is_live: bool) {

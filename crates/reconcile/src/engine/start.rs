@@ -50,7 +50,7 @@ impl<C: Controller> Engine<C> {
     fn start(&mut self, key: &ObjectKey) {
         let started = Instant::now();
         let (shadow, ownership) = (self.shadow, self.ownership.as_ref());
-        let in_sight = self.watched.covers(&key.namespace);
+        let in_sight = self.is_in_sight(key);
         let owns =
             |shard: &Shard| in_sight && (shadow || ownership.is_some_and(|ownership| ownership.owns(shard)));
         let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), started, owns);
@@ -62,7 +62,7 @@ impl<C: Controller> Engine<C> {
         }
         let mut plan = plan.unwrap_or_default();
         // We may not read there, and a batch must not fail on that for good.
-        plan.steps.retain(|step| step.confirmed().is_none_or(|key| self.watched.covers(&key.namespace)));
+        plan.steps.retain(|step| step.confirmed().is_none_or(|key| self.is_in_sight(key)));
         if shadow {
             return self.start_shadow(key, shard, plan);
         }
