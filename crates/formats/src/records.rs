@@ -1,6 +1,6 @@
 //! `records.json`, which a nameserver reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,9 @@ pub struct Records {
     pub ip4: BTreeMap<String, Vec<String>>,
     #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "BTreeMap::is_empty")]
     pub ip6: BTreeMap<String, Vec<String>>,
+    /// Names that an object claims, and that have no address now. Tailscale's nameserver ignores this field.
+    #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "BTreeSet::is_empty")]
+    pub pending: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

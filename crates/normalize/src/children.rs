@@ -10,7 +10,7 @@ use tailspan_resources::names;
 
 use crate::{
     Resource, Result,
-    common::{body_json, child_meta, count, is_managed, label, part},
+    common::{body_json, child_meta, conditions, count, is_managed, label, part},
 };
 
 pub fn slices(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
@@ -77,7 +77,12 @@ pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
             revision: revision(object),
         }
         .into(),
-        Resource::Deployment => Deployment { meta, body_json, ready_replicas }.into(),
+        Resource::Deployment => {
+            let failure =
+                conditions(object).into_iter().find(|c| c.r#type == "ReplicaFailure" && c.status == "True");
+            let replica_failure = failure.map(|condition| condition.message).unwrap_or_default();
+            Deployment { meta, body_json, ready_replicas, replica_failure }.into()
+        }
         Resource::ServiceAccount => ServiceAccount { meta, body_json }.into(),
         Resource::Role => Role { meta, body_json }.into(),
         Resource::RoleBinding => RoleBinding { meta, body_json }.into(),

@@ -1,6 +1,6 @@
 //! A group's ConfigMap, and the nameserver's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kube::{ResourceExt, core::DynamicObject};
 use tailspan_formats::{
@@ -53,7 +53,22 @@ fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig 
     let entries: BTreeMap<_, _> =
         parsed.into_iter().flatten().flatten().map(|(key, value)| (key, entry(value))).collect();
     let weight = entries.iter().map(|(key, entry)| entry.weight(key)).sum();
-    EgressConfig { meta: Some(meta), entries, corrupt, retry: text(files, egress::RETRY_FILE), weight }
+    let shared_ports = shared_ports(entries.values().flat_map(|entry| &entry.ports));
+    EgressConfig {
+        meta: Some(meta),
+        entries,
+        corrupt,
+        retry: text(files, egress::RETRY_FILE),
+        weight,
+        shared_ports,
+    }
+}
+
+/// Worked out here, once, so that the plan of each Service need not read every entry.
+pub fn shared_ports<'a>(mappings: impl Iterator<Item = &'a PortMapping>) -> Vec<u32> {
+    let mut seen = BTreeSet::new();
+    let repeated = mappings.filter(|port| !seen.insert((port.match_port, port.protocol.as_str())));
+    Vec::from_iter(repeated.map(|port| port.match_port).collect::<BTreeSet<_>>())
 }
 
 pub fn target(target: egress::Target) -> Target {
@@ -75,8 +90,8 @@ fn dns_records(object: &DynamicObject) -> Result<DnsRecords> {
     let data: BTreeMap<String, String> = part(object, "data")?;
     let parsed = Records::parse(data.get(records::FILE).map_or("", String::as_str));
     let corrupt = parsed.is_err();
-    let Records { ip4, ip6, .. } = parsed.unwrap_or_default();
+    let Records { ip4, ip6, pending, .. } = parsed.unwrap_or_default();
     let [ip4, ip6] = [ip4, ip6]
         .map(|map| map.into_iter().map(|(name, addresses)| (name, Addresses { addresses })).collect());
-    Ok(DnsRecords { meta: Some(child_meta(object)), ip4, ip6, corrupt })
+    Ok(DnsRecords { meta: Some(child_meta(object)), ip4, ip6, corrupt, pending: Vec::from_iter(pending) })
 }

@@ -10,6 +10,7 @@ mod config_map;
 mod custom;
 mod ingress;
 mod lean;
+mod managed_fields;
 mod pod;
 mod resource;
 mod routes;

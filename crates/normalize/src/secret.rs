@@ -12,7 +12,7 @@ use tailspan_resources::names;
 use crate::{
     Result,
     common::{canonical_ip, child_meta, digest, files, is_managed, label, text},
-    config_map::{port_mappings, target},
+    config_map::{port_mappings, shared_ports, target},
     served,
 };
 
@@ -95,13 +95,16 @@ fn egress_report(meta: Meta, files: &Files) -> EgressReport {
         ports: port_mappings(forwarded.ports),
         target_ips: forwarded.target_ips.iter().filter_map(|address| canonical_ip(address)).collect(),
     };
+    let entries: BTreeMap<_, _> =
+        report.services.into_iter().map(|(key, forwarded)| (key, entry(forwarded))).collect();
     EgressReport {
         meta: Some(meta),
         pod_ips: [report.pod_ipv4, report.pod_ipv6]
             .iter()
             .filter_map(|address| canonical_ip(address))
             .collect(),
-        entries: report.services.into_iter().map(|(key, forwarded)| (key, entry(forwarded))).collect(),
+        shared_ports: shared_ports(entries.values().flat_map(|entry| &entry.ports)),
+        entries,
         device_ips: device_ips(files),
     }
 }

@@ -18,6 +18,7 @@ use crate::{
     Result,
     annotations::Annotations,
     common::{body_json, child_meta, conditions, count, is_managed, label, meta, part},
+    managed_fields,
 };
 
 pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
@@ -97,6 +98,10 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         addresses: addresses(part(object, "status")?),
         ..service
     };
+    if service.target.is_some() {
+        let entries = object.managed_fields();
+        service.released_fields_json = managed_fields::released(entries).unwrap_or_default();
+    }
     check_shape(&service, spec, &mut annotations);
     if let Some(typed) = typed_target.filter(|_| service.claimant() == Claimant::Egress) {
         check_group_egress(&service, &mut annotations);

@@ -120,6 +120,9 @@ impl<C: Controller> Simulation<C> {
                 (self.dual_stack && spec["ipFamilyPolicy"] == "PreferDualStack")
                     .then(|| format!("fd00::{number:x}")),
             );
+            if spec["ipFamilies"] == json!(["IPv6"]) {
+                ips = vec![format!("fd00::{number:x}")];
+            }
             object["spec"] = json!({ "clusterIP": ips[0], "clusterIPs": ips });
         }
         object
