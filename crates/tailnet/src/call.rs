@@ -109,6 +109,10 @@ impl Reply {
                 Error::rate_limited(self.retry_after.unwrap_or(DEFAULT_RETRY_AFTER))
             }
             (StatusCode::REQUEST_TIMEOUT, _) => Error::outage(),
+            (StatusCode::NOT_IMPLEMENTED, _) => {
+                let operation = call.operation.replace('_', " ");
+                Error::new(ErrorKind::Unsupported, format!("the control server has no call to {operation}"))
+            }
             (_, Some(said)) if is_mistake => refusal(self.status, &said, call),
             (status, _) if status.is_server_error() => {
                 self.retry_after.map_or_else(Error::outage, |pause| Error::outage().after(pause))
@@ -120,7 +124,7 @@ impl Reply {
 
 /// A refused tag has no status code of its own, so only the server's words tell it from a missing scope.
 fn refusal(status: StatusCode, said: &str, call: &Call<'_>) -> Error {
-    if !call.tags.is_empty() && said.to_ascii_lowercase().contains("tag") {
+    if refuses_tags(said, call.tags) {
         let tags = call.tags.join(", ");
         let fix = "in the policy's tagOwners, make a tag of Tailspan's credentials an owner of each";
         Error::new(
@@ -135,6 +139,15 @@ fn refusal(status: StatusCode, said: &str, call: &Call<'_>) -> Error {
         let operation = call.operation.replace('_', " ");
         Error::new(ErrorKind::Refused, format!("the tailnet refused to {operation}: {said}"))
     }
+}
+
+/// The server names one of the tags, or speaks of tags and of who may use them.
+fn refuses_tags(said: &str, tags: &[String]) -> bool {
+    let said = said.to_ascii_lowercase();
+    let words: Vec<_> = said.split(|c: char| !c.is_ascii_alphanumeric() && !":-_".contains(c)).collect();
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.trim_end_matches(':')));
+    tags.iter().any(|tag| has(&[&tag.to_ascii_lowercase()]))
+        || !tags.is_empty() && has(&["tag", "tags"]) && has(&["permitted", "owned", "owner", "tagowners"])
 }
 
 pub(crate) fn not_the_api() -> Error {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::call::{Body, Call};
 use crate::session::Session;
-use crate::{AuthKey, Device, Error, ErrorKind, Secret, expiry_from_now};
+use crate::{AuthKey, Device, Error, ErrorKind, Secret, expiry_from_now, has_passed};
 
 /// Keys have had this prefix since 0.28, the release that began to expire them by ID.
 const MODERN_KEY: &str = "hskey-auth-";
@@ -39,6 +39,9 @@ struct NodeList {
 #[serde(default, rename_all = "camelCase")]
 struct Node {
     id: String,
+    machine_key: String,
+    online: bool,
+    expiry: Option<jiff::Timestamp>,
     name: String,
     given_name: String,
     ip_addresses: Vec<String>,
@@ -46,6 +49,24 @@ struct Node {
     /// Before 0.28, a node's tags are in these two.
     forced_tags: Vec<String>,
     valid_tags: Vec<String>,
+}
+
+impl From<Node> for Device {
+    fn from(node: Node) -> Self {
+        let mut tags = [node.tags, node.forced_tags, node.valid_tags].concat();
+        tags.sort();
+        tags.dedup();
+        Self {
+            id: node.id,
+            machine_key: node.machine_key,
+            is_connected: node.online,
+            has_expired: has_passed(node.expiry),
+            name: node.given_name,
+            hostname: node.name,
+            addresses: node.ip_addresses,
+            tags,
+        }
+    }
 }
 
 pub(crate) async fn check(session: &Session) -> Result<(), Error> {
@@ -92,11 +113,12 @@ pub(crate) async fn revoke_key(session: &Session, user: Option<&str>, key: &Auth
 pub(crate) async fn device(session: &Session, id: &str) -> Result<Option<Device>, Error> {
     let call = Call { id: Some(id), ..Call::new("get_device", Method::GET, "/api/v1/node/{id}") };
     let Some(reply) = unless_gone(session, id, session.call(call).await).await? else { return Ok(None) };
-    let NodeReply { node } = reply.json()?;
-    let mut tags = [node.tags, node.forced_tags, node.valid_tags].concat();
-    tags.sort();
-    tags.dedup();
-    Ok(Some(Device { name: node.given_name, hostname: node.name, addresses: node.ip_addresses, tags }))
+    Ok(Some(reply.json::<NodeReply>()?.node.into()))
+}
+
+pub(crate) async fn devices(session: &Session) -> Result<Vec<Device>, Error> {
+    let list: NodeList = session.fetch(Call::new("list_devices", Method::GET, "/api/v1/node")).await?;
+    Ok(list.nodes.into_iter().map(Device::from).collect())
 }
 
 pub(crate) async fn delete_device(session: &Session, id: &str) -> Result<(), Error> {
@@ -119,6 +141,5 @@ async fn unless_gone<T>(
     if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Refused | ErrorKind::Outage)) {
         return outcome;
     }
-    let list: NodeList = session.fetch(Call::new("list_devices", Method::GET, "/api/v1/node")).await?;
-    if list.nodes.iter().any(|node| node.id == id) { outcome } else { Ok(None) }
+    if devices(session).await?.iter().any(|device| device.id == id) { outcome } else { Ok(None) }
 }

@@ -32,6 +32,8 @@ pub use crate::services::Service;
 use crate::session::Session;
 use crate::token::Tokens;
 
+const CREDENTIAL_POLL: Duration = Duration::from_secs(1);
+
 /// A preauthorized key that lets one device join.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuthKey {
@@ -40,8 +42,15 @@ pub struct AuthKey {
     pub expires: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Device {
+    /// As its proxy knows it.
+    pub id: String,
+    /// The public key, such as `mkey:0a1b...`. Unlike an ID, it never passes to another machine.
+    pub machine_key: String,
+    pub is_connected: bool,
+    /// Its node key has run out, so it carries no traffic.
+    pub has_expired: bool,
     /// Its MagicDNS name in lower case, without a final dot. Headscale's `/api/v1` gives the first label only.
     pub name: String,
     /// The name that it asked for.
@@ -110,6 +119,33 @@ impl Tailnet {
         }
     }
 
+    /// Every device of the tailnet.
+    pub async fn devices(&self) -> Result<Vec<Device>, Error> {
+        match self.api {
+            Api::Tailscale => tailscale::devices(&self.session).await,
+            Api::Headscale { .. } => headscale::devices(&self.session).await,
+        }
+    }
+
+    /// Sets a device's MagicDNS name. On Tailscale an empty one makes it follow the hostname again.
+    pub async fn rename_device(&self, id: &str, name: &str) -> Result<(), Error> {
+        match self.api {
+            Api::Tailscale => tailscale::rename_device(&self.session, id, name).await,
+            Api::Headscale { .. } => {
+                Err(Error::new(ErrorKind::Unsupported, "Tailspan does not rename devices on Headscale"))
+            }
+        }
+    }
+
+    /// Ends when the credential files hold something else than when it was called.
+    pub async fn credentials_changed(&self) {
+        let source = &self.session.tokens.source;
+        let before = source.read().await;
+        while source.read().await == before {
+            tokio::time::sleep(CREDENTIAL_POLL).await;
+        }
+    }
+
     /// A device that is already gone counts as deleted.
     pub async fn delete_device(&self, id: &str) -> Result<(), Error> {
         match self.api {
@@ -129,4 +165,9 @@ impl Tailnet {
 
 fn expiry_from_now(expiry: Duration) -> Timestamp {
     Timestamp::now().checked_add(expiry).unwrap_or(Timestamp::MAX)
+}
+
+/// Both APIs say "never" with Go's zero time.
+fn has_passed(expiry: Option<Timestamp>) -> bool {
+    expiry.is_some_and(|expiry| Timestamp::UNIX_EPOCH < expiry && expiry <= Timestamp::now())
 }

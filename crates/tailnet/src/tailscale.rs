@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::call::{Body, Call};
 use crate::session::Session;
-use crate::{AuthKey, Device, Error, Secret, expiry_from_now};
+use crate::{AuthKey, Device, Error, Secret, expiry_from_now, has_passed};
 
 const KEYS_SCOPE: &str = "auth_keys";
 const DEVICES_SCOPE: &str = "devices:core";
@@ -22,14 +22,42 @@ struct Key {
     expires: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct WireDevice {
-    #[serde(default)]
+    node_id: String,
+    machine_key: String,
     name: String,
-    #[serde(default)]
     hostname: String,
     addresses: Option<Vec<String>>,
     tags: Option<Vec<String>>,
+    connected_to_control: Option<bool>,
+    last_seen: Option<String>,
+    key_expiry_disabled: bool,
+    /// Empty for a device that another tailnet shares.
+    expires: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct DeviceList {
+    devices: Vec<WireDevice>,
+}
+
+impl From<WireDevice> for Device {
+    fn from(device: WireDevice) -> Self {
+        let expires = device.expires.and_then(|text| text.parse().ok());
+        Self {
+            id: device.node_id,
+            machine_key: device.machine_key,
+            // Headscale says only when it last saw a device that is offline.
+            is_connected: device.connected_to_control.unwrap_or(device.last_seen.is_none()),
+            has_expired: !device.key_expiry_disabled && has_passed(expires),
+            name: device.name.trim_end_matches('.').to_ascii_lowercase(),
+            hostname: device.hostname,
+            addresses: device.addresses.unwrap_or_default(),
+            tags: device.tags.unwrap_or_default(),
+        }
+    }
 }
 
 pub(crate) async fn create_key(
@@ -64,13 +92,19 @@ pub(crate) async fn device(session: &Session, id: &str) -> Result<Option<Device>
     let Some(reply) = session.call(Call { id: Some(id), scope: DEVICES_SCOPE, ..call }).await? else {
         return Ok(None);
     };
-    let device: WireDevice = reply.json()?;
-    Ok(Some(Device {
-        name: device.name.trim_end_matches('.').to_ascii_lowercase(),
-        hostname: device.hostname,
-        addresses: device.addresses.unwrap_or_default(),
-        tags: device.tags.unwrap_or_default(),
-    }))
+    Ok(Some(reply.json::<WireDevice>()?.into()))
+}
+
+pub(crate) async fn devices(session: &Session) -> Result<Vec<Device>, Error> {
+    let call = Call::new("list_devices", Method::GET, "/api/v2/tailnet/-/devices");
+    let list: DeviceList = session.fetch(Call { scope: DEVICES_SCOPE, ..call }).await?;
+    Ok(list.devices.into_iter().map(Device::from).collect())
+}
+
+pub(crate) async fn rename_device(session: &Session, id: &str, name: &str) -> Result<(), Error> {
+    let call = Call::new("rename_device", Method::POST, "/api/v2/device/{id}/name");
+    let body = Body::Json(json!({ "name": name }));
+    session.call(Call { id: Some(id), body, scope: DEVICES_SCOPE, ..call }).await.map(drop)
 }
 
 pub(crate) async fn delete_device(session: &Session, id: &str) -> Result<(), Error> {

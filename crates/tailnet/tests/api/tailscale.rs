@@ -42,11 +42,49 @@ async fn a_device_is_read_and_retagged() {
     script.expect("POST /api/v2/device/n1/tags", 200, "");
 
     let addresses = vec!["100.64.0.1".into()];
-    let expected =
-        Device { name: "web-1.corp.example".into(), hostname: "web".into(), addresses, tags: vec![] };
+    let (name, hostname) = ("web-1.corp.example".into(), "web".into());
+    let expected = Device { name, hostname, addresses, is_connected: true, ..Device::default() };
     assert_eq!(tailnet.device("n1").await, Ok(Some(expected)));
     tailnet.set_tags("n1", &["tag:web".into()]).await.unwrap();
     assert_eq!(script.finish()[2].body, json!({ "tags": ["tag:web"] }));
+}
+
+#[tokio::test]
+async fn the_list_says_which_devices_are_connected_and_which_have_expired() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    let past = "2020-01-01T00:00:00Z";
+    let devices = json!([
+        { "nodeId": "up", "machineKey": "mkey:1", "connectedToControl": true, "expires": "0001-01-01T00:00:00Z" },
+        { "nodeId": "expired", "connectedToControl": false, "expires": past },
+        { "nodeId": "exempt", "lastSeen": past, "expires": past, "keyExpiryDisabled": true },
+        { "nodeId": "shared", "connectedToControl": true, "expires": "" },
+    ]);
+    script.expect("GET /api/v2/tailnet/-/devices", 200, json!({ "devices": devices }));
+
+    let devices = tailnet.devices().await.unwrap();
+    let states: Vec<_> = devices.iter().map(|it| (it.id.as_str(), it.is_connected, it.has_expired)).collect();
+    assert_eq!(
+        states,
+        [("up", true, false), ("expired", false, true), ("exempt", false, false), ("shared", true, false)]
+    );
+    assert_eq!(devices[0].machine_key, "mkey:1");
+}
+
+#[tokio::test]
+async fn a_refusal_is_about_tags_only_if_it_names_them_and_a_501_is_not_retried() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    for (status, said, kind) in [
+        (400, "requested tags [tag:k8s] are invalid or not permitted", ErrorKind::RefusedTag),
+        (400, "keys are off in this staging tailnet", ErrorKind::Refused),
+        (400, "too many tagged devices", ErrorKind::Refused),
+        (501, "not implemented", ErrorKind::Unsupported),
+    ] {
+        script.expect("POST /api/v2/device/n1/tags", status, json!({ "message": said }));
+        assert_eq!(tailnet.set_tags("n1", &["tag:k8s".into()]).await.unwrap_err().kind(), kind, "{said}");
+    }
+    script.finish();
 }
 
 #[tokio::test]
