@@ -68,6 +68,7 @@ pub fn meta(object: &DynamicObject) -> Meta {
     }
 }
 
+/// The metadata of something that Tailspan may have made.
 pub fn child_meta(object: &DynamicObject) -> Meta {
     let annotations = (object.annotations().iter())
         .filter(|(key, _)| *key != names::TRACEPARENT && *key != LAST_APPLIED)

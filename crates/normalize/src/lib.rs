@@ -19,7 +19,7 @@ mod served;
 mod service;
 
 pub use annotations::{is_dns_label, parse_tags};
-pub use common::digest;
+pub use common::{child_meta, digest};
 use kube::core::DynamicObject;
 pub use lean::Lean;
 pub use resource::{Reach, Resource};

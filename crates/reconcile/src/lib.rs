@@ -10,6 +10,7 @@
 mod backoff;
 mod chain;
 mod conditions;
+mod conflict;
 mod engine;
 mod events;
 mod failure;
@@ -63,6 +64,12 @@ pub trait Controller: Send + Sync + 'static {
     /// Keys that need planning whatever exists, given our namespace.
     fn permanent_keys(&self, _namespace: &str) -> Vec<ObjectKey> {
         Vec::new()
+    }
+
+    /// Ends when something outside the cluster, such as a credential, has changed. Failed plans are then
+    /// retried, and permanent keys planned afresh. Must be safe to cancel.
+    fn outside_change(&self) -> impl Future<Output = ()> + Send {
+        std::future::pending()
     }
 
     /// Clears the parts of an object that no plan reads, before it enters the view.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 use tailspan_proto::{self as proto, Kinded, Meta};
 
-use crate::{Plan, Scope};
+use crate::{Plan, Ref, Scope, Step, Write, conflict};
 
 /// Lists the labels and annotations that we set outside our own prefixes, so that one can be taken away
 /// again without touching those of other tools.
@@ -35,6 +35,8 @@ impl<E> Plan<E> {
     /// Each top-level field of `wanted`, and each field of its `spec`, is made equal as a whole; `null`
     /// removes one. Fields that `wanted` does not name are left alone, as is a terminating child. State
     /// `imagePullPolicy` in every container, as its default varies.
+    ///
+    /// If the name is held by something that is not this parent's, the plan fails there and says so.
     pub fn ensure<'a, T: Manifest>(&mut self, scope: &Scope<'a>, mut wanted: Value) -> Option<&'a T> {
         note_added_keys(&mut wanted["metadata"]);
         let Some(live) = scope.child::<T>(wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
@@ -43,6 +45,10 @@ impl<E> Plan<E> {
             self.create::<T>(scope, manifest);
             return None;
         };
+        if conflict::belongs_elsewhere(live.meta(), &wanted["metadata"]) {
+            self.steps.push(Step::Write(Write::Create { target: Ref::to(live), manifest: wanted }));
+            return None;
+        }
         let mut patch = body_patch(&live.body(), &wanted);
         patch.extend(
             metadata_patch(live.meta(), &wanted["metadata"]).map(|patch| ("metadata".to_owned(), patch)),
@@ -137,7 +143,9 @@ pub fn canonical(value: &Value) -> Value {
         Value::Object(all) => all
             .iter()
             .map(|(key, field)| (key.clone(), canonical_field(key, field)))
-            .filter(|(key, field)| !is_empty(field) && !is_default(key, field, value))
+            .filter(|(key, field)| {
+                is_selector(key, field) || !(is_empty(field) || is_default(key, field, value))
+            })
             .collect(),
         other => other.clone(),
     }
@@ -154,6 +162,11 @@ fn canonical_field(key: &str, value: &Value) -> Value {
             .collect(),
         _ => canonical(value),
     }
+}
+
+/// An empty one selects everything, and an absent one does not.
+fn is_selector(key: &str, value: &Value) -> bool {
+    matches!(key, "labelSelector" | "namespaceSelector") && value.is_object()
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -218,6 +231,14 @@ mod tests {
         assert!(same(&wanted, &live));
         assert!(!same(&json!({"limits": {"cpu": "501m"}}), &json!({"limits": {"cpu": "0.5"}})));
         assert!(!same(&json!({"labels": {"protocol": "TCP"}}), &json!({})));
+    }
+
+    #[test]
+    fn an_empty_selector_is_not_an_absent_one() {
+        for key in ["labelSelector", "namespaceSelector"] {
+            assert!(!same(&json!({"topologyKey": "zone", key: {}}), &json!({"topologyKey": "zone"})));
+            assert!(same(&json!({key: {}}), &json!({key: {"matchLabels": {}}})));
+        }
     }
 
     #[test]

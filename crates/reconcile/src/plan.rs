@@ -87,13 +87,22 @@ impl<E> Plan<E> {
 
     /// Adds or removes a finalizer, if that changes anything. A terminating object can gain none.
     pub fn set_finalizer<T: Kinded>(&mut self, object: &T, finalizer: &str, wanted: bool) {
-        let meta = object.meta();
-        if meta.has_finalizer(finalizer) == wanted || (wanted && meta.deleting) {
+        let (meta, this) = (object.meta(), Ref::to(object));
+        // A patch replaces the whole list, so it starts from what earlier steps leave.
+        let planned = self.writes().filter_map(|write| match write {
+            Write::Patch { target, patch, .. } if *target == this => {
+                patch["metadata"]["finalizers"].as_array()
+            }
+            _ => None,
+        });
+        let mut held =
+            planned.last().cloned().unwrap_or_else(|| meta.finalizers.iter().map(|it| json!(it)).collect());
+        if held.iter().any(|it| it == finalizer) == wanted || (wanted && meta.deleting) {
             return;
         }
-        let others = meta.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer);
-        let finalizers: Vec<_> = others.chain(wanted.then_some(finalizer)).collect();
-        self.patch(object, json!({ "metadata": { "finalizers": finalizers } }));
+        held.retain(|it| it != finalizer);
+        held.extend(wanted.then(|| json!(finalizer)));
+        self.patch(object, json!({ "metadata": { "finalizers": held } }));
     }
 
     /// Sets an annotation on a Pod, unless it has it, so that the kubelet refreshes its mounted files now.
@@ -105,7 +114,12 @@ impl<E> Plan<E> {
 
     /// Sets the condition of one of a Pod's readiness gates to true.
     pub fn open_gate(&mut self, scope: &Scope, pod: &tailspan_proto::Pod, gate: &str) {
-        let condition = json!({ "type": gate, "status": "True", "lastTransitionTime": scope.timestamp() });
+        self.set_pod_condition(scope, pod, gate, true);
+    }
+
+    pub fn set_pod_condition(&mut self, scope: &Scope, pod: &tailspan_proto::Pod, kind: &str, holds: bool) {
+        let status = if holds { "True" } else { "False" };
+        let condition = json!({ "type": kind, "status": status, "lastTransitionTime": scope.timestamp() });
         let patch = json!({ "status": { "conditions": [condition] } });
         self.steps.push(Step::Write(Write::Patch { target: Ref::to(pod), part: Part::PodStatus, patch }));
     }
@@ -168,5 +182,23 @@ fn combine(first: &mut Value, later: Value) {
                 .for_each(|(key, value)| combine(first.entry(key).or_insert(Value::Null), value));
         }
         (first, later) => *first = later,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tailspan_proto::{Meta, Service};
+
+    use super::*;
+
+    #[test]
+    fn changes_to_two_finalizers_both_apply() {
+        let meta = Meta { finalizers: vec!["old".into(), "theirs".into()], ..Meta::default() };
+        let (service, mut plan) = (Service { meta: Some(meta), ..Service::default() }, Plan::<()>::default());
+        plan.set_finalizer(&service, "new", true);
+        plan.set_finalizer(&service, "old", false);
+        plan.tidy();
+        let [Step::Write(Write::Patch { patch, .. })] = &plan.steps[..] else { panic!("{plan:?}") };
+        assert_eq!(patch["metadata"]["finalizers"], json!(["theirs", "new"]));
     }
 }

@@ -57,6 +57,15 @@ impl<C: Controller> Planner<C> {
         self.keys.keys().map(Arc::as_ref)
     }
 
+    /// Returns them, with their timers forgotten.
+    pub fn restart_permanent_keys(&mut self) -> Vec<ObjectKey> {
+        let keys = self.controller.permanent_keys(&self.namespace);
+        for key in &keys {
+            self.keys.get_mut(key).into_iter().for_each(|tracked| tracked.memory.timers.clear());
+        }
+        keys
+    }
+
     /// Call once for each delta.
     pub fn affected(&mut self, delta: &Delta) -> BTreeSet<ObjectKey> {
         let (old, new) = (delta.old.as_deref(), delta.new.as_deref());

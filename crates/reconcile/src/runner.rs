@@ -106,6 +106,7 @@ async fn run<C: Controller>(
     };
     engine.watched = args.watched.resolve(&args.namespace.resolve());
     engine.apply(snapshot);
+    engine.retry_now();
     let mut alone = Solitude::new(process);
     // A Lease attracts work, so it is taken only by a replica that can do it.
     if !args.shadow {
@@ -115,6 +116,7 @@ async fn run<C: Controller>(
     starting.open();
 
     let mut ownership = engine.ownership.clone();
+    let controller = engine.controller();
     let mut last_synced = Instant::now();
     let mut ticks = interval(Duration::from_secs(1));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -126,6 +128,7 @@ async fn run<C: Controller>(
             Some(finished) = engine.running.join_next() => engine.finish(finished.context("a reconcile crashed")?),
             Some(key) = engine.queue.next_alarm() => engine.wake(&key),
             Some(()) = changed(&mut ownership) => engine.rebalance(),
+            () = controller.outside_change() => engine.retry_now(),
             () = tokio::task::yield_now(), if can_start => engine.start_due(),
             _ = ticks.tick() => {
                 if engine.synced {

@@ -143,6 +143,15 @@ impl<'a> Scope<'a> {
         attempt
     }
 
+    /// True for the first plan that asks about `label`, and then for one plan in each `period`.
+    pub fn every(&self, label: &str, period: Duration) -> bool {
+        let running = self.memory.timers.get(label).copied().filter(|since| self.now < *since + period);
+        let since = running.unwrap_or(self.now);
+        self.notes.borrow_mut().timers.insert(label.to_owned(), since);
+        self.wake_at(since + period);
+        running.is_none()
+    }
+
     pub fn orphan_grace(&self) -> Duration {
         self.orphan_grace
     }

@@ -11,15 +11,16 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
-use tailspan_normalize::{Resource, normalize};
+use tailspan_normalize::{Resource, child_meta, normalize};
 use tailspan_proto::{Change, Meta, Object, ObjectKey};
 use tailspan_stream::{Mirror, View};
 
-use crate::{Controller, Event, Part, Step, Write, planner::Planner};
+use crate::{Controller, Event, Failure, Part, Plan, Ref, Step, Write, conflict, planner::Planner};
 
 /// Our namespace, in a simulation.
 pub const NAMESPACE: &str = "tailscale";
 const MAX_PLANS: usize = 100_000;
+const RETRY: Duration = Duration::from_secs(5);
 
 type Perform<C> = Arc<dyn Fn(&mut Simulation<C>, <C as Controller>::Effect) -> anyhow::Result<()>>;
 
@@ -35,6 +36,8 @@ pub struct Simulation<C: Controller> {
     objects: BTreeMap<(Resource, String, String), Value>,
     due: BTreeSet<ObjectKey>,
     alarms: BTreeMap<ObjectKey, Instant>,
+    /// Keys whose last plan ended in a [`Failure`].
+    failed: BTreeSet<ObjectKey>,
     now: Instant,
     version: u32,
     perform: Option<Perform<C>>,
@@ -43,13 +46,14 @@ pub struct Simulation<C: Controller> {
 impl<C: Controller> Simulation<C> {
     pub fn new(controller: C) -> Self {
         Self {
+            due: controller.permanent_keys(NAMESPACE).into_iter().collect(),
+            failed: BTreeSet::new(),
             dual_stack: false,
             writes: Vec::new(),
             events: Vec::new(),
             planner: Planner::new(controller, NAMESPACE),
             mirror: Mirror::new(C::prune),
             objects: BTreeMap::new(),
-            due: BTreeSet::new(),
             alarms: BTreeMap::new(),
             now: Instant::now(),
             version: 0,
@@ -57,7 +61,8 @@ impl<C: Controller> Simulation<C> {
         }
     }
 
-    /// Says what the controller's effects do to the simulated world.
+    /// Says what the controller's effects do to the simulated world. A [`Failure`] stops the plan, which is
+    /// retried. Any other error fails the simulation.
     pub fn on_effect(&mut self, perform: impl Fn(&mut Self, C::Effect) -> anyhow::Result<()> + 'static) {
         self.perform = Some(Arc::new(perform));
     }
@@ -65,7 +70,7 @@ impl<C: Controller> Simulation<C> {
     /// A new process, with no memory, on the same objects.
     pub fn restart(&mut self, controller: C) -> anyhow::Result<()> {
         (self.planner, self.mirror) = (Planner::new(controller, NAMESPACE), Mirror::new(C::prune));
-        self.due.clear();
+        self.due = self.planner.restart_permanent_keys().into_iter().collect();
         self.alarms.clear();
         self.objects.clone().into_iter().try_for_each(|(place, object)| self.publish(&place, Some(&object)))
     }
@@ -171,11 +176,29 @@ impl<C: Controller> Simulation<C> {
         } else if plan.waiting.is_none() {
             self.planner.forget_if_unnamed(&key);
         }
-        for step in plan.notices.into_iter().map(Step::Event).chain(plan.steps) {
-            let description = format!("{key}: {step}");
-            self.execute(step).context(description)?;
+        let version = self.version;
+        self.failed.remove(&key);
+        if let Some(failure) = self.run(&key, plan)? {
+            if self.version == version {
+                self.due.remove(&key);
+            }
+            self.failed.insert(key.clone());
+            self.alarms.insert(key.clone(), self.now + RETRY);
+            if let Failure::Fault(fault) = failure {
+                self.run(&key, self.planner.report(&key, self.mirror.view(), &fault))?;
+            }
         }
         Ok(true)
+    }
+
+    fn run(&mut self, key: &ObjectKey, plan: Plan<C::Effect>) -> anyhow::Result<Option<Failure>> {
+        for step in plan.notices.into_iter().map(Step::Event).chain(plan.steps) {
+            let description = format!("{key}: {step}");
+            if let Err(error) = self.execute(step) {
+                return error.downcast().map(Some).context(description);
+            }
+        }
+        Ok(None)
     }
 
     /// Plans until no key is due. Fails if that never happens, or if a key that was not woken has work.
@@ -189,7 +212,7 @@ impl<C: Controller> Simulation<C> {
     }
 
     fn check_quiet(&mut self) -> anyhow::Result<()> {
-        for key in self.planner.keys().cloned().collect::<Vec<_>>() {
+        for key in self.planner.keys().filter(|key| !self.failed.contains(key)).cloned().collect::<Vec<_>>() {
             let plan =
                 self.planner.plan(&key, self.mirror.view(), self.now, |_| true).plan.unwrap_or_default();
             let steps: Vec<_> = plan.steps.iter().map(Step::to_string).collect();
@@ -224,8 +247,27 @@ impl<C: Controller> Simulation<C> {
         Ok(())
     }
 
+    /// As [`crate::Writer::relabel`]. For effect handlers.
+    pub fn relabel(&mut self, target: &Ref, metadata: &Value) -> anyhow::Result<()> {
+        self.reclaim(target, metadata, true)
+    }
+
+    fn reclaim(&mut self, target: &Ref, metadata: &Value, is_proven: bool) -> anyhow::Result<()> {
+        let Some(live) = self.get(target.resource(), &target.key.namespace, &target.key.name) else {
+            return Ok(());
+        };
+        let live = child_meta(&serde_json::from_value(live.clone())?);
+        self.write(conflict::reclaim(target, &live, metadata, is_proven)?)?;
+        Err(Failure::Stale.into())
+    }
+
     /// Carries out a write as the writer would. For effect handlers.
     pub fn write(&mut self, write: Write) -> anyhow::Result<()> {
+        if let Write::Create { target, manifest } = &write
+            && !(self.view().contains(&target.key) && target.uid.is_empty())
+        {
+            self.reclaim(target, &manifest["metadata"], false)?;
+        }
         self.writes.push(write.clone());
         let (resource, ObjectKey { namespace, name, .. }) =
             (write.target().resource(), write.target().key.clone());
@@ -236,7 +278,8 @@ impl<C: Controller> Simulation<C> {
             Write::Patch { part: Part::PodStatus, mut patch, .. } => {
                 let held = live.and_then(|pod| pod["status"]["conditions"].as_array()).into_iter().flatten();
                 let added = patch["status"]["conditions"].as_array().into_iter().flatten();
-                patch["status"]["conditions"] = held.chain(added).cloned().collect();
+                let others = held.filter(|held| added.clone().all(|new| new["type"] != held["type"]));
+                patch["status"]["conditions"] = others.chain(added.clone()).cloned().collect();
                 patch
             }
             Write::Create { manifest: body, .. } | Write::Patch { patch: body, .. } => body,

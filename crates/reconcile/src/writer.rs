@@ -14,16 +14,15 @@ use opentelemetry::{
     trace::{TraceContextExt, Tracer},
 };
 use serde_json::{Value, json};
-use tailspan_normalize::normalize;
+use tailspan_normalize::{child_meta, normalize};
 use tailspan_ownership::Ownership;
 use tailspan_proto::{Kind, Object, ObjectKey};
-use tailspan_resources::names;
 use tailspan_stream::Observation;
 use tailspan_telemetry::trace;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Controller, Failure, Part, Ref, Shard, Step, Write, events,
+    Controller, Failure, Part, Ref, Shard, Step, Write, conflict,
     metrics::LoopMetrics,
     request::{Reply, end_span},
 };
@@ -90,7 +89,7 @@ impl Writer {
                     self.confirm_all([step].into_iter().chain(following).collect()).await?;
                 }
                 Step::Write(write) | Step::Nudge(write) => drop(self.send(write).await?),
-                Step::Event(event) => events::record(self, &event).await,
+                Step::Event(event) => self.record(&event).await,
                 Step::Effect(effect) => {
                     self.check_ownership()?;
                     let context = Context::current_with_span(trace::tracer().start(effect.to_string()));
@@ -147,7 +146,13 @@ impl Writer {
         let (creates, deletes) =
             (matches!(write, Write::Create { .. }), matches!(write, Write::Delete { .. }));
         let (method, part, body) = self.body(write);
-        let object = match self.request(method, &target, part, body).await? {
+        let wanted = creates.then(|| body["metadata"].clone());
+        let reply = match creates && !target.uid.is_empty() {
+            // The plan saw what has the name.
+            true => Reply::Conflict,
+            false => self.request(method, &target, part, body).await?,
+        };
+        let object = match reply {
             // Removing the last finalizer ends an object, though the reply still shows it.
             Reply::Object(object) => Some(*object).filter(|object| !has_ended(object, deletes)),
             Reply::Missing if deletes => None,
@@ -155,7 +160,7 @@ impl Writer {
                 let message = format!("cannot {description}: its namespace or resource does not exist");
                 return Err(Failure::refused("NotFound", message));
             }
-            Reply::Missing | Reply::Conflict => return Err(self.explain_conflict(&target, creates).await),
+            Reply::Missing | Reply::Conflict => return Err(self.settle_conflict(&target, wanted).await),
         };
         tracing::info!("{description}");
         let observations = self.observations(&self.latest(&target), object.as_ref())?;
@@ -167,21 +172,25 @@ impl Writer {
         Ok(object)
     }
 
-    async fn explain_conflict(&self, target: &Ref, creating: bool) -> Failure {
-        let is_ours = |object| {
-            self.normalized(target, object).is_ok_and(|all| all.iter().any(|o| o.kind() == target.key.kind))
-        };
-        match &self.read(target).await {
-            Ok(Some(object)) if creating && !is_ours(object) => {
-                let message = format!(
-                    "{target} exists and lacks the label {}=true; delete or label it",
-                    names::MANAGED
-                );
-                Failure::refused("NameTaken", message)
+    /// `wanted` is the metadata of an object that could not be created.
+    async fn settle_conflict(&self, target: &Ref, wanted: Option<Value>) -> Failure {
+        let settle = async {
+            let Some((object, wanted)) = self.read(target).await?.zip(wanted) else { return Ok(()) };
+            let is_in_view = self.normalized(target, &object)?.iter().any(|it| it.kind() == target.key.kind);
+            if !(is_in_view && moved_on(target, Some(&object))) {
+                Box::pin(self.send(conflict::reclaim(target, &child_meta(&object), &wanted, false)?)).await?;
             }
-            Ok(_) => Failure::Stale,
-            Err(failure) => failure.clone(),
-        }
+            Ok(())
+        };
+        settle.await.err().unwrap_or(Failure::Stale)
+    }
+
+    /// For a child that is known to be ours and is not in the view: if it exists, it gets the labels of
+    /// `metadata` back, and the plan is stale.
+    pub async fn relabel(&self, target: &Ref, metadata: &Value) -> Result<(), Failure> {
+        let Some(object) = self.read(target).await? else { return Ok(()) };
+        self.send(conflict::reclaim(target, &child_meta(&object), metadata, true)?).await?;
+        Err(Failure::Stale)
     }
 
     fn latest(&self, target: &Ref) -> Ref {

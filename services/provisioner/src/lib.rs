@@ -6,6 +6,7 @@
 mod class;
 mod connector;
 mod device;
+mod exposure;
 mod group;
 mod ha;
 mod ingress;

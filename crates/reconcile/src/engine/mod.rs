@@ -38,7 +38,7 @@ struct KeyState {
     /// What a direct read found ahead of the stream, and when.
     catching_up: Option<(Vec<ObjectKey>, Instant)>,
     chain: Chain,
-    /// By digest, when each was last recorded.
+    /// By digest, when each is to be recorded again.
     notices: HashMap<String, Instant>,
     standing: Vec<(String, String)>,
     /// In shadow mode: what the plan would do, since when, and whether that has been reported.
@@ -174,6 +174,19 @@ impl<C: Controller> Engine<C> {
                 != self.owns(&self.planner.shard(key, self.mirror.view()))
         });
         for key in moved.cloned().collect::<Vec<_>>() {
+            self.wake(&key);
+        }
+    }
+
+    pub fn controller(&self) -> Arc<C> {
+        self.planner.controller.clone()
+    }
+
+    /// Wakes the keys that wait for a retry, and the permanent ones.
+    pub fn retry_now(&mut self) {
+        let failed = self.keys.iter().filter(|(_, state)| state.retries > 0).map(|(key, _)| key.clone());
+        for key in failed.chain(self.planner.restart_permanent_keys()).collect::<Vec<_>>() {
+            self.state(&key).retries = 0;
             self.wake(&key);
         }
     }

@@ -17,6 +17,7 @@ use crate::{
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
+const NOTICE_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -34,6 +35,8 @@ pub struct Finished {
     started: Instant,
     had_steps: bool,
     took_slot: bool,
+    /// The digests of notices that could not be recorded.
+    unrecorded: Vec<String>,
 }
 
 impl<C: Controller> Engine<C> {
@@ -59,8 +62,11 @@ impl<C: Controller> Engine<C> {
         let (log_span, run_context) = (tracing::info_span!("reconcile", %key), context.clone());
         let run = async move {
             let had_steps = !plan.is_quiet();
+            let mut unrecorded = Vec::new();
             for notice in &plan.notices {
-                events::record_once(&writer, notice).await;
+                if !events::keep_recorded(&writer, notice).await {
+                    unrecorded.push(notice.digest());
+                }
             }
             let result = match purpose {
                 Purpose::Shadow => shadow::report(&writer, plan.steps).await,
@@ -74,13 +80,14 @@ impl<C: Controller> Engine<C> {
             end_span(&context, &result);
             let (learned, span) =
                 (std::mem::take(&mut *writer.learned()), context.span().span_context().clone());
-            Finished { key, purpose, result, learned, span, started, had_steps, took_slot }
+            Finished { key, purpose, result, learned, span, started, had_steps, took_slot, unrecorded }
         };
         self.running.spawn(run.instrument(log_span).with_context(run_context));
     }
 
     pub fn finish(&mut self, finished: Finished) {
-        let Finished { key, purpose, result, learned, span, started, had_steps, took_slot } = finished;
+        let Finished { key, purpose, result, learned, span, started, had_steps, took_slot, unrecorded } =
+            finished;
         let metrics = &self.connection.metrics;
         metrics.count_reconcile(key.kind, &result);
         metrics
@@ -96,6 +103,7 @@ impl<C: Controller> Engine<C> {
         let is_batch = self.planner.controller.is_batch(&key);
         let state = self.state(&key);
         state.running = false;
+        state.notices.extend(unrecorded.into_iter().map(|digest| (digest, now + NOTICE_RETRY)));
         if is_batch {
             state.pace.rest_after_steps(started, now);
         }

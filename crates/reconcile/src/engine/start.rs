@@ -8,13 +8,11 @@ use std::{
 use tailspan_proto::ObjectKey;
 
 use super::{Engine, run::Purpose};
-use crate::{Controller, Event, Plan, Shard, Step, planner::Planned, shadow};
+use crate::{Controller, Event, Plan, Shard, Step, events::NOTICE_CHECK, planner::Planned, shadow};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
 /// waits for the stream to reach what the direct read found, but no longer than this.
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(15);
-/// The API server drops an Event after an hour.
-const NOTICE_RENEWAL: Duration = Duration::from_secs(20 * 60);
 /// The replica in charge gets this long to make a write before a shadow calls it a difference.
 const SHADOW_PATIENCE: Duration = Duration::from_secs(2);
 /// Plans to run before looking at the stream again.
@@ -90,18 +88,17 @@ impl<C: Controller> Engine<C> {
     fn due_notices(&mut self, key: &ObjectKey, plan: &Plan<C::Effect>) -> Vec<Event> {
         let recorded = &mut self.keys.entry(key.clone()).or_default().notices;
         let digests: Vec<String> = plan.notices.iter().map(Event::digest).collect();
-        recorded.retain(|digest, at| {
-            at.elapsed() < NOTICE_RENEWAL && (!plan.is_quiet() || digests.contains(digest))
-        });
+        let now = Instant::now();
+        recorded.retain(|digest, again| now < *again && (!plan.is_quiet() || digests.contains(digest)));
         let mut due = Vec::new();
         for (notice, digest) in plan.notices.iter().zip(digests) {
             if let Entry::Vacant(entry) = recorded.entry(digest) {
-                entry.insert(Instant::now());
+                entry.insert(now + NOTICE_CHECK);
                 due.push(notice.clone());
             }
         }
-        if let Some(oldest) = recorded.values().min() {
-            self.queue.set_alarm(key, *oldest + NOTICE_RENEWAL);
+        if let Some(next) = recorded.values().min() {
+            self.queue.set_alarm(key, *next);
         }
         due
     }

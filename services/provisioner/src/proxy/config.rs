@@ -210,7 +210,7 @@ fn holds(secret: &ProxySecret, files: &BTreeMap<String, Value>, serve_config: Op
 }
 
 /// Has the kubelet refresh the files of a Pod that is older than the last change. The annotation counts the nudges.
-fn nudge(scope: &Scope, replica: Replica, shared_change: Option<&String>, plan: &mut Plan) {
+pub fn nudge(scope: &Scope, replica: Replica, shared_change: Option<&String>, plan: &mut Plan) {
     let own_change = replica.config.and_then(|config| config.meta().annotations.get(CHANGED));
     let changed = own_change.into_iter().chain(shared_change).max_by_key(|at| at.parse::<Timestamp>().ok());
     let (Some(pod), Some(changed)) = (replica.pod.filter(|pod| !pod.meta().deleting), changed) else {

@@ -16,7 +16,8 @@ mod template;
 use std::collections::BTreeMap;
 
 pub use children::{Children, Replica, is_provisioned};
-pub use config::CHANGED;
+#[allow(unused_imports)]
+pub use config::{CHANGED, nudge};
 pub use health::Trouble;
 pub use purpose::Purpose;
 pub use removal::{remove_all, remove_orphans};

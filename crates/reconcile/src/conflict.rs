@@ -1,0 +1,93 @@
+//! What to do about an object that has the name of a child that a plan wants.
+
+use serde_json::{Value, json};
+use tailspan_proto::{Meta, Parent};
+use tailspan_resources::names;
+
+use crate::{Failure, Part, Ref, Write, naming::child_metadata};
+
+/// Whether `live` is another parent's child, or nobody's. `wanted` is the `metadata` of our manifest.
+pub fn belongs_elsewhere(live: &Meta, wanted: &Value) -> bool {
+    match &live.parent {
+        Some(holder) => is_another(holder, wanted),
+        None => wanted["labels"][names::MANAGED] == "true" && !live.labels.contains_key(names::MANAGED),
+    }
+}
+
+fn is_another(holder: &Parent, wanted: &Value) -> bool {
+    let (held, wanted) = (&child_metadata("", holder)["labels"], &wanted["labels"]);
+    let differs = |label: &str| held[label] != wanted[label];
+    // There is one nameserver, which passes from one DNSConfig to the next.
+    let is_shared = wanted[names::PARENT_TYPE] == "nameserver";
+    !wanted[names::PARENT_TYPE].is_null()
+        && (differs(names::PARENT_TYPE)
+            || !is_shared && (differs(names::PARENT_NAME) || differs(names::PARENT_NAMESPACE)))
+}
+
+/// The write that gives a child its labels back, or the failure that names who has its name.
+///
+/// `is_proven` is for a caller that knows the object to be ours by other means.
+pub fn reclaim(target: &Ref, live: &Meta, wanted: &Value, is_proven: bool) -> Result<Write, Failure> {
+    let taken = |why: String| Err(Failure::refused("NameTaken", format!("{target} {why}")));
+    if let Some(holder) = live.parent.as_ref().filter(|holder| is_another(holder, wanted)) {
+        return taken(format!(
+            "belongs to {holder}; delete one of the two, and make it again under another name"
+        ));
+    }
+    if wanted["labels"][names::MANAGED] != "true" || !(is_proven || was_made_from(live, wanted)) {
+        let label = names::MANAGED;
+        return taken(format!(
+            "exists and lacks the label {label}=true; choose another name, or delete it if unused"
+        ));
+    }
+    let target = Ref { is_child: true, ..Ref::new(target.key.clone(), live) };
+    Ok(Write::Patch { target, part: Part::Main, patch: json!({"metadata": {"labels": wanted["labels"]}}) })
+}
+
+/// Labels aside, a child shows its parent by its owner, by an annotation of ours, or by a generated name.
+fn was_made_from(live: &Meta, wanted: &Value) -> bool {
+    let has_owner =
+        !live.owner_uid.is_empty() && wanted["ownerReferences"][0]["uid"] == live.owner_uid.as_str();
+    let has_annotation = (live.annotations.iter())
+        .any(|(key, value)| key.starts_with("tailspan.io/") && wanted["annotations"][key] == value.as_str());
+    // Users choose the names of groups and of claims.
+    let is_chosen = wanted["labels"][names::PARENT_TYPE] == "proxygroup"
+        || wanted["labels"]["ts_proxy_type"] == "proxygroup"
+        || [names::CLAIM, names::DOMAIN].iter().any(|label| !wanted["labels"][label].is_null());
+    has_owner || has_annotation || (live.name.starts_with("ts-") && !is_chosen)
+}
+
+#[cfg(test)]
+mod tests {
+    use tailspan_proto::{Kind, ObjectKey, ParentKind};
+
+    use super::*;
+
+    fn judge(live: Meta, wanted: &Value) -> Result<Write, String> {
+        let target = Ref::unseen(ObjectKey::new(Kind::ServiceAccount, "tailscale", &live.name));
+        reclaim(&target, &live, wanted, false).map_err(|failure| failure.to_string())
+    }
+
+    #[test]
+    fn only_a_child_that_is_provably_ours_gets_its_labels_back() {
+        let named = |name: &str| Meta { name: name.to_owned(), ..Meta::default() };
+        let service = Parent::new(ParentKind::Service, "shop", "web");
+        assert!(judge(named("ts-web-0a1b2c3d"), &child_metadata("", &service)).is_ok());
+
+        let mut group = child_metadata("", &Parent::group("ts-out"));
+        group["ownerReferences"] = json!([{"uid": "1"}]);
+        assert!(judge(Meta { owner_uid: "1".into(), ..named("ts-out") }, &group).is_ok());
+        assert!(judge(Meta { owner_uid: "2".into(), ..named("ts-out") }, &group).is_err());
+        assert!(judge(named("ts-out"), &group).unwrap_err().contains("lacks the label"));
+    }
+
+    #[test]
+    fn another_parents_child_is_named_and_never_taken() {
+        let dns = |name| Parent::new(ParentKind::DnsConfig, "", name);
+        let live = Meta { name: "nameserver".into(), parent: Some(dns("ts-dns")), ..Meta::default() };
+        let group = child_metadata("", &Parent::group("nameserver"));
+        assert!(belongs_elsewhere(&live, &group));
+        assert!(!belongs_elsewhere(&live, &child_metadata("", &dns("its-successor"))));
+        assert!(judge(live, &group).unwrap_err().contains("belongs to DnsConfig ts-dns"));
+    }
+}
