@@ -1,7 +1,10 @@
-//! The stand-in's HTTP surface in Headscale mode: the parts of `/api/v1` that an operator uses, as of 0.29.
+//! The stand-in's HTTP surface in Headscale mode: the parts of `/api/v1` that an operator uses.
+//!
+//! Errors are those of the release after 0.29, against which the contract tests were run.
 
 use axum::extract::{self, Path, Request};
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -16,24 +19,25 @@ use crate::Json;
 use crate::shared::Shared;
 
 type Api = extract::State<Shared<State>>;
-type Reply = Result<Body<Value>, Status>;
+type Reply = Result<Body<Value>, Problem>;
 
-/// A gRPC status, as the gateway renders it.
-enum Status {
-    Unknown(String),
-    InvalidArgument(String),
+enum Problem {
+    BadRequest(String),
     NotFound,
 }
 
-impl IntoResponse for Status {
+impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (status, code, message) = match self {
-            Self::Unknown(message) => (StatusCode::INTERNAL_SERVER_ERROR, 2, message),
-            Self::InvalidArgument(message) => (StatusCode::BAD_REQUEST, 3, message),
-            Self::NotFound => (StatusCode::NOT_FOUND, 5, "node not found".to_owned()),
-        };
-        (status, Body(json!({"code": code, "message": message, "details": []}))).into_response()
+        match self {
+            Self::BadRequest(detail) => problem(StatusCode::BAD_REQUEST, &detail),
+            Self::NotFound => problem(StatusCode::NOT_FOUND, "node not found"),
+        }
     }
+}
+
+fn problem(status: StatusCode, detail: &str) -> Response {
+    let body = json!({"title": status.canonical_reason(), "status": status.as_u16(), "detail": detail});
+    (status, [(CONTENT_TYPE, "application/problem+json")], body.to_string()).into_response()
 }
 
 pub(super) fn routes(state: Shared<State>) -> Router<Shared<State>> {
@@ -51,11 +55,7 @@ pub(super) fn routes(state: Shared<State>) -> Router<Shared<State>> {
 
 async fn authorize(state: Api, request: Request, next: Next) -> Response {
     let is_known = credentials(request.headers(), "Bearer") == Some(&state.lock().client_secret);
-    if is_known {
-        next.run(request).await
-    } else {
-        (StatusCode::UNAUTHORIZED, "Unauthorized").into_response()
-    }
+    if is_known { next.run(request).await } else { problem(StatusCode::UNAUTHORIZED, "Unauthorized") }
 }
 
 fn well_formed(tags: &Value) -> Result<Vec<String>, String> {
@@ -69,9 +69,9 @@ fn well_formed(tags: &Value) -> Result<Vec<String>, String> {
 
 /// The policy has no say in the tags of a key.
 async fn create_key(state: Api, Body(body): Body<Value>) -> Reply {
-    let tags = well_formed(&body["aclTags"]).map_err(Status::InvalidArgument)?;
+    let tags = well_formed(&body["aclTags"]).map_err(Problem::BadRequest)?;
     if tags.is_empty() {
-        return Err(Status::Unknown("a key needs tags or a user".into()));
+        return Err(Problem::BadRequest("a key needs tags or a user".into()));
     }
     let mut state = state.lock();
     let key = Key {
@@ -111,53 +111,49 @@ async fn get_node(state: Api, Path(id): Path<String>) -> Reply {
 
 async fn delete_node(state: Api, Path(id): Path<String>) -> Reply {
     let id = row(&id)?;
-    let delete = |state: &mut State| state.delete_device(&id).then_some(()).ok_or(Status::NotFound);
-    state.lock().write_device("delete", &id, delete).ok_or(Status::NotFound)??;
+    let delete = |state: &mut State| state.delete_device(&id).then_some(()).ok_or(Problem::NotFound);
+    state.lock().write_device("delete", &id, delete).ok_or(Problem::NotFound)??;
     Ok(Body(json!({})))
 }
 
 async fn set_tags(state: Api, Path(id): Path<String>, Body(body): Body<Value>) -> Reply {
-    let (id, tags) = (row(&id)?, well_formed(&body["tags"]).map_err(Status::Unknown)?);
+    let (id, tags) = (row(&id)?, well_formed(&body["tags"]).map_err(Problem::BadRequest)?);
     let mut state = state.lock();
     let retag = |state: &mut State| {
         let refused = state.refused_tags(&tags).join(" ");
         if tags.is_empty() || !refused.is_empty() {
             let message = format!("requested tags [{refused}] are invalid or not permitted");
-            return Err(Status::InvalidArgument(message));
+            return Err(Problem::BadRequest(message));
         }
-        state.devices.get_mut(&id).ok_or(Status::NotFound)?.tags = tags;
+        state.devices.get_mut(&id).ok_or(Problem::NotFound)?.tags = tags;
         Ok(())
     };
-    state.write_device("retag", &id, retag).ok_or(Status::NotFound)??;
+    state.write_device("retag", &id, retag).ok_or(Problem::NotFound)??;
     node_reply(&state, &id)
 }
 
 async fn rename_node(state: Api, Path((id, name)): Path<(String, String)>) -> Reply {
     let (id, mut state) = (row(&id)?, state.lock());
     let renamed = state.write_device("rename", &id, |state| state.rename_device(&id, &name));
-    renamed.ok_or_else(not_in_store)?.map_err(|error| Status::Unknown(error.to_string()))?;
+    renamed.ok_or(Problem::NotFound)?.map_err(|error| Problem::BadRequest(error.to_string()))?;
     node_reply(&state, &id)
 }
 
 async fn expire_node(state: Api, Path(id): Path<String>) -> Reply {
     let (id, mut state) = (row(&id)?, state.lock());
-    state.devices.get_mut(&id).ok_or_else(not_in_store)?.expires = Some(Timestamp::now());
+    state.devices.get_mut(&id).ok_or(Problem::NotFound)?.expires = Some(Timestamp::now());
     state.count_gaps();
     node_reply(&state, &id)
 }
 
-fn not_in_store() -> Status {
-    Status::Unknown("node not found in NodeStore".into())
-}
-
 /// An ID is a row number, so `007` names the same node as `7`.
-fn row(id: &str) -> Result<String, Status> {
-    let number = id.parse::<u64>().map_err(|_| Status::InvalidArgument("type mismatch: node_id".into()))?;
+fn row(id: &str) -> Result<String, Problem> {
+    let number = id.parse::<u64>().map_err(|_| Problem::BadRequest("type mismatch: node_id".into()))?;
     Ok(number.to_string())
 }
 
 fn node_reply(state: &State, id: &str) -> Reply {
-    Ok(Body(json!({"node": node_json(state, state.devices.get(id).ok_or(Status::NotFound)?)})))
+    Ok(Body(json!({"node": node_json(state, state.devices.get(id).ok_or(Problem::NotFound)?)})))
 }
 
 fn node_json(state: &State, device: &Device) -> Value {
