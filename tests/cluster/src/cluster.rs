@@ -20,6 +20,8 @@ pub const NAMESPACE: &str = "tailspan-test";
 pub const APPS: &str = "tailspan-test-apps";
 pub const SERVICES: [&str; 4] = ["watcher", "egress", "dns", "provisioner"];
 pub const PATIENCE: Duration = Duration::from_secs(180);
+/// Selects the proxies, and all else that Tailspan makes for a parent.
+pub const CHILDREN: &str = "tailscale.com/managed=true";
 const OWN_PODS: &str = "app.kubernetes.io/part-of=tailspan";
 const ADMIN: &str = "tailspan-test-admin";
 
@@ -27,6 +29,14 @@ pub struct Cluster {
     pub settings: Settings,
     pub kube: Kube,
     pub helm: Helm,
+}
+
+/// A tailnet device, as its proxy reports it.
+#[derive(Debug, PartialEq)]
+pub struct Device {
+    pub id: String,
+    pub name: String,
+    pub addresses: Value,
 }
 
 impl Cluster {
@@ -122,6 +132,15 @@ impl Cluster {
         Ok(pods.iter().map(|pod| (pod.id(), (pod.uid().to_owned(), restarts(pod)))).collect())
     }
 
+    /// The device of each proxy that has logged in, by the name of its Pod.
+    pub async fn devices(&self) -> Result<BTreeMap<String, Device>> {
+        let device = |state: &Value| {
+            let (id, name) = (state.data("device_id")?, state.data("device_fqdn")?);
+            Some((state.name().to_owned(), Device { id, name, addresses: state.json_data("device_ips") }))
+        };
+        Ok(self.kube.list("Secret", CHILDREN).await?.iter().filter_map(device).collect())
+    }
+
     /// Fails if a service has crashed, or was denied something by RBAC or an admission policy.
     pub async fn check_services(&self) -> Result<()> {
         for (pod, (_, restarts)) in self.incarnations(OWN_PODS).await? {
@@ -138,9 +157,20 @@ impl Cluster {
     }
 
     pub async fn forward_zone(&self, zone: &str, nameserver: &str) -> Result<()> {
+        self.shell(&self.settings.forward_zone, &[zone, nameserver]).await
+    }
+
+    /// Runs one of the shell commands that the suite was given.
+    pub async fn shell(&self, command: &str, args: &[&str]) -> Result<()> {
         let mut shell = Command::new("sh");
         shell.env("KUBECONFIG", &self.settings.kubeconfig);
-        output(shell.args(["-c", &self.settings.forward_zone, "sh", zone, nameserver])).await.map(drop)
+        output(shell.args(["-c", command, "sh"]).args(args)).await.map(drop)
+    }
+
+    /// What a command prints in the container of a proxy.
+    pub async fn exec_in_proxy(&self, pod: &str, command: &[&str]) -> Result<String> {
+        output(self.kubectl()?.args(["-n", NAMESPACE, "exec", pod, "-c", "tailscale", "--"]).args(command))
+            .await
     }
 
     /// The Pods, Events and latest log lines of Tailspan's namespace.

@@ -40,6 +40,10 @@ async fn build(name: &str, folder: &Path) -> Result<PathBuf> {
     fill(&root, &binaries()?.join(name), &entrypoint)
         .await
         .with_context(|| format!("cannot pack {name}; run cargo build --workspace --bins first"))?;
+    if name == "tailspan-provisioner" {
+        // The chart's hooks run the command from this image.
+        fill(&root, &binaries()?.join("tailspan"), "/usr/local/bin/tailspan").await?;
+    }
     if name == "tailspan-testbed" {
         // A proxy's init container is a shell script.
         symlink(&entrypoint, place(&root, "/bin/sh")?)?;

@@ -7,12 +7,16 @@ mod cluster;
 pub mod helm;
 mod images;
 mod probe;
+pub mod rollout;
 mod run;
 mod settings;
+mod site;
 mod tailnet;
+pub mod traffic;
 
-pub use crate::cluster::{APPS, Cluster, NAMESPACE, PATIENCE, SERVICES};
+pub use crate::cluster::{APPS, CHILDREN, Cluster, Device, NAMESPACE, PATIENCE, SERVICES};
 pub use crate::images::{NEXT_TAG, TAG};
 pub use crate::probe::{Load, Probe};
 pub use crate::settings::Settings;
+pub use crate::site::Site;
 pub use crate::tailnet::Peer;

@@ -9,11 +9,13 @@ use serde_json::Value;
 use tailspan_sandbox::{Json, eventually_within, program};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::run::output;
 use crate::tailnet::testbed;
 use crate::{APPS, Cluster, PATIENCE};
+
+const SUSTAINED: Duration = Duration::from_secs(5);
 
 pub struct Probe {
     pub name: String,
@@ -63,6 +65,13 @@ impl Probe {
     pub async fn load(&self, target: &str) -> Result<Load> {
         let (child, lines) = self.start("load", target).await?;
         Ok(Load { target: target.to_owned(), child, lines })
+    }
+
+    /// Fails if any of several seconds' connections to `target` does.
+    pub async fn sustains(&self, target: &str) -> Result<()> {
+        let load = self.load(target).await?;
+        sleep(SUSTAINED).await;
+        load.finish().await
     }
 
     /// How long it takes from the start of `change` until `other` first answers at `target`.

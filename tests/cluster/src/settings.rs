@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 #[derive(Clone, Debug, Parser)]
@@ -39,5 +39,12 @@ pub struct Settings {
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         Ok(Self::try_parse_from(["cluster"])?)
+    }
+
+    /// For a suite that would prove nothing with the stand-ins.
+    pub fn with_real_programs() -> Result<Self> {
+        let settings = Self::from_environment()?;
+        ensure!(settings.proxy_image.is_some(), "this needs a real proxy: set TAILSPAN_TEST_PROXY_IMAGE");
+        Ok(settings)
     }
 }

@@ -12,6 +12,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use crate::PORT;
 use crate::tunnel::{accept_each, read_line};
 
+/// A proxy in iptables mode cannot forward to an IPv6 address with a port of five digits.
+const HIGH_PORT: u16 = 27017;
 const DEADLINE: Duration = Duration::from_secs(10);
 const AWAIT_INTERVAL: Duration = Duration::from_millis(40);
 const LOAD_INTERVAL: Duration = Duration::from_millis(20);
@@ -47,7 +49,11 @@ impl Target {
 }
 
 pub async fn answer(name: String) -> Result<()> {
-    accept_each(("0.0.0.0", PORT), move |mut stream| {
+    tokio::try_join!(answer_on(PORT, name.clone()), answer_on(HIGH_PORT, name)).map(drop)
+}
+
+async fn answer_on(port: u16, name: String) -> Result<()> {
+    accept_each(("0.0.0.0", port), move |mut stream| {
         let name = name.clone();
         async move {
             read_line(&mut stream).await?;

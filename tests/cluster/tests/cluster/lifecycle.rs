@@ -1,17 +1,10 @@
-//! Installing, upgrading, rolling and uninstalling, with connections being made throughout.
-
-use std::collections::BTreeSet;
+//! Installing, upgrading and uninstalling, with connections being made throughout.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, NEXT_TAG};
+use tailspan_cluster_tests::traffic::{self, THROUGH_GROUP, THROUGH_STANDALONE};
+use tailspan_cluster_tests::{APPS, CHILDREN, Cluster, NAMESPACE, NEXT_TAG, Site};
 use tailspan_sandbox::Json;
-
-use crate::Site;
-use crate::traffic::{self, PARENTS, THROUGH_GROUP, THROUGH_STANDALONE};
-
-const CHILDREN: &str = "tailscale.com/managed=true";
-const GROUP_PODS: &str = "tailscale.com/parent-resource=out";
 
 pub async fn the_chart_installs(site: &Site<'_>) -> Result<()> {
     site.cluster.install(&site.peer.zone, &[]).await?;
@@ -72,44 +65,6 @@ pub async fn upgrades_and_canaries_restart_no_proxy(Site { cluster, peer, app }:
     Ok(())
 }
 
-pub async fn rolling_a_group_fails_no_connection(Site { cluster, app, .. }: &Site<'_>) -> Result<()> {
-    let (pods, devices) = (cluster.incarnations(GROUP_PODS).await?, device_ids(cluster).await?);
-    let load = app.load(THROUGH_GROUP).await?;
-
-    let group = format!("{NAMESPACE}/out");
-    let change = json!({"spec": {"statefulSet": {"pod": {"annotations": {"example.com/rolled": "yes"}}}}});
-    let mut class = cluster.kube.get("ProxyClass", "preloaded").await?;
-    class["metadata"] = json!({"name": "rolled"});
-    cluster.kube.create(&class).await?;
-    cluster.kube.patch("ProxyClass", "rolled", change).await?;
-    cluster.kube.patch("ProxyGroup", "out", json!({"spec": {"proxyClass": "rolled"}})).await?;
-    cluster
-        .wait_for("StatefulSet", &group, |set| {
-            set["spec"]["template"].annotation("example.com/rolled") == "yes"
-        })
-        .await?;
-    cluster.wait_rolled_out("StatefulSet", &group).await?;
-
-    load.finish().await?;
-    let rolled = cluster.incarnations(GROUP_PODS).await?;
-    ensure!(
-        rolled.len() == 2 && rolled.iter().all(|(name, new)| new.0 != pods[name].0 && new.1 == 0),
-        "{rolled:?}"
-    );
-    ensure!(devices == device_ids(cluster).await?, "the new Pods are new devices");
-    cluster.check_services().await
-}
-
-async fn device_ids(cluster: &Cluster) -> Result<BTreeSet<String>> {
-    Ok(cluster
-        .kube
-        .list("Secret", CHILDREN)
-        .await?
-        .iter()
-        .filter_map(|secret| secret.data("device_id"))
-        .collect())
-}
-
 pub async fn uninstalling_keeps_the_crds_and_the_traffic(site: &Site<'_>) -> Result<()> {
     let Site { cluster, peer, app } = site;
     let proxies = cluster.incarnations(CHILDREN).await?;
@@ -123,22 +78,7 @@ pub async fn uninstalling_keeps_the_crds_and_the_traffic(site: &Site<'_>) -> Res
     traffic::the_peer_reaches_an_exposed_service(site).await
 }
 
-pub async fn a_new_install_removes_the_proxies_of_deleted_parents(
-    Site { cluster, peer, .. }: &Site<'_>,
-) -> Result<()> {
-    cluster.install(&peer.zone, &[]).await?;
-    let classes = [("ProxyClass", "preloaded"), ("ProxyClass", "rolled")];
-    for batch in [&PARENTS[..4], &PARENTS[4..], &classes] {
-        for (kind, name) in batch {
-            cluster.kube.delete(kind, &format!("{APPS}/{name}")).await?;
-        }
-        for (kind, name) in batch {
-            cluster.wait_gone(kind, &format!("{APPS}/{name}")).await?;
-        }
-    }
-    for kind in ["Pod", "Secret", "Service", "ConfigMap", "ServiceAccount", "Role", "PodDisruptionBudget"] {
-        cluster.wait_none(kind, CHILDREN).await?;
-    }
-    cluster.check_services().await?;
-    cluster.uninstall().await
+pub async fn a_new_install_removes_the_proxies_of_deleted_parents(site: &Site<'_>) -> Result<()> {
+    site.cluster.install(&site.peer.zone, &[]).await?;
+    traffic::deleted_parents_leave_nothing(site).await
 }

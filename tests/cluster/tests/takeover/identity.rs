@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tailspan_cluster_tests::Cluster;
+use tailspan_cluster_tests::{CHILDREN, Cluster};
 use tailspan_sandbox::Json;
-
-const CHILDREN: &str = "tailscale.com/managed=true";
 
 pub struct Identity(BTreeMap<String, Value>);
 

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, SERVICES, TAG};
+use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, SERVICES, Site, TAG};
 use tailspan_sandbox::{Json, program};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::{Site, Upstream};
+use crate::Upstream;
 
 const UPSTREAM_RELEASE: &str = "tailscale-operator";
 

@@ -1,15 +1,15 @@
 //! Each kind of proxy carries connections between a Pod and the tailnet's peer.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tailspan_cluster_tests::{APPS, PATIENCE};
+use tailspan_sandbox::kube::tolerate;
 use tailspan_sandbox::{Json, eventually_within};
 
-use crate::Site;
+use crate::{APPS, CHILDREN, PATIENCE, Site};
 
 pub const THROUGH_GROUP: &str = "by-name:8080";
 pub const THROUGH_STANDALONE: &str = "standalone:8080";
-pub const PARENTS: [(&str, &str); 7] = [
+const PARENTS: [(&str, &str); 7] = [
     ("Service", "by-name"),
     ("Service", "by-address"),
     ("Service", "standalone"),
@@ -27,6 +27,39 @@ pub async fn apply_parents(Site { cluster, peer, app }: &Site<'_>) -> Result<()>
         .replace("$PEER_ADDRESS", &peer.address)
         .replace("$APP_ADDRESS", &app.address);
     cluster.kube.apply(&manifests).await.map(drop)
+}
+
+/// Ends by uninstalling the release.
+pub async fn deleted_parents_leave_nothing(Site { cluster, .. }: &Site<'_>) -> Result<()> {
+    let classes = [("ProxyClass", "preloaded"), ("ProxyClass", "rolled")];
+    for batch in [&PARENTS[..4], &PARENTS[4..], &classes] {
+        for (kind, name) in batch {
+            tolerate(404, cluster.kube.delete(kind, &format!("{APPS}/{name}")).await)?;
+        }
+        for (kind, name) in batch {
+            cluster.wait_gone(kind, &format!("{APPS}/{name}")).await?;
+        }
+    }
+    for kind in ["Pod", "Secret", "Service", "ConfigMap", "ServiceAccount", "Role", "PodDisruptionBudget"] {
+        cluster.wait_none(kind, CHILDREN).await?;
+    }
+    cluster.check_services().await?;
+    cluster.uninstall().await
+}
+
+pub async fn every_path_works(site: &Site<'_>) -> Result<()> {
+    a_group_carries_egress_by_service_name(site).await?;
+    the_cluster_dns_resolves_a_tailnet_name(site).await?;
+    a_standalone_proxy_carries_egress(site).await?;
+    the_peer_reaches_an_exposed_service(site).await?;
+    the_peer_reaches_a_pod_through_a_connector(site).await
+}
+
+/// The tailnet address and port of the exposed Service.
+pub async fn exposed_address(Site { cluster, .. }: &Site<'_>) -> Result<String> {
+    let service = cluster.kube.get("Service", &format!("{APPS}/exposed")).await?;
+    let address = service.items_at("/status/loadBalancer/ingress").iter().find_map(|it| it["ip"].as_str());
+    Ok(format!("{}:80", address.context("the exposed Service has no address")?))
 }
 
 pub async fn a_group_carries_egress_by_service_name(Site { cluster, peer, app }: &Site<'_>) -> Result<()> {
