@@ -99,6 +99,11 @@ impl ControlPlane {
         self.state.join("kubeconfig")
     }
 
+    /// For writing what the API server would not take, such as an object with its old UID.
+    pub fn etcd_url(&self) -> String {
+        format!("http://{}", self.ports.etcd)
+    }
+
     /// Of etcd, the API server and the controller manager.
     pub fn pids(&self) -> Vec<u32> {
         let others =
@@ -132,6 +137,11 @@ impl ControlPlane {
     pub async fn restart_api_server(&self) -> Result<()> {
         self.stop_api_server();
         self.start_api_server().await
+    }
+
+    /// Until [`Self::restart_controllers`], nothing makes Pods or collects garbage.
+    pub fn stop_controllers(&self) {
+        self.controller_manager.lock().take();
     }
 
     /// Call after installing CRDs: the garbage collector looks for new kinds only every 30 s.
