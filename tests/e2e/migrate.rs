@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use tailspan_sandbox::{Json, Result, Sandbox, program, repository};
+use tailspan_sandbox::{Json, Result, Sandbox, eventually, program, repository};
 
 const OPERATOR: &str = "
 apiVersion: apps/v1
@@ -52,6 +52,29 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proxies}
 subjects: [{kind: ServiceAccount, name: proxies, namespace: tailscale}]
 ---
 {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: tailscale}, spec: {controller: tailscale.com/ts-ingress}}
+";
+const PROXY: &str = "
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: ts-web
+  namespace: tailscale
+  labels:
+    tailscale.com/managed: 'true'
+    tailscale.com/parent-resource-type: svc
+    tailscale.com/parent-resource-ns: shop
+    tailscale.com/parent-resource: web
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      serviceAccountName: proxies
+      containers:
+        - name: tailscale
+          image: example.com/proxy:1.90
+          env: [{name: TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR, value: /etc/tsconfig}]
 ";
 const KINDS: [(&str, &str); 5] = [
     ("Connector", "connectors"),
@@ -154,6 +177,23 @@ async fn replicas(sandbox: &Sandbox, deployment: &str) -> Result<Value> {
     Ok(sandbox.kube.get("Deployment", deployment).await?["spec"]["replicas"].take())
 }
 
+/// Waits until the API server's answers, for a proxy's state and for the credential, are as expected.
+async fn proxies_may_update(sandbox: &Sandbox, expected: [bool; 2]) -> Result<()> {
+    eventually("the rights of the account proxies", async || {
+        for (secret, is_expected) in ["ts-web-0", "operator-oauth"].into_iter().zip(expected) {
+            let about =
+                json!({"namespace": "tailscale", "verb": "update", "resource": "secrets", "name": secret});
+            let spec =
+                json!({"user": "system:serviceaccount:tailscale:proxies", "resourceAttributes": about});
+            let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+            let review = sandbox.kube.post(path, &json!({"spec": spec})).await?;
+            ensure!(review["status"]["allowed"] == is_expected, "{review}");
+        }
+        Ok(())
+    })
+    .await
+}
+
 #[tokio::test]
 async fn nothing_changes_in_a_dry_run_a_refusal_or_over_the_users_own_file() -> Result<()> {
     let sandbox = with_operator(Some("install old CHART")).await?;
@@ -186,7 +226,9 @@ async fn either_release_can_be_uninstalled_and_installed_without_losing_anything
     // As Helm 3 installs it.
     let sandbox = with_operator(Some("install old CHART --server-side=false")).await?;
     let before = in_use(&sandbox, "/metadata/uid").await?;
+    sandbox.kube.apply(PROXY).await?;
     migrate(&sandbox, "--apply", 0).await?;
+    proxies_may_update(&sandbox, [true, false]).await?;
     assert!(sandbox.kube.list("Pod", "app=operator").await?.is_empty());
     assert!(migrate(&sandbox, "--apply", 0).await?.contains("nothing to change"));
     install_tailspan(&sandbox).await?;
@@ -203,7 +245,10 @@ async fn either_release_can_be_uninstalled_and_installed_without_losing_anything
     assert_eq!(in_use(&sandbox, "/metadata/uid").await?, before);
 
     migrate(&sandbox, "--back --upstream-release again --apply", 0).await?;
-    helm(&sandbox, "uninstall tailspan").await?;
+    assert!(sandbox.kube.find("Role", "ts-web").await?.is_none());
+    proxies_may_update(&sandbox, [true, true]).await?;
+    assert_eq!(sandbox.kube.get("StatefulSet", "ts-web").await?["metadata"]["generation"], 1);
+    helm(&sandbox, "uninstall tailspan --no-hooks").await?;
     assert!(!sandbox.kube.get("ProxyGroup", "kube-apiserver").await?.is_terminating());
     sandbox.kube.wait_gone("CustomResourceDefinition", "recorders.tailscale.com").await?;
     helm(&sandbox, &format!("install again {}", sandbox.path("old").display())).await?;
@@ -240,6 +285,6 @@ async fn a_plain_manifest_is_taken_over_resumed_given_back_taken_again_and_remov
     sandbox.kube.delete("ProxyGroup", "kube-apiserver").await?;
     tailspan(&sandbox, clear, 0).await?;
     sandbox.kube.wait_gone("CustomResourceDefinition", "proxygroups.tailscale.com").await?;
-    helm(&sandbox, "uninstall tailspan").await?;
+    helm(&sandbox, "uninstall tailspan --no-hooks").await?;
     sandbox.finish().await
 }

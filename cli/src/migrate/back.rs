@@ -1,16 +1,15 @@
 //! From Tailspan to the Tailscale operator.
 
+use std::net::IpAddr;
+
 use serde_json::{Value, json};
+use tailspan_normalize::is_dns_label;
 use tailspan_resources::names;
 
-use super::api_proxy;
 use super::handover::{AUTH_PROXY_ROLE, CREDENTIAL, Handover};
 use super::helm::Release;
 use super::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
-
-/// Kinds of which we make children that the Tailscale operator would never clean up.
-pub const EXTRAS: [Kind; 5] =
-    [Kind::ConfigMap, Kind::PodDisruptionBudget, Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
+use super::{access, api_proxy, leftovers};
 
 /// `upstream_release` counts only when the operator is no longer installed.
 pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
@@ -28,11 +27,22 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
 
     let mut plan =
         Plan { refusals: refusals(listing, operator), notes: restarts(listing), ..Plan::default() };
+    if listing.children(Kind::StatefulSet).any(has_its_own_account) {
+        plan.next.push(
+            "Once the proxies have restarted, run this command again to delete their own accounts.".into(),
+        );
+    }
+    plan.notes.extend(refused_services(listing).chain(leftovers::notes(listing)));
     handover.plan(listing, &mut plan);
     plan.add(workloads::stop_tailspan(listing));
+    // Before the proxies' own Roles go, so that none is ever without the right to its state.
+    plan.add(access::restore(listing, operator.is_some()));
     plan.add(restore_nameserver(listing));
     let impersonation = operator.and_then(|operator| restore_impersonation(listing, operator));
-    plan.add(Stage::new("Undo Tailspan's additions", unused_extras(listing).chain(impersonation)));
+    plan.add(Stage::new(
+        "Undo Tailspan's additions",
+        leftovers::changes(listing).into_iter().chain(impersonation),
+    ));
     match operator {
         Some(operator) => plan.add(workloads::start_upstream(operator)),
         None => plan.next.push(format!(
@@ -47,23 +57,60 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
 }
 
 fn refusals(listing: &Listing, operator: Option<&Object>) -> Vec<String> {
-    let mounts_credential = |operator: &Object| {
-        operator
-            .items("/spec/template/spec/volumes")
-            .iter()
-            .any(|it| it["secret"]["secretName"] == CREDENTIAL)
+    let volumes = operator.map_or(&[][..], |operator| operator.items("/spec/template/spec/volumes"));
+    if !volumes.iter().any(|it| it["secret"]["secretName"] == CREDENTIAL) {
+        return Vec::new();
+    }
+    let has_client =
+        |secret: &Object| ["client_id", "client_secret"].iter().all(|key| secret.data(key).is_some());
+    match listing.get(Kind::Secret, CREDENTIAL) {
+        None => vec![format!(
+            "The Tailscale operator cannot start without the Secret {CREDENTIAL}. Create it first."
+        )],
+        Some(secret) if !has_client(secret) => vec![format!(
+            "The Tailscale operator cannot start without client_id and client_secret in {secret}. Add them first."
+        )],
+        Some(_) => Vec::new(),
+    }
+}
+
+/// The operator is stricter about these annotations, and stops looking after a Service that it refuses.
+fn refused_services(listing: &Listing) -> impl Iterator<Item = String> {
+    let is_magic_dns_name = |name: &str| {
+        let labels =
+            name.strip_suffix('.').unwrap_or(name).strip_suffix(".ts.net").and_then(|it| it.split_once('.'));
+        labels.is_some_and(|(host, tailnet)| is_dns_label(host) && is_dns_label(tailnet))
     };
-    let is_missing =
-        operator.is_some_and(mounts_credential) && listing.get(Kind::Secret, CREDENTIAL).is_none();
-    let reason =
-        || format!("The Tailscale operator cannot start without the Secret {CREDENTIAL}. Create it first.");
-    is_missing.then(reason).into_iter().collect()
+    let is_accepted = move |key: &str, value: &str| match key {
+        names::TAILNET_FQDN => is_magic_dns_name(value),
+        names::TAILNET_IP => value.parse::<IpAddr>().is_ok(),
+        names::HOSTNAME => is_dns_label(value),
+        _ => value.split(',').all(|tag| !tag.trim().is_empty()),
+    };
+    let served = listing.all(Kind::Service).filter(|service| {
+        let finalizers = service.items("/metadata/finalizers");
+        !service.is_child()
+            && finalizers.iter().any(|it| it == names::FINALIZER || it == names::GROUP_SERVICE_FINALIZER)
+    });
+    served.filter_map(move |service| {
+        let keys = [names::TAILNET_FQDN, names::TAILNET_IP, names::HOSTNAME, names::TAGS];
+        let key = keys
+            .into_iter()
+            .find(|key| !service.annotation(key).is_empty() && !is_accepted(key, service.annotation(key)))?;
+        Some(format!(
+            "The operator will refuse {service} as its {key} is written, and will not keep it up to date."
+        ))
+    })
+}
+
+fn has_its_own_account(set: &Object) -> bool {
+    set.is_standalone() && set.account() == set.name()
 }
 
 /// The Tailscale operator writes its own Pod template over any that has our additions.
 fn restarts(listing: &Listing) -> Vec<String> {
     let has_additions = |set: &&Object| match set.is_standalone() {
-        true => set.account() == set.name(),
+        true => has_its_own_account(set),
         false => !set.items("/spec/template/spec/readinessGates").is_empty(),
     };
     (listing.children(Kind::StatefulSet).filter(has_additions))
@@ -102,20 +149,6 @@ fn replacement(old: &Value, new: &Value) -> Value {
         }
     }
     patch
-}
-
-/// Budgets, claims, and the accounts of standalone proxies that still run under the shared one.
-fn unused_extras(listing: &Listing) -> impl Iterator<Item = Change> {
-    let is_unused = |extra: &&Object| match extra.kind {
-        Kind::PodDisruptionBudget => true,
-        Kind::ConfigMap => !extra.label(names::CLAIM).is_empty(),
-        _ => {
-            let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
-            let set = listing.get(Kind::StatefulSet, extra.name());
-            set.is_some_and(Object::is_standalone) && !users.any(|user| user.account() == extra.name())
-        }
-    };
-    EXTRAS.into_iter().flat_map(|kind| listing.children(kind)).filter(is_unused).filter_map(Change::delete)
 }
 
 /// Our chart grants impersonation to the group's account alone, and the operator's own proxy needs it back.

@@ -8,13 +8,15 @@ use tailspan_resources::names;
 use super::handover::{Handover, shared_objects};
 use super::helm::Release;
 use super::procedure::{Kind, Listing, Object, Plan, workloads};
-use super::{api_proxy, gaps, values};
+use super::{access, api_proxy, gaps, values};
 
-pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
+pub fn plan(listing: &Listing, release: &str, values_file: &Path, keeps_role: bool) -> Plan {
     if let Some(reason) = workloads::refuse_other_namespaces(listing) {
         return Plan::refused(reason);
     }
-    let Some(operator) = workloads::upstream(listing) else { return without_operator(listing) };
+    let Some(operator) = workloads::upstream(listing) else {
+        return without_operator(listing, release, keeps_role);
+    };
     let handover =
         Handover { from: Release::of(operator), to: Some(Release::new(&listing.namespace, release)) };
     if handover.from == handover.to {
@@ -32,6 +34,15 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
     let mut values = values::of(operator);
     leave_out_foreign(listing, &handover, &mut values);
     plan.notes = notes(listing, operator, &values);
+    plan.notes.extend(lost_grants(listing));
+    let constraints = access::other_bindings(listing).into_iter().filter_map(access::constraint);
+    if let Some(constraint) = constraints.max_by_key(|name| *name == "privileged") {
+        values["openShift"]["proxySCC"] = json!(constraint);
+    }
+    match keeps_role {
+        true => values["proxiesAccount"]["allSecrets"] = json!(true),
+        false => access::narrow(listing, &handover, &mut plan),
+    }
     plan.notes.extend(api_proxy::carry_over(listing, operator, &handover, &mut values));
     plan.values = Some(values);
     plan.next = vec![
@@ -46,14 +57,36 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path) -> Plan {
     plan
 }
 
-fn without_operator(listing: &Listing) -> Plan {
-    match workloads::tailspan(listing).next() {
-        Some(_) => Plan {
-            notes: vec!["Tailspan is installed, and the Tailscale operator is not.".into()],
-            ..Plan::default()
-        },
-        None => Plan::refused("This cluster has no Deployment of the Tailscale operator.".into()),
+fn without_operator(listing: &Listing, release: &str, keeps_role: bool) -> Plan {
+    if workloads::tailspan(listing).next().is_none() {
+        return Plan::refused("This cluster has no Deployment of the Tailscale operator.".into());
     }
+    let mut plan = Plan::default();
+    plan.notes.push("Tailspan is installed, and the Tailscale operator is not.".into());
+    plan.notes.extend(lost_grants(listing));
+    if !keeps_role {
+        let handover = Handover { from: None, to: Some(Release::new(&listing.namespace, release)) };
+        access::narrow(listing, &handover, &mut plan);
+    }
+    plan
+}
+
+/// A proxy gets an account of its own with its next rollout, which may be long after the migration.
+fn lost_grants(listing: &Listing) -> Vec<String> {
+    let everyone =
+        format!("Grant it to the group system:serviceaccounts:{}, if proxies need it.", listing.namespace);
+    let bindings = access::other_bindings(listing).into_iter().map(|binding| {
+        let role = format!("{} {}", binding.text("/roleRef/kind"), binding.text("/roleRef/name"));
+        let fix = access::constraint(binding)
+            .map_or(&*everyone, |_| "The chart value openShift.proxySCC takes its place.");
+        format!(
+            "{binding} grants {role} to the account proxies, which a proxy leaves at its next rollout. {fix}"
+        )
+    });
+    let rules = access::other_rules(listing).into_iter().map(|resource| {
+        format!("The Role proxies has a rule for {resource}, which Tailspan's chart drops. {everyone}")
+    });
+    bindings.chain(rules).collect()
 }
 
 /// Our chart must not define what a third release owns.
@@ -81,13 +114,17 @@ fn notes(listing: &Listing, operator: &Object, values: &Value) -> Vec<String> {
             listing.namespace
         ));
     }
+    notes.extend(gaps::newer_operator(operator));
     let image = operator.setting("PROXY_IMAGE");
     let classes =
         listing.all(Kind::ProxyClass).map(|it| it.text("/spec/statefulSet/pod/tailscaleContainer/image"));
     let wanted: Vec<_> = classes.chain([image]).collect();
     let proxies = listing.children(Kind::StatefulSet).filter(|set| set.variable("TS_KUBE_SECRET").is_some());
     for set in proxies.filter(|set| !image.is_empty() && !wanted.contains(&set.image())) {
-        notes.push(format!("{set} runs {}, not {image}, so it will restart.", set.image()));
+        notes.push(format!(
+            "{set} runs {}, not {image}, and keeps it until you change proxyConfig.image.",
+            set.image()
+        ));
     }
     let names_no_image = |config: &Object| {
         ["repo", "tag"].iter().all(|part| config.text(&format!("/spec/nameserver/image/{part}")).is_empty())

@@ -5,6 +5,9 @@ use super::procedure::{Kind, Listing, Object};
 /// The minor version of the Tailscale operator from which proxies are laid out as ours are.
 const OLDEST_MINOR: u32 = 88;
 
+/// The newest one whose features [`GAPS`] accounts for.
+const NEWEST_MINOR: u32 = 102;
+
 struct Gap {
     kind: Kind,
     is_used: fn(&Object) -> bool,
@@ -45,6 +48,15 @@ fn old_layouts(listing: &Listing, operator: &Object) -> Vec<String> {
     (old_operator.into_iter().chain(listing.children(Kind::StatefulSet).filter(is_old)))
         .map(|it| format!("{it} is from before v1.{OLDEST_MINOR}. Upgrade the Tailscale operator first."))
         .collect()
+}
+
+/// Its proxies keep their templates, but what it has gained since cannot be looked for.
+pub fn newer_operator(operator: &Object) -> Option<String> {
+    let minor = minor_version(operator.image()).filter(|minor| *minor > NEWEST_MINOR)?;
+    Some(format!(
+        "The operator is v1.{minor}, and Tailspan knows the features of v1.{NEWEST_MINOR}. No proxy restarts, but a \
+         proxy loses any newer setting at its next change."
+    ))
 }
 
 /// None for a tag such as `stable`.

@@ -91,7 +91,7 @@ impl Handover {
 
 /// Field ownership under which the next server-side apply meets no conflict. An empty list would not do: the
 /// API server would then credit every field to a manager of its own.
-fn disowned(object: &Object) -> Value {
+pub fn disowned(object: &Object) -> Value {
     json!([{
         "manager": "tailspan",
         "operation": "Update",

@@ -1,11 +1,13 @@
 //! `tailspan migrate`: takes over from the Tailscale operator, or goes back to it, and restarts no proxy.
 
+mod access;
 pub mod api_proxy;
 mod back;
 mod forward;
 mod gaps;
 pub mod handover;
 pub mod helm;
+mod leftovers;
 pub mod procedure;
 mod values;
 
@@ -15,7 +17,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use kube::Client;
-use tailspan_resources::names;
 
 use self::helm::Release;
 use self::procedure::{Kind, Listing, Plan, Procedure, Query, Runner, workloads};
@@ -38,6 +39,9 @@ pub struct Args {
     /// Where --apply writes the chart values that keep the proxies as they are
     #[arg(long, env = "TAILSPAN_VALUES_FILE", value_name = "FILE", default_value = "tailspan-migrated.yaml")]
     values_file: PathBuf,
+    /// Let the account proxies keep its right to every Secret in the namespace, for Pods of your own
+    #[arg(long, env = "TAILSPAN_KEEP_PROXIES_ROLE", conflicts_with = "back")]
+    keep_proxies_role: bool,
     #[command(flatten)]
     procedure: procedure::Args,
 }
@@ -57,11 +61,13 @@ impl Args {
 impl Procedure for Args {
     async fn list(&self, client: &Client, listing: &mut Listing) -> Result<()> {
         let namespace = listing.namespace.clone();
-        let children = |kind| Query::all(kind).within(&namespace).labelled(names::MANAGED);
         let mut queries = workloads::queries(&namespace);
         queries.extend(handover::queries(&namespace));
         queries.extend(Kind::CUSTOM.into_iter().chain(UNSERVED).map(Query::all));
-        queries.extend(back::EXTRAS.into_iter().chain([Kind::StatefulSet]).map(children));
+        queries.extend(leftovers::queries(&namespace));
+        queries.extend(access::queries());
+        queries.push(Query::all(Kind::StatefulSet).within(&namespace));
+        queries.extend(self.back.then(|| Query::all(Kind::Service)));
         queries.push(Query::all(Kind::ReplicaSet).within(&namespace).labelled("app=nameserver"));
         queries.push(Query::all(Kind::Secret).within(&namespace).named(api_proxy::OPERATOR_SECRET));
         listing.add(client, queries).await?;
@@ -75,7 +81,9 @@ impl Procedure for Args {
     fn plan(&self, listing: &Listing) -> Plan {
         match self.back {
             true => back::plan(listing, &self.release(listing), &self.upstream_release),
-            false => forward::plan(listing, &self.release(listing), &self.values_file),
+            false => {
+                forward::plan(listing, &self.release(listing), &self.values_file, self.keep_proxies_role)
+            }
         }
     }
 

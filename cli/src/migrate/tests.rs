@@ -1,3 +1,5 @@
+mod rights;
+
 use serde_json::{Value, json};
 
 use super::procedure::fixtures::*;
@@ -56,7 +58,7 @@ fn from_chart() -> Listing {
 }
 
 fn there(listing: &Listing) -> Plan {
-    forward::plan(listing, "tailspan", Path::new("values.yaml"))
+    forward::plan(listing, "tailspan", Path::new("values.yaml"), false)
 }
 
 fn and_back(listing: &Listing) -> Plan {
@@ -164,7 +166,16 @@ fn going_back_is_refused_while_the_operator_could_not_start() {
     let volumes = json!([{"name": "oauth", "secret": {"secretName": "operator-oauth"}}]);
     let stopped =
         with(operator(&[]), json!({"spec": {"replicas": 0, "template": {"spec": {"volumes": volumes}}}}));
-    assert!(and_back(&listing([stopped])).refusals[0].contains("operator-oauth"));
+    assert!(and_back(&listing([stopped.clone()])).refusals[0].contains("operator-oauth"));
+    let with_keys = |data: Value| {
+        and_back(&listing([
+            stopped.clone(),
+            object(Kind::Secret, "ts/operator-oauth", json!({"data": data})),
+        ]))
+        .refusals
+    };
+    assert!(with_keys(json!({"api_key": "eA=="}))[0].contains("client_id"));
+    assert!(with_keys(json!({"client_id": "eA==", "client_secret": "eA=="})).is_empty());
 }
 
 #[test]
@@ -180,13 +191,18 @@ fn going_back_rolls_the_nameserver_to_its_earlier_pod_and_drops_unused_accounts(
         object(Kind::ReplicaSet, "ts/two", workload(&ours)),
         child(Kind::StatefulSet, "adopted", "svc", workload(&json!({"serviceAccountName": "proxies"}))),
         child(Kind::StatefulSet, "new", "svc", workload(&json!({"serviceAccountName": "new"}))),
+        object(Kind::ServiceAccount, "ts/proxies", json!({})),
         child(Kind::ServiceAccount, "adopted", "svc", json!({})),
         child(Kind::ServiceAccount, "new", "svc", json!({})),
         child(Kind::Role, "shop.tail1.ts.net", "ingress", json!({})),
     ]);
     assert!(matches!(&and_back(&cluster).notes[..], [note] if note.starts_with("StatefulSet ts/new")));
     let made = settle(&mut cluster, and_back);
-    assert_eq!(made, ["Deployment ts/nameserver: roll back to theirs", "ServiceAccount ts/adopted: delete"]);
+    assert_eq!(
+        made[made.len() - 2..],
+        ["Deployment ts/nameserver: roll back to theirs", "ServiceAccount ts/adopted: delete"]
+    );
+    assert_eq!(made.iter().filter(|it| it.ends_with("delete")).count(), 1, "{made:?}");
     assert_eq!(*cluster.get(Kind::Deployment, "nameserver").unwrap().pod_spec(), theirs);
 }
 
@@ -341,4 +357,80 @@ fn going_back_lets_the_operator_impersonate_again() {
     settle(&mut cluster, and_back);
     let subjects: Vec<_> = cluster.objects[0].items("/subjects").iter().map(|it| &it["name"]).collect();
     assert_eq!(subjects, ["operator", "group"]);
+}
+
+#[test]
+fn going_back_leaves_none_of_our_records_and_touches_nothing_else() {
+    let gates = json!([{"conditionType": "tailspan.io/services"}]);
+    let conditions =
+        json!([{"type": "Ready", "status": "False"}, {"type": "tailspan.io/DeviceLost", "status": "True"}]);
+    let claim = json!({"metadata": {"labels": {"tailspan.io/claim": "true"}}, "data": {"phase": "leaving", "service": "svc:old"}});
+    let mut cluster = listing([
+        operator(&[]),
+        child(Kind::StatefulSet, "in", "proxygroup", json!({})),
+        child(
+            Kind::Pod,
+            "in-0",
+            "proxygroup",
+            json!({"spec": {"readinessGates": gates}, "status": {"conditions": conditions}}),
+        ),
+        child(
+            Kind::Secret,
+            "in-2",
+            "proxygroup",
+            json!({"metadata": {"annotations": {"tailspan.io/retired": "true"}}}),
+        ),
+        child(Kind::ConfigMap, "in-devices", "proxygroup", json!({})),
+        child(Kind::ConfigMap, "in-ingress-config", "proxygroup", json!({})),
+        child(Kind::ConfigMap, "ts-service-old", "ingress", claim),
+        child(Kind::PodDisruptionBudget, "in-proxies", "proxygroup", json!({})),
+        child(Kind::PodDisruptionBudget, "nameserver", "nameserver", json!({})),
+        child(Kind::PodDisruptionBudget, "written-by-hand", "proxygroup", json!({})),
+        child(Kind::Role, "in", "proxygroup", json!({})),
+        object(Kind::ConfigMap, "ts/tailspan-tailnet", json!({})),
+        object(Kind::ConfigMap, "ts/my-devices", json!({})),
+    ]);
+    assert!(and_back(&cluster).notes.iter().any(|note| note.contains("svc:old")));
+    settle(&mut cluster, and_back);
+    let left: Vec<_> = cluster.objects.iter().map(Object::name).collect();
+    assert_eq!(
+        left,
+        ["operator", "in", "in-0", "in-2", "in-ingress-config", "written-by-hand", "in", "my-devices"]
+    );
+    assert_eq!(
+        cluster.get(Kind::Pod, "in-0").unwrap().json["status"]["conditions"],
+        json!([{"type": "Ready", "status": "False"}, {"type": "tailspan.io/services", "status": "True"}])
+    );
+    assert_eq!(cluster.get(Kind::Secret, "in-2").unwrap().annotation("tailspan.io/retired"), "");
+}
+
+#[test]
+fn going_back_names_each_service_that_the_operator_would_refuse() {
+    let is_named = |key: &str, value: &str| {
+        let metadata = json!({"finalizers": ["tailscale.com/finalizer"], "annotations": {format!("tailscale.com/{key}"): value}});
+        let service = object(Kind::Service, "shop/db", json!({"metadata": metadata}));
+        and_back(&listing([operator(&[]), service])).notes.iter().any(|note| note.contains("Service shop/db"))
+    };
+    assert!(is_named("tailnet-fqdn", "db.example.com") && !is_named("tailnet-fqdn", "db.tail1.ts.net."));
+    assert!(is_named("tailnet-ip", "100.64.0.9/32") && !is_named("tailnet-ip", "100.64.0.9"));
+    assert!(is_named("tags", "tag:a,") && !is_named("tags", "tag:a, tag:b"));
+}
+
+#[test]
+fn a_provisioner_with_the_operators_label_is_not_the_operator() {
+    let metadata =
+        json!({"name": "tailspan-provisioner", "labels": {"app.kubernetes.io/part-of": "tailspan"}});
+    let plan = there(&listing([with(operator(&[]), json!({"metadata": metadata}))]));
+    assert!(changes(&plan).is_empty() && plan.refusals.is_empty());
+}
+
+#[test]
+fn neither_another_image_nor_a_newer_operator_is_refused_and_both_are_pointed_out() {
+    let mut newer = operator(&[]);
+    newer.json["spec"]["template"]["spec"]["containers"][0]["image"] = json!("op:v1.104.0");
+    let env = json!([{"name": "TS_KUBE_SECRET"}, {"name": "TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR"}]);
+    let spec = json!({"template": {"spec": {"containers": [{"image": "older", "env": env}]}}});
+    let plan = there(&listing([newer, child(Kind::StatefulSet, "proxy", "svc", json!({"spec": spec}))]));
+    assert!(plan.refusals.is_empty());
+    assert!(plan.notes[0].contains("v1.104") && plan.notes[1].contains("runs older"), "{:?}", plan.notes);
 }

@@ -57,10 +57,13 @@ pub fn changes(plan: &Plan) -> Vec<String> {
 /// Makes the first change that the plan has. Returns whether there was one.
 pub fn step(listing: &mut Listing, plan: &Plan) -> bool {
     let Some(change) = plan.stages.iter().flat_map(|stage| &stage.changes).next() else { return false };
-    let at = listing.objects.iter().position(|it| it.to_string() == change.object.to_string()).unwrap();
+    let at = listing.objects.iter().position(|it| it.to_string() == change.object.to_string());
     match &change.action {
-        Action::Patch(patch) => json_patch::merge(&mut listing.objects[at].json, patch),
-        Action::Delete => drop(listing.objects.remove(at)),
+        Action::Create => listing.objects.push(change.object.clone()),
+        Action::Patch(patch) | Action::PatchStatus(patch) => {
+            json_patch::merge(&mut listing.objects[at.unwrap()].json, patch)
+        }
+        Action::Delete => drop(listing.objects.remove(at.unwrap())),
     }
     true
 }

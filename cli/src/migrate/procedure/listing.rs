@@ -1,5 +1,7 @@
 //! The objects that a plan is made from.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use jiff::Timestamp;
@@ -69,7 +71,9 @@ pub struct Listing {
 impl Listing {
     pub async fn add(&mut self, client: &Client, queries: impl IntoIterator<Item = Query>) -> Result<()> {
         let lists = try_join_all(queries.into_iter().map(|query| query.run(client))).await?;
-        self.objects.extend(lists.into_iter().flatten());
+        // Two queries may find one object, and a plan must not change it twice.
+        let mut seen: HashSet<_> = self.objects.iter().map(Object::to_string).collect();
+        self.objects.extend(lists.into_iter().flatten().filter(|object| seen.insert(object.to_string())));
         Ok(())
     }
 

@@ -44,7 +44,9 @@ pub struct Change {
 }
 
 pub enum Action {
+    Create,
     Patch(Value),
+    PatchStatus(Value),
     Delete,
 }
 
@@ -76,6 +78,20 @@ impl Change {
     pub fn patch(object: &Object, summary: impl Into<String>, mut patch: Value) -> Self {
         patch["metadata"]["resourceVersion"] = json!(object.text("/metadata/resourceVersion"));
         Self { object: object.clone(), summary: summary.into(), action: Action::Patch(patch) }
+    }
+
+    /// The same for the status, which is written apart.
+    pub fn patch_status(object: &Object, summary: impl Into<String>, status: Value) -> Self {
+        let metadata = json!({"resourceVersion": object.text("/metadata/resourceVersion")});
+        let action = Action::PatchStatus(json!({"metadata": metadata, "status": status}));
+        Self { object: object.clone(), summary: summary.into(), action }
+    }
+
+    pub fn create(mut object: Object, summary: impl Into<String>) -> Self {
+        let resource = object.kind.resource();
+        object.json["apiVersion"] = json!(resource.api_version);
+        object.json["kind"] = json!(resource.kind);
+        Self { object, summary: summary.into(), action: Action::Create }
     }
 
     /// Nothing, for an object that is already on its way out.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep};
 
@@ -119,10 +119,16 @@ impl Runner {
             "" => Api::all_with(client, &resource),
             namespace => Api::namespaced_with(client, namespace, &resource),
         };
+        let params = PatchParams { field_manager: Some("tailspan".into()), ..PatchParams::default() };
         let outcome = match action {
-            Action::Patch(patch) => {
-                let params = PatchParams { field_manager: Some("tailspan".into()), ..PatchParams::default() };
-                api.patch(object.name(), &params, &Patch::Merge(patch)).await.map(drop)
+            Action::Create => {
+                let created = serde_json::from_value(object.json.clone()).map_err(kube::Error::SerdeError)?;
+                let params = PostParams { field_manager: params.field_manager, ..PostParams::default() };
+                api.create(&params, &created).await.map(drop)
+            }
+            Action::Patch(patch) => api.patch(object.name(), &params, &Patch::Merge(patch)).await.map(drop),
+            Action::PatchStatus(patch) => {
+                api.patch_status(object.name(), &params, &Patch::Merge(patch)).await.map(drop)
             }
             Action::Delete => {
                 let same =

@@ -30,9 +30,10 @@ pub fn home(listing: &Listing) -> &str {
 }
 
 /// Whether a Deployment or Pod is the Tailscale operator. Other products use the label, but not the variable.
+/// The provisioner has the variable, and a user may give it the label.
 fn is_upstream(object: &Object) -> bool {
     let app = [object.label("app"), object.text("/spec/selector/matchLabels/app")];
-    app.contains(&"operator") && object.variable("PROXY_IMAGE").is_some()
+    app.contains(&"operator") && object.variable("PROXY_IMAGE").is_some() && !is_tailspan(object)
 }
 
 fn is_tailspan(object: &Object) -> bool {
