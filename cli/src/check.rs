@@ -14,7 +14,7 @@ use tailspan_proto::Problem;
 
 use self::meaning::Judge;
 use self::shape::Shapes;
-use crate::output::{BAD, CAUTION, Report, count, paint, printable};
+use crate::output::{BAD, CAUTION, Report, bounded, count, paint, printable};
 
 #[derive(clap::Args)]
 #[group(id = "check")]
@@ -28,6 +28,12 @@ pub struct Args {
     /// The ingressClassName that Tailspan serves [default: tailscale]
     #[arg(long, env = "OPERATOR_INGRESS_CLASS_NAME", value_name = "NAME")]
     ingress_class_name: Option<String>,
+    /// The cluster's tags for what names none, separated by commas [default: tag:k8s]
+    #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
+    proxy_tags: Option<String>,
+    /// The cluster's ProxyClass for what names none
+    #[arg(long, env = "PROXY_DEFAULT_CLASS", value_name = "NAME")]
+    proxy_default_class: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -62,8 +68,13 @@ pub fn run(args: &Args) -> anyhow::Result<Checked> {
     let mut report = Checked::default();
     let files: Vec<_> = args.files.iter().flat_map(|path| report.read_all(path)).collect();
     let mut shapes = Shapes::new();
-    let mut judge =
-        Judge::new(args.ingress_class_name.clone(), files.iter().flat_map(|(_, objects)| objects))?;
+    let settings = tailspan_provisioner::Args {
+        ingress_class_name: args.ingress_class_name.clone(),
+        proxy_tags: args.proxy_tags.clone(),
+        proxy_default_class: args.proxy_default_class.clone(),
+        ..Default::default()
+    };
+    let mut judge = Judge::new(&settings, files.iter().flat_map(|(_, objects)| objects))?;
     for (file, objects) in &files {
         for (index, object) in objects.iter().enumerate() {
             let Some(mut remarks) = shapes.check(object) else {
@@ -124,9 +135,9 @@ impl Checked {
         self.findings.push(Finding {
             severity,
             file: file.to_owned(),
-            object: object.to_owned(),
-            field,
-            message,
+            object: bounded(object),
+            field: bounded(&field),
+            message: bounded(&message),
         });
     }
 

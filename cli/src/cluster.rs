@@ -7,7 +7,7 @@ use anyhow::Context;
 use futures::future::try_join_all;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::Event;
+use k8s_openapi::api::core::v1::{Event, Namespace, Service};
 use kube::api::{Api, DynamicObject, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, ResourceExt};
@@ -51,6 +51,8 @@ pub struct Args {
 pub struct Cluster {
     /// Tailspan's own.
     pub namespace: String,
+    /// The UID of kube-system, or empty for a user who may not read it.
+    pub id: String,
     pub view: View,
     pub replicas: Vec<Replica>,
     /// All in Tailspan's namespace, for the services' settings.
@@ -60,6 +62,10 @@ pub struct Cluster {
     pub traces: Traces,
     /// Resources that this user may not list.
     pub unreadable: Vec<&'static str>,
+    /// Those of them that the user may not list even where the users' objects were looked for.
+    pub hidden: Vec<Resource>,
+    /// The one namespace in which users' objects were read, unless it was all of them.
+    pub only: Option<String>,
 }
 
 impl Args {
@@ -82,13 +88,22 @@ impl Args {
         Ok(config)
     }
 
+    /// Reads every namespace or, for a user who may not, the one that kubectl would.
+    pub async fn read_widely(&self, client: &Client) -> anyhow::Result<Cluster> {
+        let probe = ListParams::default().fields("metadata.name=kubernetes");
+        let may_read_all = list(Api::<Service>::all(client.clone()), probe).await?.is_some();
+        let own = self.namespace.as_deref().unwrap_or(client.default_namespace());
+        self.read(client, (!may_read_all).then_some(own)).await
+    }
+
     /// Reads Tailspan's namespace, and users' objects in `only` or else everywhere.
     pub async fn read(&self, client: &Client, only: Option<&str>) -> anyhow::Result<Cluster> {
         let namespace = match self.operator_namespace.clone().filter(|name| !name.is_empty()) {
             Some(namespace) => namespace,
             None => find_namespace(client).await?,
         };
-        let mut cluster = Cluster { namespace: namespace.clone(), ..Cluster::default() };
+        let mut cluster =
+            Cluster { namespace: namespace.clone(), only: only.map(str::to_owned), ..Cluster::default() };
         let places = Resource::ALL.iter().flat_map(|&resource| {
             let mut namespaces = match (resource.reach(), only) {
                 (Reach::Cluster, _) | (Reach::AllNamespaces, None) => vec![None],
@@ -98,10 +113,15 @@ impl Args {
             namespaces.dedup();
             namespaces.into_iter().map(move |namespace| (resource, namespace))
         });
-        for (resource, objects) in try_join_all(places.map(|place| list_resource(client, place))).await? {
+        let places: Vec<_> = places.collect();
+        let lists = try_join_all(places.iter().map(|place| list_resource(client, *place))).await?;
+        for ((resource, place), objects) in places.into_iter().zip(lists) {
             match objects {
                 Some(objects) => objects.into_iter().for_each(|object| cluster.add(resource, object)),
-                None => cluster.unreadable.push(resource.plural()),
+                None => {
+                    cluster.unreadable.push(resource.plural());
+                    cluster.hidden.extend((place.is_none() || place == only).then_some(resource));
+                }
             }
         }
         match list(
@@ -112,6 +132,10 @@ impl Args {
         {
             Some(leases) => cluster.replicas = replicas(&leases, jiff::Timestamp::now()),
             None => cluster.unreadable.push("leases"),
+        }
+        let system = Api::<Namespace>::all(client.clone());
+        if let Ok(Ok(system)) = tokio::time::timeout(DEADLINE, system.get("kube-system")).await {
+            cluster.id = system.uid().unwrap_or_default();
         }
         cluster.events = list_events(client, only).await?;
         cluster.events.iter().for_each(|event| cluster.traces.note_event(event));
@@ -130,6 +154,10 @@ impl Cluster {
         if resource == Resource::Deployment {
             self.deployments.push(object);
         }
+    }
+
+    pub fn may_list(&self, plural: &str) -> bool {
+        !self.unreadable.contains(&plural)
     }
 
     /// The value that a Deployment gives a variable, if it states one.
@@ -158,7 +186,7 @@ async fn find_namespace(client: &Client) -> anyhow::Result<String> {
 async fn list_resource(
     client: &Client,
     (resource, namespace): (Resource, Option<&str>),
-) -> anyhow::Result<(Resource, Option<Vec<DynamicObject>>)> {
+) -> anyhow::Result<Option<Vec<DynamicObject>>> {
     let api = match namespace {
         Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource.api()),
         None => Api::all_with(client.clone(), &resource.api()),
@@ -168,7 +196,7 @@ async fn list_resource(
         field_selector: resource.field_selector().map(str::to_owned),
         ..ListParams::default()
     };
-    Ok((resource, list(api, selectors).await?))
+    list(api, selectors).await
 }
 
 /// Events about cluster-scoped objects are in `default`.

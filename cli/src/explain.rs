@@ -3,6 +3,9 @@
 mod dns;
 mod egress;
 mod explainer;
+mod findings;
+mod group;
+mod limited;
 mod proxy;
 mod served;
 mod step;
@@ -14,7 +17,7 @@ use tailspan_proto::{Kind, ObjectKey};
 pub use self::explainer::Explainer;
 use self::step::{Step, tree};
 use crate::cluster;
-use crate::output::{BAD, GOOD, Report, STRONG, paint, printable};
+use crate::output::{BAD, GOOD, Report, STRONG, count, listed, paint, printable};
 
 /// Each kind, with the names that kubectl knows it by.
 const KINDS: [(Kind, &[&str]); 6] = [
@@ -44,6 +47,11 @@ pub struct Explanation {
     pub steps: Vec<Step>,
     /// The first step that is not done.
     pub cause: Option<Cause>,
+    /// What is amiss without stopping traffic.
+    pub warnings: Vec<String>,
+    /// Of a ProxyGroup: the Services and Ingresses that ask for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members: Option<Vec<String>>,
     pub owner: Owner,
     pub trace_id: Option<String>,
 }
@@ -71,7 +79,12 @@ pub async fn run(args: &Args, cluster_args: &cluster::Args) -> anyhow::Result<Ex
     let client = cluster_args.connect().await?;
     let has_namespace = matches!(kind, Kind::Service | Kind::Ingress);
     let namespace = cluster_args.namespace.as_deref().unwrap_or(client.default_namespace());
-    let cluster = cluster_args.read(&client, Some(namespace)).await?;
+    // A group's members, for one, may be anywhere.
+    let cluster = match has_namespace {
+        true => cluster_args.read(&client, Some(namespace)).await?,
+        false => cluster_args.read_widely(&client).await?,
+    };
+    let explainer = Explainer::new(&cluster)?;
 
     let key = ObjectKey::new(kind, if has_namespace { namespace } else { "" }, &name);
     let is_plain_service = || {
@@ -80,15 +93,15 @@ pub async fn run(args: &Args, cluster_args: &cluster::Args) -> anyhow::Result<Ex
     };
     if cluster.view.object(&key).is_none() && !is_plain_service() {
         let resource = explainer::resource(&key);
-        ensure!(!cluster.unreadable.contains(&resource.plural()), "you may not list {}", resource.plural());
-        let place = if has_namespace {
-            format!(" in namespace {namespace}; choose another with -n")
-        } else {
-            String::new()
+        ensure!(!cluster.hidden.contains(&resource), "you may not list {}", resource.plural());
+        let place = match explainer.members(&key).unwrap_or_default() {
+            _ if has_namespace => format!(" in namespace {namespace}; choose another with -n"),
+            members if members.is_empty() => String::new(),
+            members => format!(", so no traffic flows for {}", listed(&members)),
         };
         bail!("{} {name} does not exist{place}", resource.kind());
     }
-    Ok(Explainer::new(&cluster)?.explain(&key))
+    Ok(explainer.explain(&key))
 }
 
 /// Also takes what `kubectl get -o name` prints, such as `ingress.networking.k8s.io/shop`.
@@ -120,7 +133,11 @@ impl Report for Explanation {
         let facts =
             cause.chain([("Owner", owner.as_str()), ("Trace", self.trace_id.as_deref().unwrap_or("none"))]);
 
-        let mut lines = vec![format!("{title} is {verdict}")];
+        let caution = match self.warnings.len() {
+            number if number > 0 && self.ready => format!(", with {}", count(number, "warning")),
+            _ => String::new(),
+        };
+        let mut lines = vec![format!("{title} is {verdict}{caution}")];
         lines.extend(tree(&self.steps, ""));
         lines.push(String::new());
         lines.extend(

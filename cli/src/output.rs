@@ -11,6 +11,12 @@ pub const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub const FAINT: Style = Style::new().dimmed();
 pub const STRONG: Style = Style::new().bold();
 
+/// Enough for any object's name.
+const MAX_CELL_CHARS: usize = 253;
+/// A message may quote a user's value, which can be 256 KiB long.
+const MAX_MESSAGE_CHARS: usize = 1000;
+const MAX_LISTED: usize = 10;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Text,
@@ -57,11 +63,35 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few, and how many others there are.
+pub fn listed(items: &[String]) -> String {
+    match items.split_at_checked(MAX_LISTED) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}
+
+/// A message of a length that someone can read.
+pub fn bounded(message: &str) -> String {
+    shortened(message, MAX_MESSAGE_CHARS)
+}
+
+/// The middle goes, because a message begins with the field and ends with the fix.
+fn shortened(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.to_owned();
+    }
+    let half = (most - 1) / 2;
+    text.chars().take(half).chain(['…']).chain(text.chars().skip(length - half)).collect()
+}
+
 /// Aligned columns. Each row has a style.
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = (Style, [String; N])>,
 ) -> Vec<String> {
+    let rows = rows.map(|(style, cells)| (style, cells.map(|cell| shortened(&cell, MAX_CELL_CHARS))));
     let rows: Vec<_> = [(STRONG, header.map(str::to_owned))].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0)
@@ -72,4 +102,23 @@ pub fn table<const N: usize>(
         paint(*style, padded.trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_too_wide_to_pad_keeps_its_start_and_its_end() {
+        let cell = format!("field: {}; the fix", "é".repeat(250_000));
+        let lines = table(["DETAIL", "NEXT"], [(Style::new(), [cell, "next".to_owned()])].into_iter());
+        assert!(lines[1].starts_with("field: é") && lines[1].ends_with("é; the fix   next"), "{}", lines[1]);
+        assert!(lines.iter().all(|line| line.chars().count() < 300));
+    }
+
+    #[test]
+    fn a_long_list_says_how_many_it_leaves_out() {
+        let numbers = |count: u32| listed(&(1..=count).map(|it| it.to_string()).collect::<Vec<_>>());
+        assert!(numbers(10).ends_with("9, 10") && numbers(12).ends_with("9, 10 and 2 more"));
+    }
 }

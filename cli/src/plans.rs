@@ -32,16 +32,20 @@ pub struct Verdict {
 }
 
 impl Plans {
+    #[allow(clippy::needless_update)]
     pub fn new(
         namespace: &str,
+        cluster_id: &str,
         provisioner: &tailspan_provisioner::Args,
         dns: tailspan_dns::Settings,
     ) -> anyhow::Result<Self> {
+        let mut settings = provisioner.resolve(namespace, CLUSTER_DOMAIN, None)?;
+        settings.cluster_id = cluster_id.to_owned();
         Ok(Self {
             namespace: namespace.to_owned(),
             egress: Egress::new(CLUSTER_DOMAIN.to_owned(), &Metrics::default()),
-            dns: Dns { namespace: namespace.to_owned(), settings: dns },
-            provisioner: Provisioner::offline(provisioner.resolve(namespace, CLUSTER_DOMAIN, None)?),
+            dns: Dns { namespace: namespace.to_owned(), settings: dns, ..Dns::default() },
+            provisioner: Provisioner::offline(settings),
         })
     }
 
@@ -60,7 +64,12 @@ impl Plans {
         let scope = Scope::after_every_wait(view, &self.namespace);
         match Self::worker(key, view) {
             DNS => Verdict::of(key, self.dns.plan(key, &scope), |_| false),
-            EGRESS => Verdict::of(key, self.egress.plan(key, &scope), |_| false),
+            EGRESS => {
+                let mut verdict = Verdict::of(key, self.egress.plan(key, &scope), |_| false);
+                // Only the provisioner knows what the group's class means for the Service.
+                verdict.events.extend(self.provisioner.plan(key, &scope).notices);
+                verdict
+            }
             _ => {
                 Verdict::of(key, self.provisioner.plan(key, &scope), |e| matches!(e, Effect::MintKey { .. }))
             }

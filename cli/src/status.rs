@@ -19,6 +19,11 @@ pub struct Status {
     namespace: String,
     services: Vec<Service>,
     objects: Vec<Object>,
+    /// The one namespace whose objects are listed, unless it is all of them.
+    #[serde(rename = "objectsIn")]
+    objects_in: Option<String>,
+    #[serde(skip)]
+    was_narrowed: bool,
     unreadable: Vec<&'static str>,
 }
 
@@ -26,6 +31,8 @@ pub struct Status {
 struct Service {
     name: &'static str,
     replicas: Vec<Replica>,
+    /// False for a user who may not list what shows the replicas.
+    known: bool,
 }
 
 #[derive(Serialize)]
@@ -47,22 +54,33 @@ struct Object {
     ready: bool,
     /// Why it is not ready, or else its last step.
     detail: String,
+    /// What is amiss without stopping traffic.
+    warnings: Vec<String>,
 }
 
 pub async fn run(args: &cluster::Args) -> anyhow::Result<Status> {
-    let only = args.namespace.as_deref();
-    let cluster = args.read(&args.connect().await?, only).await?;
+    let client = args.connect().await?;
+    let cluster = match args.namespace.as_deref() {
+        None => args.read_widely(&client).await?,
+        only => args.read(&client, only).await?,
+    };
+    let only = cluster.only.as_deref();
     let explainer = Explainer::new(&cluster)?;
     let keys = || cluster.view.keys();
     let keys = KINDS.into_iter().flat_map(|kind| keys().filter(move |key| key.kind == kind));
     let keys = keys.filter(|key| key.namespace.is_empty() || only.is_none_or(|only| only == key.namespace));
-    let workers = WORKERS.map(|name| Service { name, replicas: replicas(&cluster, name) });
+    let watcher =
+        Service { name: WATCHER, replicas: watchers(&cluster), known: cluster.may_list("deployments") };
+    let workers = WORKERS.map(|name| Service {
+        name,
+        replicas: replicas(&cluster, name),
+        known: cluster.may_list("leases"),
+    });
     Ok(Status {
-        services: [Service { name: WATCHER, replicas: watchers(&cluster) }]
-            .into_iter()
-            .chain(workers)
-            .collect(),
+        services: [watcher].into_iter().chain(workers).collect(),
         objects: keys.filter(|key| explainer.manages(key)).map(|key| explainer.explain(key).into()).collect(),
+        objects_in: cluster.only.clone(),
+        was_narrowed: cluster.only != args.namespace,
         namespace: cluster.namespace.clone(),
         unreadable: cluster.unreadable.clone(),
     })
@@ -113,8 +131,8 @@ impl From<Explanation> for Object {
     fn from(explanation: Explanation) -> Self {
         let last_step = explanation.steps.last().map(|step| step.detail.clone());
         let detail = explanation.cause.map(|cause| cause.why).or(last_step).unwrap_or_default();
-        let Explanation { kind, namespace, name, ready, .. } = explanation;
-        Self { kind, namespace, name, ready, detail }
+        let Explanation { kind, namespace, name, ready, warnings, .. } = explanation;
+        Self { kind, namespace, name, ready, detail, warnings }
     }
 }
 
@@ -125,10 +143,26 @@ impl Service {
             let cells = [self.name, &replica.name, replica.track, &share, &replica.version, &replica.state];
             (style(replica.alive), cells.map(or_dash))
         };
-        let (style, state) = if self.name == WATCHER { (CAUTION, "no Deployment") } else { (BAD, "down") };
+        let (style, state) = match self.name {
+            _ if !self.known => (CAUTION, "unknown"),
+            WATCHER => (CAUTION, "no Deployment"),
+            _ => (BAD, "down"),
+        };
         let absent =
             self.replicas.is_empty().then(|| (style, [self.name, "", "", "", "", state].map(or_dash)));
         self.replicas.iter().map(row).chain(absent).collect()
+    }
+}
+
+impl Object {
+    fn row(&self) -> (Style, [String; 5]) {
+        let (style, ready, detail) = match &self.warnings[..] {
+            _ if !self.ready => (BAD, "no", self.detail.clone()),
+            [] => (Style::new(), "yes", self.detail.clone()),
+            [only] => (CAUTION, "yes", format!("warning: {only}")),
+            all @ [first, ..] => (CAUTION, "yes", format!("{} warnings, the first: {first}", all.len())),
+        };
+        (style, [self.kind, &self.namespace, &self.name, ready, &detail].map(or_dash))
     }
 }
 
@@ -144,15 +178,16 @@ impl Report for Status {
     fn lines(&self) -> Vec<String> {
         let header = ["SERVICE", "REPLICA", "TRACK", "SHARE", "VERSION", "STATE"];
         let mut lines = table(header, self.services.iter().flat_map(Service::rows));
-        let rows = self.objects.iter().map(|object| {
-            let ready = if object.ready { "yes" } else { "no" };
-            (
-                style(object.ready),
-                [object.kind, &object.namespace, &object.name, ready, &object.detail].map(or_dash),
-            )
-        });
         lines.push(String::new());
-        lines.extend(table(["KIND", "NAMESPACE", "NAME", "READY", "DETAIL"], rows));
+        lines.extend(table(
+            ["KIND", "NAMESPACE", "NAME", "READY", "DETAIL"],
+            self.objects.iter().map(Object::row),
+        ));
+        if let Some(namespace) = self.objects_in.as_ref().filter(|_| self.was_narrowed) {
+            let text =
+                format!("You may not list all namespaces, so this is {namespace}; choose another with -n");
+            lines.push(paint(CAUTION, &text));
+        }
         if !self.unreadable.is_empty() {
             lines.push(paint(
                 CAUTION,

@@ -138,6 +138,61 @@ fn what_is_defined_elsewhere_is_assumed_and_what_is_here_is_used() {
 }
 
 #[test]
+fn an_address_behind_a_subnet_router_needs_a_class_that_accepts_routes() {
+    const WARNING: [&str; 1] = ["warning Service a tailscale.com/tailnet-ip"];
+    let service = |annotations: &str| {
+        object("v1", "Service", annotations, "{type: ExternalName, externalName: x, ports: [{port: 80}]}")
+    };
+    let class = |accepts: bool| custom("ProxyClass", &format!("{{tailscale: {{acceptRoutes: {accepts}}}}}"));
+    for (address, is_routed) in [
+        ("10.1.2.3", true),
+        ("100.128.0.1", true),
+        ("fd7a:115c:a1e0:b1a:0:7:a01:203", true),
+        ("100.127.255.254", false),
+        ("fd7a:115c:a1e0::9", false),
+    ] {
+        let found = findings(service(&format!("tailscale.com/tailnet-ip: '{address}'")));
+        assert_eq!(found, if is_routed { &WARNING[..] } else { &[] }, "{address}");
+    }
+
+    let classed = service("tailscale.com/tailnet-ip: 10.1.2.3, tailscale.com/proxy-class: a");
+    let member = service("tailscale.com/tailnet-ip: 10.1.2.3, tailscale.com/proxy-group: a");
+    let on_classed_group = member.clone() + &custom("ProxyGroup", "{type: egress, proxyClass: a}");
+    for input in [classed, on_classed_group] {
+        assert!(findings(&input).is_empty(), "a class that is defined elsewhere may accept them");
+        assert!(findings(input.clone() + &class(true)).is_empty());
+        assert_eq!(findings(input + &class(false)), WARNING);
+    }
+    assert!(findings(&member).is_empty());
+    let on_plain_group = member + &custom("ProxyGroup", "{type: egress}");
+    assert_eq!(tailspan(&["check", "--strict"], &on_plain_group).status.code(), Some(1));
+    assert_eq!(
+        tailspan(&["check", "--strict", "--proxy-default-class", "b"], &on_plain_group).status.code(),
+        Some(0)
+    );
+}
+
+#[test]
+fn a_target_on_an_exposed_service_is_pointed_out() {
+    let both =
+        object("v1", "Service", "tailscale.com/expose: 'true', tailscale.com/tailnet-ip: 100.64.0.1", "{}");
+    assert_eq!(findings(both).len(), 1);
+}
+
+#[test]
+fn no_finding_repeats_a_huge_value() {
+    let huge = "x".repeat(250_000);
+    let routes: Vec<_> = (0..5000).map(|n| format!("10.{}.{}.1/24", n / 256, n % 256)).collect();
+    let input = [
+        object("v1", "Service", &format!("tailscale.com/expose: 'true', tailscale.com/tags: {huge}"), "{}"),
+        custom("Connector", &format!("{{subnetRouter: {{advertiseRoutes: [{}]}}}}", routes.join(", "))),
+        object("v1", &format!("'{huge} '"), "", "{}"),
+    ];
+    let output = tailspan(&["check"], input.concat());
+    assert!(output.status.code() == Some(1) && output.stdout.len() < 5000, "{} bytes", output.stdout.len());
+}
+
+#[test]
 fn warnings_fail_only_when_strict() {
     let input = object("v1", "Service", "tailscale.com/exposed: 'true'", "{}");
     assert_eq!(tailspan(&["check"], &input).status.code(), Some(0));

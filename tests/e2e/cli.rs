@@ -64,8 +64,10 @@ async fn explain_names_each_fault_of_group_egress_in_turn() -> Result<()> {
     blames(&sb, DB, "manifest", "no full MagicDNS name").await?;
     sb.kube.annotate("Service", "shop/db", "tailscale.com/tailnet-fqdn", Some("db.sandbox.ts.net")).await?;
     blames(&sb, DB, "ProxyGroup out", "does not exist").await?;
+    assert!(tailspan(&sb, "explain pg/out").await?.1.contains("no traffic flows for Service shop/db"));
     sb.kube.apply_json(&group("out", 0)).await?;
     blames(&sb, DB, "ProxyGroup out", "0 replicas").await?;
+    blames(&sb, "pg/out", "members", "no traffic flows for 1 member: Service shop/db").await?;
 
     sb.node.block_logins(true);
     sb.kube.apply_json(&group("out", 2)).await?;
@@ -73,13 +75,24 @@ async fn explain_names_each_fault_of_group_egress_in_turn() -> Result<()> {
     sb.node.block_logins(false);
     blames(&sb, DB, "endpoints", "db.sandbox.ts.net does not resolve").await?;
     sb.tailnet.add_peer("db", &["100.64.0.9"])?;
-    blames(&sb, DB, "DNS", "no DNSConfig").await?;
+    let text = is_ready(&sb, DB).await?;
+    assert!(text.contains("! DNS: there is no DNSConfig"), "{text}");
+    let row = tailspan(&sb, "status -n shop").await?.1.lines().last().unwrap_or_default().to_owned();
+    assert!(row.contains(" yes ") && row.contains("warning"), "{row}");
     sb.dns_config().await?;
     sb.wait_routed("shop/db").await?;
     let text = is_ready(&sb, DB).await?;
     assert!(text.contains("Owner  tailspan-egress, replica ") && !text.contains('\x1b'), "{text}");
     let trace = text.lines().find_map(|line| line.strip_prefix("Trace  ")).unwrap();
     eventually("the trace", async || sb.traces.trace(trace).spans.pop().context("no span has come")).await?;
+
+    sb.kube.apply_json(&service("shop/lan", "out", "10.1.2.3", &[80])).await?;
+    blames(&sb, "service/lan -n shop", "routes", "ProxyGroup out accepts no routes").await?;
+    sb.kube.wait_event("Service", "shop/lan", "acceptRoutes").await?;
+    custom(&sb, "ProxyClass", "routes", json!({"tailscale": {"acceptRoutes": true}})).await?;
+    sb.kube.patch("ProxyGroup", "out", json!({"spec": {"proxyClass": "routes"}})).await?;
+    is_ready(&sb, "service/lan -n shop").await?;
+    assert!(is_ready(&sb, "pg/out").await?.contains("2 members: Service shop/db, Service shop/lan"));
 
     custom(&sb, "DNSConfig", "second", json!({"nameserver": {}})).await?;
     blames(&sb, "dnsconfig/ts-dns", "manifest", "several DNSConfigs").await?;
@@ -192,6 +205,22 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
         text.contains("you may not list") && text.contains("secrets") && !text.contains("is down"),
         "{text}"
     );
+    let (_, text) = tailspan(&sb, &format!("status -n shop --kubeconfig {}", viewer.display())).await?;
+    assert!(text.matches("unknown").count() == 4 && !text.contains("down"), "{text}");
+    let (_, text) =
+        tailspan(&sb, &format!("explain svc/absent -n shop --kubeconfig {}", viewer.display())).await?;
+    assert!(text.contains("does not exist"), "{text}");
+
+    let routes: Vec<_> = (0..5000).map(|n| format!("10.{}.{}.1/24", n / 256, n % 256)).collect();
+    custom(&sb, "Connector", "huge", json!({"subnetRouter": {"advertiseRoutes": routes}})).await?;
+    expose(&sb, "huge", "tags", &"x".repeat(250_000)).await?;
+    for arguments in ["status", "status -o json", "explain connector/huge", "explain svc/huge"] {
+        let (code, text) = tailspan(&sb, arguments).await?;
+        assert!(
+            matches!(code, Some(0 | 1)) && text.contains("huge") && text.len() < 10_000,
+            "{arguments}: {text}"
+        );
+    }
     sb.finish().await
 }
 

@@ -1,10 +1,15 @@
 //! What the services would say of an object, in a cluster that has whatever the files do not define.
 
+use std::collections::BTreeSet;
+
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use tailspan_normalize::{Resource, normalize};
 use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Backend, Ingress, Kind, Kinded, Meta, Object, Problem, ServicePort};
+use tailspan_proto::{
+    Backend, BackendSlice, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass, ProxyOptions,
+    ServicePort,
+};
 use tailspan_reconcile::View;
 use tailspan_resources::names;
 
@@ -26,10 +31,9 @@ pub struct Judge {
 
 impl Judge {
     pub fn new<'a>(
-        ingress_class: Option<String>,
+        settings: &tailspan_provisioner::Args,
         objects: impl Iterator<Item = &'a Value>,
     ) -> anyhow::Result<Self> {
-        let settings = tailspan_provisioner::Args { ingress_class_name: ingress_class, ..Default::default() };
         let monitors = Meta { name: names::SERVICE_MONITOR_CRD.to_owned(), ..Meta::default() };
         let account = Meta {
             namespace: OWN_NAMESPACE.to_owned(),
@@ -38,13 +42,20 @@ impl Judge {
         };
         let installed =
             [Object::bare(Kind::ResourceDefinition, monitors), Object::bare(Kind::ServiceAccount, account)];
-        let referable = objects.filter_map(|object| messages(object).ok()).flatten();
-        let referable =
-            referable.filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup));
-        Ok(Self {
-            plans: Plans::new(OWN_NAMESPACE, &settings, tailspan_dns::Settings::default())?,
-            view: referable.chain(installed).collect(),
-        })
+        let all: Vec<_> = objects.filter_map(|object| messages(object).ok()).flatten().collect();
+        let referable = all
+            .iter()
+            .filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup | Kind::ProxyClass));
+        let endpoints = all.iter().filter_map(Backend::from_object).map(ready_endpoints);
+        let mut judge = Self {
+            plans: Plans::new(OWN_NAMESPACE, "", settings, tailspan_dns::Settings::default())?,
+            view: referable.cloned().chain(endpoints).chain(installed).collect(),
+        };
+        let default_class = settings.proxy_default_class.as_deref().map(str::trim);
+        let named = all.iter().filter_map(|message| parts(message)?.0?.proxy_class.as_deref());
+        let classes: BTreeSet<_> = named.chain(default_class).collect();
+        classes.into_iter().for_each(|name| judge.assume_class(name));
+        Ok(judge)
     }
 
     pub fn check(&mut self, object: &Value) -> Remarks {
@@ -55,7 +66,8 @@ impl Judge {
         let Some(mut message) = messages.into_iter().find(|message| message.kind() != Kind::Backend) else {
             return Vec::new();
         };
-        let errors = forget_class_and_list_errors(&mut message);
+        prepare(&mut message);
+        let errors = parts(&message).map_or(&[][..], |(_, errors)| errors);
         Ingress::from_object(&message).into_iter().for_each(|ingress| self.assume_backends(ingress));
 
         let key = message.key();
@@ -87,17 +99,47 @@ impl Judge {
                 continue;
             }
             let mut ports = known.map(|backend| backend.ports.clone()).unwrap_or_default();
-            ports.push(ServicePort { name: wanted.port_name.clone(), port: 80, ..ServicePort::default() });
+            let port = if wanted.port_name.is_empty() { wanted.port_number } else { 80 };
+            let port = ServicePort {
+                name: wanted.port_name.clone(),
+                protocol: "TCP".to_owned(),
+                port,
+                ..ServicePort::default()
+            };
+            if ports.contains(&port) {
+                continue;
+            }
+            ports.push(port);
             let meta = Some(Meta { namespace, name: wanted.service.clone(), ..Meta::default() });
-            let backend = Object::from(Backend {
-                meta,
-                cluster_ip: SOME_CLUSTER_IP.to_owned(),
-                ports,
-                ..Backend::default()
-            });
-            self.view.set(&backend.key(), Some(&backend));
+            let backend =
+                Backend { meta, cluster_ip: SOME_CLUSTER_IP.to_owned(), ports, ..Backend::default() };
+            for object in [ready_endpoints(&backend), backend.into()] {
+                self.view.set(&object.key(), Some(&object));
+            }
         }
     }
+
+    /// A class that is defined elsewhere gives no cause for a warning, and one that is invalid is reported itself.
+    fn assume_class(&mut self, name: &str) {
+        let key = ObjectKey::new(Kind::ProxyClass, "", name);
+        if !self.view.contains(&key)
+            || self.plans.verdict(&key, &self.view).message(Verdict::INVALID).is_some()
+        {
+            let class = ProxyClass {
+                meta: Some(Meta { name: name.to_owned(), ..Meta::default() }),
+                spec_json: json!({"tailscale": {"acceptRoutes": true}}).to_string(),
+                ..ProxyClass::default()
+            };
+            self.view.set(&key, Some(&class.into()));
+        }
+    }
+}
+
+/// No file can show whether a Service's Pods run.
+fn ready_endpoints(backend: &Backend) -> Object {
+    let Meta { namespace, name, .. } = backend.meta().clone();
+    let meta = Some(Meta { namespace, name: name.clone(), ..Meta::default() });
+    BackendSlice { meta, service: name, has_ready_endpoint: true }.into()
 }
 
 /// The object as the watcher would stream it once applied.
@@ -142,17 +184,30 @@ fn without_nulls(value: &Value) -> Value {
     }
 }
 
-/// A class may be defined elsewhere, and a plan would stop at its absence. One that is here is checked itself.
-fn forget_class_and_list_errors(message: &mut Object) -> Vec<Problem> {
-    let (options, errors) = match &mut message.value {
-        Some(Message::Service(service)) => (&mut service.options, &service.errors),
-        Some(Message::Ingress(ingress)) => (&mut ingress.options, &ingress.errors),
-        Some(Message::Connector(connector)) => (&mut connector.options, &connector.errors),
-        Some(Message::ProxyGroup(group)) => (&mut group.options, &group.errors),
-        _ => return Vec::new(),
+/// The options and the errors of anything that has proxies.
+fn parts(message: &Object) -> Option<(Option<&ProxyOptions>, &[Problem])> {
+    Some(match message.value.as_ref()? {
+        Message::Service(service) => (service.options.as_ref(), &service.errors),
+        Message::Ingress(ingress) => (ingress.options.as_ref(), &ingress.errors),
+        Message::Connector(connector) => (connector.options.as_ref(), &connector.errors),
+        Message::ProxyGroup(group) => (group.options.as_ref(), &group.errors),
+        _ => return None,
+    })
+}
+
+/// Takes the object past the points at which its plan would wait for the cluster.
+fn prepare(message: &mut Object) {
+    let meta = match &mut message.value {
+        Some(Message::Service(service)) => &mut service.meta,
+        Some(Message::Ingress(ingress)) => &mut ingress.meta,
+        Some(Message::Connector(connector)) => &mut connector.meta,
+        // Static endpoints would need the cluster's Nodes.
+        Some(Message::ProxyGroup(group)) => {
+            return group.options.iter_mut().for_each(|options| options.proxy_class = Some(String::new()));
+        }
+        _ => return,
     };
-    options.iter_mut().for_each(|options| options.proxy_class = None);
-    errors.clone()
+    meta.iter_mut().for_each(|meta| meta.finalizers.push(names::FINALIZER.to_owned()));
 }
 
 /// Events begin with the field where they are about one.

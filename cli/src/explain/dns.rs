@@ -96,7 +96,7 @@ impl Explainer<'_> {
                 "there is no DNSConfig, so Pods cannot resolve {name}; only the Service's own name works"
             );
             let fix = "apply a DNSConfig with spec.nameserver: {}, and forward the zone to its address";
-            return Some(Step::new("DNS", State::Failed, why, fix));
+            return Some(Step::new("DNS", State::Warning, why, fix));
         };
         let nameserver =
             Step::chain(format!("DNSConfig {}", config.name), settle(self.nameserver_steps(&config)));

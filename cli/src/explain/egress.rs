@@ -1,6 +1,6 @@
 //! The chain of a Service that reaches the tailnet through a ProxyGroup.
 
-use tailspan_proto::{Kind, Kinded, ManagedService, ObjectKey, Service, find_condition, is_true};
+use tailspan_proto::{Kind, Kinded, ManagedService, ObjectKey, ProxyGroup, Service, find_condition, is_true};
 use tailspan_resources::names;
 
 use super::Explainer;
@@ -8,14 +8,13 @@ use super::step::{State, Step};
 use crate::plans::Verdict;
 
 impl Explainer<'_> {
-    pub(super) fn egress_steps(&self, key: &ObjectKey) -> Vec<Step> {
+    pub(super) fn egress_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let Some(service) = self.view.get::<Service>(&key.namespace, &key.name) else { return Vec::new() };
-        let verdict = self.verdict(key);
         let mut steps = vec![
-            self.manifest(&verdict),
-            self.group(service, &verdict),
-            self.entry(service, &verdict),
-            self.endpoints(key, &verdict),
+            self.manifest(verdict),
+            self.group(service, verdict),
+            self.entry(service, verdict),
+            self.endpoints(key, verdict),
             self.external_name(service),
             self.status(key),
         ];
@@ -24,27 +23,13 @@ impl Explainer<'_> {
     }
 
     fn group(&self, service: &Service, verdict: &Verdict) -> Step {
-        let key = ObjectKey::new(Kind::ProxyGroup, "", &service.proxy_group);
-        let name = key.to_string();
-        let Some(group) = self.view.get::<tailspan_proto::ProxyGroup>("", &key.name) else {
-            return Step::new(
-                &name,
-                State::Failed,
-                format!("{name} does not exist"),
-                "create it, or name another",
-            );
-        };
-        if group.replicas == 0 {
-            return Step::new(
-                &name,
-                State::Failed,
-                format!("{name} has 0 replicas"),
-                "raise its spec.replicas",
-            );
+        if let Some(obstacle) = self.group_obstacle(&service.proxy_group) {
+            return obstacle;
         }
-        let chain = Step::chain(name, self.steps(&key));
+        let (group, chain) =
+            (self.view.get::<ProxyGroup>("", &service.proxy_group), self.group_chain(&service.proxy_group));
         // One proxy is enough, and a group that waits for egress is not the cause of egress being down.
-        let has_a_proxy = is_true(&group.conditions, names::GROUP_AVAILABLE)
+        let has_a_proxy = group.is_some_and(|group| is_true(&group.conditions, names::GROUP_AVAILABLE))
             && (is_true(&verdict.conditions, names::EGRESS_READY)
                 || chain.state == State::Waiting
                 || verdict.message(&["TargetUnresolved", "TargetUnroutable"]).is_some());
@@ -55,12 +40,17 @@ impl Explainer<'_> {
         const NAME: &str = "ports and config";
         let refused = find_condition(&service.conditions, names::EGRESS_READY)
             .filter(|c| c.reason == "ReadinessCheckFailed");
-        if let Some(message) = verdict.message(&["ProxyGroupFull"]).or(refused.map(|c| c.message.as_str())) {
+        if let Some(message) =
+            verdict.message(&["ProxyGroupFull", "UnsafeWithIptables"]).or(refused.map(|c| c.message.as_str()))
+        {
             return Step::failed(NAME, message, "remove that cause; egress keeps trying");
         }
         match verdict.condition(names::EGRESS_CONFIGURED) {
             Some(configured) if configured.status == "True" => Step::done(NAME, &configured.message),
-            pending => self.waiting(NAME, pending.map_or("", |c| &c.message), &ObjectKey::of(service)),
+            pending => match verdict.message(&["TargetUnresolved"]) {
+                Some(message) => Step::failed(NAME, message, ""),
+                None => self.waiting(NAME, pending.map_or("", |c| &c.message), &ObjectKey::of(service)),
+            },
         }
     }
 

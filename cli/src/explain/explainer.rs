@@ -1,16 +1,20 @@
 //! Picks an object's chain, and holds what all chains share.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use tailspan_dns::zones::Zones;
 use tailspan_normalize::Resource;
 use tailspan_ownership::{Replica, owner};
 use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
-    Condition, Ingress, Kind, LoadBalancer, Object, ObjectKey, Pod, Service, find_condition,
+    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Pod, Service, find_condition,
 };
 use tailspan_reconcile::{Ref, View};
 use tailspan_resources::names;
 
-use super::step::{State, Step, first_obstacle, settle};
+use super::limited::ACCESS;
+use super::step::{State, Step, first_obstacle, settle, warnings};
 use super::{Cause, Explanation, Owner};
 use crate::cluster::{Cluster, DNS, EGRESS, PROVISIONER};
 use crate::plans::{Plans, Verdict};
@@ -26,11 +30,14 @@ pub struct Explainer<'a> {
     unjudged: View,
     plans: Plans,
     pub(super) settings: tailspan_provisioner::Settings,
+    /// By the group's name.
+    pub(super) group_chains: RefCell<HashMap<String, Step>>,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(cluster: &'a Cluster) -> anyhow::Result<Self> {
         let provisioner = tailspan_provisioner::Args {
+            proxy_tags: cluster.setting(PROVISIONER, "PROXY_TAGS"),
             proxy_default_class: cluster.setting(PROVISIONER, "PROXY_DEFAULT_CLASS"),
             ingress_class_name: cluster.setting(PROVISIONER, "OPERATOR_INGRESS_CLASS_NAME"),
             default_load_balancer: cluster.setting(PROVISIONER, "OPERATOR_DEFAULT_LOAD_BALANCER"),
@@ -44,9 +51,9 @@ impl<'a> Explainer<'a> {
             let object = Object::from(Service { conditions: Vec::new(), ..service.clone() });
             unjudged.set(&object.key(), Some(&object));
         }
-        let plans = Plans::new(&cluster.namespace, &provisioner, dns)?;
+        let plans = Plans::new(&cluster.namespace, &cluster.id, &provisioner, dns)?;
         let settings = provisioner.resolve(&cluster.namespace, "", None)?;
-        Ok(Self { cluster, view: &cluster.view, unjudged, plans, settings })
+        Ok(Self { cluster, view: &cluster.view, unjudged, plans, settings, group_chains: RefCell::default() })
     }
 
     /// Whether the object asks anything of Tailspan.
@@ -57,13 +64,28 @@ impl<'a> Explainer<'a> {
                     && self.settings.default_load_balancer;
                 service.is_exposed() || service.target.is_some() || is_default
             }
-            Some(Message::Ingress(ingress)) => ingress.class_name == self.settings.ingress_class,
+            Some(Message::Ingress(ingress)) => {
+                // The class is a setting of the provisioner's Deployment. Without that, our finalizer tells.
+                let is_marked = [names::FINALIZER, names::GROUP_INGRESS_FINALIZER]
+                    .iter()
+                    .any(|finalizer| ingress.meta().has_finalizer(finalizer));
+                ingress.class_name == self.settings.ingress_class
+                    || (is_marked && !self.cluster.may_list("deployments"))
+            }
             message => message.is_some(),
         }
     }
 
     pub fn explain(&self, key: &ObjectKey) -> Explanation {
-        let steps = self.steps(key);
+        let (mut steps, members) = (self.steps(key), self.members(key));
+        // An API server proxy has none.
+        let may_have_members =
+            matches!(self.message(key), Some(Message::ProxyGroup(it)) if it.api_hostname.is_empty());
+        if let Some(members) = members.as_ref().filter(|_| may_have_members) {
+            steps.insert(steps.len().saturating_sub(1), self.members_step(&key.name, members));
+        }
+        let warnings = warnings(&steps).into_iter().filter(|step| step.name != ACCESS);
+        let warnings = warnings.map(|step| step.detail.clone()).collect();
         let cause = first_obstacle(&steps);
         let cause = cause.map(|step| Cause {
             step: step.name.clone(),
@@ -78,12 +100,14 @@ impl<'a> Explainer<'a> {
             ready: cause.is_none(),
             steps,
             cause,
+            warnings,
+            members,
             owner: Owner {
                 service: Plans::worker(key, self.view),
                 shard: self.plans.shard(key, self.view).name,
                 replica: replica.map(|replica| replica.identity.clone()),
                 track: replica.map(|replica| replica.track.as_str()),
-                known: !self.cluster.unreadable.contains(&"leases"),
+                known: self.cluster.may_list("leases"),
             },
             trace_id: self.cluster.traces.last(key),
         }
@@ -103,15 +127,19 @@ impl<'a> Explainer<'a> {
         if self.cluster.unreadable.iter().any(|resource| !DISPENSABLE.contains(resource)) {
             return self.steps_from_status(key);
         }
-        settle(match (Plans::worker(key, self.view), key.kind) {
-            (EGRESS, _) => self.egress_steps(key),
-            (DNS, _) => self.config_steps(key),
-            (_, Kind::ProxyClass) => vec![self.manifest(&self.verdict(key)), self.status(key)],
+        let verdict = self.verdict(key);
+        let mut steps = match (Plans::worker(key, self.view), key.kind) {
+            (EGRESS, _) => self.egress_steps(key, &verdict),
+            (DNS, _) => return settle(self.config_steps(key)),
+            (_, Kind::ProxyClass) => vec![self.manifest(&verdict), self.status(key)],
             _ => match self.serving_group(key) {
-                Some(group) => self.member_steps(key, group),
-                None => self.proxy_steps(key),
+                Some(group) => self.member_steps(key, group, &verdict),
+                None => self.proxy_steps(key, &verdict),
             },
-        })
+        };
+        let after_manifest = steps.len().min(1);
+        steps.splice(after_manifest..after_manifest, self.findings(key, &verdict));
+        settle(steps)
     }
 
     fn unmanaged(&self, key: &ObjectKey) -> Step {
@@ -139,19 +167,6 @@ impl<'a> Explainer<'a> {
         )
     }
 
-    /// For a user who may not see what the plans need.
-    fn steps_from_status(&self, key: &ObjectKey) -> Vec<Step> {
-        let unreadable = format!(
-            "you may not list {}, so only the object's status is shown",
-            self.cluster.unreadable.join(", ")
-        );
-        let failing = self.conditions(key).iter().filter(|condition| condition.status != "True");
-        let failing = failing
-            .map(|condition| Step::failed(&condition.r#type, &condition.message, "see the object's Events"));
-        let access = Step::new("access", State::Warning, unreadable, "");
-        settle([access].into_iter().chain(failing).chain([self.status(key)]).collect())
-    }
-
     pub(super) fn verdict(&self, key: &ObjectKey) -> Verdict {
         self.plans.verdict(key, &self.unjudged)
     }
@@ -171,7 +186,7 @@ impl<'a> Explainer<'a> {
             let why = "the Tailscale operator is running, and Tailspan writes nothing beside it";
             return Step::new(name, State::Failed, why, "scale the operator's Deployment to 0");
         }
-        if self.owner(key).is_none() && !self.cluster.unreadable.contains(&"leases") {
+        if self.owner(key).is_none() && self.cluster.may_list("leases") {
             let why = format!("{worker} is down: no running replica owns this object");
             let fix = format!(
                 "start it, and check that it reaches tailspan-watcher: kubectl -n {namespace} get deployments"
@@ -184,24 +199,6 @@ impl<'a> Explainer<'a> {
             why,
             format!("wait a moment, then read: kubectl -n {namespace} logs deployment/{worker}"),
         )
-    }
-
-    pub(super) fn manifest(&self, verdict: &Verdict) -> Step {
-        let remarks =
-            ["CheckAnnotation", "InvalidIngressBackend", "UnsupportedPathTypeExact", "CustomTSEnvVar"];
-        let remarks = verdict.events.iter().filter(|event| remarks.contains(&event.reason.as_str()));
-        // With no backend left, the reason for skipping one is the cause.
-        let skipped = verdict.message(&["NoValidBackends"]).and(verdict.message(&["InvalidIngressBackend"]));
-        match skipped.or(verdict.message(Verdict::INVALID)) {
-            Some(message) => {
-                Step::failed("manifest", message, "correct the manifest, or create what it names")
-            }
-            None => {
-                let steps =
-                    remarks.map(|event| Step::new("note", State::Warning, &event.message, "")).collect();
-                Step { steps, ..Step::done("manifest", "valid") }
-            }
-        }
     }
 
     /// What scripts wait for: the object's own word that it is ready, about its present spec.
@@ -237,7 +234,7 @@ impl<'a> Explainer<'a> {
         find_condition(self.conditions(key), kind)
     }
 
-    fn conditions(&self, key: &ObjectKey) -> &'a [Condition] {
+    pub(super) fn conditions(&self, key: &ObjectKey) -> &'a [Condition] {
         match self.message(key) {
             Some(Message::Service(service)) => &service.conditions,
             Some(Message::Connector(connector)) => &connector.conditions,

@@ -6,22 +6,29 @@ use tailspan_reconcile::Term;
 use tailspan_resources::names;
 
 use super::Explainer;
+use super::limited::said;
 use super::step::{State, Step};
+use crate::output::listed;
 use crate::plans::Verdict;
 
 /// The reasons under which the provisioner reports a write or a tailnet call that failed.
 const FAULTS: [&str; 3] = ["ProxyFailed", "ConnectorCreationFailed", "ProxyGroupCreationFailed"];
 
 impl<'a> Explainer<'a> {
-    pub(super) fn proxy_steps(&self, key: &ObjectKey) -> Vec<Step> {
-        let verdict = self.verdict(key);
-        let mut steps = vec![self.manifest(&verdict)];
+    pub(super) fn proxy_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
+        let mut steps = vec![self.manifest(verdict)];
         steps.extend(self.class(key));
-        steps.extend([self.stateful_set(key, &verdict), self.pods(key, &verdict), self.login(key, &verdict)]);
+        steps.extend(match (verdict.message(&["DeviceMissing"]), verdict.message(&["DeviceLost"])) {
+            (Some(message), _) => Some(Step::failed("device", message, "")),
+            (_, Some(message)) => Some(self.waiting("device", message, key)),
+            _ => self.lost_device(key),
+        });
+        steps.extend([self.stateful_set(key, verdict), self.pods(key, verdict), self.login(key, verdict)]);
+        steps.extend(self.unready_pods(key));
         if let Some(Message::ProxyGroup(group)) = self.message(key)
             && !group.api_hostname.is_empty()
         {
-            steps.extend(self.service_steps(key, &key.name, &verdict));
+            steps.extend(self.service_steps(key, &key.name, verdict));
             let status: serde_json::Value = serde_json::from_str(&group.status_json).unwrap_or_default();
             steps.extend(status["url"].as_str().map(|url| Step::done("URL", url)));
         } else {
@@ -103,6 +110,26 @@ impl<'a> Explainer<'a> {
         }
     }
 
+    /// It comes first, since the new auth key, the restart and the login all follow from it.
+    pub(super) fn lost_device(&self, key: &ObjectKey) -> Option<Step> {
+        let lost = self.children::<Pod>(key).filter(|pod| pod.device_lost);
+        let lost: Vec<_> = lost.map(|pod| pod.meta().name.clone()).collect();
+        let why = format!("the device of Pod {} was deleted from the tailnet or has expired", listed(&lost));
+        (!lost.is_empty()).then(|| self.waiting("device", &why, key))
+    }
+
+    /// Pods that have logged in and carry no traffic all the same, as on a node that has died.
+    fn unready_pods(&self, key: &ObjectKey) -> Option<Step> {
+        let unready = self.children::<Pod>(key).filter(|pod| !pod.can_serve() && !pod.device_lost);
+        let unready: Vec<_> = unready.map(|pod| pod.meta().name.clone()).collect();
+        let fix = format!(
+            "if it lasts, check its node: kubectl -n {} describe pod {}",
+            self.cluster.namespace,
+            unready.first()?
+        );
+        Some(Step::new("readiness", State::Waiting, format!("Pod {} is not ready", listed(&unready)), fix))
+    }
+
     fn login(&self, key: &ObjectKey, verdict: &Verdict) -> Step {
         let namespace = &self.cluster.namespace;
         let states = self.children::<ProxySecret>(key).filter(|state| !state.device_fqdn.is_empty());
@@ -145,13 +172,9 @@ impl<'a> Explainer<'a> {
             let failed = self.ready_condition(key).filter(|ready| FAULTS.contains(&ready.reason.as_str()));
             return failed.map(|ready| ready.message.clone());
         }
-        let uid = &self.view.object(key)?.meta().uid;
-        let faults = self.cluster.events.iter().filter(|event| {
-            event.involved_object.uid.as_ref() == Some(uid)
-                && event.reason.as_deref().is_some_and(|r| FAULTS.contains(&r))
-        });
-        let message = faults.max_by_key(|event| event.last_timestamp.clone())?.message.as_deref()?;
-        Some(message.rsplit_once(" (trace ").map_or(message, |(text, _)| text).to_owned())
+        let faults =
+            self.events(key).filter(|event| event.reason.as_deref().is_some_and(|it| FAULTS.contains(&it)));
+        Some(said(faults.max_by_key(|event| event.last_timestamp.clone())?).to_owned())
     }
 
     fn replicas(&self, key: &ObjectKey) -> usize {

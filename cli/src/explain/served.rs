@@ -1,9 +1,10 @@
 //! The chain of what a group serves as a Tailscale Service: an Ingress, a Service or the API server.
 
 use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Claim, ClaimPhase, Claimant, IngressReport, Kind, Kinded, ObjectKey};
+use tailspan_proto::{Claim, ClaimPhase, Claimant, IngressReport, Kind, Kinded, ObjectKey, Pod};
 
 use super::Explainer;
+use super::limited::said;
 use super::step::Step;
 use crate::plans::Verdict;
 
@@ -22,22 +23,18 @@ impl<'a> Explainer<'a> {
         Some(group.as_str()).filter(|group| !group.is_empty())
     }
 
-    pub(super) fn member_steps(&self, key: &ObjectKey, group: &str) -> Vec<Step> {
-        let (verdict, group_key) = (self.verdict(key), ObjectKey::new(Kind::ProxyGroup, "", group));
-        let name = format!("ProxyGroup {group}");
-        let mut steps = vec![self.manifest(&verdict)];
-        steps.push(match verdict.message(&["ProxyGroupNotFound"]) {
-            Some(message) => Step::failed(name, message, ""),
+    pub(super) fn member_steps(&self, key: &ObjectKey, group: &str, verdict: &Verdict) -> Vec<Step> {
+        let mut steps = vec![self.manifest(verdict)];
+        steps.push(self.group_obstacle(group).unwrap_or_else(|| {
+            let mut reports = self.children::<IngressReport>(&ObjectKey::new(Kind::ProxyGroup, "", group));
             // One proxy is enough to carry the traffic.
-            None if self
-                .children::<IngressReport>(&group_key)
-                .any(|report| !report.tailnet_domain.is_empty()) =>
-            {
-                Step::chain(name, self.steps(&group_key)).tolerated()
-            }
-            None => Step::chain(name, self.steps(&group_key)),
-        });
-        steps.extend(self.service_steps(key, group, &verdict));
+            let has_a_proxy = reports.any(|report| {
+                let pod = self.view.get::<Pod>(&self.cluster.namespace, &report.meta().name);
+                !report.tailnet_domain.is_empty() && pod.is_some_and(Pod::can_serve)
+            });
+            if has_a_proxy { self.group_chain(group).tolerated() } else { self.group_chain(group) }
+        }));
+        steps.extend(self.service_steps(key, group, verdict));
         steps.push(self.status(key));
         steps
     }
@@ -62,7 +59,7 @@ impl<'a> Explainer<'a> {
         let found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
         let mut steps = vec![Step::done(NAME, found_at)];
         for (name, reasons, fix) in [
-            ("certificate", &["HTTPSNotEnabled", "CertificatePending"][..], ""),
+            ("certificate", &["HTTPSNotEnabled", "CertificatePending", "CertificateExpired"][..], ""),
             ("IP family", &["NoCommonFamily"], "give the Service a family that the Pods have"),
             ("backends", &["IngressSvcNoBackendsConfigured"], "check the Service's selector and its Pods"),
         ] {
@@ -82,12 +79,7 @@ impl<'a> Explainer<'a> {
 
     /// Only the provisioner hears the tailnet's refusals, and it leaves them in an Event.
     fn refusal(&self, key: &ObjectKey) -> Option<String> {
-        let uid = &self.view.object(key)?.meta().uid;
-        let events =
-            self.cluster.events.iter().filter(|event| event.involved_object.uid.as_ref() == Some(uid));
-        let about_services = events
-            .filter(|event| event.message.as_ref().is_some_and(|text| text.contains("Tailscale Service")));
-        let message = about_services.max_by_key(|event| event.last_timestamp.clone())?.message.as_deref()?;
-        Some(message.rsplit_once(" (trace ").map_or(message, |(text, _)| text).to_owned())
+        let about_services = self.events(key).filter(|event| said(event).contains("Tailscale Service"));
+        Some(said(about_services.max_by_key(|event| event.last_timestamp.clone())?).to_owned())
     }
 }

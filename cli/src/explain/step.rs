@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::output::{BAD, CAUTION, FAINT, GOOD, paint, printable};
+use crate::output::{BAD, CAUTION, FAINT, GOOD, bounded, paint, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,7 +36,8 @@ impl Step {
         detail: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
-        Self { name: name.into(), state, detail: detail.into(), fix: fix.into(), steps: Vec::new() }
+        let [name, detail, fix] = [name.into(), detail.into(), fix.into()].map(|text| bounded(&text));
+        Self { name, state, detail, fix, steps: Vec::new() }
     }
 
     pub fn done(name: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -80,6 +81,12 @@ pub fn settle(mut steps: Vec<Step>) -> Vec<Step> {
 pub fn first_obstacle(steps: &[Step]) -> Option<&Step> {
     let step = steps.iter().find(|step| step.blocks())?;
     first_obstacle(&step.steps).or(Some(step))
+}
+
+/// What is amiss without stopping traffic, at any depth.
+pub fn warnings(steps: &[Step]) -> Vec<&Step> {
+    let is_one = |step: &&Step| step.state == State::Warning && !step.detail.is_empty();
+    steps.iter().flat_map(|step| Some(step).filter(is_one).into_iter().chain(warnings(&step.steps))).collect()
 }
 
 pub fn tree(steps: &[Step], indent: &str) -> Vec<String> {

@@ -12,6 +12,11 @@ const EXIT_NODE: [IpNet; 2] = [
 /// A 4via6 route is this prefix, 32 bits of site ID, and an IPv4 route.
 const VIA: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0xfd7a, 0x115c, 0xa1e0, 0xb1a, 0, 0, 0, 0), 64);
 
+/// A Connector may have thousands of routes, and a condition's message has room for few.
+const MAX_PROBLEMS: usize = 5;
+/// No route is longer.
+const QUOTED_CHARS: usize = 49;
+
 /// Without repeats, widest first. A route that would end the proxy is a problem.
 pub fn advertised(connector: &Connector) -> Result<Vec<String>, Vec<Problem>> {
     let (field, written) = if connector.app_connector {
@@ -27,6 +32,10 @@ pub fn advertised(connector: &Connector) -> Result<Vec<String>, Vec<Problem>> {
             Err(message) => problems.push(Problem::new(field, message)),
         }
     }
+    if problems.len() > MAX_PROBLEMS {
+        let more = problems.split_off(MAX_PROBLEMS - 1).len();
+        problems.push(Problem::new(field, format!("{more} more routes are invalid; correct them too")));
+    }
     routes.sort_by_key(|route| (route.prefix_len(), route.addr()));
     routes.dedup();
     if routes.iter().filter(|route| route.prefix_len() == 0).count() == 1 {
@@ -36,7 +45,10 @@ pub fn advertised(connector: &Connector) -> Result<Vec<String>, Vec<Problem>> {
 }
 
 fn parse(text: &str) -> Result<IpNet, String> {
-    let route: IpNet = text.parse().map_err(|_| format!("{text:?} is not a route such as 10.40.0.0/16"))?;
+    let route: IpNet = text.parse().map_err(|_| {
+        let shown: String = text.chars().take(QUOTED_CHARS).collect();
+        format!("{shown:?} is not a route such as 10.40.0.0/16")
+    })?;
     match route {
         _ if route != route.trunc() => Err(format!("{route} has host bits set; write {}", route.trunc())),
         IpNet::V6(via)
@@ -67,6 +79,13 @@ mod tests {
     #[test]
     fn host_bits_are_refused_with_the_masked_route() {
         assert!(routes(&["10.40.0.7/16"], false).unwrap_err().contains("write 10.40.0.0/16"));
+    }
+
+    #[test]
+    fn thousands_of_bad_routes_make_a_short_message() {
+        let long = "x".repeat(1000);
+        let message = routes(&vec![long.as_str(); 5000], false).unwrap_err();
+        assert!(message.len() < 1000 && message.contains("4996 more"), "{message}");
     }
 
     #[test]

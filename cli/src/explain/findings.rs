@@ -1,0 +1,97 @@
+//! Turns the Warning Events of a plan into steps, so that a chain shows all that the services have to say.
+
+use std::collections::BTreeSet;
+
+use tailspan_proto::{BackendSlice, Ingress, Kind, ObjectKey};
+use tailspan_reconcile::{Event, Term};
+
+use super::Explainer;
+use super::step::{State, Step};
+use crate::plans::Verdict;
+
+/// The reasons of Events about how the object is written.
+const REMARKS: [&str; 5] = [
+    "CheckAnnotation",
+    "CheckProxyClass",
+    "InvalidIngressBackend",
+    "UnsupportedPathTypeExact",
+    "CustomTSEnvVar",
+];
+
+/// The reasons that a step of some chain reports in its own place.
+const HAVE_A_STEP: &[&str] = &[
+    "CertificateExpired",
+    "CertificatePending",
+    "DeviceLost",
+    "DeviceMissing",
+    "HTTPSNotEnabled",
+    "HostnameTaken",
+    "IngressSvcNoBackendsConfigured",
+    "NoCommonFamily",
+    "NotServedYet",
+    "PodRefused",
+    "ProxyClassNotReady",
+    "ProxyGroupFull",
+    "ProxyGroupNotFound",
+    "ProxyGroupNotReady",
+    "ProxyGroupScaledToZero",
+    "ProxyNotLoggedIn",
+    "ProxyNotRunning",
+    "SecretLost",
+    "TargetUnresolved",
+    "TargetUnroutable",
+    "UnsafeWithIptables",
+];
+
+impl Explainer<'_> {
+    pub(super) fn manifest(&self, verdict: &Verdict) -> Step {
+        // With no backend left, the reason for skipping one is the cause.
+        let skipped = verdict.message(&["NoValidBackends"]).and(verdict.message(&["InvalidIngressBackend"]));
+        let Some(message) = skipped.or(verdict.message(Verdict::INVALID)) else {
+            let remarks = verdict.events.iter().filter(|event| REMARKS.contains(&event.reason.as_str()));
+            let steps = remarks.map(|event| Step::new("note", State::Warning, &event.message, "")).collect();
+            return Step { steps, ..Step::done("manifest", "valid") };
+        };
+        Step::failed("manifest", message, "correct the manifest, or create what it names")
+    }
+
+    /// The warnings that neither the manifest's step nor any other one reports.
+    pub(super) fn findings(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
+        let is_reported = |event: &Event| {
+            [&REMARKS[..], HAVE_A_STEP, Verdict::INVALID]
+                .iter()
+                .any(|all| all.contains(&event.reason.as_str()))
+        };
+        let step = |event: &Event| match event.reason.as_str() {
+            "RoutesNotAccepted" => Step::failed("routes", &event.message, ""),
+            "BackendPortMissing" => {
+                let step = Step::failed("backends", &event.message, "name a port that the Service has");
+                if self.backends(key).len() > 1 { step.tolerated() } else { step }
+            }
+            "BackendHasNoEndpoints" => {
+                let step =
+                    Step::failed("backends", &event.message, "check the Service's selector and its Pods");
+                if self.has_a_ready_backend(key) { step.tolerated() } else { step }
+            }
+            reason => Step::new(reason, State::Warning, &event.message, ""),
+        };
+        verdict.events.iter().filter(|event| event.warning && !is_reported(event)).map(step).collect()
+    }
+
+    /// An Ingress's, each once.
+    fn backends(&self, key: &ObjectKey) -> BTreeSet<(&str, &str, u32)> {
+        let ingress =
+            self.view.get::<Ingress>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Ingress);
+        let paths = ingress.iter().flat_map(|ingress| &ingress.rules).flat_map(|rule| &rule.paths);
+        let default = ingress.and_then(|ingress| ingress.default_backend.as_ref());
+        let all = paths.filter_map(|path| path.backend.as_ref()).chain(default);
+        all.map(|it| (it.service.as_str(), it.port_name.as_str(), it.port_number)).collect()
+    }
+
+    fn has_a_ready_backend(&self, key: &ObjectKey) -> bool {
+        self.backends(key).into_iter().any(|(service, ..)| {
+            let term = Term::Backend(key.namespace.clone(), service.to_owned());
+            self.view.by::<BackendSlice>(term).any(|slice| slice.has_ready_endpoint)
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! A ProxyGroup as its members see it, and the members as the group sees them.
+
+use tailspan_proto::{Claimant, Ingress, Kind, Kinded, ObjectKey, ProxyGroup, Service};
+
+use super::Explainer;
+use super::step::{State, Step};
+use crate::output::{count, listed};
+
+impl Explainer<'_> {
+    /// The Services and Ingresses that ask for a group, whether or not it exists. `None` for another kind.
+    pub(super) fn members(&self, key: &ObjectKey) -> Option<Vec<String>> {
+        let group = (key.kind == Kind::ProxyGroup).then_some(key.name.as_str())?;
+        let services = self.view.all::<Service>().filter(|service| {
+            service.proxy_group == group && (service.claimant() == Claimant::Egress || service.is_exposed())
+        });
+        let ingresses = self.view.all::<Ingress>().filter(|ingress| ingress.proxy_group == group);
+        let mut members: Vec<_> = services.map(ObjectKey::of).chain(ingresses.map(ObjectKey::of)).collect();
+        members.retain(|member| self.manages(member));
+        members.sort();
+        Some(members.iter().map(ToString::to_string).collect())
+    }
+
+    pub(super) fn members_step(&self, name: &str, members: &[String]) -> Step {
+        const NAME: &str = "members";
+        let place = self.cluster.only.as_ref().map_or_else(String::new, |it| format!(" in namespace {it}"));
+        if members.is_empty() {
+            return Step::done(NAME, format!("none{place}"));
+        }
+        let all = format!("{}{place}: {}", count(members.len(), "member"), listed(members));
+        match self.group_obstacle(name) {
+            Some(obstacle) => {
+                let why = format!("{}, so no traffic flows for {all}", obstacle.detail);
+                Step::new(NAME, State::Failed, why, obstacle.fix)
+            }
+            None => Step::done(NAME, all),
+        }
+    }
+
+    /// Why no amount of waiting will get a member served.
+    pub(super) fn group_obstacle(&self, name: &str) -> Option<Step> {
+        let (why, fix) = match self.view.get::<ProxyGroup>("", name) {
+            None => ("does not exist", "create it, or name another"),
+            Some(group) if group.meta().deleting => {
+                ("is being deleted", "create it again once it is gone, or name another")
+            }
+            Some(group) if group.replicas == 0 => ("has 0 replicas", "raise its spec.replicas"),
+            Some(_) => return None,
+        };
+        Some(Step::new(format!("ProxyGroup {name}"), State::Failed, format!("ProxyGroup {name} {why}"), fix))
+    }
+
+    /// The group's own chain. It is worked out once, as a group may have thousands of members.
+    pub(super) fn group_chain(&self, name: &str) -> Step {
+        let known = self.group_chains.borrow().get(name).cloned();
+        known.unwrap_or_else(|| {
+            let key = ObjectKey::new(Kind::ProxyGroup, "", name);
+            let chain = Step::chain(key.to_string(), self.steps(&key));
+            self.group_chains.borrow_mut().insert(name.to_owned(), chain.clone());
+            chain
+        })
+    }
+}
