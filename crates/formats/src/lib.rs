@@ -5,4 +5,5 @@ pub mod egress;
 pub mod ingress;
 pub mod records;
 pub mod serve;
+pub mod tailnet_status;
 pub mod tailscaled;

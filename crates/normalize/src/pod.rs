@@ -42,7 +42,7 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
         restarts: containers(&status)
             .fold(0, |sum, container| sum.saturating_add(count(container.restart_count))),
         runs_tailscale_operator: is_operator && !ended,
-        uses_iptables: uses("iptables"),
+        uses_iptables: uses("iptables") || variable(object, "TS_DEBUG_FIREWALL_MODE").is_none(),
         uses_nftables: uses("nftables"),
         waits_for_gates: status.conditions.iter().flatten().any(|c| {
             c.type_ == "Ready" && c.status == "False" && c.reason.as_deref() == Some(ONLY_GATES_ARE_CLOSED)

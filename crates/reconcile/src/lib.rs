@@ -34,6 +34,7 @@ mod writer;
 
 use std::fmt::{self, Display};
 
+pub use backoff::doubled;
 pub use conditions::{condition, condition_json};
 pub use failure::{Failure, Fault};
 pub use plan::Plan;

@@ -75,6 +75,10 @@ impl<C: Controller> Simulation<C> {
         self.objects.clone().into_iter().try_for_each(|(place, object)| self.publish(&place, Some(&object)))
     }
 
+    pub fn controller(&self) -> &C {
+        &self.planner.controller
+    }
+
     pub fn view(&self) -> &View {
         self.mirror.view()
     }

@@ -26,7 +26,7 @@ impl Ref {
         Self::new(key, &Meta::default())
     }
 
-    pub(crate) fn new(key: ObjectKey, meta: &Meta) -> Self {
+    pub fn new(key: ObjectKey, meta: &Meta) -> Self {
         Self {
             key,
             uid: meta.uid.clone(),

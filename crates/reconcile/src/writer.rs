@@ -147,9 +147,12 @@ impl Writer {
             (matches!(write, Write::Create { .. }), matches!(write, Write::Delete { .. }));
         let (method, part, body) = self.body(write);
         let wanted = creates.then(|| body["metadata"].clone());
+        // The API server allocates a Service's address before it checks the name, and would refuse that first.
+        let pins_address = creates && body["spec"]["clusterIP"].as_str().is_some_and(|ip| ip != "None");
         let reply = match creates && !target.uid.is_empty() {
             // The plan saw what has the name.
             true => Reply::Conflict,
+            false if pins_address && self.read(&target).await?.is_some() => Reply::Conflict,
             false => self.request(method, &target, part, body).await?,
         };
         let object = match reply {

@@ -52,10 +52,7 @@ impl Call<'_> {
     /// A device's ID comes from a Secret that its proxy can write, so it must not be able to steer the call.
     pub(crate) fn path(&self) -> Result<String, Error> {
         let Some(id) = self.id else { return Ok(self.route.to_owned()) };
-        if id.is_empty()
-            || id.len() > 128
-            || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
+        if !is_valid_id(id) {
             return Err(Error::new(
                 ErrorKind::Refused,
                 "the recorded ID is not one that a tailnet gives out",
@@ -63,6 +60,11 @@ impl Call<'_> {
         }
         Ok(self.route.replace("{id}", id))
     }
+}
+
+/// Whether a tailnet could have given out this ID.
+pub fn is_valid_id(id: &str) -> bool {
+    (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 pub(crate) struct Reply {

@@ -24,6 +24,7 @@ use jiff::Timestamp;
 use tailspan_telemetry::Metrics;
 
 pub use crate::args::Args;
+pub use crate::call::is_valid_id;
 pub use crate::error::{Error, ErrorKind};
 use crate::http::Http;
 use crate::observe::Observer;

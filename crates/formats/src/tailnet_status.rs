@@ -1,0 +1,40 @@
+//! The ConfigMap in which the provisioner keeps what its last check of the tailnet found.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// [`ACCEPTED`], or why the tailnet could not be read, such as `BadCredential`.
+pub const REASON: &str = "reason";
+pub const MESSAGE: &str = "message";
+/// JSON of [`LostDevices`].
+pub const LOST_DEVICES: &str = "lost-devices";
+
+pub const ACCEPTED: &str = "Accepted";
+
+/// By the name of the proxy's Pod.
+pub type LostDevices = BTreeMap<String, LostDevice>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LostDevice {
+    pub id: String,
+    pub machine_key: String,
+    /// The Pod that ran as this device when it was found lost.
+    pub pod_uid: String,
+    pub state: Loss,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Loss {
+    Deleted,
+    Expired,
+    /// Like most others, so the credential may be for another tailnet. Nothing is done about it.
+    Missing,
+}
+
+/// What does not parse counts as nothing lost, until the next check writes it again.
+pub fn lost_devices(data: &BTreeMap<String, String>) -> LostDevices {
+    data.get(LOST_DEVICES).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
