@@ -1,8 +1,10 @@
 //! Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
 //!
 //! Each kind of parent has a module that describes the proxy it wants and writes the parent's status. `proxy`
-//! builds and removes any of them, and `device` is the only part that touches a key or the tailnet.
+//! builds and removes any of them, and `device` is the only part that touches a key or changes a device.
+//! `check` reads the tailnet periodically, and `upkeep` acts on that for each proxy.
 
+mod check;
 mod class;
 mod connector;
 mod device;
@@ -15,34 +17,55 @@ mod service;
 mod settings;
 mod status;
 mod subnet;
+mod upkeep;
 
-pub use device::Effect;
+use std::sync::{Arc, Mutex};
+
+pub use device::{Call as DeviceCall, Effect};
 pub use ha::{Action as ServiceAction, Request as ServiceRequest};
 use k8s_openapi::api::core::v1::Namespace;
 pub use settings::{Args, Settings};
 use tailspan_proto::{
-    Claimant, Connector, Ingress, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
-    object::Value,
+    Claimant, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, object::Value,
 };
 use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
 use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
+use tokio::sync::Notify;
 
 type Plan = tailspan_reconcile::Plan<Effect>;
 
 pub struct Provisioner {
     settings: Settings,
     tailnet: Option<Tailnet>,
+    new_credentials: Arc<Notify>,
+    targets: Mutex<check::Targets>,
 }
 
 impl Provisioner {
+    /// Must be called inside the runtime, as it starts to watch the credentials.
     pub fn new(settings: Settings, tailnet: Tailnet) -> Self {
-        Self { settings, tailnet: Some(tailnet) }
+        let provisioner = Self { tailnet: Some(tailnet.clone()), ..Self::offline(settings) };
+        let new_credentials = provisioner.new_credentials.clone();
+        tokio::spawn(async move {
+            loop {
+                // Bad credentials are logged now and not at the first key. They stop nothing, as they may arrive late.
+                let _ = tokio::join!(tailnet.check(), async {
+                    tailnet.credentials_changed().await;
+                    new_credentials.notify_one();
+                });
+            }
+        });
+        provisioner
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// One that plans, and cannot act on the tailnet.
     pub fn offline(settings: Settings) -> Self {
-        Self { settings, tailnet: None }
+        Self { settings, tailnet: None, new_credentials: Arc::default(), targets: Mutex::default() }
     }
 }
 
@@ -60,6 +83,7 @@ impl Controller for Provisioner {
         Kind::EndpointSlice,
         Kind::Pod,
         Kind::ProxySecret,
+        Kind::EgressReport,
         Kind::ConfigMap,
         Kind::StatefulSet,
         Kind::ServiceAccount,
@@ -94,6 +118,17 @@ impl Controller for Provisioner {
 
     fn prune(object: &mut Object) {
         object.clear_egress_details();
+        if let Some(Value::EgressReport(report)) = &mut object.value {
+            check::keep_named_entries(report);
+        }
+    }
+
+    fn permanent_keys(&self, namespace: &str) -> Vec<ObjectKey> {
+        vec![check::key(namespace)]
+    }
+
+    async fn outside_change(&self) {
+        self.new_credentials.notified().await;
     }
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
@@ -115,7 +150,10 @@ impl Controller for Provisioner {
             ) => {
                 vec![object.key()]
             }
-            Some(Value::EndpointSlice(_)) => Vec::new(),
+            Some(Value::StatefulSet(set)) => {
+                set.meta().parent.iter().flat_map(|parent| [parent.key(), object.key()]).collect()
+            }
+            Some(Value::EndpointSlice(_) | Value::EgressReport(_)) => Vec::new(),
             Some(Value::ManagedService(service)) if !proxy::is_provisioned(service) => Vec::new(),
             _ => object
                 .meta()
@@ -128,25 +166,32 @@ impl Controller for Provisioner {
     }
 
     fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
-        let ObjectKey { namespace, name, .. } = key;
+        if key.kind == Kind::StatefulSet
+            && let Some(parent) = upkeep::parent_of(scope, key)
+        {
+            return self.shard(&parent.key(), scope);
+        }
         if let Some(group) = ha::group_of(&self.settings, scope, key) {
             let is_canary = |group: &ProxyGroup| group.meta().canary;
             let groups = scope.watching(move |old, new| is_canary(old) != is_canary(new));
             let name = Parent::group(group).to_string();
             return Shard { name, pinned_to_canary: groups.get("", group).is_some_and(is_canary) };
         }
-        let meta = match key.kind {
-            Kind::Service => scope.get::<Service>(namespace, name).map(Kinded::meta),
-            Kind::Ingress => scope.get::<Ingress>(namespace, name).map(Kinded::meta),
-            Kind::Connector => scope.get::<Connector>(namespace, name).map(Kinded::meta),
-            Kind::ProxyGroup => scope.get::<ProxyGroup>(namespace, name).map(Kinded::meta),
-            _ => None,
-        };
+        let meta = Parent::from_key(key).and_then(|parent| upkeep::parent_meta(scope, &parent));
         Shard { name: key.to_string(), pinned_to_canary: meta.is_some_and(|meta| meta.canary) }
     }
 
     fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
-        let Some(parent) = Parent::from_key(key) else { return class::plan(scope, &key.name) };
+        let Some(parent) = Parent::from_key(key) else {
+            return match key.kind {
+                Kind::ConfigMap => check::plan(&self.settings, scope),
+                Kind::StatefulSet => upkeep::plan(&self.settings, scope, key),
+                _ => class::plan(scope, &key.name),
+            };
+        };
+        if let Some(plan) = upkeep::restored_without_parent(&self.settings, scope, &parent) {
+            return plan;
+        }
         if let Some(plan) = ha::plan(&self.settings, scope, &parent) {
             return plan;
         }
@@ -164,6 +209,11 @@ impl Controller for Provisioner {
     }
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+        // A passing failure leaves a parent Ready, unless its proxy waits for the step that failed.
+        let is_down =
+            |parent| proxy::Children::of(scope, &parent).replicas.values().any(|it| it.asks_for_a_key());
+        let fault =
+            &Fault { refused: fault.refused || Parent::from_key(key).is_some_and(is_down), ..fault.clone() };
         if let Some(plan) = ha::report(&self.settings, scope, key, fault) {
             return plan;
         }
@@ -186,6 +236,9 @@ impl Controller for Provisioner {
 
     async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
         let tailnet = self.tailnet.as_ref().ok_or(Failure::Disowned)?;
-        device::perform(effect, tailnet, writer).await
+        match effect {
+            Effect::CheckTailnet(check) => check::perform(&check, tailnet, &self.targets, writer).await,
+            effect => device::perform(effect, &self.settings, tailnet, writer).await,
+        }
     }
 }

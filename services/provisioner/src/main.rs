@@ -27,10 +27,6 @@ fn main() -> ExitCode {
         if is_shadow {
             return Ok(Provisioner::offline(settings));
         }
-        let tailnet = Tailnet::new(&cli.tailnet, &process.metrics)?;
-        // Bad credentials are logged now and not at the first key. They stop nothing, as they may arrive late.
-        let checked = tailnet.clone();
-        tokio::spawn(async move { checked.check().await });
-        Ok(Provisioner::new(settings, tailnet))
+        Ok(Provisioner::new(settings, Tailnet::new(&cli.tailnet, &process.metrics)?))
     })
 }

@@ -1,20 +1,22 @@
 //! What applies to every proxy. The variables without TAILSPAN_ are those of the Tailscale operator.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 const DEFAULT_LOGIN_SERVER: &str = "https://controlplane.tailscale.com";
 const FIREWALL_MODES: [&str; 3] = ["auto", "iptables", "nftables"];
+/// The version of the proxies that this release was tested with.
+const PROXY_VERSION: &str = "v1.102.3";
 
 /// Charts render an unset value as an empty one, so the defaults are applied later, by [`Args::resolve`].
 #[derive(clap::Args, Clone, Debug, Default)]
 #[group(id = "proxies")]
 pub struct Args {
-    /// The proxies' image [default: tailscale/tailscale:latest]
+    /// The proxies' image [default: tailscale/tailscale:v1.102.3]
     #[arg(long, env = "PROXY_IMAGE", value_name = "IMAGE")]
     pub proxy_image: Option<String>,
-    /// The image of API server proxies [default: tailscale/k8s-proxy:latest]
+    /// The image of API server proxies [default: tailscale/k8s-proxy:v1.102.3]
     #[arg(long, env = "K8S_PROXY_IMAGE", value_name = "IMAGE")]
     pub k8s_proxy_image: Option<String>,
     /// Stands for this cluster among the owners of a Tailscale Service [default: kept in a Secret]
@@ -23,7 +25,7 @@ pub struct Args {
     /// Comma-separated tags for devices whose parent names none [default: tag:k8s]
     #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
     pub proxy_tags: Option<String>,
-    /// auto, iptables or nftables [default: auto]
+    /// auto, iptables or nftables. With auto, new egress groups use nftables [default: auto]
     #[arg(long, env = "PROXY_FIREWALL_MODE", value_name = "MODE")]
     pub proxy_firewall_mode: Option<String>,
     /// The ProxyClass of Services, Ingresses and ProxyGroups that name none
@@ -41,6 +43,9 @@ pub struct Args {
     /// Give proxies with several replicas a PodDisruptionBudget [default: true]
     #[arg(long, env = "TAILSPAN_DISRUPTION_BUDGETS", value_name = "BOOL")]
     pub disruption_budgets: Option<String>,
+    /// How often the tailnet is read for lost devices, edited Services and moved names [default: 1m]
+    #[arg(long, env = "TAILSPAN_TAILNET_CHECK_INTERVAL", value_name = "DURATION")]
+    pub tailnet_check_interval: Option<String>,
     /// Set by Kubernetes. Its family is that of each Pod's first address
     #[arg(long, env = "KUBERNETES_SERVICE_HOST", hide = true)]
     pub api_server_address: Option<String>,
@@ -53,8 +58,8 @@ pub struct Settings {
     pub cluster_id: String,
     pub cluster_domain: String,
     pub login_server: String,
-    pub image: String,
-    pub api_server_image: String,
+    pub image: Image,
+    pub api_server_image: Image,
     /// Empty if it is to be looked up.
     pub owner_id: String,
     pub tags: Vec<String>,
@@ -67,6 +72,26 @@ pub struct Settings {
     pub default_load_balancer: bool,
     pub disruption_budgets: bool,
     pub ipv6_pods: bool,
+    pub check_interval: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub name: String,
+    /// The repository, if the user has named no image.
+    default_repository: Option<&'static str>,
+}
+
+impl Image {
+    fn new(setting: &Option<String>, repository: &'static str) -> Self {
+        let name = or(setting, &format!("{repository}:{PROXY_VERSION}"));
+        Self { name, default_repository: or(setting, "").is_empty().then_some(repository) }
+    }
+
+    /// Whether a proxy that runs `live` may keep it: nobody has asked for an image, and `latest` may be newer.
+    pub fn stands_for(&self, live: &str) -> bool {
+        self.default_repository.is_some_and(|repository| live.strip_suffix(":latest") == Some(repository))
+    }
 }
 
 impl Args {
@@ -82,13 +107,20 @@ impl Args {
             "PROXY_FIREWALL_MODE is {firewall_mode:?}; use auto, iptables or nftables"
         );
         let tags = tailspan_normalize::parse_tags(&or(&self.proxy_tags, "tag:k8s"));
+        let interval = or(&self.tailnet_check_interval, "1m");
+        let check_interval = (humantime::parse_duration(&interval).ok())
+            .filter(|interval| (Duration::from_secs(1)..=Duration::from_secs(86_400)).contains(interval))
+            .with_context(|| {
+                format!("TAILSPAN_TAILNET_CHECK_INTERVAL is {interval:?}; use 1s to 24h, such as 1m")
+            })?;
         Ok(Settings {
+            check_interval,
             namespace: namespace.to_owned(),
             cluster_id: String::new(),
             cluster_domain: cluster_domain.to_owned(),
             login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
-            image: or(&self.proxy_image, "tailscale/tailscale:latest"),
-            api_server_image: or(&self.k8s_proxy_image, "tailscale/k8s-proxy:latest"),
+            image: Image::new(&self.proxy_image, "tailscale/tailscale"),
+            api_server_image: Image::new(&self.k8s_proxy_image, "tailscale/k8s-proxy"),
             owner_id: or(&self.owner_id, ""),
             tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,
             firewall_mode,

@@ -37,10 +37,14 @@ pub fn warn<T: Kinded>(parent: &T, warnings: &[Problem], plan: &mut Plan) {
 pub fn provision<T: Kinded>(scope: &Scope, parent: &T, proxy: &Proxy, plan: &mut Plan) -> Option<Trouble> {
     proxy.provision(scope, plan);
     plan.notices.extend(proxy.name_clashes(scope, parent));
+    plan.notices.extend(proxy.mismatches(parent));
     if proxy.replicas().any(|replica| replica.running().is_none()) {
         plan.wait_for("the proxy's login");
     }
-    proxy.trouble(scope).inspect(|trouble| plan.notice(trouble.event(parent)))
+    proxy
+        .trouble(scope)
+        .inspect(|trouble| plan.notice(trouble.event(parent)))
+        .or_else(|| proxy.starting(scope))
 }
 
 /// Whether another plan is sure to follow this one, or a report of its failure. A condition waits for that,

@@ -19,11 +19,13 @@ pub enum Effect {
     },
     /// Revokes the key in this Secret.
     RevokeKey(Ref),
-    DeleteDevice(String),
-    Retag {
-        id: String,
-        tags: Vec<String>,
+    /// Gives this Secret the labels of `metadata`, if it exists and has only lost them.
+    Relabel {
+        secret: Ref,
+        metadata: Value,
     },
+    Device(super::Request),
+    CheckTailnet(Box<crate::check::Check>),
     TailnetService(crate::ha::Request),
 }
 
@@ -34,8 +36,9 @@ impl fmt::Display for Effect {
             Self::KeepKey(_) => "rewrite a config, keeping its auth key",
             Self::MintKey { .. } => "mint an auth key",
             Self::RevokeKey(_) => "revoke an auth key",
-            Self::DeleteDevice(_) => "delete a device",
-            Self::Retag { .. } => "retag a device",
+            Self::Relabel { .. } => "look for a Secret without its labels",
+            Self::Device(request) => return request.change.fmt(f),
+            Self::CheckTailnet(_) => "check the tailnet",
             Self::TailnetService(request) => return request.action.fmt(f),
         })
     }

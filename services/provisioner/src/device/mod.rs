@@ -1,14 +1,20 @@
 //! Auth keys and devices: when a replica needs a key, and the effects that reach the tailnet.
 
 mod effect;
+mod gate;
+pub mod login;
+pub mod lost;
 mod perform;
+pub mod record;
 
 use std::time::Duration;
 
 use base64::prelude::*;
 pub use effect::{ConfigWrite, Effect};
+pub use gate::{Call, Change, MISMATCH, Request, mismatch};
 use jiff::Timestamp;
-pub use perform::{failure, perform};
+pub use perform::{failure, perform, read};
+pub use record::{Identity, Record};
 use tailspan_proto::Kinded;
 use tailspan_reconcile::Scope;
 

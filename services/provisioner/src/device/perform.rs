@@ -7,15 +7,21 @@ use jiff::Timestamp;
 use kube::{ResourceExt, core::DynamicObject};
 use serde_json::json;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
-use tailspan_reconcile::{Failure, Fault, Ref, Writer};
-use tailspan_tailnet::{self as tailnet, ErrorKind, Secret, Tailnet};
+use tailspan_reconcile::{Failure, Fault, Ref, Step, Writer};
+use tailspan_tailnet::{self as tailnet, Device, ErrorKind, Secret, Tailnet};
 
-use super::{ConfigWrite, Effect, KEY_EXPIRES, KEY_ID};
+use super::{Call, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Request};
+use crate::Settings;
 
 const KEY_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_DESCRIPTION_CHARS: usize = 50;
 
-pub async fn perform(effect: Effect, tailnet: &Tailnet, writer: &Writer) -> Result<(), Failure> {
+pub async fn perform(
+    effect: Effect,
+    settings: &Settings,
+    tailnet: &Tailnet,
+    writer: &Writer,
+) -> Result<(), Failure> {
     match effect {
         Effect::KeepKey(write) => {
             // Should the Secret have moved on since the plan, the write's version check fails.
@@ -26,17 +32,48 @@ pub async fn perform(effect: Effect, tailnet: &Tailnet, writer: &Writer) -> Resu
         Effect::MintKey { write, tags } => mint(write, &tags, tailnet, writer).await,
         Effect::TailnetService(request) => crate::ha::perform(request, tailnet, writer).await,
         Effect::RevokeKey(target) => revoke(&target, tailnet, writer).await,
-        Effect::DeleteDevice(id) => {
-            tailnet.delete_device(&id).await.map_err(failure("delete the device"))?;
-            tracing::info!(device = id, "deleted a device");
-            Ok(())
-        }
-        Effect::Retag { id, tags } => {
-            tailnet.set_tags(&id, &tags).await.map_err(failure("retag the device"))?;
-            tracing::info!(device = id, ?tags, "retagged a device");
-            Ok(())
+        Effect::Relabel { secret, metadata } => writer.relabel(&secret, &metadata).await,
+        Effect::Device(request) => Box::pin(change(request, settings, tailnet, writer)).await,
+        Effect::CheckTailnet(_) => Ok(()),
+    }
+}
+
+/// An ID that no tailnet would give out names no device.
+pub async fn read(tailnet: &Tailnet, id: &str) -> Result<Option<Device>, tailnet::Error> {
+    if tailnet::is_valid_id(id) { tailnet.device(id).await } else { Ok(None) }
+}
+
+async fn change(
+    request: Request,
+    settings: &Settings,
+    tailnet: &Tailnet,
+    writer: &Writer,
+) -> Result<(), Failure> {
+    let mut found = Vec::new();
+    for candidate in &request.candidates {
+        found.push(read(tailnet, &candidate.id).await.map_err(failure("read the device"))?);
+    }
+    let outcome = request.decide(settings, &found)?;
+    for call in outcome.calls {
+        writer.check_ownership()?;
+        match &call {
+            Call::Delete { id } => tailnet.delete_device(id).await.map_err(failure("delete the device")),
+            Call::Retag { id, tags } => tailnet.set_tags(id, tags).await.map_err(failure("retag the device")),
+            Call::Rename { id, name } => {
+                tailnet.rename_device(id, name).await.map_err(failure("rename the device"))
+            }
+        }?;
+        tracing::info!(?call, "changed a device");
+    }
+    for step in outcome.steps {
+        match step {
+            Step::Write(write) => drop(writer.send(write).await?),
+            Step::Event(event) => writer.record(&event).await,
+            Step::Effect(effect) => perform(effect, settings, tailnet, writer).await?,
+            Step::Confirm { .. } | Step::Nudge(_) => {}
         }
     }
+    Ok(())
 }
 
 async fn mint(
@@ -45,15 +82,19 @@ async fn mint(
     tailnet: &Tailnet,
     writer: &Writer,
 ) -> Result<(), Failure> {
+    let replaced = match write.target.uid.is_empty() {
+        true => None,
+        false => writer.read(&write.target).await?.as_ref().and_then(revocable_key),
+    };
     let description: String = write.target.key.name.chars().take(MAX_DESCRIPTION_CHARS).collect();
     let key = tailnet.create_key(tags, &description, KEY_LIFE).await.map_err(failure("get an auth key"))?;
     write.body["metadata"]["annotations"][KEY_ID] = json!(key.id);
     write.body["metadata"]["annotations"][KEY_EXPIRES] = json!(key.expires);
     let written = writer.send(write.with_key(Some(&AuthKey(key.secret.expose().to_owned())))).await;
-    if written.is_err()
-        && let Err(error) = tailnet.revoke_key(&key).await
+    if let Some(unused) = if written.is_ok() { replaced } else { Some(key) }
+        && let Err(error) = tailnet.revoke_key(&unused).await
     {
-        tracing::warn!(key = key.id, %error, "cannot revoke an auth key that was not stored; it expires in a day");
+        tracing::warn!(key = unused.id, %error, "cannot revoke an auth key that no config holds; it expires within a day");
     }
     written.map(drop)
 }
@@ -63,17 +104,26 @@ async fn revoke(target: &Ref, tailnet: &Tailnet, writer: &Writer) -> Result<(), 
     if secret.uid().as_ref() != Some(&target.uid) {
         return Err(Failure::Stale);
     }
-    // The Tailscale operator keeps no ID with its keys.
-    let Some((id, key)) = secret.annotations().get(KEY_ID).zip(stored_key(&secret)) else { return Ok(()) };
-    let key = tailnet::AuthKey { id: id.clone(), secret: Secret::new(key.0), expires: Timestamp::now() };
+    let Some(key) = revocable_key(&secret) else { return Ok(()) };
     match tailnet.revoke_key(&key).await {
         // A key ends by itself, so a refusal is no reason to hold up a deletion.
-        Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::MissingScope) => {
-            tracing::warn!(key = id, %error, "cannot revoke an auth key; it expires within a day");
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::Refused | ErrorKind::MissingScope | ErrorKind::Unsupported
+            ) =>
+        {
+            tracing::warn!(key = key.id, %error, "cannot revoke an auth key; it expires within a day");
             Ok(())
         }
         result => result.map_err(failure("revoke the auth key")),
     }
+}
+
+/// The Tailscale operator keeps no ID with its keys.
+fn revocable_key(secret: &DynamicObject) -> Option<tailnet::AuthKey> {
+    let (id, key) = secret.annotations().get(KEY_ID).zip(stored_key(secret))?;
+    Some(tailnet::AuthKey { id: id.clone(), secret: Secret::new(key.0), expires: Timestamp::now() })
 }
 
 fn stored_key(secret: &DynamicObject) -> Option<AuthKey> {

@@ -6,8 +6,8 @@ mod gate;
 mod ingress;
 
 use serde_json::{Value, json};
-use tailspan_proto::{Claim, Condition, GroupType, Kinded, Parent, Problem, ProxyGroup};
-use tailspan_reconcile::{Event, Fault, Scope, condition};
+use tailspan_proto::{Claim, Condition, GroupType, Kinded, Parent, Problem, ProxyGroup, Service};
+use tailspan_reconcile::{Event, Fault, Scope, Term, condition};
 use tailspan_resources::names;
 
 use crate::{
@@ -36,6 +36,7 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     };
     let mut plan = Plan::default();
     if group.meta().deleting {
+        warn_of_members(scope, group, &mut plan);
         let is_removed = proxy::remove_all(scope, &children, &mut plan);
         if api_server::withdraw(settings, scope, group, &mut plan) && is_removed {
             status::drop_finalizer(scope, group, &children, &mut plan);
@@ -48,7 +49,9 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     };
     // What runs is said first and whatever else fails, since egress depends on it.
     let devices = devices(group, &children);
-    let available = available(group, devices.len());
+    let serving = children.replicas.values().filter(|it| it.ordinal < group.replicas && it.serves()).count();
+    let available = available(group, serving);
+    warn_of_members(scope, group, &mut plan);
     let mut fields = if devices.is_empty() { json!({}) } else { json!({"devices": devices}) };
     if let Some(url) = api_server::url(scope, group, &hosts) {
         fields["url"] = json!(url);
@@ -113,8 +116,9 @@ fn serve<'a>(
         _ => None,
     };
     conditions.extend(outcome.iter().flat_map(api_server::conditions));
-    let running = proxy.replicas().filter(|replica| replica.running().is_some()).count();
-    let count = format!("{running} of {} proxies are running", group.replicas);
+    let running = proxy.replicas().filter(Replica::serves).count();
+    let mut count = format!("{running} of {} proxies are running", group.replicas);
+    count.extend(stranded_members(scope, group).map(|members| format!("; {members}")));
     match (trouble, outcome) {
         _ if status::is_under_way(plan) => None,
         (Some(trouble), _) if trouble.lasting => Some((FAILED, trouble.message)),
@@ -125,6 +129,28 @@ fn serve<'a>(
         _ if running == group.replicas as usize => Some((names::GROUP_READY, count)),
         _ => Some((CREATING, count + &gate_hint(&proxy).unwrap_or_default())),
     }
+}
+
+/// Says how many Services and Ingresses name a group that is deleted or has no replicas.
+fn stranded_members(scope: &Scope, group: &ProxyGroup) -> Option<String> {
+    let name = &group.meta().name;
+    (group.meta().deleting || group.replicas == 0).then_some(())?;
+    let egress = scope.watching(|_: &Service, _| false).by(Term::EgressGroup(name.clone())).len();
+    let claims = scope.watching(|_: &Claim, _| false).by(Term::ServingGroup(name.clone()));
+    let is_member = |claim: &&Claim| claim.meta().parent != Some(Parent::group(name));
+    match egress + claims.into_iter().filter(is_member).count() {
+        0 => None,
+        1 => Some("1 Service or Ingress uses this group and has no proxy".to_owned()),
+        count => Some(format!("{count} Services or Ingresses use this group and have no proxy")),
+    }
+}
+
+fn warn_of_members(scope: &Scope, group: &ProxyGroup, plan: &mut Plan) {
+    let message =
+        |members| format!("{members}; `tailspan explain proxygroup/{}` lists them", group.meta().name);
+    plan.notices.extend(
+        stranded_members(scope, group).map(|it| Event::warning(group, "ProxyGroupInUse", message(it))),
+    );
 }
 
 fn refuse(group: &ProxyGroup, reason: &'static str, message: String, plan: &mut Plan) -> Option<Verdict> {

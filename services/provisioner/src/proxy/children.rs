@@ -3,14 +3,15 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde_json::Value;
-use tailspan_formats::tailscaled;
+use tailspan_formats::{tailnet_status::Loss, tailscaled};
 use tailspan_proto::{
     ConfigFile, ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, ParentKind, Pod,
     ProxySecret, Role, RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
 use tailspan_reconcile::{Scope, manifest::Manifest, naming::child_name};
+use tailspan_resources::names;
 
-use crate::device::RETIRED;
+use crate::device::{Identity, RETIRED, Record, lost};
 
 pub const CONFIG_SUFFIX: &str = "-config";
 
@@ -35,6 +36,10 @@ pub struct Replica<'a> {
     pub pod: Option<&'a Pod>,
     pub config: Option<&'a ProxySecret>,
     pub state: Option<&'a ProxySecret>,
+    /// JSON of its [`Record`].
+    pub record: Option<&'a str>,
+    /// What the last check of the tailnet found wrong with its device.
+    pub loss: Option<Loss>,
 }
 
 impl<'a> Children<'a> {
@@ -42,17 +47,18 @@ impl<'a> Children<'a> {
         let mut services = scope.children::<ManagedService>(parent);
         // One that is terminating waits only for dns, which may be down.
         services.retain(|service| is_provisioned(service) && !service.meta().deleting);
+        let config_maps = scope.children(parent);
         Self {
             parent: parent.clone(),
             sets: scope.children(parent),
-            replicas: replicas(scope, parent),
+            replicas: replicas(scope, parent, &config_maps),
             services,
             accounts: scope.children(parent),
             roles: scope.children(parent),
             bindings: scope.children(parent),
             budgets: scope.children(parent),
             monitors: scope.children(parent),
-            config_maps: scope.children(parent),
+            config_maps,
         }
     }
 
@@ -76,24 +82,48 @@ impl<'a> Children<'a> {
         self.replicas.get(&(set, ordinal)).copied().unwrap_or(Replica { ordinal, ..Replica::default() })
     }
 
-    /// Children that exist keep their name. Of several proxies the one in use wins, then the oldest.
+    /// Children that exist keep their name. Of several proxies, the one that the tailnet knew first wins.
+    ///
+    /// A parent that is restored before its children makes a twin, which has to give way when they arrive.
     pub fn proxy_name(&self, parent: &Meta) -> String {
         if self.parent.kind() == ParentKind::ProxyGroup {
             return parent.name.clone();
         }
+        let fresh = child_name(parent, "proxy", "");
         let headless = || self.services.iter().filter(|service| service.role() == ServiceRole::Headless);
         let metas = self.sets.iter().map(|set| set.meta()).chain(headless().map(|service| service.meta()));
-        let secrets =
-            self.replicas.iter().filter_map(|((name, _), replica)| Some((*name, replica.state?.meta())));
-        let candidates = metas.map(|meta| (meta.name.as_str(), meta)).chain(secrets);
+        let of_replicas = self.replicas.iter().filter_map(|((name, _), replica)| {
+            Some((*name, replica.state.map(Kinded::meta).or(replica.pod.map(Kinded::meta))?))
+        });
+        let candidates = metas.map(|meta| (meta.name.as_str(), meta)).chain(of_replicas);
+        let given_name =
+            |name: &str| self.replica(name, 0).state.map_or("", |state| state.device_fqdn.as_str());
         let best = candidates.max_by_key(|(name, meta)| {
-            let first = self.replica(name, 0);
-            let has_device = first.device_id().is_some() && !first.is_retired();
+            let (first, is_earlier) = (self.replica(name, 0), *name != fresh);
+            // The twin can have got the very same name only if the earlier device is gone.
+            let is_superseded =
+                is_earlier && !given_name(name).is_empty() && given_name(name) == given_name(&fresh);
+            let has_device = first.device_id().is_some() && !first.is_retired() && !is_superseded;
+            let label = given_name(name).split('.').next().unwrap_or_default();
+            let has_its_name = has_device && label.eq_ignore_ascii_case(&first.live_config().hostname);
             // The Tailscale operator sends traffic through the one that has the headless Service.
             let is_addressed = headless().any(|service| service.meta().name == *name);
-            (has_device, is_addressed, Reverse((meta.created, *name)))
+            (has_device, has_device && is_earlier, has_its_name, is_addressed, Reverse((meta.created, *name)))
         });
-        best.map_or_else(|| child_name(parent, "proxy", ""), |(name, _)| name.to_owned())
+        best.map_or(fresh.clone(), |(name, _)| name.to_owned())
+    }
+
+    pub fn replicas_of(&self, set: &str) -> impl Iterator<Item = Replica<'a>> {
+        self.replicas.iter().filter(move |((name, _), _)| *name == set).map(|(_, replica)| *replica)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        self.replicas.values().filter_map(Replica::record)
+    }
+
+    /// The ConfigMap that holds the records of one proxy.
+    pub fn records_of(&self, set: &str) -> Option<&'a ConfigMap> {
+        self.config_maps.iter().copied().find(|it| it.meta().name == names::device_records_name(set))
     }
 
     /// Whether one of the devices has this MagicDNS name.
@@ -112,11 +142,19 @@ pub fn spec(set: &StatefulSet) -> Value {
     set.body().get("spec").cloned().unwrap_or_default()
 }
 
+pub fn replicas_wanted(set: &StatefulSet) -> u32 {
+    replica_count(&spec(set))
+}
+
 pub fn replica_count(spec: &Value) -> u32 {
     spec["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
 }
 
-fn replicas<'a>(scope: &Scope<'a>, parent: &Parent) -> BTreeMap<(&'a str, u32), Replica<'a>> {
+fn replicas<'a>(
+    scope: &Scope<'a>,
+    parent: &Parent,
+    config_maps: &[&'a ConfigMap],
+) -> BTreeMap<(&'a str, u32), Replica<'a>> {
     fn entry<'m, 'a>(
         all: &'m mut BTreeMap<(&'a str, u32), Replica<'a>>,
         pod_name: &'a str,
@@ -142,6 +180,20 @@ fn replicas<'a>(scope: &Scope<'a>, parent: &Parent) -> BTreeMap<(&'a str, u32), 
             _ => (replica.config, replica.state) = (Some(secret), Some(secret)),
         }
     }
+    let records = config_maps.iter().filter(|it| it.meta().name.ends_with(&names::device_records_name("")));
+    for (pod_name, record) in records.flat_map(|it| &it.data) {
+        if let Some(replica) = entry(&mut all, pod_name) {
+            replica.record = Some(record);
+        }
+    }
+    if !all.is_empty() {
+        let findings = lost::findings(scope);
+        for replica in all.values_mut() {
+            let found =
+                |state: &ProxySecret| findings.get(&state.meta().name).filter(|it| lost::is_about(it, state));
+            replica.loss = replica.state.and_then(found).map(|lost| lost.state);
+        }
+    }
     all
 }
 
@@ -150,6 +202,33 @@ impl<'a> Replica<'a> {
     pub fn device_id(&self) -> Option<&'a str> {
         let state = self.state?;
         [&state.device_id, &state.profile_node_id].into_iter().find(|id| !id.is_empty()).map(String::as_str)
+    }
+
+    /// The device that its state names.
+    pub fn claimed(&self) -> Option<Identity> {
+        Some(Identity { id: self.device_id()?.to_owned(), machine_key: self.state?.machine_key.clone() })
+    }
+
+    pub fn record(&self) -> Option<Record> {
+        serde_json::from_str(self.record?).ok()
+    }
+
+    /// Whether there is more of it than a record.
+    pub fn exists(&self) -> bool {
+        self.pod.is_some() || self.config.is_some() || self.state.is_some()
+    }
+
+    pub fn asks_for_a_key(&self) -> bool {
+        self.state.is_some_and(|state| state.failed_key_digest.is_some())
+    }
+
+    pub fn has_lost_its_device(&self) -> bool {
+        matches!(self.loss, Some(Loss::Deleted | Loss::Expired))
+    }
+
+    /// Whether it carries traffic, as far as we know.
+    pub fn serves(&self) -> bool {
+        self.running().is_some() && self.pod.is_some_and(Pod::can_serve)
     }
 
     /// Its device may be gone already, so it can never be used again.
@@ -165,9 +244,8 @@ impl<'a> Replica<'a> {
 
     /// Its state, if that holds a device which works as far as we know.
     pub fn logged_in(&self) -> Option<&'a ProxySecret> {
-        self.state.filter(|state| {
-            !state.device_id.is_empty() && state.failed_key_digest.is_none() && !self.is_retired()
-        })
+        let is_out = self.asks_for_a_key() || self.is_retired() || self.has_lost_its_device();
+        self.state.filter(|state| !state.device_id.is_empty() && !is_out)
     }
 
     /// The config file that a proxy which starts now would choose.

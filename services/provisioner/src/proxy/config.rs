@@ -12,10 +12,13 @@ use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
 use tailspan_reconcile::{Ref, Scope, manifest::metadata_patch};
 use tailspan_resources::names;
 
-use super::{Proxy, Purpose, Replica};
+use super::{Children, Proxy, Purpose, Replica};
 use crate::{
     Plan,
-    device::{ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, KeyNeed, OWN_TAGS, encoded, key_need},
+    device::{
+        Change, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, KeyNeed, OWN_TAGS, Request, encoded, key_need,
+        login,
+    },
 };
 
 /// When a config last changed in a way that a running proxy should hear of.
@@ -23,22 +26,34 @@ pub const CHANGED: &str = "tailspan.io/config-changed";
 /// A kubelet can miss a nudge, and most changes show in no report, so each change gets a few.
 const NUDGES: u32 = 3;
 const NUDGE_INTERVAL: Duration = Duration::from_secs(2);
+const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
 const CLOCK_SKEW_SECONDS: i64 = 5;
 
 impl Proxy<'_> {
     /// Steps that need the tailnet go to `later`.
     pub(super) fn ensure_secrets(&self, scope: &Scope, replica: Replica, plan: &mut Plan, later: &mut Plan) {
-        if self.has_lost_its_state(replica) {
-            return;
-        }
         let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
         let pod_name = self.pod_name(replica.ordinal);
+        let has_lost_its_state = self.has_lost_its_state(replica);
+        let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
+        // A Secret that has lost its labels looks as if it were gone. A Pod is never deleted before a look.
+        if replica.state.is_none()
+            && was_there
+            && (!has_lost_its_state || scope.every(&pod_name, RELABEL_INTERVAL))
+        {
+            let metadata = self.secret(&pod_name, "state")["metadata"].take();
+            plan.effect(Effect::Relabel { secret: Ref::unseen(key(Kind::ProxySecret, &pod_name)), metadata });
+        }
+        if has_lost_its_state {
+            return;
+        }
         let need = key_need(scope, replica);
-        if need == KeyNeed::Mint {
+        let confirm = |plan: &mut Plan| {
             plan.confirm(scope, &self.parent.key());
             plan.confirm(scope, &key(Kind::ProxySecret, &pod_name));
-        }
+        };
         if replica.state.is_none() {
+            confirm(plan);
             plan.confirm(scope, &key(Kind::StatefulSet, &self.name));
             // Such a Pod holds a lost identity in memory, and would write it over the new one.
             if let Some(pod) = replica.pod {
@@ -62,12 +77,11 @@ impl Proxy<'_> {
             }
             (Some(write), KeyNeed::Keep) => plan.effect(Effect::KeepKey(write)),
             (Some(write), KeyNeed::Mint) => {
-                // The proxy forgets its old device as soon as it sees the new key.
-                replica
-                    .device_id()
-                    .into_iter()
-                    .for_each(|id| later.effect(Effect::DeleteDevice(id.to_owned())));
-                later.effect(Effect::MintKey { write, tags: self.tags() });
+                let mint = Effect::MintKey { write, tags: self.tags() };
+                if let Some(effect) = login::mint_unless_in_order(scope, &self.parent, replica, mint) {
+                    confirm(plan);
+                    later.effect(effect);
+                }
             }
         }
     }
@@ -182,7 +196,7 @@ impl Proxy<'_> {
 
     /// Only an edit of the parent's own tags counts. A new default leaves devices as they are.
     pub(super) fn retag(&self, scope: &Scope, replica: Replica, later: &mut Plan) {
-        let (Some(state), Some(config), Some(recorded)) =
+        let (Some(_), Some(config), Some(recorded)) =
             (replica.logged_in(), replica.config, recorded_tags(replica))
         else {
             return;
@@ -190,13 +204,29 @@ impl Proxy<'_> {
         let own = self.own_tags.join(",");
         if recorded != own {
             later.confirm(scope, &self.parent.key());
-            later.effect(Effect::Retag { id: state.device_id.clone(), tags: self.tags() });
+            later.effect(Effect::Device(Request::new(
+                scope,
+                &self.parent,
+                replica,
+                Change::Retag(self.tags()),
+            )));
             later.patch(config, json!({"metadata": {"annotations": {OWN_TAGS: own}}}));
         }
     }
 }
 
-fn recorded_tags<'a>(replica: Replica<'a>) -> Option<&'a str> {
+/// Gives a replica's device another MagicDNS name. An empty one makes it follow the hostname again.
+#[allow(dead_code)]
+pub fn rename(scope: &Scope, children: &Children, replica: Replica, name: &str, plan: &mut Plan) {
+    plan.effect(Effect::Device(Request::new(
+        scope,
+        &children.parent,
+        replica,
+        Change::Rename(name.to_owned()),
+    )));
+}
+
+pub(super) fn recorded_tags<'a>(replica: Replica<'a>) -> Option<&'a str> {
     replica.config?.meta().annotations.get(OWN_TAGS).map(String::as_str)
 }
 

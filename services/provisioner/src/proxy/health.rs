@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use tailspan_proto::{Kinded, PodRefusal};
+use tailspan_formats::tailnet_status::Loss;
+use tailspan_proto::{Claim, Kinded, Parent, PodRefusal, ProxySecret};
 use tailspan_reconcile::{Event, Scope, Term};
+use tailspan_resources::names;
 
 use super::{Hostname, Proxy, Replica};
+use crate::device::{MISMATCH, mismatch};
 
 /// One kind can lag another, and a Pod is missing for a moment in every rollout.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -35,16 +38,44 @@ impl Proxy<'_> {
         self.replicas().find_map(|replica| {
             let name = format!("{}/{}", scope.namespace(), self.pod_name(replica.ordinal));
             self.lost_state(scope, replica, &name)
+                .or_else(|| lost_device(replica, &name))
                 .or_else(|| self.refusal(scope, replica, &name))
                 .or_else(|| not_running(scope, replica, &name))
         })
+    }
+
+    /// Why a standalone proxy carries no traffic yet, when nothing is known to be wrong.
+    pub fn starting(&self, scope: &Scope) -> Option<Trouble> {
+        let replica =
+            self.replicas().find(|it| !self.is_group() && self.has_stateful_set() && !it.serves())?;
+        let what = if replica.running().is_some() { "be ready" } else { "log in" };
+        let message =
+            format!("waiting for Pod {}/{} to {what}", scope.namespace(), self.pod_name(replica.ordinal));
+        Some(Trouble { reason: "ProxyStarting", message, lasting: false })
+    }
+
+    /// The MagicDNS names of its devices, for a message.
+    #[allow(dead_code)]
+    pub fn tailnet_names(&self) -> String {
+        let names = self.replicas().filter_map(|replica| Some(replica.logged_in()?.device_fqdn.as_str()));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// For each replica whose state names a device that is not its own.
+    pub fn mismatches<T: Kinded>(&self, about: &T) -> Vec<Event> {
+        let disputed =
+            |replica: Replica| replica.record()?.disputed.filter(|it| Some(it) == replica.claimed().as_ref());
+        self.replicas()
+            .filter_map(disputed)
+            .map(|it| Event::warning(about, MISMATCH, mismatch(&it.id)))
+            .collect()
     }
 
     fn lost_state(&self, scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
         (self.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then(|| Trouble {
             reason: "SecretLost",
             message: format!(
-                "Secret {name}, which held the device's identity, is gone. Restore it, labels included. Or, for a new \
+                "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new \
                  device, remove the old one from the tailnet and run: kubectl -n {} delete statefulset {} --cascade=orphan",
                 scope.namespace(),
                 self.name,
@@ -83,16 +114,51 @@ impl Proxy<'_> {
             let (given, wanted) =
                 (&replica.logged_in()?.device_fqdn, self.hostname.of(replica.ordinal).to_ascii_lowercase());
             let number = given.split('.').next()?.strip_prefix(&wanted)?.strip_prefix('-')?;
-            let message = format!(
-                "the device is named {given}, because another device had the name {wanted}; remove that one from the \
-                 tailnet and rename this one there, or choose another hostname"
-            );
             // A rename from web-2 to web looks the same until the proxy has caught up.
-            let is_clash = number.parse::<u32>().is_ok() && scope.waited(&message, PATIENCE);
-            is_clash.then(|| Event::warning(about, "HostnameTaken", message))
+            if number.parse::<u32>().is_err() || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
+                return None;
+            }
+            let message = match holder(scope, &wanted) {
+                Some(holder) if *holder == self.parent => return None,
+                Some(holder) => {
+                    format!(
+                        "the device is named {given}, because {holder} has the name {wanted}; choose another hostname"
+                    )
+                }
+                None => format!(
+                    "the device is named {given}, because something outside this cluster had the name {wanted}; choose \
+                     another hostname or, once that name is free, rename this device on the tailnet"
+                ),
+            };
+            Some(Event::warning(about, "HostnameTaken", message))
         };
         self.replicas().filter(|_| !share_a_name).filter_map(clash).collect()
     }
+}
+
+/// The parent in this cluster whose device or Tailscale Service has this name.
+fn holder<'a>(scope: &Scope<'a>, hostname: &str) -> Option<&'a Parent> {
+    let states = scope.watching(|old: &ProxySecret, new| old.device_fqdn != new.device_fqdn).all();
+    let state = states.into_iter().find(|state| state.device_fqdn.split('.').next() == Some(hostname));
+    let claim = || scope.child::<Claim>(&names::claim_name(hostname)).map(Kinded::meta);
+    state.map(Kinded::meta).or_else(claim)?.parent.as_ref()
+}
+
+fn lost_device(replica: Replica, name: &str) -> Option<Trouble> {
+    let rejoins =
+        |what| format!("the device of Pod {name} {what}, so the proxy restarts and joins as a new device");
+    let (reason, message) = match replica.loss? {
+        Loss::Deleted => ("DeviceLost", rejoins("was deleted from the tailnet")),
+        Loss::Expired => ("DeviceLost", rejoins("has expired")),
+        Loss::Missing => (
+            "DeviceMissing",
+            format!(
+                "the tailnet lists neither the device of Pod {name} nor most others, so nothing is restarted; check \
+                 that the credentials are for the right tailnet or, if the devices are really gone, delete the Pod"
+            ),
+        ),
+    };
+    Some(Trouble { reason, message, lasting: replica.loss == Some(Loss::Missing) })
 }
 
 fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {

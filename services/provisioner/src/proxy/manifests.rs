@@ -2,11 +2,17 @@
 
 use serde_json::{Value, json};
 use tailspan_formats::egress::HEALTH_PORT;
-use tailspan_proto::ParentKind;
-use tailspan_reconcile::naming::{child_metadata, label_value, owned_by};
+use tailspan_proto::{Family, Kinded, ParentKind};
+use tailspan_reconcile::{
+    manifest::Manifest,
+    naming::{child_metadata, label_value, owned_by},
+};
 use tailspan_resources::names;
 
-use super::{Labels, Proxy, StaticEndpoint, children::CONFIG_SUFFIX, template::add_missing};
+use super::{Labels, Proxy, Purpose, StaticEndpoint, adoption::ADOPTED, template::add_missing};
+
+/// A proxy mounts Secrets that it writes, so a tool that restarts it on each change would do so for ever.
+const RELOADER: &str = "reloader.stakater.com/auto";
 
 impl Proxy<'_> {
     /// An object with only the metadata that all children of this proxy share.
@@ -23,6 +29,8 @@ impl Proxy<'_> {
         let class = self.class.stateful_set();
         add_missing(&mut set["metadata"]["labels"], &class.labels);
         add_missing(&mut set["metadata"]["annotations"], &class.annotations);
+        add_missing(&mut set["metadata"]["annotations"], &[(RELOADER.to_owned(), "false".to_owned())].into());
+        set["metadata"]["annotations"][ADOPTED] = self.adoption_note(replicas);
         set["spec"] = json!({
             "replicas": replicas,
             "selector": {"matchLabels": self.selector()},
@@ -38,7 +46,22 @@ impl Proxy<'_> {
         let mut service = self.child(&self.name);
         service["spec"] =
             json!({"clusterIP": "None", "ipFamilyPolicy": "PreferDualStack", "selector": self.selector()});
+        if let Some(family) = self.only_family() {
+            service["spec"]["ipFamilyPolicy"] = json!("SingleStack");
+            service["spec"]["ipFamilies"] = json!([family]);
+        }
         service
+    }
+
+    /// A proxy forwards to an address only from that address's family, so clients must learn no other. The live
+    /// Service shows whether the cluster has that family.
+    fn only_family(&self) -> Option<&'static str> {
+        let Purpose::ReachAddress(address) = &self.purpose else { return None };
+        let family = if Family::of(address) == Family::Ipv6 { "IPv6" } else { "IPv4" };
+        let live = self.children.services.iter().find(|service| service.meta().name == self.name)?.body();
+        let families = live["spec"]["ipFamilies"].as_array()?;
+        let can_narrow = families.len() > 1 || live["spec"]["ipFamilyPolicy"] == "SingleStack";
+        (can_narrow && families.contains(&json!(family))).then_some(family)
     }
 
     pub fn node_port_name(&self, ordinal: u32) -> String {
@@ -63,52 +86,6 @@ impl Proxy<'_> {
             service
         };
         (0..).zip(&fixed.replicas).map(service).collect()
-    }
-
-    pub fn account(&self) -> Value {
-        self.child(&self.name)
-    }
-
-    /// Config reaches a proxy as a mounted file, so it needs only its state through the API.
-    pub fn role(&self, state_secrets: &[String]) -> Value {
-        let events = json!({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch", "get"]});
-        let secrets = json!({
-            "apiGroups": [""],
-            "resources": ["secrets"],
-            "resourceNames": state_secrets,
-            "verbs": ["get", "patch", "update"],
-        });
-        let mut role = self.child(&self.name);
-        // An empty list of names would mean every Secret.
-        role["rules"] = if state_secrets.is_empty() { json!([events]) } else { json!([events, secrets]) };
-        if let Some(rules) = role["rules"].as_array_mut().filter(|_| !state_secrets.is_empty()) {
-            rules.extend(self.rules_for_services(state_secrets));
-        }
-        role
-    }
-
-    fn rules_for_services(&self, state_secrets: &[String]) -> Vec<Value> {
-        let mut rules = Vec::new();
-        if self.serves_api() {
-            let configs = Vec::from_iter(state_secrets.iter().map(|state| format!("{state}{CONFIG_SUFFIX}")));
-            let verbs = ["get", "list", "watch"];
-            rules.push(json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": configs, "verbs": verbs}));
-        }
-        // All but the first proxy learn of a renewed certificate only from a list by label, which RBAC cannot narrow.
-        if self.purpose.hosts_services() && state_secrets.len() > 1 {
-            rules.push(json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["list"]}));
-        }
-        rules
-    }
-
-    pub fn role_binding(&self) -> Value {
-        let mut binding = self.child(&self.name);
-        binding["roleRef"] =
-            json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": self.name});
-        let subject =
-            |name| json!({"kind": "ServiceAccount", "name": name, "namespace": self.settings.namespace});
-        binding["subjects"] = self.accounts_in_use().into_iter().map(subject).collect();
-        binding
     }
 
     /// `None` for a single proxy, which must never hold up a drain.

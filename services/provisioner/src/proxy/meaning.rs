@@ -19,10 +19,19 @@ const OPTIONAL_VARIABLES: [(&str, &str); 6] = [
 ];
 
 pub fn same(one: &Value, other: &Value) -> bool {
-    meaning(one) == meaning(other)
+    of(one) == of(other)
 }
 
-fn meaning(template: &Value) -> Value {
+/// The value that the proxy's process would see.
+pub fn variable(template: &Value, name: &str) -> Option<String> {
+    let all = environment(&template["spec"]["containers"][0]["env"]);
+    all.as_array()?
+        .iter()
+        .find_map(|entry| text(entry).strip_prefix(name)?.strip_prefix('='))
+        .map(str::to_owned)
+}
+
+pub fn of(template: &Value) -> Value {
     let mut spec = template["spec"].as_object().cloned().unwrap_or_default();
     for (key, value) in &mut spec {
         match (key.as_str(), value) {
@@ -60,7 +69,7 @@ fn container(container: &mut Value) {
     }
 }
 
-fn default_pull_policy(image: &str) -> &'static str {
+pub fn default_pull_policy(image: &str) -> &'static str {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
     match name.rsplit('/').next().and_then(|last| last.split_once(':')) {
         Some((_, "latest")) => "Always",
@@ -72,6 +81,7 @@ fn default_pull_policy(image: &str) -> &'static str {
 fn sort_by_name(list: &mut Value) {
     if let Some(items) = list.as_array_mut() {
         items.sort_by(|a, b| text(&a["name"]).cmp(text(&b["name"])));
+        items.dedup_by(|a, b| canonical(a) == canonical(b));
     }
 }
 

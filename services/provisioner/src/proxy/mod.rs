@@ -1,5 +1,7 @@
 //! The one way to build a proxy. A parent's plan describes a [`Proxy`], and this module does the rest.
 
+mod access;
+mod adoption;
 mod api_server;
 mod children;
 mod config;
@@ -15,17 +17,18 @@ mod template;
 
 use std::collections::BTreeMap;
 
-pub use children::{Children, Replica, is_provisioned};
+pub use access::bind_shared_account;
+pub use children::{Children, Replica, is_provisioned, replicas_wanted};
 #[allow(unused_imports)]
-pub use config::{CHANGED, nudge};
+pub use config::{CHANGED, nudge, rename};
 pub use health::Trouble;
-pub use purpose::Purpose;
+pub use purpose::{Purpose, TARGET_NAME};
 pub use removal::{remove_all, remove_orphans};
 use serde_json::Value;
 use tailspan_proto::{Meta, Parent, ParentKind, ProxyOptions};
 use tailspan_reconcile::naming::child_metadata;
 
-use crate::{Settings, class::Class};
+use crate::{Settings, class::Class, settings::Image};
 
 type Labels = BTreeMap<String, String>;
 
@@ -120,6 +123,10 @@ impl<'a> Proxy<'a> {
 
     fn is_group(&self) -> bool {
         self.parent.kind() == ParentKind::ProxyGroup
+    }
+
+    fn configured_image(&self) -> &Image {
+        if self.serves_api() { &self.settings.api_server_image } else { &self.settings.image }
     }
 
     fn pod_name(&self, ordinal: u32) -> String {

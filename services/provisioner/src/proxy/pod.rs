@@ -9,6 +9,7 @@ use super::{Proxy, Purpose, template::add_missing};
 
 const TURN_ON_FORWARDING: &str = "sysctl -w net.ipv4.ip_forward=1 && \
     if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi";
+const FIREWALL_MODE: &str = "TS_DEBUG_FIREWALL_MODE";
 const GROUP_FILES: &str = "/etc/proxies";
 
 pub fn variable(name: &str, value: &str) -> Value {
@@ -40,14 +41,14 @@ impl Proxy<'_> {
     pub(super) fn plain_template(&self, replicas: u32) -> Value {
         let mounts = self.mounts(replicas);
         let mut spec = json!({
-            "serviceAccountName": if self.is_group() { self.account_name() } else { "proxies" },
+            "serviceAccountName": if self.is_group() { self.account_name() } else { names::SHARED_PROXY_ACCOUNT },
             "containers": [self.container(&mounts)],
             "volumes": mounts.iter().map(|mount| json!({"name": mount.name, mount.kind: mount.source})).collect::<Value>(),
         });
         if self.purpose.needs_kernel() {
             spec["initContainers"] = json!([{
                 "name": "sysctler",
-                "image": self.settings.image,
+                "image": self.image(),
                 "command": ["/bin/sh", "-c"],
                 "args": [TURN_ON_FORWARDING],
                 "securityContext": {"privileged": true},
@@ -76,7 +77,7 @@ impl Proxy<'_> {
             mounts.iter().map(|mount| json!({"name": mount.name, "mountPath": mount.path, "readOnly": true}));
         let mut container = json!({
             "name": "tailscale",
-            "image": self.settings.image,
+            "image": self.image(),
             "imagePullPolicy": "Always",
             "resources": {"requests": {"cpu": "1m", "memory": "1Mi"}},
             "env": self.environment(),
@@ -97,6 +98,23 @@ impl Proxy<'_> {
         matches!(self.purpose, Purpose::EgressGroup) && !self.class.sets_variable("TS_LOCAL_ADDR_PORT")
     }
 
+    /// With iptables, which `auto` may choose, one entry can crash all of an egress group's proxies. So a new
+    /// group gets nftables, and one that runs stays as it is.
+    fn firewall_mode(&self) -> &str {
+        let env = self.live["template"]["spec"]["containers"][0]["env"].as_array();
+        let has_nftables = match env {
+            // The first is ours, and a later one its class's.
+            Some(env) => {
+                env.iter().find(|it| it["name"] == FIREWALL_MODE).is_some_and(|it| it["value"] == "nftables")
+            }
+            None => self.replicas().filter_map(|replica| replica.pod).all(|pod| pod.uses_nftables),
+        };
+        match self.settings.firewall_mode.as_str() {
+            "auto" if self.purpose == Purpose::EgressGroup && has_nftables => "nftables",
+            mode => mode,
+        }
+    }
+
     fn environment(&self) -> Vec<Value> {
         let mut env = vec![
             variable("TS_USERSPACE", if self.purpose.needs_kernel() { "false" } else { "true" }),
@@ -108,7 +126,7 @@ impl Proxy<'_> {
             variable("TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT", "false"),
             variable("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "/etc/tsconfig/$(POD_NAME)"),
             variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
-            variable("TS_DEBUG_FIREWALL_MODE", &self.settings.firewall_mode),
+            variable(FIREWALL_MODE, self.firewall_mode()),
             variable("TS_INTERNAL_APP", self.purpose.app_name()),
         ];
         env.extend(

@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tailspan_formats::egress::HEALTH_PINGS_FILE;
-use tailspan_proto::{
-    ConfigMap, DisruptionBudget, Kinded, ManagedService, Role, RoleBinding, ServiceAccount, ServiceMonitor,
-    StatefulSet,
-};
+use tailspan_proto::{ConfigMap, DisruptionBudget, Kinded, ManagedService, ServiceMonitor, StatefulSet};
 use tailspan_reconcile::{Scope, manifest::metadata_patch};
 use tailspan_resources::names;
 
@@ -26,6 +23,7 @@ impl Proxy<'_> {
     /// What needs the tailnet comes last, so that an outage there delays nothing else.
     pub fn provision(&self, scope: &Scope, plan: &mut Plan) {
         self.ensure_access(scope, plan);
+        self.note_adoption(plan);
         if self.purpose == Purpose::EgressGroup {
             self.ensure_egress_config(scope, plan);
         }
@@ -57,17 +55,6 @@ impl Proxy<'_> {
         remove(scope, &self.children, Some(&kept), plan, &mut later);
         self.replicas().for_each(|replica| self.retag(scope, replica, &mut later));
         plan.steps.append(&mut later.steps);
-    }
-
-    fn ensure_access(&self, scope: &Scope, plan: &mut Plan) {
-        // A surplus Pod writes its state until it has stopped.
-        let present =
-            self.children.replicas.keys().filter(|(set, _)| *set == self.name).map(|(_, ordinal)| *ordinal);
-        let ordinals: BTreeSet<u32> = (0..self.replicas).chain(present).collect();
-        let secrets: Vec<_> = ordinals.into_iter().map(|ordinal| self.pod_name(ordinal)).collect();
-        plan.ensure::<ServiceAccount>(scope, self.account());
-        plan.ensure::<Role>(scope, self.role(&secrets));
-        plan.ensure::<RoleBinding>(scope, self.role_binding());
     }
 
     /// The entries in this ConfigMap are egress's to write.

@@ -2,6 +2,9 @@
 
 use tailspan_formats::{api_server, serve};
 
+/// On the Pod of a proxy that forwards to a MagicDNS name.
+pub const TARGET_NAME: &str = "tailscale.com/operator-last-set-ts-tailnet-target-fqdn";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     /// Sends the tailnet's traffic to a cluster IP.
@@ -100,11 +103,7 @@ impl Purpose {
             Self::ReachAddress(ip) => {
                 ("TS_TAILNET_TARGET_IP", "tailscale.com/operator-last-set-ts-tailnet-target-ip", ip.clone())
             }
-            Self::ReachName(name) => (
-                "TS_TAILNET_TARGET_FQDN",
-                "tailscale.com/operator-last-set-ts-tailnet-target-fqdn",
-                format!("{name}."),
-            ),
+            Self::ReachName(name) => ("TS_TAILNET_TARGET_FQDN", TARGET_NAME, format!("{name}.")),
             _ => return None,
         };
         Some(PodTarget { variable, annotation, value })

@@ -1,13 +1,15 @@
 //! Removes what a parent no longer wants: surplus replicas, a twin, or everything.
 //!
 //! The tailnet's API has no preconditions, so the order is what keeps a live device safe: the Pod stops, its
-//! Secret is marked retired by a version-checked write, the device is deleted, and the Secret goes last.
+//! Secret is marked retired by a version-checked write, the device is deleted once it has gone offline, and the
+//! Secret goes last.
 
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tailspan_proto::{Kind, Kinded, ObjectKey};
+use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
 use tailspan_reconcile::{Ref, Scope};
+use tailspan_resources::names;
 
 use super::{
     Children, Replica,
@@ -15,7 +17,7 @@ use super::{
 };
 use crate::{
     Plan,
-    device::{Effect, RETIRED},
+    device::{Change, Effect, RETIRED, Request, login::DISCONNECT_DELAY},
 };
 
 /// The children that stay.
@@ -55,6 +57,10 @@ pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mu
         plan.delete_in_foreground(*set);
     }
     for (&(set, ordinal), replica) in &children.replicas {
+        // In a restore, a record may arrive before the Secret with which its proxy would win.
+        if !replica.exists() && kept.is_some_and(|kept| kept.name != set) {
+            continue;
+        }
         if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
             retire(scope, children, set, *replica, plan, later);
         }
@@ -65,7 +71,17 @@ pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mu
     if kept.is_some() || has_stopped {
         delete_unless(plan, &children.monitors, |_| kept.is_some_and(|kept| kept.monitor));
         delete_unless(plan, &children.budgets, |_| kept.is_some_and(|kept| kept.budget));
-        delete_unless(plan, &children.config_maps, |_| kept.is_some());
+        for config_map in children.config_maps.iter().copied() {
+            let is_unwanted = match config_map.meta().name.strip_suffix(&names::device_records_name("")) {
+                Some(set) => {
+                    !is_kept(set) && children.replicas_of(set).all(|replica| replica.record.is_none())
+                }
+                None => kept.is_none(),
+            };
+            if is_unwanted {
+                plan.delete(config_map);
+            }
+        }
         delete_unless(plan, &children.bindings, is_kept);
         delete_unless(plan, &children.roles, is_kept);
         delete_unless(plan, &children.accounts, is_kept);
@@ -104,19 +120,39 @@ fn retire(
             plan.confirm(scope, &key(Kind::Pod, &pod_name));
             plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
         }
-        (None, _) => return delete_device(replica, later),
+        (None, _) => return delete_device(scope, children, (set_name, &pod_name), replica, later),
     }
     plan.confirm(scope, &key(Kind::StatefulSet, set_name));
 }
 
-fn delete_device(replica: Replica, later: &mut Plan) {
+fn delete_device(
+    scope: &Scope,
+    children: &Children,
+    (set, pod): (&str, &str),
+    replica: Replica,
+    later: &mut Plan,
+) {
     let holds_key = replica.newest_file().is_some_and(|file| !file.auth_key_digest.is_empty());
     if let Some(config) = replica.config.filter(|_| holds_key) {
         later.effect(Effect::RevokeKey(Ref::to(config)));
     }
-    if let Some(id) = replica.device_id() {
-        later.effect(Effect::DeleteDevice(id.to_owned()));
+    let waits = !scope.waited(&format!("disconnect {pod}"), DISCONNECT_DELAY);
+    let mut request = Request::new(scope, &children.parent, replica, Change::Delete { waits });
+    request.candidates.retain(|device| !is_wanted_elsewhere(scope, pod, &device.machine_key));
+    if !request.candidates.is_empty() {
+        later.effect(Effect::Device(request));
+    }
+    if let Some(records) = children.records_of(set).filter(|_| replica.record.is_some()) {
+        later.patch(records, json!({"data": {pod: null}}));
     }
     let separate_config = replica.config.filter(|config| Some(*config) != replica.state);
     separate_config.into_iter().chain(replica.state).for_each(|secret| later.delete(secret));
+}
+
+/// A device can be handed to another proxy by copying its state.
+fn is_wanted_elsewhere(scope: &Scope, pod: &str, machine_key: &str) -> bool {
+    let mut others = scope.untracked().all::<ProxySecret>().filter(|state| state.meta().name != pod);
+    !machine_key.is_empty()
+        && others
+            .any(|state| state.machine_key == machine_key && !state.meta().annotations.contains_key(RETIRED))
 }

@@ -16,6 +16,8 @@ const AWAITS: &str = "tailspan.io/awaits-image";
 /// The image that this proxy has been given, until it works with it.
 const TRIES: &str = "tailspan.io/tries-image";
 
+const IMAGE_FIELDS: [&str; 2] = ["image", "imagePullPolicy"];
+
 const AT_ONCE: usize = 3;
 /// For the others to join the queue, or each would find itself at the head.
 const QUEUEING: Duration = Duration::from_secs(5);
@@ -50,23 +52,27 @@ impl Proxy<'_> {
     }
 
     fn differs_only_by_image(&self, wanted: &Value) -> bool {
-        let mut probe = self.live["template"].clone();
-        if image_of(&probe) == image_of(wanted) {
-            return false;
-        }
-        for pointer in ["/spec/containers/0", "/spec/initContainers/0"] {
-            let (Some(Value::Object(container)), Some(new)) =
-                (probe.pointer_mut(pointer), wanted.pointer(pointer))
-            else {
-                continue;
-            };
-            // The default pull policy goes with the tag.
-            for field in ["image", "imagePullPolicy"] {
-                container.remove(field);
-                container.extend(new.get(field).map(|value| (field.to_owned(), value.clone())));
+        let with_new = |main_fields: &[&str]| {
+            let mut probe = self.live["template"].clone();
+            for (pointer, fields) in
+                [("/spec/containers/0", main_fields), ("/spec/initContainers/0", &IMAGE_FIELDS)]
+            {
+                let (Some(Value::Object(container)), Some(new)) =
+                    (probe.pointer_mut(pointer), wanted.pointer(pointer))
+                else {
+                    continue;
+                };
+                for field in fields {
+                    container.remove(*field);
+                    container.extend(new.get(field).map(|value| (field.to_string(), value.clone())));
+                }
             }
-        }
-        self.template(self.replicas, &probe) == probe
+            probe
+        };
+        // A pull policy that we chose goes with the tag, and one from the Tailscale operator does not.
+        let mut probes = [&IMAGE_FIELDS[..], &IMAGE_FIELDS[..1]].into_iter().map(with_new);
+        image_of(&self.live["template"]) != image_of(wanted)
+            && probes.any(|it| self.template(self.replicas, &it) == it)
     }
 }
 

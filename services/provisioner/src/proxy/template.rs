@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use tailspan_formats::egress::HEALTH_PORT;
+use tailspan_reconcile::manifest::canonical;
 use tailspan_resources::{ClassContainer, names};
 
 use super::{Proxy, Purpose, meaning, pod::variable};
@@ -14,20 +15,51 @@ const ACME_STAGING: &str = "https://acme-staging-v02.api.letsencrypt.org/directo
 const DRAIN_SECONDS: u32 = 90;
 
 impl Proxy<'_> {
-    /// The live template if it means the same, with or without our additions. So a proxy that the Tailscale
-    /// operator made is not restarted for them: they come with its next real change.
+    /// The live template if it means the same, with or without our additions. So no proxy is restarted for
+    /// them: they come with its next real change.
     pub fn template(&self, replicas: u32, live: &Value) -> Value {
-        let mut template = self.plain_template(replicas);
-        self.apply_class(&mut template);
-        let adopted = meaning::same(&template, live);
-        self.add_ours(&mut template["spec"], replicas);
-        if adopted || meaning::same(&template, live) {
+        let wanted = self.classed_template(replicas);
+        if self.is_ours(&wanted, replicas, live) || self.stands_in_for(&wanted, live) {
             return live.clone();
         }
+        let [.., mut template] = self.stages(&wanted, replicas);
         if let Some(restarted) = live["metadata"]["annotations"].get(meaning::RESTARTED_AT) {
             template["metadata"]["annotations"][meaning::RESTARTED_AT] = restarted.clone();
         }
         template
+    }
+
+    pub(super) fn classed_template(&self, replicas: u32) -> Value {
+        let mut template = self.plain_template(replicas);
+        self.apply_class(&mut template);
+        template
+    }
+
+    pub(super) fn is_ours(&self, wanted: &Value, replicas: u32, live: &Value) -> bool {
+        let live = meaning::of(live);
+        self.stages(wanted, replicas).iter().rev().any(|stage| meaning::of(stage) == live)
+    }
+
+    /// The template with ever more of our additions. A running proxy may be at any of these.
+    fn stages(&self, wanted: &Value, replicas: u32) -> [Value; 3] {
+        let mut with_ours = wanted.clone();
+        self.add_ours(&mut with_ours["spec"], replicas);
+        let mut with_resources = with_ours.clone();
+        self.add_resources(&mut with_resources["spec"]["containers"][0]);
+        [wanted.clone(), with_ours, with_resources]
+    }
+
+    /// Requests near what an idle proxy uses, and no pull at each start, which a registry's outage would stop.
+    fn add_resources(&self, container: &mut Value) {
+        let class = json!(self.class.container());
+        // A request above the class's limit would be refused.
+        if canonical(&class)["resources"].is_null() {
+            container["resources"] = json!({"requests": {"cpu": "20m", "memory": "64Mi"}});
+        }
+        if canonical(&class)["imagePullPolicy"].is_null() {
+            let image = container["image"].as_str().unwrap_or_default();
+            container["imagePullPolicy"] = json!(meaning::default_pull_policy(image));
+        }
     }
 
     fn add_ours(&self, spec: &mut Value, replicas: u32) {
@@ -62,7 +94,7 @@ impl Proxy<'_> {
         }
     }
 
-    fn apply_class(&self, template: &mut Value) {
+    pub(super) fn apply_class(&self, template: &mut Value) {
         let pod = self.class.pod();
         add_missing(&mut template["metadata"]["labels"], &pod.labels);
         add_missing(&mut template["metadata"]["annotations"], &pod.annotations);
@@ -80,8 +112,8 @@ impl Proxy<'_> {
         }
         self.open_ports(&mut spec["containers"][0]);
         overlay(&mut spec["containers"][0], self.class.container());
-        if self.purpose.needs_kernel() {
-            overlay(&mut spec["initContainers"][0], self.class.init_container());
+        if let Some(init) = spec.pointer_mut("/initContainers/0") {
+            overlay(init, self.class.init_container());
         }
     }
 

@@ -134,7 +134,15 @@ proptest! {
             act(&mut world, &mut wanted, action).unwrap();
         }
         world.logins_blocked = false;
-        world.settle();
+        world.wait(400);
+        // Where most devices were deleted, the user is asked to do this.
+        let status = world.cluster.get(Resource::ConfigMap, NAMESPACE, "tailspan-tailnet").unwrap();
+        let lost: Value = serde_json::from_str(status["data"]["lost-devices"].as_str().unwrap()).unwrap();
+        for (pod, device) in lost.as_object().unwrap() {
+            prop_assert_eq!(&device["state"], "missing");
+            world.cluster.delete(Resource::Pod, NAMESPACE, pod).unwrap();
+        }
+        world.wait(120);
 
         let mut tags: Vec<_> = world.tailnet.borrow().devices.values().map(|tags| tags.join(",")).collect();
         let mut expected = wanted.concat();

@@ -2,11 +2,14 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod children;
 mod convergence;
 mod devices;
 mod egress;
 mod ha;
+mod identity;
 mod images;
 mod ingresses;
+mod tailnet;
 mod templates;
 mod world;

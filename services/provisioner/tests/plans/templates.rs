@@ -44,6 +44,8 @@ fn an_adopted_group_gets_our_additions_with_its_next_real_change() {
     let mut world = World::new();
     world.apply(Resource::ProxyGroup, group(2));
     let mut containers = pod_spec(&world)["containers"].clone();
+    containers[0]["imagePullPolicy"] = json!("Always");
+    containers[0]["resources"] = json!({"requests": {"cpu": "1m", "memory": "1Mi"}});
     let env = containers[0]["env"].as_array_mut().unwrap();
     env.push(json!({"name": "TS_STATE", "value": "kube:$(POD_NAME)"}));
     env.push(json!({"name": "TS_EGRESS_SERVICES_CONFIG_PATH", "value": "/etc/proxies/egress-services"}));
@@ -98,4 +100,101 @@ fn an_absurd_number_of_replicas_is_refused_before_any_key() {
     world.apply(Resource::Connector, custom("exit", json!({"exitNode": true, "replicas": 257})));
     assert_eq!(world.cluster.events.iter().filter(|event| event.message.contains("at most 256")).count(), 2);
     assert_eq!(world.tailnet.borrow().minted, 0);
+}
+
+/// An exposed Service whose StatefulSet a later Tailscale operator wrote, before any Tailspan has seen it.
+fn migrated(args: &Args, destination: Option<&str>) -> (World, Value) {
+    let mut world = World::new();
+    world.apply(Resource::Service, service("web", json!({"expose": "true"})));
+    let mut set = world.only(Resource::StatefulSet);
+    let spec = &mut set["spec"]["template"]["spec"];
+    spec["serviceAccountName"] = json!("proxies");
+    spec["initContainers"][0]["image"] = json!("mirror/tailscale:v1.110.0");
+    spec["containers"][0]["image"] = json!("mirror/tailscale:v1.110.0");
+    let env = spec["containers"][0]["env"].as_array_mut().unwrap();
+    env.push(json!({"name": "TS_NOT_YET_INVENTED", "value": "1"}));
+    env.extend(destination.map(|address| json!({"name": "TS_DEST_IP", "value": address})));
+    let theirs = spec.clone();
+    world.cluster.apply(Resource::StatefulSet, set).unwrap();
+    let secret = name(&world.only(Resource::Secret)).to_owned();
+    let metadata = json!({"namespace": NAMESPACE, "name": secret, "annotations": null});
+    world.cluster.apply(Resource::Secret, json!({"metadata": metadata})).unwrap();
+    world.cluster.restart(provisioner(args)).unwrap();
+    world.settle();
+    (world, theirs)
+}
+
+#[test]
+fn a_proxy_from_a_later_operator_keeps_its_template_and_then_its_image_until_the_user_changes_them() {
+    let args = Args { proxy_firewall_mode: Some("nftables".into()), ..Args::default() };
+    let (mut world, theirs) = migrated(&args, None);
+    world.cluster.restart(provisioner(&args)).unwrap();
+    world.wait(600);
+    assert_eq!(pod_spec(&world), theirs);
+    let accounts = |world: &World| world.only(Resource::RoleBinding)["subjects"].to_string();
+    assert!(accounts(&world).contains(r#""proxies""#));
+
+    let moved =
+        json!({"metadata": {"namespace": "shop", "name": "web"}, "spec": {"clusterIPs": ["10.9.9.9"]}});
+    world.apply(Resource::Service, moved);
+    let spec = pod_spec(&world).to_string();
+    assert!(spec.contains("10.9.9.9") && spec.contains("v1.110.0") && !spec.contains("TS_NOT_YET_INVENTED"));
+    assert!(!accounts(&world).contains(r#""proxies""#));
+
+    world.cluster.restart(provisioner(&Args { proxy_image: Some("proxy:v2".into()), ..args })).unwrap();
+    world.wait(120);
+    assert!(!world.only(Resource::StatefulSet).to_string().contains("v1.110.0"));
+}
+
+#[test]
+fn a_target_that_changed_while_no_operator_ran_is_applied() {
+    let (world, _) = migrated(&Args::default(), Some("10.1.1.1"));
+    assert!(!pod_spec(&world).to_string().contains("10.1.1.1"));
+}
+
+#[test]
+fn a_new_proxy_has_a_pinned_image_real_requests_and_no_reloader() {
+    let mut world = World::new();
+    world.apply(Resource::ProxyGroup, group(2));
+    let container = &pod_spec(&world)["containers"][0];
+    assert_eq!(
+        [&container["image"], &container["imagePullPolicy"]],
+        ["tailscale/tailscale:v1.102.3", "IfNotPresent"]
+    );
+    assert_eq!(container["resources"]["requests"]["memory"], "64Mi");
+    assert_eq!(
+        world.only(Resource::StatefulSet)["metadata"]["annotations"]["reloader.stakater.com/auto"],
+        "false"
+    );
+}
+
+#[test]
+fn a_proxy_that_runs_latest_keeps_it_until_an_image_is_named() {
+    let mut world =
+        World::with(&Args { proxy_image: Some("tailscale/tailscale:latest".into()), ..Args::default() });
+    world.apply(Resource::ProxyGroup, group(2));
+    for (setting, expected) in [("", "tailscale/tailscale:latest"), ("proxy:v2", "proxy:v2")] {
+        world
+            .cluster
+            .restart(provisioner(&Args { proxy_image: Some(setting.into()), ..Args::default() }))
+            .unwrap();
+        world.settle();
+        assert_eq!(pod_spec(&world)["containers"][0]["image"], expected);
+    }
+}
+
+#[test]
+fn a_new_egress_group_uses_nftables_and_a_running_one_keeps_its_mode() {
+    let mode = |world: &World| {
+        let env = pod_spec(world)["containers"][0]["env"].as_array().cloned().unwrap();
+        env.into_iter().find(|it| it["name"] == "TS_DEBUG_FIREWALL_MODE").unwrap()["value"].take()
+    };
+    let mut world = World::new();
+    world.apply(Resource::ProxyGroup, group(2));
+    assert_eq!(mode(&world), "nftables");
+
+    let set = world.only(Resource::StatefulSet).to_string().replace("nftables", "auto");
+    world.apply(Resource::StatefulSet, serde_json::from_str(&set).unwrap());
+    world.apply(Resource::ProxyGroup, group(3));
+    assert_eq!(mode(&world), "auto");
 }

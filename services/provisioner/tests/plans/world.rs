@@ -2,38 +2,35 @@
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
-use anyhow::{Context, ensure};
 use base64::prelude::*;
 use serde_json::{Value, json};
-use tailspan_formats::tailscaled::AuthKey;
-use tailspan_provisioner::{Args, Effect, Provisioner};
+use tailspan_proto::ProxySecret;
+use tailspan_provisioner::{Args, Provisioner, Settings};
 use tailspan_reconcile::{
     Resource,
     naming::short_hash,
     simulation::{NAMESPACE, Simulation},
 };
 
+use crate::tailnet::{Tailnet, perform};
+
 /// Its Pods never turn Ready.
 pub const BROKEN_IMAGE: &str = "proxy:broken";
-
-#[derive(Default)]
-pub struct Tailnet {
-    pub minted: usize,
-    /// Keys that are neither used nor revoked, with their tags.
-    pub keys: BTreeMap<String, Vec<String>>,
-    /// By ID, with their tags.
-    pub devices: BTreeMap<String, Vec<String>>,
-    pub services: crate::ha::Services,
-}
 
 pub struct World {
     pub cluster: Simulation<Provisioner>,
     pub tailnet: Rc<RefCell<Tailnet>>,
     pub logins_blocked: bool,
+    /// Proxies that run write nothing.
+    pub frozen: bool,
+}
+
+pub fn settings(args: &Args) -> Settings {
+    Settings { cluster_id: "this".to_owned(), ..args.resolve(NAMESPACE, "cluster.local", None).unwrap() }
 }
 
 pub fn provisioner(args: &Args) -> Provisioner {
-    Provisioner::offline(args.resolve(NAMESPACE, "cluster.local", None).unwrap())
+    Provisioner::offline(settings(args))
 }
 
 /// A Service in namespace `shop`. Annotations are named without `tailscale.com/`, and null removes one.
@@ -64,7 +61,7 @@ pub fn config(secret: &Value) -> Value {
     file.map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
 }
 
-fn key_in(secret: &Value) -> Option<String> {
+pub fn key_in(secret: &Value) -> Option<String> {
     config(secret)["AuthKey"].as_str().map(str::to_owned)
 }
 
@@ -77,7 +74,7 @@ impl World {
         let (mut cluster, tailnet) = (Simulation::new(provisioner(args)), Rc::<RefCell<Tailnet>>::default());
         let shared = tailnet.clone();
         cluster.on_effect(move |cluster, effect| perform(cluster, &mut shared.borrow_mut(), effect));
-        Self { cluster, tailnet, logins_blocked: false }
+        Self { cluster, tailnet, logins_blocked: false, frozen: false }
     }
 
     /// Applies a merge patch, or creates the object, and lets everything settle.
@@ -96,6 +93,14 @@ impl World {
         panic!("the Pods never come to rest");
     }
 
+    /// Lets Pods and timers run for so many seconds.
+    pub fn wait(&mut self, seconds: u64) {
+        for _ in 0..seconds / 5 {
+            self.cluster.advance(Duration::from_secs(5)).unwrap();
+            self.run_pods();
+        }
+    }
+
     /// The one object of this kind in Tailspan's namespace.
     pub fn only(&self, resource: Resource) -> Value {
         let children = self.children(resource);
@@ -107,7 +112,9 @@ impl World {
         self.cluster
             .list(resource)
             .into_iter()
-            .filter(|object| object["metadata"]["namespace"] == NAMESPACE)
+            .filter(|object| {
+                object["metadata"]["namespace"] == NAMESPACE && name(object) != "tailspan-tailnet"
+            })
             .cloned()
             .collect()
     }
@@ -162,28 +169,49 @@ impl World {
         changed
     }
 
+    /// As the real proxy: it logs in once, asks for a key after any failure, and forgets its device when one comes.
     fn run_proxy(&mut self, pod: &Value) -> bool {
         let secret = |name: &str| self.cluster.get(Resource::Secret, NAMESPACE, name).cloned();
-        let Some(state) = secret(name(pod)).filter(|_| !self.logins_blocked) else { return false };
+        let Some(state) = secret(name(pod)).filter(|_| !self.logins_blocked && !self.frozen) else {
+            return false;
+        };
         let files = secret(&format!("{}-config", name(pod))).unwrap_or_else(|| state.clone());
-        let key = key_in(&files).unwrap_or_default();
-        let mut tailnet = self.tailnet.borrow_mut();
-        let mut device = data(&state, "device_id").filter(|id| tailnet.devices.contains_key(id));
-        if let (None, Some(tags)) = (&device, tailnet.keys.remove(&key)) {
-            device = Some(format!("device-of-{key}"));
-            tailnet.devices.insert(format!("device-of-{key}"), tags);
+        let (key, uid) = (key_in(&files).unwrap_or_default(), pod["metadata"]["uid"].as_str().unwrap());
+        let shared = self.tailnet.clone();
+        let mut tailnet = shared.borrow_mut();
+        if let Some(failed) = tailnet.waiting_pods.get(uid) {
+            if key.is_empty() || key == *failed {
+                return false;
+            }
+            tailnet.waiting_pods.remove(uid);
+            let forgotten = ["reissue_authkey", "device_id", "device_fqdn", "_machinekey"];
+            self.write_state(name(pod), forgotten.map(|file| (file, Value::Null)).into_iter().collect());
+            return true;
         }
-        drop(tailnet);
-        let fqdn = format!("{}.tail.ts.net", config(&files)["Hostname"].as_str().unwrap_or_default());
+        if data(&state, "_machinekey").is_none() {
+            tailnet.machines += 1;
+            let private = format!("privkey:{:032x}{:032x}", tailnet.machines, 0);
+            self.write_state(name(pod), json!({"_machinekey": private}));
+        }
+        let seen = self.cluster.view().get::<ProxySecret>(NAMESPACE, name(pod));
+        let Some(machine_key) = seen.map(|state| state.machine_key.clone()) else { return false };
+        let device = tailnet.running_pods.get(uid).cloned().or_else(|| tailnet.log_in(&machine_key, &key));
         let report = match device {
-            Some(id) => json!({
-                "device_id": id,
-                "device_fqdn": fqdn,
-                "https_endpoint": fqdn,
-                "pod_uid": pod["metadata"]["uid"],
-                "reissue_authkey": null,
-            }),
-            None => json!({"reissue_authkey": key}),
+            Some(id) => {
+                let hostname = config(&files)["Hostname"].as_str().unwrap_or_default().to_owned();
+                let fqdn = format!("{}.tail.ts.net", tailnet.names.get(&id).unwrap_or(&hostname));
+                tailnet.running_pods.insert(uid.to_owned(), id.clone());
+                let mut report =
+                    json!({"device_id": id, "device_fqdn": fqdn, "https_endpoint": fqdn, "pod_uid": uid});
+                if !key.is_empty() {
+                    report["reissue_authkey"] = Value::Null;
+                }
+                report
+            }
+            None => {
+                tailnet.waiting_pods.insert(uid.to_owned(), key.clone());
+                json!({"reissue_authkey": key, "pod_uid": uid})
+            }
         };
         let is_news = report
             .as_object()
@@ -195,40 +223,4 @@ impl World {
         }
         is_news
     }
-}
-
-fn perform(
-    cluster: &mut Simulation<Provisioner>,
-    tailnet: &mut Tailnet,
-    effect: Effect,
-) -> anyhow::Result<()> {
-    let stored_key =
-        |secret: &str| cluster.get(Resource::Secret, NAMESPACE, secret).and_then(key_in).context("no key");
-    match effect {
-        Effect::KeepKey(write) => {
-            let key = AuthKey(stored_key(&write.target.key.name)?);
-            cluster.write(write.with_key(Some(&key)))?;
-        }
-        Effect::MintKey { write, tags } => {
-            tailnet.minted += 1;
-            let key = format!("key-{}", tailnet.minted);
-            tailnet.keys.insert(key.clone(), tags);
-            cluster.write(write.with_key(Some(&AuthKey(key))))?;
-        }
-        Effect::TailnetService(request) => crate::ha::perform(cluster, &mut tailnet.services, request)?,
-        Effect::RevokeKey(secret) => drop(tailnet.keys.remove(&stored_key(&secret.key.name)?)),
-        Effect::DeleteDevice(id) => {
-            let secrets = cluster.list(Resource::Secret);
-            let holder = secrets
-                .iter()
-                .find(|secret| data(secret, "device_id").as_ref() == Some(&id))
-                .context("no Secret")?;
-            let is_retired = holder["metadata"]["annotations"]["tailspan.io/retired"].is_string()
-                && cluster.get(Resource::Pod, NAMESPACE, name(holder)).is_none();
-            ensure!(is_retired || data(holder, "reissue_authkey").is_some(), "{id} is in use");
-            tailnet.devices.remove(&id);
-        }
-        Effect::Retag { id, tags } => drop(tailnet.devices.entry(id).and_modify(|held| *held = tags)),
-    }
-    Ok(())
 }
