@@ -22,6 +22,7 @@ pub struct Login {
     /// Of an earlier login.
     pub id: Option<String>,
     pub key: Option<String>,
+    pub machine_key: String,
     pub hostname: String,
     pub routes: Vec<IpNet>,
 }
@@ -29,11 +30,31 @@ pub struct Login {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Device {
     pub id: String,
+    pub machine_key: String,
     pub name: String,
     pub address: IpAddr,
     pub routes: Vec<IpNet>,
     /// Its Pod's address.
     pub endpoint: IpAddr,
+    /// Each open `/stay` request holds a clone.
+    #[serde(skip)]
+    connections: Arc<()>,
+}
+
+impl Device {
+    fn for_api(&self) -> Value {
+        json!({
+            "nodeId": self.id,
+            "machineKey": self.machine_key,
+            "name": self.name,
+            "hostname": self.name.split('.').next(),
+            "addresses": [self.address],
+            "tags": ["tag:k8s"],
+            "connectedToControl": Arc::strong_count(&self.connections) > 1,
+            "keyExpiryDisabled": true,
+            "authorized": true,
+        })
+    }
 }
 
 #[derive(Default)]
@@ -55,6 +76,8 @@ pub async fn serve() -> Result<()> {
         .route("/api/v2/tailnet/-/keys", post(mint))
         .route("/api/v2/tailnet/-/keys/{id}", delete(revoke))
         .route("/api/v2/device/{id}", get(describe).delete(remove))
+        .route("/api/v2/tailnet/-/devices", get(list))
+        .route("/stay/{id}", get(stay))
         .route("/login", post(log_in))
         .route("/find/{host}", get(find))
         .with_state(Arc::new(Mutex::new(tailnet)));
@@ -79,9 +102,17 @@ async fn revoke(tailnet: Shared, Path(id): Path<String>) -> Answer<String> {
 }
 
 async fn describe(tailnet: Shared, Path(id): Path<String>) -> Answer<Value> {
-    let describe =
-        |device: &Device| json!({"name": device.name, "addresses": [device.address], "tags": ["tag:k8s"]});
-    found(tailnet.lock().await.devices.get(&id).map(describe))
+    found(tailnet.lock().await.devices.get(&id).map(Device::for_api))
+}
+
+async fn list(tailnet: Shared) -> Json<Value> {
+    Json(json!({"devices": Vec::from_iter(tailnet.lock().await.devices.values().map(Device::for_api))}))
+}
+
+/// Never answers. The device counts as connected until its caller hangs up.
+async fn stay(tailnet: Shared, Path(id): Path<String>) {
+    let _held = tailnet.lock().await.devices.get(&id).map(|device| device.connections.clone());
+    std::future::pending().await
 }
 
 async fn remove(tailnet: Shared, Path(id): Path<String>) -> Answer<Device> {
@@ -102,10 +133,12 @@ async fn log_in(
     });
     let device = number.map(|number| Device {
         id: number.to_string(),
+        machine_key: login.machine_key,
         name: format!("{}.testbed.ts.net", login.hostname),
         address: Ipv4Addr::from_bits(Ipv4Addr::new(100, 64, 0, 0).to_bits() + number).into(),
         routes: login.routes,
         endpoint: caller.ip(),
+        connections: Arc::default(),
     });
     tailnet.devices.extend(device.clone().map(|device| (device.id.clone(), device)));
     found(device)

@@ -8,7 +8,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tailspan_sandbox::kube::Connection;
+use tailspan_sandbox::tailnet::public_machine_key;
 use tailspan_sandbox::{Json, Kube, eventually_within};
 use tokio::task::JoinSet;
 
@@ -41,8 +43,13 @@ pub async fn run() -> Result<()> {
     let (state, config) = (StateSecret::open()?, config()?);
     let pod_uid = env::var("POD_UID").unwrap_or_default();
     state.report(json!({"tailscale_capver": "142", "pod_uid": pod_uid, "egress-services": ""})).await?;
+    let stored = state.kube.get("Secret", &state.id).await?;
+    let new_key = || format!("privkey:{}", hex::encode(Sha256::digest(stored.uid())));
+    let private_key = stored.data("_machinekey").unwrap_or_else(new_key);
+    state.report(json!({"_machinekey": private_key})).await?;
     let login = Login {
-        id: state.kube.get("Secret", &state.id).await?.data("device_id"),
+        id: stored.data("device_id"),
+        machine_key: public_machine_key(&private_key).context("a bad machine key")?,
         key: config["AuthKey"].as_str().map(str::to_owned),
         hostname: config.str_at("/Hostname").to_owned(),
         routes: serde_json::from_value(config.items_at("/AdvertiseRoutes").into())?,
@@ -56,6 +63,7 @@ pub async fn run() -> Result<()> {
     state.report(json!({"device_id": device.id, "device_fqdn": fqdn, "device_ips": ips})).await?;
 
     let mut duties = JoinSet::new();
+    duties.spawn(tailnet.clone().stay(device.id));
     let backend = env::var("TS_DEST_IP").map_or(Ok(Ipv4Addr::LOCALHOST.into()), |ip| ip.parse())?;
     duties.spawn(receive(device.address, backend));
     if let Ok(host) = env::var("TS_TAILNET_TARGET_IP").or_else(|_| env::var("TS_TAILNET_TARGET_FQDN")) {

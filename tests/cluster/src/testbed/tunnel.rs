@@ -34,6 +34,11 @@ impl Tailnet {
             .await?)
     }
 
+    /// Keeps the device connected, and returns only if the control server goes.
+    pub async fn stay(self, id: String) -> Result<()> {
+        Ok(self.http.get(format!("{}/stay/{id}", self.url)).send().await.map(drop)?)
+    }
+
     /// The device with this name or address, or with a route to it.
     pub async fn find(&self, host: &str) -> Result<Device> {
         Ok(self
