@@ -27,4 +27,5 @@ mod settings;
 mod simulation;
 mod stream;
 mod uninstall;
+mod upgrade;
 mod watcher_stream;
