@@ -20,6 +20,9 @@ const ALLOWED: &[&str] = &[
     "ConfigMap tailscale/ts-service-* /metadata/annotations/tailspan.io/*",
     "Secret * /metadata/annotations/tailspan.io/exact-as-prefix",
     "StatefulSet * /metadata/annotations/reloader.stakater.com/auto",
+    "StatefulSet * /metadata/annotations/tailspan.io/added-keys",
+    // The Service of an IPv4 target loses the family that led nowhere.
+    "Service tailscale/ts-by-address-* /spec/ipFamil*",
     // Groups lose the right to list Secrets.
     "Role tailscale/in /rules",
     "Role tailscale/api /rules",

@@ -2,6 +2,7 @@
 
 mod changes;
 mod fixture;
+mod records;
 
 use std::fs;
 use std::time::Duration;
@@ -52,6 +53,7 @@ async fn upgrade(stored: &str) -> Result<()> {
     ensure!(sandbox.node.exits().is_empty(), "{:#?}", sandbox.node.exits());
     assert_eq!(tailnet_state(&sandbox), tailnet);
     ensure!(sandbox.tailnet.keys().is_empty(), "an auth key was minted");
+    records::check(&sandbox).await?;
 
     // The silence was not that of services that took nothing over.
     delete_parents(&sandbox).await?;
