@@ -8,7 +8,6 @@ mod reporting;
 
 use std::time::Duration;
 
-use anyhow::bail;
 use opentelemetry::KeyValue;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
@@ -16,7 +15,7 @@ use opentelemetry_sdk::trace::{BatchConfig, BatchConfigBuilder, BatchSpanProcess
 use tokio::runtime::Handle;
 
 use crate::process::variable;
-use crate::{Process, VERSION, instance, trace};
+use crate::{Process, VERSION, instance, one_line, trace};
 
 /// Holds the spans of a few thousand objects applied at once; the SDK's default would drop most of them.
 const QUEUE_SIZE: usize = 32_768;
@@ -24,34 +23,37 @@ const EXPORT_DELAY: Duration = Duration::from_secs(1);
 
 /// Installs the global tracer provider, unless tracing is turned off. Without a collector it exports
 /// nothing, but spans still get the IDs that logs and Events show.
-pub(crate) fn init(
-    process: &Process,
-    track: &str,
-    runtime: &Handle,
-) -> anyhow::Result<Option<SdkTracerProvider>> {
+pub(crate) fn init(process: &Process, track: &str, runtime: &Handle) -> Option<SdkTracerProvider> {
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
-        return Ok(None);
+        return None;
     }
     let mut builder = SdkTracerProvider::builder()
         .with_id_generator(trace::Ids::default())
         .with_resource(resource(process.service, track));
-    if is_export_wanted()? {
-        let exporter = reporting::Reporting::new(otlp::exporter(runtime)?, &process.metrics);
-        let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build();
-        builder = builder.with_span_processor(batches);
+    if is_export_wanted() {
+        // Traces are not worth an outage.
+        match otlp::exporter(runtime) {
+            Ok(exporter) => {
+                let exporter = reporting::Reporting::new(exporter, &process.metrics);
+                let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build();
+                builder = builder.with_span_processor(batches);
+            }
+            Err(error) => tracing::warn!(cause = one_line(&error), "no traces are exported"),
+        }
     }
     let provider = builder.build();
     opentelemetry::global::set_tracer_provider(provider.clone());
-    Ok(Some(provider))
+    Some(provider)
 }
 
-fn is_export_wanted() -> anyhow::Result<bool> {
-    match variable("OTEL_TRACES_EXPORTER").map(|name| name.to_ascii_lowercase()).as_deref() {
-        None => Ok(otlp::setting("ENDPOINT").is_some()),
-        Some("otlp") => Ok(true),
-        Some("none") => Ok(false),
-        Some(other) => bail!("OTEL_TRACES_EXPORTER is {other:?}; use otlp or none"),
+/// The variable is a list. The specification has an unknown value logged, and then treated as unset.
+fn is_export_wanted() -> bool {
+    let list = variable("OTEL_TRACES_EXPORTER").unwrap_or_default().to_ascii_lowercase();
+    let names: Vec<_> = list.split(',').map(str::trim).collect();
+    for name in names.iter().filter(|name| !["", "otlp", "none"].contains(name)) {
+        tracing::warn!("ignoring {name:?} in OTEL_TRACES_EXPORTER; use otlp or none");
     }
+    names.contains(&"otlp") || (!names.contains(&"none") && otlp::setting("ENDPOINT").is_some())
 }
 
 /// Later sources win, so the user's attributes replace ours.

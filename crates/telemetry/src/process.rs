@@ -90,7 +90,7 @@ fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
 ) -> anyhow::Result<()> {
     let runtime = Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build();
     let runtime = runtime.context("cannot start the runtime")?;
-    let traces = export::init(&process, track, runtime.handle())?;
+    let traces = export::init(&process, track, runtime.handle());
     let outcome = runtime.block_on(async {
         let signals = Signals::listen().context("cannot listen for signals")?;
         admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;

@@ -59,7 +59,13 @@ async fn the_standard_variables_choose_protocol_resource_and_sampling() -> Resul
     let span = exported(&sandbox, "over-http", &http).await?.context("nothing over HTTP")?;
     assert_eq!((span.service.as_str(), span.resource["k8s.cluster.name"].as_str()), ("renamed", "west"));
 
+    let unknown = [("OTEL_EXPORTER_OTLP_PROTOCOL", "thrift"), ("OTEL_TRACES_EXPORTER", "jaeger")];
+    exported(&sandbox, "despite-typos", &unknown).await?.context("the defaults did not apply")?;
+    let log = sandbox.all_replicas().last().context("no replica")?.log();
+    assert!(unknown.iter().all(|(name, _)| log.contains(&format!("in {name}; use"))), "{log}");
+
     let silencers = [
+        ("OTEL_EXPORTER_OTLP_CERTIFICATE", "/no/such/file"),
         ("OTEL_SDK_DISABLED", "true"),
         ("OTEL_TRACES_EXPORTER", "none"),
         ("OTEL_TRACES_SAMPLER", "always_off"),

@@ -20,17 +20,21 @@ pub(super) fn setting(name: &str) -> Option<String> {
 
 pub(super) fn exporter(runtime: &Handle) -> anyhow::Result<SpanExporter> {
     let tls = Tls::read()?;
-    match setting("PROTOCOL").as_deref() {
+    match setting("PROTOCOL").map(|name| name.to_ascii_lowercase()).as_deref() {
         None | Some("grpc") => over_grpc(tls, runtime),
         Some("http/protobuf") => over_http(tls),
-        Some(other) => bail!("OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}; use grpc or http/protobuf"),
+        Some(other) => {
+            tracing::warn!("ignoring {other:?} in OTEL_EXPORTER_OTLP_PROTOCOL; use grpc or http/protobuf");
+            // A collector that takes JSON over HTTP takes protobuf on the same port.
+            if other == "http/json" { over_http(tls) } else { over_grpc(tls, runtime) }
+        }
     }
     .context("cannot set up trace export from the OTEL_EXPORTER_OTLP_* variables")
 }
 
 fn over_grpc(tls: Tls, runtime: &Handle) -> anyhow::Result<SpanExporter> {
     let _channel_needs_a_runtime = runtime.enter();
-    let builder = SpanExporter::builder().with_tonic();
+    let builder = SpanExporter::builder().with_tonic().with_protocol(Protocol::Grpc);
     if !is_encrypted() {
         return Ok(builder.build()?);
     }
