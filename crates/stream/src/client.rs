@@ -99,6 +99,9 @@ impl Subscription {
         let mut session = Session::open(route, &self.kinds, self.messages_per_second).await?;
         let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
         tracing::info!(watcher = %route.uri(), objects = snapshot.count(), "synced");
+        if !snapshot.unreadable.is_empty() {
+            tracing::warn!(namespaces = ?snapshot.unreadable, "left untouched, as the watcher may not read them");
+        }
         self.send(Update::Snapshot(snapshot)).await;
         self.gate.open();
         Ok(session)

@@ -1,19 +1,24 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
 use std::io;
+use std::time::Duration;
 
 use anyhow::Context as _;
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::TcpListener;
 
+use crate::connections::{Handle, Listener};
 use crate::{Process, listen};
 
 const DEFAULT_ADDRESS: &str = ":8080";
+/// Longer than the usual scrape intervals, so that Prometheus keeps its connection.
+const IDLE_DEADLINE: Duration = Duration::from_secs(90);
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Clone)]
@@ -36,9 +41,16 @@ pub(crate) async fn start(address: Option<&str>, process: &Process) -> anyhow::R
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readyz))
         .route("/metrics", get(metrics))
+        .layer(middleware::from_fn(keep_busy))
         .with_state(Admin { process: process.clone(), ready });
-    tokio::spawn(axum::serve(listener, router).into_future());
+    let service = router.into_make_service_with_connect_info::<Handle>();
+    tokio::spawn(axum::serve(Listener::new(listener, IDLE_DEADLINE), service).into_future());
     Ok(())
+}
+
+async fn keep_busy(ConnectInfo(connection): ConnectInfo<Handle>, request: Request, next: Next) -> Response {
+    let _busy = connection.keep_busy();
+    next.run(request).await
 }
 
 /// Several services may share a host, and none of them asked for this port.

@@ -4,6 +4,7 @@
 //! (see [`trace`]) and log lines with `tracing`; a line logged while a span is current carries its IDs.
 
 mod admin;
+pub mod connections;
 mod export;
 mod listen;
 mod logs;

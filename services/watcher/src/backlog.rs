@@ -6,7 +6,7 @@ use std::{
 };
 
 use tailspan_proto::{
-    Kind, ObjectKey, Synced,
+    ObjectKey, Synced,
     packed_server::{Changes, Message},
 };
 
@@ -21,7 +21,7 @@ const ROOM_AT_REST: usize = 256;
 
 enum Item {
     Object(Arc<ObjectKey>),
-    Synced(Kind),
+    Synced(Synced),
 }
 
 #[derive(Default)]
@@ -47,9 +47,9 @@ impl Backlog {
         }
     }
 
-    pub fn mark_synced(&mut self, kind: Kind) {
+    pub fn mark_synced(&mut self, marker: Synced) {
         if !self.overflowed {
-            self.order.push_back(Item::Synced(kind));
+            self.order.push_back(Item::Synced(marker));
         }
     }
 
@@ -71,7 +71,7 @@ impl Backlog {
         let mut bytes = 0;
         while bytes < CHUNK_BYTES {
             match self.order.pop_front_if(|item| changes.is_empty() || matches!(item, Item::Object(_))) {
-                Some(Item::Synced(kind)) => return Some(Message::Synced(Synced { kind: kind.into() })),
+                Some(Item::Synced(marker)) => return Some(Message::Synced(marker)),
                 Some(Item::Object(key)) => {
                     let Some(Stored { change, removed, .. }) = self.latest.remove(&key) else { continue };
                     self.removals -= usize::from(removed);
@@ -116,7 +116,7 @@ mod tests {
     fn a_snapshot_comes_in_chunks_and_then_its_marker() {
         let mut backlog = Backlog::default();
         (0..100).for_each(|name| push(&mut backlog, &name.to_string(), &"x".repeat(1_200), false));
-        backlog.mark_synced(Kind::Backend);
+        backlog.mark_synced(Synced::default());
 
         let mut messages = drain(&mut backlog);
         assert!(matches!(messages.pop(), Some(Message::Synced(_))));
@@ -132,7 +132,7 @@ mod tests {
         let mut backlog = Backlog::default();
         (0..=MAX_REMOVALS).for_each(|name| push(&mut backlog, &name.to_string(), "", true));
         assert!(backlog.overflowed());
-        backlog.mark_synced(Kind::Backend);
+        backlog.mark_synced(Synced::default());
         assert!(backlog.take().is_none());
     }
 }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout};
 const INTERVAL: Duration = Duration::from_secs(3);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Long enough to sit out a quick restart of the API server.
-const PATIENCE: Duration = Duration::from_secs(15);
+pub const PATIENCE: Duration = Duration::from_secs(15);
 
 pub const CUT_OFF: &str = "the watcher cannot reach the API server";
 

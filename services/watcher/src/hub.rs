@@ -9,7 +9,7 @@ use std::{
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use tailspan_normalize::Resource;
-use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, packed_server::Message};
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced, packed_server::Message};
 use tokio::sync::Notify;
 
 use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored};
@@ -40,8 +40,17 @@ pub type Objects = BTreeMap<Arc<ObjectKey>, Stored>;
 #[derive(Debug)]
 pub struct Overflow;
 
+/// Why a subscriber's view can no longer be trusted.
+#[derive(Clone, Copy, Debug)]
+pub enum Outdated {
+    Unwatched(Resource),
+    /// The unreadable namespaces are no longer those that it was told of.
+    Namespaces,
+}
+
 struct Subscriber {
     kinds: Vec<Kind>,
+    outdated: Option<Outdated>,
     backlog: Backlog,
     wake: Arc<Notify>,
 }
@@ -49,7 +58,9 @@ struct Subscriber {
 #[derive(Default)]
 struct State {
     objects: Objects,
-    synced: HashSet<Kind>,
+    /// With the namespaces that may not be read.
+    synced: HashMap<Kind, Vec<String>>,
+    unwatched: HashSet<Resource>,
     subscribers: HashMap<u64, Subscriber>,
     next_subscriber: u64,
 }
@@ -79,7 +90,7 @@ impl Hub {
             let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &sighting.identity) else {
                 continue;
             };
-            if differs && state.synced.contains(&kind) {
+            if differs && state.synced.contains_key(&kind) {
                 let trace = || spans::record(&sighting, &change, old.as_ref(), &state.objects);
                 change.traceparent = span.get_or_insert_with(trace).clone();
                 change.observed_micros = micros(sighting.at);
@@ -111,11 +122,28 @@ impl Hub {
         }
     }
 
-    /// Opens the kinds of `resource` to subscribers.
-    pub fn mark_synced(&self, resource: Resource) {
-        let State { objects, synced, subscribers, .. } = &mut *self.lock();
-        for &kind in resource.kinds().iter().filter(|kind| synced.insert(**kind)) {
-            subscribers.values_mut().for_each(|subscriber| subscriber.send_snapshot(kind, objects));
+    /// Opens the kinds of `resource` to subscribers, as complete but for the `unreadable` namespaces.
+    pub fn mark_synced(&self, resource: Resource, unreadable: &[String]) {
+        let State { objects, synced, unwatched, subscribers, .. } = &mut *self.lock();
+        unwatched.remove(&resource);
+        for &kind in resource.kinds() {
+            let before = synced.insert(kind, unreadable.to_vec());
+            for subscriber in subscribers.values_mut() {
+                match &before {
+                    None => subscriber.send_snapshot(kind, unreadable, objects),
+                    Some(before) if before != unreadable => subscriber.outdate(&[kind], Outdated::Namespaces),
+                    Some(_) => {}
+                }
+            }
+        }
+    }
+
+    /// Until the next [`Self::mark_synced`], what we hold of `resource` is frozen.
+    pub fn mark_unwatched(&self, resource: Resource) {
+        let mut state = self.lock();
+        state.unwatched.insert(resource);
+        for subscriber in state.subscribers.values_mut() {
+            subscriber.outdate(resource.kinds(), Outdated::Unwatched(resource));
         }
     }
 
@@ -129,9 +157,15 @@ impl Hub {
         messages_per_second: Option<NonZeroU32>,
     ) -> Subscription {
         let wake = Arc::new(Notify::new());
-        let mut subscriber = Subscriber { kinds, backlog: Backlog::default(), wake: wake.clone() };
+        let mut subscriber =
+            Subscriber { kinds, outdated: None, backlog: Backlog::default(), wake: wake.clone() };
         let mut state = self.lock();
-        state.synced.iter().for_each(|kind| subscriber.send_snapshot(*kind, &state.objects));
+        for (kind, unreadable) in &state.synced {
+            subscriber.send_snapshot(*kind, unreadable, &state.objects);
+        }
+        for resource in &state.unwatched {
+            subscriber.outdate(resource.kinds(), Outdated::Unwatched(*resource));
+        }
         state.next_subscriber += 1;
         let id = state.next_subscriber;
         state.subscribers.insert(id, subscriber);
@@ -174,7 +208,7 @@ fn micros(time: SystemTime) -> i64 {
 
 impl State {
     fn store(&mut self, key: Arc<ObjectKey>, change: Stored) {
-        if self.synced.contains(&key.kind) {
+        if self.synced.contains_key(&key.kind) {
             for subscriber in self.subscribers.values_mut().filter(|s| s.kinds.contains(&key.kind)) {
                 subscriber.backlog.push(&key, &change);
                 subscriber.wake.notify_one();
@@ -189,14 +223,20 @@ impl State {
 }
 
 impl Subscriber {
-    fn send_snapshot(&mut self, kind: Kind, objects: &Objects) {
+    fn outdate(&mut self, kinds: &[Kind], why: Outdated) {
+        if kinds.iter().any(|kind| self.kinds.contains(kind)) {
+            self.outdated = Some(why);
+        }
+    }
+
+    fn send_snapshot(&mut self, kind: Kind, unreadable: &[String], objects: &Objects) {
         if !self.kinds.contains(&kind) {
             return;
         }
         for (key, change) in of_kind(objects, kind) {
             self.backlog.push(key, change);
         }
-        self.backlog.mark_synced(kind);
+        self.backlog.mark_synced(Synced { kind: kind.into(), unreadable_namespaces: unreadable.to_vec() });
         self.wake.notify_one();
     }
 }
@@ -226,6 +266,10 @@ impl Subscription {
             }
             self.wake.notified().await;
         }
+    }
+
+    pub fn outdated(&self) -> Option<Outdated> {
+        self.hub.lock().subscribers.get(&self.id)?.outdated
     }
 
     fn take(&mut self) -> Result<Option<Message>, Overflow> {

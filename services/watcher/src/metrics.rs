@@ -11,6 +11,7 @@ pub struct WatcherMetrics {
     pub changes: By<Counter>,
     pub undecodable: By<Counter>,
     pub watch_errors: By<Counter>,
+    pub unreadable_namespaces: By<Gauge>,
     pub subscribers: Gauge,
     pub refusals: By<Counter>,
 }
@@ -28,6 +29,11 @@ impl WatcherMetrics {
             watch_errors: metrics.register(
                 "watcher_watch_errors",
                 "Failed lists and watches, by resource",
+                By::default(),
+            ),
+            unreadable_namespaces: metrics.register(
+                "watcher_unreadable_namespaces",
+                "Watched namespaces that the watcher may not read, by resource",
                 By::default(),
             ),
             refusals: metrics.register("watcher_refusals", "Subscriptions refused, by reason", By::default()),

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use tailspan_proto::packed_server::{SERVICE_NAME, WatcherServiceServer};
+use tailspan_telemetry::connections::Listener;
 use tailspan_telemetry::{Process, Readiness};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tonic::transport::Server;
-use tonic::transport::server::{Router, TcpIncoming};
+use tonic::transport::server::Router;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
@@ -19,7 +20,8 @@ const LARGEST_REQUEST: usize = 4 * 1024;
 const CALLS_PER_CONNECTION: u32 = 128;
 const KEEPALIVE: Duration = Duration::from_secs(30);
 const HEALTH_POLL: Duration = Duration::from_millis(200);
-const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+/// How long a connection may last without a subscription. Its handshake and a token review fit.
+const IDLE_DEADLINE: Duration = Duration::from_secs(10);
 
 pub async fn serve(
     listener: TcpListener,
@@ -28,7 +30,9 @@ pub async fn serve(
     process: Process,
 ) -> anyhow::Result<()> {
     let router = router(subscribe, process.readiness)?;
-    let connections = TcpIncoming::from(listener).with_nodelay(Some(true)).filter_map(accepted);
+    let connections = futures::stream::unfold(Listener::new(listener, IDLE_DEADLINE), |mut listener| async {
+        Some((listener.next().await.0, listener))
+    });
     let server = async {
         match tls {
             Some(tls) => router.serve_with_incoming(tls.accept(connections).map(Ok::<_, Infallible>)).await,
@@ -37,14 +41,6 @@ pub async fn serve(
     };
     // Streams never finish, so there is nothing to drain: subscribers move to another watcher.
     Ok(process.shutdown.run_until_cancelled(server).await.unwrap_or(Ok(()))?)
-}
-
-/// Accepting fails when we are out of file descriptors, and would fail again at once.
-async fn accepted(connection: std::io::Result<TcpStream>) -> Option<TcpStream> {
-    if connection.is_err() {
-        tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
-    }
-    connection.ok()
 }
 
 fn router(subscribe: Subscribe, readiness: Readiness) -> anyhow::Result<Router> {

@@ -1,13 +1,16 @@
 //! Lists and watches one resource, and publishes what the normalizers make of it.
 
+mod answers;
+mod health;
+
 use std::{
-    collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{StreamExt, future::join_all};
+use futures::{StreamExt, future::join_all, stream::BoxStream};
 use kube::{
     Api, Client, ResourceExt,
     core::DynamicObject,
@@ -18,7 +21,12 @@ use tailspan_normalize::{Lean, Reach, Resource, normalize};
 use tailspan_proto::{Kind, Meta};
 use tailspan_resources::names;
 use tailspan_telemetry::Gate;
+use tokio::time::{Instant, sleep_until};
 
+use self::{
+    answers::Answer,
+    health::{Health, State},
+};
 use crate::{
     hub::{Hub, Sighting},
     metrics::WatcherMetrics,
@@ -28,6 +36,11 @@ use crate::{
 const PAGE_SIZE: u32 = 200;
 /// A watch is renewed this often, which is also how soon a silent one is noticed.
 const WATCH_SECONDS: u32 = 60;
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_delay(Duration::from_secs(2))
+    .with_jitter()
+    .without_max_times();
 
 type Name = (String, String);
 
@@ -44,14 +57,8 @@ pub struct Source {
 /// A namespace, or `None` for the whole cluster.
 type Extent<'a> = Option<&'a str>;
 
-/// The extents of a source that lack a good list. Its kinds are synced only once there is none.
-struct Unlisted<'a>(Mutex<HashSet<Extent<'a>>>);
-
-impl<'a> Unlisted<'a> {
-    fn lock(&self) -> MutexGuard<'_, HashSet<Extent<'a>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+/// The state of each watch of a source.
+type States<'a> = Mutex<BTreeMap<Extent<'a>, State>>;
 
 /// What a watch remembers between events.
 #[derive(Default)]
@@ -79,7 +86,7 @@ impl Source {
             let installed = self.hub.has_any(Kind::ResourceDefinition);
             if !installed {
                 self.hub.remove_unlisted(self.resource, None, &HashSet::new());
-                self.open();
+                self.open(&[]);
             }
             message = tokio::select! {
                 message = definitions.next() => message,
@@ -89,85 +96,120 @@ impl Source {
     }
 
     async fn watch(&self) {
-        let extents: HashSet<Extent> = match (self.resource.reach(), &self.watched) {
+        let extents: Vec<Extent> = match (self.resource.reach(), &self.watched) {
             (Reach::OwnNamespace, _) => [Some(self.namespace.as_str())].into(),
             (Reach::AllNamespaces, Watched::Only(names)) => {
                 names.iter().map(|name| Some(name.as_str())).collect()
             }
             (Reach::AllNamespaces, Watched::All) | (Reach::Cluster, _) => [None].into(),
         };
-        let unlisted = Unlisted(Mutex::new(extents.clone()));
-        let watches: Vec<_> =
-            extents.into_iter().map(|extent| self.watch_extent(extent, &unlisted)).collect();
+        let states = Mutex::new(extents.iter().map(|extent| (*extent, State::default())).collect());
+        let watches: Vec<_> = extents.into_iter().map(|extent| self.watch_extent(extent, &states)).collect();
         join_all(watches).await;
     }
 
-    async fn watch_extent<'a>(&self, extent: Extent<'a>, unlisted: &Unlisted<'a>) {
+    async fn watch_extent<'a>(&self, extent: Extent<'a>, states: &States<'a>) {
+        let (client, mut answers) = answers::observe(self.client.clone());
+        let mut events = self.events(client, extent);
+        let (mut health, mut memory) = (Health::default(), Memory::default());
+        let (mut delays, mut retry_at) = (BACKOFF.build(), None);
+        loop {
+            let now = Instant::now();
+            let next_change = health.advance(now);
+            self.report(extent, health.state(now), states);
+            tokio::select! {
+                Some(event) = events.next(), if retry_at.is_none() => match event {
+                    Ok(event) => {
+                        if !matches!(event, Event::Init) {
+                            delays = BACKOFF.build();
+                        }
+                        if matches!(event, Event::InitDone) {
+                            health.listed();
+                        }
+                        self.handle(event, extent, &mut memory);
+                    }
+                    Err(error) => {
+                        let asked = answers.borrow_and_update().retry_after();
+                        retry_at = Some(Instant::now() + delays.next().unwrap_or_default().max(asked));
+                        self.note_failure(&error, extent, &mut health);
+                    }
+                },
+                Ok(()) = answers.changed() => {
+                    if *answers.borrow_and_update() == Answer::Watching {
+                        health.accepted(Instant::now());
+                    }
+                }
+                () = until(retry_at) => retry_at = None,
+                () = until(next_change) => {}
+            }
+        }
+    }
+
+    fn events(&self, client: Client, extent: Extent) -> BoxStream<'static, watcher::Result<Event<Lean>>> {
         let api: Api<Lean> = match extent {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &self.resource.api()),
-            None => Api::all_with(self.client.clone(), &self.resource.api()),
+            Some(namespace) => Api::namespaced_with(client, namespace, &self.resource.api()),
+            None => Api::all_with(client, &self.resource.api()),
         };
         let config = watcher::Config {
             label_selector: self.resource.label_selector().map(str::to_owned),
             field_selector: self.resource.field_selector().map(str::to_owned),
             ..watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS)
         };
-        let policy = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(100))
-            .with_max_delay(Duration::from_secs(2))
-            .with_jitter()
-            .without_max_times();
-        let (mut delays, mut memory) = (policy.build(), Memory::default());
-        let mut events = watcher::watcher(api, config).boxed();
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(event) => {
-                    if !matches!(event, Event::Init) {
-                        delays = policy.build();
-                    }
-                    let ends_a_list = matches!(event, Event::InitDone);
-                    self.handle(event, extent, &mut memory);
-                    if ends_a_list {
-                        self.note_listed(extent, unlisted);
-                    }
-                }
-                Err(error) => {
-                    if matches!(error, watcher::Error::InitialListFailed(_)) {
-                        unlisted.lock().insert(extent);
-                    }
-                    self.report(&error);
-                    tokio::time::sleep(delays.next().unwrap_or_default()).await;
-                }
-            }
-        }
+        watcher::watcher(api, config).boxed()
     }
 
-    fn note_listed<'a>(&self, extent: Extent<'a>, unlisted: &Unlisted<'a>) {
-        let mut unlisted = unlisted.lock();
-        unlisted.remove(&extent);
-        if unlisted.is_empty() {
-            self.open();
-        }
-    }
-
-    fn open(&self) {
-        self.hub.mark_synced(self.resource);
-        self.gate.open();
-    }
-
-    fn report(&self, error: &watcher::Error) {
+    fn note_failure(&self, error: &watcher::Error, extent: Extent, health: &mut Health) {
+        use watcher::Error::{InitialListFailed, WatchStartFailed};
         let resource = self.resource.plural();
-        self.metrics.watch_errors.get_or_create(&[("resource", resource)]).inc();
-        let cause = match error {
-            watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
+        let code = match error {
+            InitialListFailed(kube::Error::Api(status)) | WatchStartFailed(kube::Error::Api(status)) => {
+                status.code
+            }
+            _ => 0,
+        };
+        let cause = match code {
+            404 => {
                 "its definition is missing; run: tailspan crds | kubectl apply --server-side -f -".to_owned()
             }
             _ => error.to_string(),
         };
-        if matches!(error, watcher::Error::InitialListFailed(_)) {
-            self.gate.close(cause.clone());
+        if health.cause() != Some(cause.as_str()) {
+            tracing::warn!(resource, namespace = extent, cause, "cannot watch");
         }
-        tracing::warn!(resource, cause, "cannot watch");
+        // Nothing can be served without our own namespace, which holds the children of all.
+        let is_forbidden = code == 403 && extent.is_some_and(|namespace| namespace != self.namespace);
+        if !is_forbidden {
+            self.metrics.watch_errors.get_or_create(&[("resource", resource)]).inc();
+        }
+        health.failed(Instant::now(), cause, is_forbidden);
+    }
+
+    /// Tells the hub and `/readyz` what a watch's new state means for the resource as a whole.
+    fn report<'a>(&self, extent: Extent<'a>, state: State, states: &States<'a>) {
+        let mut states = states.lock().unwrap_or_else(PoisonError::into_inner);
+        if states.insert(extent, state.clone()) == Some(state) {
+            return;
+        }
+        match states.values().max() {
+            Some(State::Unwatched(cause)) => {
+                self.gate.close(cause);
+                self.hub.mark_unwatched(self.resource);
+            }
+            Some(State::Listing(cause)) => self.gate.close(cause.as_deref().unwrap_or("starting")),
+            Some(State::Forbidden | State::Current) | None => {
+                let forbidden = states.iter().filter(|(_, state)| **state == State::Forbidden);
+                self.open(&Vec::from_iter(forbidden.filter_map(|(extent, _)| extent.map(str::to_owned))));
+            }
+        }
+    }
+
+    fn open(&self, unreadable: &[String]) {
+        if self.resource.reach() == Reach::AllNamespaces {
+            let label = [("resource", self.resource.plural())];
+            self.metrics.unreadable_namespaces.get_or_create(&label).set(unreadable.len() as i64);
+        }
+        self.hub.mark_synced(self.resource, unreadable);
+        self.gate.open();
     }
 
     fn handle(&self, event: Event<Lean>, extent: Extent, memory: &mut Memory) {
@@ -214,6 +256,14 @@ impl Source {
             traceparent,
             at,
         });
+    }
+}
+
+/// Without a time, for ever.
+async fn until(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
     }
 }
 

@@ -10,13 +10,15 @@ use prometheus_client::metrics::gauge::Gauge;
 use tailspan_proto::packed_server::{self, Message, WatcherService};
 use tailspan_proto::{Heartbeat, Hello, Kind, SubscribeRequest};
 use tailspan_telemetry::VERSION;
+use tailspan_telemetry::connections::{Busy, Handle};
 use tokio::sync::watch;
 use tokio::time::Instant;
+use tonic::transport::server::TlsConnectInfo;
 use tonic::{Code, Request, Response, Status};
 
 use crate::access::{Access, Pass};
 use crate::contact::CUT_OFF;
-use crate::hub::{Hub, Overflow, Subscription};
+use crate::hub::{Hub, Outdated, Overflow, Subscription};
 use crate::metrics::WatcherMetrics;
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -39,6 +41,9 @@ impl WatcherService for Subscribe {
         let is_wanted = |kind: &Kind| request.get_ref().kinds().any(|wanted| wanted == *kind);
         let kinds: Vec<_> = Kind::ALL.iter().copied().filter(is_wanted).collect();
         let pass = self.admit(&request, &kinds).await.inspect_err(|refusal| self.count(refusal))?;
+        let rate = NonZeroU32::new(request.get_ref().messages_per_second);
+        let subscription = self.hub.subscribe(kinds.clone(), rate);
+        check_current(&subscription).inspect_err(|refusal| self.count(refusal))?;
         tracing::info!(subscriber = request.get_ref().subscriber, account = pass.account, "subscribed");
 
         let hello = Message::Hello(Hello {
@@ -49,8 +54,10 @@ impl WatcherService for Subscribe {
         let subscribers = self.metrics.subscribers.clone();
         subscribers.inc();
         let feed = Feed {
-            subscription: self.hub.subscribe(kinds, NonZeroU32::new(request.get_ref().messages_per_second)),
+            subscription,
+            accepts_unreadable_namespaces: request.get_ref().accepts_unreadable_namespaces,
             pass,
+            _connection: connection(&request).map(Handle::keep_busy),
             is_cut_off: self.is_cut_off.clone(),
             subscribers,
         };
@@ -87,9 +94,26 @@ impl Subscribe {
     }
 }
 
+fn connection<T>(request: &Request<T>) -> Option<&Handle> {
+    let secure = request.extensions().get::<TlsConnectInfo<Handle>>();
+    secure.map(TlsConnectInfo::get_ref).or_else(|| request.extensions().get())
+}
+
+fn check_current(subscription: &Subscription) -> Result<(), Status> {
+    Err(Status::unavailable(match subscription.outdated() {
+        None => return Ok(()),
+        Some(Outdated::Unwatched(resource)) => {
+            format!("the watcher cannot watch {}; see its /readyz", resource.plural())
+        }
+        Some(Outdated::Namespaces) => "the namespaces that the watcher may read have changed".to_owned(),
+    }))
+}
+
 struct Feed {
     subscription: Subscription,
+    accepts_unreadable_namespaces: bool,
     pass: Pass,
+    _connection: Option<Busy>,
     is_cut_off: watch::Receiver<bool>,
     subscribers: Gauge,
 }
@@ -100,7 +124,15 @@ impl Feed {
         if self.pass.expires.is_some_and(|expires| expires <= Instant::now()) {
             return Err(Status::unauthenticated("the subscription has run its time; subscribe again"));
         }
+        check_current(&self.subscription)?;
         match next {
+            // It would take all that the snapshot lacks there for deleted.
+            Ok(Ok(Message::Synced(synced)))
+                if !synced.unreadable_namespaces.is_empty() && !self.accepts_unreadable_namespaces =>
+            {
+                let namespaces = synced.unreadable_namespaces.join(", ");
+                Err(Status::unavailable(format!("the watcher may not read the namespaces {namespaces}")))
+            }
             Ok(Ok(message)) => Ok(message),
             Ok(Err(Overflow)) => Err(Status::resource_exhausted("too far behind; subscribe again")),
             Err(_) if *self.is_cut_off.borrow() => Err(Status::unavailable(CUT_OFF)),

@@ -13,8 +13,8 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use futures::{Stream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
+use tailspan_telemetry::connections::{Connection, MOST_IDLE};
 use tailspan_telemetry::{Gate, Process, one_line};
-use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -26,7 +26,8 @@ use tokio_rustls::server::TlsStream;
 use self::issued::Issued;
 use self::supplied::Supplied;
 
-const CONCURRENT_HANDSHAKES: usize = 256;
+/// More than the listener lets be idle, so that it is the listener which decides who goes, and none waits.
+const CONCURRENT_HANDSHAKES: usize = 2 * MOST_IDLE;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 const DEFAULT_LIFETIME: &str = "365d";
@@ -127,8 +128,8 @@ impl Tls {
     /// The connections whose handshake succeeds.
     pub fn accept(
         self,
-        connections: impl Stream<Item = TcpStream>,
-    ) -> impl Stream<Item = TlsStream<TcpStream>> {
+        connections: impl Stream<Item = Connection>,
+    ) -> impl Stream<Item = TlsStream<Connection>> {
         let handshake = move |connection| {
             let acceptor = self.config.borrow().clone().map(TlsAcceptor::from);
             async move {

@@ -1,14 +1,19 @@
 //! No subscriber can cost the watcher, or the other subscribers, more than its share.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use tailspan_proto::watcher_service_client::WatcherServiceClient;
 use tailspan_proto::{Kind, SubscribeRequest};
-use tailspan_sandbox::{Sandbox, Service, Subscriber, eventually};
+use tailspan_sandbox::{NAMESPACE, Sandbox, Service, Subscriber, eventually};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tonic::Code;
 use tonic::transport::Endpoint;
 
-use super::support::{has_record, set_record};
+use super::support::{authorities, connect_securely, has_record, secure_watcher, set_record, token};
 
 const RECORDS: &[Kind] = &[Kind::DnsRecords];
 
@@ -60,5 +65,42 @@ async fn a_request_past_a_limit_is_refused_and_a_freed_place_is_reused() -> Resu
         Ok(())
     })
     .await?;
+    sandbox.finish().await
+}
+
+/// A connection that sends nothing, for each that a listener lets be idle and for a few more.
+async fn silent_crowd(address: &str) -> Result<Vec<TcpStream>> {
+    let mut crowd = Vec::new();
+    for _ in 0..260 {
+        crowd.push(TcpStream::connect(address).await?);
+    }
+    Ok(crowd)
+}
+
+async fn closed_within(seconds: u64, connection: &mut TcpStream) -> bool {
+    timeout(Duration::from_secs(seconds), connection.read_to_end(&mut Vec::new())).await.is_ok()
+}
+
+#[tokio::test]
+async fn silent_connections_are_capped_and_closed_and_keep_no_subscriber_out() -> Result<()> {
+    let sandbox = Sandbox::builder().services(&[Service::Watcher]).start().await?;
+    let (plain, secure) = (sandbox.replica(Service::Watcher)?, secure_watcher(&sandbox)?.start().await?);
+    let (authorities, token) =
+        (authorities(&sandbox).await?, token(&sandbox, NAMESPACE, "nameserver").await?);
+
+    let mut crowd = silent_crowd(&secure.grpc_address()).await?;
+    let over_tls =
+        Subscriber::over(&connect_securely(&secure, &authorities).await?, RECORDS, Some(&token)).await?;
+    assert!(closed_within(3, &mut crowd[0]).await, "the oldest did not make room");
+    crowd = silent_crowd(&plain.admin_address()).await?;
+    assert!(closed_within(3, &mut crowd[0]).await && plain.is_ready().await);
+
+    let in_the_clear = Subscriber::over(&plain.channel().await?, RECORDS, None).await?;
+    crowd = silent_crowd(&plain.grpc_address()).await?;
+    assert!(closed_within(30, &mut crowd[259]).await, "an idle connection has no deadline");
+    set_record(&sandbox, "db.example", 1).await?;
+    for mut subscriber in [over_tls, in_the_clear] {
+        subscriber.until(has_record("db.example")).await?;
+    }
     sandbox.finish().await
 }

@@ -3,6 +3,7 @@
 mod certificates;
 mod failover;
 mod limits;
+mod refusals;
 mod relay;
 mod skew;
 mod support;

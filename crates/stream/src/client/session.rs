@@ -35,6 +35,7 @@ impl Session {
             kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
             subscriber: tailspan_telemetry::instance().to_owned(),
             messages_per_second,
+            accepts_unreadable_namespaces: true,
         };
         let subscribe = async {
             let (channel, metadata) = route.connect().await?;
@@ -71,6 +72,7 @@ impl Session {
                 }
                 Some(Message::Synced(synced)) => {
                     unsynced.remove(synced.kind().name());
+                    snapshot.unreadable.extend(synced.unreadable_namespaces);
                     progress = Instant::now();
                 }
                 Some(Message::Heartbeat(_)) => waiting(not_listed(&unsynced)),
