@@ -140,6 +140,62 @@ tests:
             exp_annotations:
               summary: ProxyGroupReady is not True on 3 objects; run tailspan status.
 
+  - name: every kind alerts, whatever its condition is called
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_objects{kind="Service", condition="TailscaleProxyReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Service", condition="TailscaleEgressSvcValid", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Service", condition="TailscaleEgressSvcReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Service", condition="TailscaleIngressSvcValid", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Service", condition="TailscaleIngressSvcConfigured", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Ingress", condition="Served", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="Connector", condition="ConnectorReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="ProxyGroup", condition="ProxyGroupReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="ProxyGroup", condition="KubeAPIServerProxyConfigured", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="ProxyClass", condition="ProxyClassReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_objects{kind="DnsConfig", condition="NameserverReady", status="False"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: TailspanObjectsNotReady, eval_time: 16m}
+      - alertname: TailspanObjectsNotReady
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Service, condition: TailscaleProxyReady}
+            exp_annotations: {summary: TailscaleProxyReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Service, condition: TailscaleEgressSvcValid}
+            exp_annotations: {summary: TailscaleEgressSvcValid is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Service, condition: TailscaleEgressSvcReady}
+            exp_annotations: {summary: TailscaleEgressSvcReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Service, condition: TailscaleIngressSvcValid}
+            exp_annotations: {summary: TailscaleIngressSvcValid is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Service, condition: TailscaleIngressSvcConfigured}
+            exp_annotations: {summary: TailscaleIngressSvcConfigured is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Ingress, condition: Served}
+            exp_annotations: {summary: Served is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: Connector, condition: ConnectorReady}
+            exp_annotations: {summary: ConnectorReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: ProxyGroup, condition: ProxyGroupReady}
+            exp_annotations: {summary: ProxyGroupReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: ProxyGroup, condition: KubeAPIServerProxyConfigured}
+            exp_annotations: {summary: KubeAPIServerProxyConfigured is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: ProxyClass, condition: ProxyClassReady}
+            exp_annotations: {summary: ProxyClassReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, kind: DnsConfig, condition: NameserverReady}
+            exp_annotations: {summary: NameserverReady is not True on 1 objects; run tailspan status.}
+
+  - name: an unreadable namespace is counted once
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_watcher_unreadable_namespaces{resource="services"}', values: 0x10 1x20}
+      - {series: 'tailspan_watcher_unreadable_namespaces{resource="ingresses"}', values: 0x10 1x20}
+    alert_rule_test:
+      - {alertname: TailspanNamespaceUnreadable, eval_time: 15m}
+      - alertname: TailspanNamespaceUnreadable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The watcher may not read 1 of watchNamespaces, so they are not served; its log names them.
+
   - name: a queue that stays behind is reported
     interval: 1m
     input_series:

@@ -68,8 +68,9 @@ groups:
         annotations:
           summary: The {{ $labels.component }} shadow would change the cluster; its log names the fields.
 
+      # Every condition that Tailspan sets is True on a working object. An Ingress has none, and counts as "Served".
       - alert: TailspanObjectsNotReady
-        expr: sum by (kind, condition) (tailspan_objects{condition=~".*Ready", status!="True"}) > 0
+        expr: sum by (kind, condition) (tailspan_objects{status!="True"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -96,6 +97,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The watcher cannot follow {{ $labels.resource }}; see its log.
+
+      - alert: TailspanNamespaceUnreadable
+        expr: max(tailspan_watcher_unreadable_namespaces) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The watcher may not read {{ $value }} of watchNamespaces, so they are not served; its log names them.
 
       - alert: TailspanGroupNearlyFull
         expr: max by (group) (tailspan_egress_group_fullness) > 0.8
