@@ -7,10 +7,10 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
     cargo build --release --locked \
-      -p tailspan-watcher -p tailspan-egress -p tailspan-dns -p tailspan-provisioner \
+      -p tailspan-watcher -p tailspan-egress -p tailspan-dns -p tailspan-provisioner -p tailspan-cli \
  && mkdir /out \
  && cp target/release/tailspan-watcher target/release/tailspan-egress \
-       target/release/tailspan-dns target/release/tailspan-provisioner /out
+       target/release/tailspan-dns target/release/tailspan-provisioner target/release/tailspan /out
 
 # The C library and public CA certificates, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot AS base
@@ -29,5 +29,6 @@ COPY --from=build /out/tailspan-dns /usr/local/bin/
 ENTRYPOINT ["/usr/local/bin/tailspan-dns"]
 
 FROM base AS provisioner
-COPY --from=build /out/tailspan-provisioner /usr/local/bin/
+# The chart's hooks run the command.
+COPY --from=build /out/tailspan-provisioner /out/tailspan /usr/local/bin/
 ENTRYPOINT ["/usr/local/bin/tailspan-provisioner"]

@@ -1,5 +1,6 @@
 # A values file written for the Tailscale operator's chart works here as it is.
-# Keys that this chart does not read are listed in the notes after an install.
+# Its keys that this chart does not read are listed in the notes after an install.
+# An unknown key under a value that only this chart has is refused.
 
 # ---- The tailnet ----
 
@@ -43,10 +44,15 @@ ingressClass:
   name: tailscale
   enabled: true
 
-# The shared account "proxies", which can read and write every Secret in the namespace. Proxies that
-# Tailspan creates have their own. Turn it off unless adopted proxies or your own Pods run under it.
+# The shared account "proxies", for proxies adopted from the Tailscale operator and for Pods of your own.
 proxiesAccount:
   enabled: true
+  # Lets it read and write every Secret in the namespace, the tailnet's credential among them.
+  allSecrets: false
+
+openShift:
+  # A SecurityContextConstraints that every account in the namespace may use. Most proxies need privileged.
+  proxySCC: ""
 
 apiServerProxyConfig:
   # "true" or "noauth" adds the ProxyGroup kube-apiserver. With "true" it acts as the tailnet's users.
@@ -65,6 +71,13 @@ installCRDs: true
 
 # Serve Services and Ingresses only in these namespaces and Tailspan's own. Empty means all.
 watchNamespaces: []
+
+# Jobs that remove Tailspan's finalizers after an uninstall, and from namespaces outside watchNamespaces.
+finalizerHooks:
+  enabled: true
+
+# RBAC subjects who may run tailspan status and explain, as in {kind: Group, name: developers}.
+viewers: []
 
 images:
   # Goes before tailspan-watcher and the other names, as in registry.example.com/team.
@@ -91,7 +104,8 @@ tracing:
   # grpc or http/protobuf.
   protocol: grpc
 
-# Confine egress and dns to their own fields. Left out before Kubernetes 1.30.
+# Confine egress and dns to their own fields, and keep our Roles in a watched namespace that is being
+# deleted until its finalizers are released.
 admissionPolicies:
   enabled: true
 

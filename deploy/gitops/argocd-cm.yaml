@@ -2,10 +2,11 @@
 #   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/gitops/argocd-cm.yaml
 # Give each Application with an egress Service the sync option RespectIgnoreDifferences=true.
 data:
-  # Tailspan replaces the placeholder in an egress Service.
+  # Tailspan replaces the placeholder in an egress Service. It makes one of another type an ExternalName
+  # Service, without a selector.
   resource.customizations.ignoreDifferences.Service: |
     jqPathExpressions:
-      - select(.metadata.annotations | .["tailscale.com/tailnet-fqdn"] // .["tailscale.com/tailnet-ip"] // .["tailscale.com/ts-tailnet-target-ip"]) | .spec.externalName
+      - select(.metadata.annotations | .["tailscale.com/tailnet-fqdn"] // .["tailscale.com/tailnet-ip"] // .["tailscale.com/ts-tailnet-target-ip"]) | (.spec.externalName, .spec.type, .spec.selector)
 
   resource.customizations.health.tailscale.com_Connector: &health |
     local readiness = {

@@ -25,8 +25,9 @@ spec:
       kind: ProxyGroup
       current: status.conditions.exists(c, c.type == 'ProxyGroupReady' && c.observedGeneration == metadata.generation && c.status == 'True')
       failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyGroupInvalid')
-  # Flux would put an egress Service's placeholder back at each sync, and break its name until Tailspan
-  # rewrites it. This makes Flux create such a Service and then leave it alone, your later edits included.
+  # Flux would put an egress Service's placeholder, type and selector back at each sync, and break its name
+  # until Tailspan rewrites them.
+  # This makes Flux create such a Service and then leave it alone, your later edits included.
   patches:
     - target: {kind: Service, annotationSelector: tailscale.com/tailnet-fqdn}
       patch: &create-only |
@@ -36,6 +37,8 @@ spec:
           name: any
           annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}
     - target: {kind: Service, annotationSelector: tailscale.com/tailnet-ip}
+      patch: *create-only
+    - target: {kind: Service, annotationSelector: tailscale.com/ts-tailnet-target-ip}
       patch: *create-only
 ---
 # For a chart of yours that holds egress Services.
@@ -48,7 +51,9 @@ spec:
   driftDetection:
     mode: enabled
     ignore:
-      - paths: [/spec/externalName]
+      - paths: &written [/spec/externalName, /spec/type, /spec/selector]
         target: {kind: Service, annotationSelector: tailscale.com/tailnet-fqdn}
-      - paths: [/spec/externalName]
+      - paths: *written
         target: {kind: Service, annotationSelector: tailscale.com/tailnet-ip}
+      - paths: *written
+        target: {kind: Service, annotationSelector: tailscale.com/ts-tailnet-target-ip}

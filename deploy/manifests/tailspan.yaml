@@ -155,6 +155,7 @@ metadata:
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Delete=false,Prune=false,ServerSideApply=true
     kustomize.toolkit.fluxcd.io/prune: disabled
+
 ---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: v1
@@ -263,6 +264,23 @@ rules:
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get"]}
 ---
+# Source: tailspan/templates/viewer.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "tailspan-viewer"
+  labels:
+    app.kubernetes.io/part-of: tailspan
+    app.kubernetes.io/instance: "tailspan"
+rules:
+  - {apiGroups: [""], resources: [events, nodes, services], verbs: [get, list]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
+  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [get, list]}
+---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -318,23 +336,6 @@ subjects:
   - kind: ServiceAccount
     name: tailspan-provisioner
     namespace: tailscale
----
-# Source: tailspan/templates/proxies-account.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  namespace: "tailscale"
-  name: "proxies"
-  labels:
-    app.kubernetes.io/part-of: tailspan
-    app.kubernetes.io/instance: "tailspan"
-  annotations:
-    helm.sh/resource-policy: keep
-    argocd.argoproj.io/sync-options: Delete=false,Prune=false,ServerSideApply=true
-    kustomize.toolkit.fluxcd.io/prune: disabled
-rules:
-  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
-  - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
 ---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -414,22 +415,21 @@ rules:
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["list","watch","update"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["patch"]}
 ---
-# Source: tailspan/templates/proxies-account.yaml
+# Source: tailspan/templates/viewer.yaml
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: Role
 metadata:
   namespace: "tailscale"
-  name: "proxies"
+  name: "tailspan-viewer"
   labels:
     app.kubernetes.io/part-of: tailspan
     app.kubernetes.io/instance: "tailspan"
-  annotations:
-    helm.sh/resource-policy: keep
-    argocd.argoproj.io/sync-options: Delete=false,Prune=false,ServerSideApply=true
-    kustomize.toolkit.fluxcd.io/prune: disabled
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proxies}
-subjects:
-  - {kind: ServiceAccount, name: proxies, namespace: "tailscale"}
+rules:
+  - {apiGroups: [""], resources: [configmaps, pods, serviceaccounts], verbs: [get, list]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, list]}
+  - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list]}
 
 ---
 # Source: tailspan/templates/rbac.yaml

@@ -10,8 +10,22 @@ use super::{has_our_finalizer, working_files};
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 use crate::migrate::{api_proxy, handover};
 
-/// The shared account `proxies`, which the chart leaves behind.
-const ACCOUNT: [Kind; 3] = [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount];
+/// What the chart leaves behind, as Pods that outlive it may need it: the shared account with its rights.
+const SHARED_ACCOUNT: [(Kind, &str); 7] = [
+    (Kind::RoleBinding, "proxies"),
+    (Kind::Role, "proxies"),
+    (Kind::RoleBinding, "proxies-all-secrets"),
+    (Kind::Role, "proxies-all-secrets"),
+    (Kind::RoleBinding, "proxies-scc"),
+    (Kind::Role, "proxies-scc"),
+    (Kind::ServiceAccount, "proxies"),
+];
+/// The same for the API server proxy's account.
+const IMPERSONATION: [(Kind, &str); 3] = [
+    (Kind::ClusterRoleBinding, handover::AUTH_PROXY_ROLE),
+    (Kind::ClusterRole, handover::AUTH_PROXY_ROLE),
+    (Kind::ServiceAccount, handover::AUTH_PROXY_ACCOUNT),
+];
 const TRIGGERS: [&str; 5] =
     [names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD, names::PROXY_GROUP];
 /// An Ingress with no class at all could fall to the default controller, and so become public.
@@ -31,9 +45,9 @@ pub fn plan(listing: &Listing) -> Plan {
 
     let borrowers: Vec<_> =
         workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();
-    let account =
-        ACCOUNT.into_iter().filter_map(|kind| listing.get(kind, "proxies")).filter(|_| borrowers.is_empty());
-    let rest = account.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
+    let unused = SHARED_ACCOUNT.into_iter().filter(|_| borrowers.is_empty()).chain(IMPERSONATION);
+    let accounts = unused.filter_map(|(kind, name)| listing.get(kind, name));
+    let rest = accounts.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
     plan.add(Stage::new(
         "Delete the CRDs and what else the chart leaves",
         rest.chain(working_files(listing)),

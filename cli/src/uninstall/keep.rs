@@ -39,7 +39,7 @@ pub fn plan(listing: &Listing) -> Plan {
     plan
 }
 
-fn release(object: &Object) -> Change {
+pub fn release(object: &Object) -> Change {
     let others: Vec<_> =
         object.items("/metadata/finalizers").iter().filter(|it| !is_our_finalizer(it)).collect();
     Change::patch(object, "remove the finalizer", json!({"metadata": {"finalizers": others}}))

@@ -1,6 +1,7 @@
 //! `tailspan uninstall`: ends Tailspan's work, with or without its proxies, and leaves no finalizer.
 
 mod everything;
+mod finalizers;
 mod keep;
 
 use anyhow::{Result, ensure};
@@ -13,6 +14,7 @@ use crate::migrate::procedure::{
 use crate::migrate::{handover, helm, helm::Release};
 use crate::{cluster, output::Format};
 
+const CHART_OBJECTS: &str = "app.kubernetes.io/part-of=tailspan";
 const WATCHER_FILES: &str = "app.kubernetes.io/managed-by=tailspan-watcher";
 
 #[derive(clap::Args, Clone, Debug)]
@@ -25,8 +27,11 @@ pub struct Args {
     /// Delete every proxy, device, tailscale.com resource and CRD
     #[arg(long, group = "extent")]
     everything: bool,
+    /// Only remove the finalizers of objects that Tailspan no longer serves, as the chart's hooks do
+    #[arg(long, group = "extent")]
+    finalizers: bool,
     /// Tailspan's namespace. --everything --apply does nothing without it
-    #[arg(long, value_name = "NAMESPACE", conflicts_with = "keep_proxies")]
+    #[arg(long, value_name = "NAMESPACE", conflicts_with_all = ["keep_proxies", "finalizers"])]
     confirm: Option<String>,
     #[command(flatten)]
     procedure: procedure::Args,
@@ -44,18 +49,26 @@ pub async fn run(args: &Args, cluster: &cluster::Args, format: Format) -> Result
 
 impl Procedure for Args {
     async fn list(&self, client: &Client, listing: &mut Listing) -> Result<()> {
+        if self.finalizers {
+            return listing.add(client, finalizers::queries()).await;
+        }
         let local = |kind| Query::all(kind).within(&listing.namespace);
         let mut queries = workloads::queries(&listing.namespace);
         queries.extend([Kind::Service, Kind::Ingress].into_iter().chain(Kind::CUSTOM).map(Query::all));
         queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
+        queries.push(local(Kind::ConfigMap).named(names::TAILNET_STATUS));
         queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
         queries.push(local(Kind::Secret).labelled(names::MANAGED));
         queries.extend(handover::queries(&listing.namespace));
+        queries.extend([Kind::Role, Kind::RoleBinding].map(|kind| local(kind).labelled(CHART_OBJECTS)));
         listing.add(client, queries).await?;
         listing.add(client, release(listing).map(|release| release.query())).await
     }
 
     fn plan(&self, listing: &Listing) -> Plan {
+        if self.finalizers {
+            return finalizers::plan(listing);
+        }
         plan(listing, if self.everything { everything::plan } else { keep::plan })
     }
 
@@ -101,8 +114,11 @@ fn has_our_finalizer(object: &Object) -> bool {
 
 /// What the services made for themselves, which Helm does not know of.
 fn working_files(listing: &Listing) -> impl Iterator<Item = Change> {
-    let is_the_watchers = |file: &&Object| file.label(helm::MANAGED_BY) == cluster::WATCHER;
-    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(is_the_watchers);
+    let is_ours = |file: &&Object| {
+        file.label(helm::MANAGED_BY) == cluster::WATCHER
+            || (file.kind == Kind::ConfigMap && file.name() == names::TAILNET_STATUS)
+    };
+    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(is_ours);
     files.chain(listing.local(Kind::Lease)).filter_map(Change::delete)
 }
 

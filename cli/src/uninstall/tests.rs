@@ -107,3 +107,35 @@ fn the_charts_own_group_is_kept_with_the_proxies_and_the_credential_is_not() {
         ["Secret ts/record: mark 1 of its objects to be kept"]
     );
 }
+
+fn watching(namespaces: &str) -> Object {
+    let container = json!({"env": [{"name": "TAILSPAN_WATCH_NAMESPACES", "value": namespaces}]});
+    with(tailspan("provisioner", 1), json!({"spec": {"template": {"spec": {"containers": [container]}}}}))
+}
+
+fn released(others: impl IntoIterator<Item = Object>) -> Vec<String> {
+    let parents = [
+        (Kind::Service, "shop/db"),
+        (Kind::Ingress, "blog/web"),
+        (Kind::Service, "ts/own"),
+        (Kind::Connector, "c"),
+    ];
+    let parents = parents.map(|(kind, id)| held(kind, id, json!({})));
+    let plan = finalizers::plan(&listing(parents.into_iter().chain(others)));
+    assert!(plan.refusals.is_empty());
+    plan.stages
+        .iter()
+        .take(1)
+        .flat_map(|stage| &stage.changes)
+        .map(|change| change.object.to_string())
+        .collect()
+}
+
+#[test]
+fn only_the_finalizers_that_nobody_serves_are_removed() {
+    assert_eq!(released([]).len(), 4);
+    assert_eq!(released([watching("shop")]), ["Ingress blog/web"]);
+    for others in [vec![watching("")], vec![tailspan("egress", 0)], vec![operator(&[])], leases().into()] {
+        assert_eq!(released(others), [""; 0]);
+    }
+}

@@ -1,9 +1,5 @@
 {{/* Building blocks of the admission policies. */}}
 
-{{- define "tailspan.hasAdmissionAPI" -}}
-{{ if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}yes{{ end }}
-{{- end }}
-
 {{/* On a create or a delete, "old" and "new" are the same object. "changed…" list the keys that differ. */}}
 {{- define "tailspan.cel.variables" -}}
 - name: resource

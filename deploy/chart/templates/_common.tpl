@@ -28,16 +28,44 @@ argocd.argoproj.io/sync-options: Delete=false,Prune=false,ServerSideApply=true
 kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 
+{{/*
+Annotations for what running proxies need: an uninstall leaves it, but turning its value off deletes it.
+Helm's uninstall reads the policy in any case, and its upgrade and rollback only in lower case.
+Takes the live object. One that is marked for good, as by `tailspan migrate`, stays so.
+*/}}
+{{- define "tailspan.keepOnUninstall" -}}
+helm.sh/resource-policy: {{ dig "metadata" "annotations" "helm.sh/resource-policy" "Keep" . | quote }}
+argocd.argoproj.io/sync-options: {{ dig "metadata" "annotations" "argocd.argoproj.io/sync-options" "Delete=false" . | quote }}
+{{- end }}
+
+{{/* Whether a live object belongs to this release. Takes (list $ OBJECT). */}}
+{{- define "tailspan.isOurs" -}}
+{{- $release := (first .).Release }}
+{{- $marks := dig "metadata" "annotations" dict (last .) }}
+{{- if and (eq (get $marks "meta.helm.sh/release-name") $release.Name) (eq (get $marks "meta.helm.sh/release-namespace") $release.Namespace) }}yes{{ end }}
+{{- end }}
+
+{{/* Text that YAML may have read as a number, which Go would print as 2.0260101e+07. Takes (list VALUE NAME). */}}
+{{- define "tailspan.text" -}}
+{{- $value := first . }}
+{{- if not (kindIs "float64" $value) }}{{ $value | default "" }}
+{{- else if and (eq (floor $value) $value) (lt $value 1e15) }}{{ printf "%.0f" $value }}
+{{- else }}{{ fail (printf "%s was read as the number %v, which may have lost digits; put it in quotes" (last .) $value) }}
+{{- end }}
+{{- end }}
+
 {{/* A list, or a string with commas, as a string with commas and without blanks. */}}
 {{- define "tailspan.commas" -}}
-{{ join "," . | nospace | splitList "," | compact | uniq | join "," }}
+{{- $items := list }}
+{{- range kindIs "slice" . | ternary . (list .) }}{{ $items = append $items (include "tailspan.text" (list . "an item of a list")) }}{{ end }}
+{{- join "," $items | nospace | splitList "," | compact | uniq | join "," }}
 {{- end }}
 
 {{/* Takes (list IMAGE DEFAULT-REPOSITORY DEFAULT-TAG). */}}
 {{- define "tailspan.image" -}}
 {{- $image := first . | default dict -}}
 {{ coalesce $image.repo $image.repository (index . 1) }}
-{{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default (index . 2) }}{{ end }}
+{{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ include "tailspan.text" (list ($image.tag | default (index . 2)) "an image's tag") }}{{ end }}
 {{- end }}
 
 {{/* Takes (list $ SERVICE IMAGE). */}}

@@ -46,9 +46,9 @@ PROXY_DEFAULT_CLASS: {{ quote $proxies.defaultProxyClass }}
 {{- $credential := include "tailspan.credential" .root }}
 {{- if eq $credential "headscale" }}
 TAILSPAN_HEADSCALE_API_KEY_FILE: /oauth/api_key
-TAILSPAN_HEADSCALE_USER: {{ quote $values.headscale.user }}
+TAILSPAN_HEADSCALE_USER: {{ include "tailspan.text" (list $values.headscale.user "headscale.user") | quote }}
 {{- else if eq $credential "identity" }}
-CLIENT_ID: {{ required "oauth.audience needs oauth.clientId, the ID of the federated identity" $values.oauth.clientId | quote }}
+CLIENT_ID: {{ include "tailspan.text" (list $values.oauth.clientId "oauth.clientId") | required "oauth.audience needs oauth.clientId, the ID of the federated identity" | quote }}
 {{- end }}
 {{- end }}
 {{- end }}

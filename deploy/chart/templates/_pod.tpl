@@ -15,13 +15,28 @@ container:
   capabilities: {drop: [ALL]}
 {{- end }}
 
+{{/* Whether a label would pass a Pod off as another service's, a proxy, the nameserver or the Tailscale operator. Takes (list KEY VALUE). */}}
+{{- define "tailspan.isReservedLabel" -}}
+{{- $isSelector := regexMatch "^(app.kubernetes.io/(name|part-of)|pod-template-hash|(tailspan.io|tailscale.com)/.*)$" (first .) }}
+{{- if or $isSelector (and (eq (first .) "app") (has (last .) (list "operator" "nameserver"))) }}yes{{ end }}
+{{- end }}
+
+{{/* The user's labels, without the reserved ones. */}}
+{{- define "tailspan.podLabels" -}}
+{{- range $key, $value := merge dict (.settings.podLabels | default dict) ((.root.Values.operatorConfig).podLabels | default dict) }}
+{{- if not (include "tailspan.isReservedLabel" (list $key $value)) }}
+{{ quote $key }}: {{ kindIs "bool" $value | ternary (toString $value) (include "tailspan.text" (list $value (print "the label " $key))) | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "tailspan.pod" -}}
 {{- $own := .settings }}
 {{- $shared := .root.Values.operatorConfig | default dict }}
 {{- $restricted := include "tailspan.restricted" . | fromYaml }}
 {{- $storage := include "tailspan.storage" . | fromYaml }}
 {{- $selector := include "tailspan.selector" . | fromYaml }}
-{{- $labels := merge (dict "app.kubernetes.io/part-of" "tailspan") $selector ($own.podLabels | default dict) ($shared.podLabels | default dict) }}
+{{- $labels := merge (dict "app.kubernetes.io/part-of" "tailspan") $selector (include "tailspan.podLabels" . | fromYaml) }}
 {{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" $selector) -}}
 metadata:
   labels:
@@ -47,7 +62,7 @@ spec:
         {{- if eq .service "watcher" }}
         - {name: stream, containerPort: 7443}
         {{- end }}
-      {{- if and (eq .service "watcher") (semverCompare ">=1.30-0" .root.Capabilities.KubeVersion.Version) }}
+      {{- if eq .service "watcher" }}
       {{- /* Subscribers reconnect at once, so the Service must have dropped this Pod by then. */}}
       lifecycle: {preStop: {sleep: {seconds: 3}}}
       {{- end }}
@@ -66,6 +81,13 @@ spec:
   {{- end }}
   topologySpreadConstraints:
     {{- $own.topologySpreadConstraints | default (list $spread) | toYaml | nindent 4 }}
+  {{- include "tailspan.placement" . }}
+{{- end }}
+
+{{/* Where a Pod may run, and how it pulls its image. Indented for a Pod's spec. */}}
+{{- define "tailspan.placement" -}}
+{{- $own := .settings }}
+{{- $shared := .root.Values.operatorConfig | default dict }}
   {{- with merge dict ($own.nodeSelector | default dict) ($shared.nodeSelector | default dict) }}
   nodeSelector:
     {{- toYaml . | nindent 4 }}

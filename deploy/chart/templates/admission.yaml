@@ -1,5 +1,5 @@
 {{- /* Whoever may patch a privileged Pod can become it, so RBAC alone is no boundary. */}}
-{{- if and (.Values.admissionPolicies).enabled (include "tailspan.hasAdmissionAPI" .) }}
+{{- if (.Values.admissionPolicies).enabled }}
 {{- range $service := list "egress" "dns" }}
 {{- $name := print "tailspan-" $service }}
 ---

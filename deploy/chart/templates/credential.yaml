@@ -4,6 +4,6 @@ kind: Secret
 metadata:
   {{- include "tailspan.metadata" (list . "operator-oauth") | nindent 2 }}
 data:
-  client_id: {{ .Values.oauth.clientId | toString | b64enc | quote }}
-  client_secret: {{ .Values.oauth.clientSecret | default "" | toString | b64enc | quote }}
+  client_id: {{ include "tailspan.text" (list .Values.oauth.clientId "oauth.clientId") | b64enc | quote }}
+  client_secret: {{ include "tailspan.text" (list .Values.oauth.clientSecret "oauth.clientSecret") | b64enc | quote }}
 {{- end }}

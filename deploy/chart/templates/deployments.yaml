@@ -1,3 +1,4 @@
+{{- include "tailspan.refuseMistakes" . }}
 {{- range $service := include "tailspan.services" . | splitList " " }}
 {{- $stable := get $.Values $service }}
 {{- range $track := list "stable" "canary" "shadow" }}

@@ -25,6 +25,17 @@ metadata: {name: ts-proxy, namespace: tailscale, labels: {tailscale.com/managed:
 spec: {clusterIP: None, selector: {app: proxy}}
 ---
 apiVersion: v1
+kind: Service
+metadata: {name: ts-unlabelled, namespace: tailscale}
+spec: {ports: [{name: tailscale-health-check, port: 9002}]}
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: ts-unlabelled-ipv4, namespace: tailscale}
+addressType: IPv4
+ports: [{name: tailscale-health-check, port: 9002}]
+---
+apiVersion: v1
 kind: ConfigMap
 metadata: {name: out-egress-config, namespace: tailscale}
 ---
@@ -94,7 +105,7 @@ fn condition(kind: &str) -> Value {
 
 #[tokio::test]
 async fn egress_and_dns_are_confined_to_their_own_fields() -> Result<()> {
-    let (sandbox, _) = install("{}").await?;
+    let (sandbox, _) = install("imagePullSecrets: [{name: registry}]").await?;
     eventually("the CRDs to be served", async || sandbox.kube.apply(OBJECTS).await).await?;
     egress_is_confined(Account::of(&sandbox, "tailspan-egress").await?).await?;
     dns_is_confined(Account::of(&sandbox, "tailspan-dns").await?).await?;
@@ -122,6 +133,10 @@ async fn egress_is_confined(egress: Account) -> Result<()> {
     egress
         .may_not("Service ts-proxy", json!({"metadata": {"labels": {"tailscale.com/svc-type": "egress"}}}))
         .await?;
+    let labels = json!({"tailscale.com/svc-type": "egress", "kubernetes.io/service-name": "ts-unlabelled"});
+    for child in ["Service ts-unlabelled", "EndpointSlice ts-unlabelled-ipv4"] {
+        egress.may(child, json!({"metadata": {"labels": labels}})).await?;
+    }
     denied(egress.0.delete("Service", "tailspan-watcher").await.map(|()| Value::Null))?;
 
     egress.may("ConfigMap out-egress-config", json!({"binaryData": {"egress-services": "e30="}})).await?;
@@ -149,6 +164,7 @@ async fn dns_is_confined(dns: Account) -> Result<()> {
     for patch in [
         pod(json!({"serviceAccountName": "proxies"})),
         pod(json!({"hostNetwork": true})),
+        pod(json!({"imagePullSecrets": [{"name": "operator-oauth"}]})),
         pod(json!({"volumes": [{"name": "v", "secret": {"secretName": "operator-oauth"}}]})),
         pod(
             json!({"volumes": [{"name": "v", "projected": {"sources": [{"secret": {"name": "operator-oauth"}}]}}]}),
@@ -161,6 +177,14 @@ async fn dns_is_confined(dns: Account) -> Result<()> {
         dns.may_not("Deployment nameserver", patch).await?;
     }
     dns.may("Deployment nameserver", container("args", json!(["serve"]))).await?;
+    dns.may("Deployment nameserver", pod(json!({"imagePullSecrets": [{"name": "registry"}]}))).await?;
+    let budget = |app: &str| {
+        let metadata = json!({"name": "nameserver", "namespace": "tailscale"});
+        let spec = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": app}}});
+        json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec})
+    };
+    denied(dns.0.create(&budget("other")).await)?;
+    dns.0.create(&budget("nameserver")).await?;
     dns.may("Service ts-proxy", annotation("tailscale.com/magic-dnsname")).await?;
     dns.may_not("Service ts-proxy", json!({"spec": {"selector": {"app": "other"}}})).await?;
     dns.may_not("Service tailspan-watcher", annotation("tailscale.com/magic-dnsname")).await?;

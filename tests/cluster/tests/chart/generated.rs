@@ -27,7 +27,7 @@ fn the_charts_crds_are_those_that_the_command_prints() -> Result<()> {
 
 #[tokio::test]
 async fn the_plain_manifests_are_the_chart_with_its_defaults() -> Result<()> {
-    let rendered = Helm::offline(NAMESPACE).run("template", "installCRDs: false", &[]).await?;
+    let rendered = Helm::offline(NAMESPACE).run("template", "installCRDs: false", &["--no-hooks"]).await?;
     let header = "# Rendered from deploy/chart. Change it there, or with Kustomize.\n";
     check("deploy/manifests/tailspan.yaml", &format!("{header}{rendered}"))
 }

@@ -5,15 +5,18 @@
 
 mod confinement;
 mod generated;
+mod hooks;
 mod installed;
+mod namespaces;
+mod revisions;
 mod values;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tailspan_cluster_tests::helm::Helm;
-use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
+use tailspan_sandbox::{Json, NAMESPACE, Replica, Sandbox, Service, egress};
 
 struct Rendered(Vec<Value>);
 
@@ -44,6 +47,52 @@ impl Rendered {
 async fn install(values: &str) -> Result<(Sandbox, Helm)> {
     let sandbox = Sandbox::builder().without_crds().services(&[]).start().await?;
     let helm = Helm::new(NAMESPACE, &sandbox.kubeconfig());
-    helm.run("install", values, &[]).await?;
+    hooks::run(&sandbox, helm.run("install", values, &[])).await?;
     Ok((sandbox, helm))
+}
+
+/// The four services, each under its account from the chart.
+async fn spawn_services(sandbox: &Sandbox, namespaces: &str) -> Result<Vec<Replica>> {
+    let mut replicas = Vec::new();
+    for service in Service::ALL {
+        let replica =
+            sandbox.add(service)?.env("KUBECONFIG", sandbox.kubeconfig_of(service.binary()).await?.display());
+        replicas.push(replica.env("TAILSPAN_WATCH_NAMESPACES", namespaces).spawn()?);
+    }
+    Ok(replicas)
+}
+
+/// Creates an egress Service with a proxy of its own, and waits for that.
+async fn standalone(sandbox: &Sandbox, id: &str, target: &str) -> Result<()> {
+    let mut service = egress::service(id, "", target, &[80]);
+    service["metadata"]["annotations"] = json!({"tailscale.com/tailnet-fqdn": target});
+    sandbox.kube.apply_json(&service).await?;
+    sandbox.kube.wait_condition("Service", id, "TailscaleProxyReady", "True").await.map(drop)
+}
+
+/// The objects that have a finalizer of ours.
+async fn held(sandbox: &Sandbox) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    for kind in ["Service", "Ingress", "Connector", "ProxyGroup", "ProxyClass", "DNSConfig"] {
+        let is_held =
+            |object: &&Value| object["metadata"]["finalizers"].to_string().contains("tailscale.com/");
+        ids.extend(sandbox.kube.list(kind, "").await?.iter().filter(is_held).map(Json::id));
+    }
+    Ok(ids)
+}
+
+/// Whether RBAC lets an account of our namespace do something there.
+async fn may(sandbox: &Sandbox, account: &str, mut attributes: Value) -> Result<bool> {
+    attributes["namespace"] = json!(NAMESPACE);
+    let spec = json!({
+        "user": format!("system:serviceaccount:{NAMESPACE}:{account}"),
+        "groups": [format!("system:serviceaccounts:{NAMESPACE}")],
+        "resourceAttributes": attributes,
+    });
+    let reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+    Ok(sandbox.kube.post(reviews, &json!({"spec": spec})).await?["status"]["allowed"] == true)
+}
+
+fn secret(verb: &str, name: &str) -> Value {
+    json!({"resource": "secrets", "verb": verb, "name": name})
 }

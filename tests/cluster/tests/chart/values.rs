@@ -182,14 +182,35 @@ async fn rendering_twice_gives_the_same_text() -> Result<()> {
 }
 
 #[tokio::test]
-async fn admission_policies_are_left_out_where_the_api_is_missing() -> Result<()> {
-    for (version, count) in [("v1.29.9-gke.1", 0), ("v1.30.0-eks-1", 2)] {
-        let objects = Helm::offline(NAMESPACE).render("{}", &["--kube-version", version]).await?;
-        assert_eq!(
-            objects.iter().filter(|object| object["kind"] == "ValidatingAdmissionPolicy").count(),
-            count
-        );
+async fn kubernetes_before_1_30_is_refused() {
+    for (version, is_accepted) in [("v1.29.9-gke.1", false), ("v1.30.0-eks-1", true)] {
+        let outcome = Helm::offline(NAMESPACE).render("{}", &["--kube-version", version]).await;
+        assert_eq!(outcome.is_ok(), is_accepted, "{version}");
     }
+}
+
+#[tokio::test]
+async fn text_that_looks_like_a_number_keeps_its_digits() -> Result<()> {
+    let chart = render(
+        "{images: {tag: 20260101}, proxyConfig: {image: {tag: 20260102}}, oauth: {clientId: 20260103}, watchNamespaces: [20260104]}",
+    )
+    .await?;
+    assert_eq!(chart.container("dns")["image"], "tailspan-dns:20260101");
+    assert_eq!(chart.env("provisioner")["PROXY_IMAGE"], "tailscale/tailscale:20260102");
+    assert_eq!(chart.find("Secret", "operator-oauth").unwrap().data("client_id").unwrap(), "20260103");
+    assert_eq!(chart.env("watcher")["TAILSPAN_WATCH_NAMESPACES"], "20260104");
+    Ok(())
+}
+
+#[tokio::test]
+async fn labels_that_would_pass_our_pods_off_as_others_are_left_out_and_listed() -> Result<()> {
+    let values = "{operatorConfig: {podLabels: {app: operator, tailscale.com/managed: 'true'}},
+        dns: {podLabels: {app: nameserver}}, egress: {podLabels: {app: mine}}}";
+    let chart = render(values).await?;
+    assert_eq!(SERVICES.map(|service| chart.pod(service).label("app")), ["", "mine", "", ""]);
+    assert_eq!(chart.pod("watcher").label("tailscale.com/managed"), "");
+    let text = notes(values).await?;
+    assert!(text.contains("operatorConfig.podLabels.app:") && text.contains("dns.podLabels.app:"), "{text}");
     Ok(())
 }
 
@@ -200,6 +221,10 @@ async fn values_that_cannot_work_are_refused_by_name() {
         ("oauth: {audience: a}", "oauth.clientId"),
         ("apiServerProxyConfig: {mode: 'on'}", "apiServerProxyConfig.mode"),
         ("tls: {ca: pem}", "tls.secretName"),
+        ("egress: {canary: {enable: true}}", "egress.canary.enable"),
+        ("dns: {shadow: {image: {tags: next}}}", "dns.shadow.image.tags"),
+        ("networkPolicy: {enabled: 'false'}", "networkPolicy.enabled"),
+        ("images: {tag: 1.10}", "put it in quotes"),
     ] {
         let error = render(values).await.err().unwrap().to_string();
         assert!(error.contains(name), "{error}");

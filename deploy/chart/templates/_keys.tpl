@@ -1,0 +1,109 @@
+{{/*
+Finds the values that have no effect. The operator's chart has keys that this one does not read, so those are
+only listed in the notes. Under a key of Tailspan's own, an unknown one is a mistake, and is refused.
+
+In the two trees, a key without a value takes anything.
+*/}}
+
+{{- define "tailspan.keys.operator" -}}
+global:
+oauth: {clientId: , clientSecret: , audience: }
+oauthSecretVolume:
+loginServer:
+proxyConfig:
+  image: &image {repository: , repo: , tag: , digest: }
+  defaultTags:
+  firewallMode:
+  defaultProxyClass:
+ingressClass: {name: , enabled: }
+apiServerProxyConfig: {mode: , allowImpersonation: , hostname: , image: *image}
+installCRDs:
+imagePullSecrets:
+annotations:
+operatorConfig: {logging: , resources: , nodeSelector: , tolerations: , affinity: , priorityClassName: ,
+  podAnnotations: , podLabels: , podSecurityContext: , securityContext: , extraEnv: , serviceAccountAnnotations: }
+{{- end }}
+
+{{- define "tailspan.keys.own" -}}
+headscale: {apiKeySecret: , user: }
+dnsZones:
+proxiesAccount: {enabled: , allSecrets: }
+openShift: {proxySCC: }
+watchNamespaces:
+viewers:
+finalizerHooks: {enabled: }
+images: {registry: , tag: , pullPolicy: }
+tls: {secretName: , ca: }
+tracing: {endpoint: , protocol: }
+admissionPolicies: {enabled: }
+networkPolicy: {enabled: , metricsFrom: }
+serviceMonitors: {enabled: , labels: , interval: }
+watcher: &service
+  <<: &track {image: {repository: , repo: , tag: , digest: }, replicas: , resources: , nodeSelector: ,
+    tolerations: , affinity: , topologySpreadConstraints: , priorityClassName: , podAnnotations: , podLabels: ,
+    extraEnv: , extraVolumes: , extraVolumeMounts: , livenessProbe: , readinessProbe: }
+  disruptionBudget: {enabled: , maxUnavailable: }
+  autoscaling: {enabled: , minReplicas: , maxReplicas: , targetCPU: }
+  canary: {<<: *track, enabled: , percent: }
+  shadow: {<<: *track, enabled: }
+egress: *service
+dns: *service
+provisioner: *service
+{{- end }}
+
+{{/* The paths in a map that a tree lacks, each after a space. Takes (list MAP TREE PREFIX). */}}
+{{- define "tailspan.unknownKeys" -}}
+{{- $tree := index . 1 }}
+{{- $prefix := last . }}
+{{- range $key, $value := first . }}
+{{- if not (hasKey $tree $key) }} {{ $prefix }}{{ $key }}
+{{- else if and (get $tree $key) (kindIs "map" $value) }}
+{{- include "tailspan.unknownKeys" (list $value (get $tree $key) (print $prefix $key ".")) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A template takes the text "false" for true. Takes (list MAP TREE PREFIX). */}}
+{{- define "tailspan.refuseQuotedSwitches" -}}
+{{- $tree := index . 1 }}
+{{- $prefix := last . }}
+{{- range $key, $value := first . }}
+{{- if and (has $key (list "enabled" "allSecrets")) (kindIs "string" $value) (not (has $value (list "" "true"))) }}
+{{- fail (printf "%s%s is the text %q; use true or false, without quotes" $prefix $key $value) }}
+{{- else if and (get $tree $key) (kindIs "map" $value) }}
+{{- include "tailspan.refuseQuotedSwitches" (list $value (get $tree $key) (print $prefix $key ".")) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "tailspan.refuseMistakes" -}}
+{{- $own := include "tailspan.keys.own" . | fromYaml }}
+{{- $given := dict }}
+{{- range $key, $value := .Values }}{{ if hasKey $own $key }}{{ $_ := set $given $key $value }}{{ end }}{{ end }}
+{{- with include "tailspan.unknownKeys" (list $given $own "") }}
+{{- fail (printf "the chart has no such value:%s; `helm show values` lists those that it has" .) }}
+{{- end }}
+{{- include "tailspan.refuseQuotedSwitches" (list $given $own "") }}
+{{- end }}
+
+{{/* One line for each value that has no effect. */}}
+{{- define "tailspan.ignored" -}}
+{{- $known := printf "%s\n%s" (include "tailspan.keys.own" .) (include "tailspan.keys.operator" .) | fromYaml }}
+{{- $noDevice := ": Tailspan runs no tailnet device of its own" }}
+{{- $why := dict "operatorConfig.image" ": Tailspan's images are set under \"images\"" "operatorConfig.hostname" $noDevice "operatorConfig.defaultTags" $noDevice }}
+{{- range include "tailspan.unknownKeys" (list .Values $known "") | splitList " " | compact }}
+  - {{ . }}{{ get $why . }}
+{{- end }}
+{{- $sections := dict "operatorConfig" .Values.operatorConfig }}
+{{- range $service := include "tailspan.services" . | splitList " " }}
+{{- $settings := get $.Values $service }}
+{{- $sections = merge $sections (dict $service $settings (print $service ".canary") $settings.canary (print $service ".shadow") $settings.shadow) }}
+{{- end }}
+{{- range $path, $section := $sections }}
+{{- range $key, $value := ($section).podLabels }}
+{{- if include "tailspan.isReservedLabel" (list $key $value) }}
+  - {{ $path }}.podLabels.{{ $key }}: Tailspan tells Pods apart by this label
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

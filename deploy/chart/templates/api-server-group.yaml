@@ -1,0 +1,51 @@
+{{- /*
+Helm cannot create an object together with its CRD. A hook can, and the next upgrade adopts it. The revision with
+the hook does not list the group, though, so a rollback to it would delete the group. Such a group is therefore
+marked to be kept for good, and another hook deletes it when the mode is turned off.
+*/}}
+{{- $mode := include "tailspan.apiServerMode" . }}
+{{- $hasCRD := .Capabilities.APIVersions.Has "tailscale.com/v1alpha1/ProxyGroup" }}
+{{- $live := dict }}
+{{- if $hasCRD }}{{ $live = lookup "tailscale.com/v1alpha1" "ProxyGroup" "" "kube-apiserver" }}{{ end }}
+{{- $isHook := and (eq (toString .Values.installCRDs) "true") (not $hasCRD) }}
+{{- $wasHook := and $live (not .Release.IsInstall) (ne (dig "metadata" "annotations" "helm.sh/resource-policy" "" $live) "Keep") }}
+
+{{- if $mode }}
+{{- $hostname := (.Values.apiServerProxyConfig).hostname }}
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata:
+  name: kube-apiserver
+  labels:
+    {{- include "tailspan.labels" . | nindent 4 }}
+    app.kubernetes.io/managed-by: {{ .Release.Service }}
+  annotations:
+    {{- $marks := include "tailspan.keepOnUninstall" dict | fromYaml }}
+    {{- if or $isHook $wasHook }}{{ $_ := set $marks "helm.sh/resource-policy" "keep" }}{{ end }}
+    {{- toYaml $marks | nindent 4 }}
+    {{- if $isHook }}
+    helm.sh/hook: post-install,post-upgrade
+    meta.helm.sh/release-name: {{ quote .Release.Name }}
+    meta.helm.sh/release-namespace: {{ quote .Release.Namespace }}
+    {{- end }}
+spec:
+  type: kube-apiserver
+  hostnamePrefix: {{ quote $hostname }}
+  kubeAPIServer: {mode: {{ $mode }}, hostname: {{ quote $hostname }}}
+
+{{- else if and $wasHook (include "tailspan.isOurs" (list . $live)) }}
+{{- /* An older group is one that an earlier release of this name left running. */}}
+{{- $installed := dig "metadata" "creationTimestamp" "" (lookup "v1" "ServiceAccount" .Release.Namespace "tailspan-provisioner") }}
+{{- if and $installed (ge $live.metadata.creationTimestamp $installed) }}
+{{- /* Helm deletes what has a hook's name before it creates the hook, and the hook afterwards. */}}
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata:
+  name: kube-apiserver
+  annotations:
+    helm.sh/hook: post-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  {{- set (deepCopy $live.spec) "replicas" 0 | toYaml | nindent 2 }}
+{{- end }}
+{{- end }}
