@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 use serde_json::Value;
+use tailspan_resources::names::TAILNET_STATUS;
 use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually};
 
 use crate::migrate::tailspan;
@@ -125,7 +126,8 @@ async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects(
             for kind in
                 ["Secret", "StatefulSet", "Service", "Role", "ServiceAccount", "EndpointSlice", "ConfigMap"]
             {
-                ensure!(sandbox.kube.list(kind, CHILDREN).await?.is_empty(), "a {kind} is left");
+                let left = sandbox.kube.list(kind, CHILDREN).await?;
+                ensure!(left.iter().all(|object| object.name() == TAILNET_STATUS), "a {kind} is left");
             }
             let held =
                 with_finalizers(&sandbox, &["Connector", "ProxyGroup", "ProxyClass", "DNSConfig"]).await?;
@@ -142,6 +144,7 @@ async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects(
 
     assert_eq!(sandbox.tailnet.deleted_devices().len(), DEVICES);
     assert!(sandbox.tailnet.services().is_empty());
+    assert!(sandbox.kube.find("ConfigMap", TAILNET_STATUS).await?.is_none());
     assert_eq!(with_finalizers(&sandbox, &["Service", "Ingress"]).await?, [""; 0]);
     sandbox.kube.wait_gone("CustomResourceDefinition", "proxygroups.tailscale.com").await?;
     assert_eq!(sandbox.kube.get("Service", "shop/balanced").await?["spec"]["type"], "ClusterIP");
