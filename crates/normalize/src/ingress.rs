@@ -11,9 +11,37 @@ use crate::{
     common::{count, meta, part},
 };
 
+/// The starts of annotations with which other Ingress controllers ask for a login or limit who may connect.
+const ACCESS_ANNOTATIONS: [&str; 22] = [
+    "alb.ingress.kubernetes.io/auth-",
+    "alb.ingress.kubernetes.io/inbound-cidrs",
+    "alb.ingress.kubernetes.io/mutual-authentication",
+    "haproxy-ingress.github.io/allowlist-",
+    "haproxy-ingress.github.io/auth-",
+    "haproxy-ingress.github.io/oauth",
+    "haproxy.org/allow-list",
+    "haproxy.org/auth-",
+    "ingress.kubernetes.io/auth-",
+    "ingress.kubernetes.io/whitelist-",
+    "ingress.pomerium.io/allowed_",
+    "ingress.pomerium.io/policy",
+    "k8s.apisix.apache.org/auth-",
+    "konghq.com/plugins",
+    "nginx.com/jwt-",
+    "nginx.ingress.kubernetes.io/allowlist-",
+    "nginx.ingress.kubernetes.io/auth-",
+    "nginx.ingress.kubernetes.io/denylist-",
+    "nginx.ingress.kubernetes.io/whitelist-",
+    "nginx.org/basic-auth-",
+    "traefik.ingress.kubernetes.io/auth-",
+    "traefik.ingress.kubernetes.io/router.middlewares",
+];
+const MAX_ACCESS_WARNINGS: usize = 3;
+
 pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
     let spec: IngressSpec = part(object, "spec")?;
     let mut annotations = Annotations::of(object);
+    warn_of_ignored_settings(object, &spec, &mut annotations);
     let mut ingress = Ingress {
         meta: Some(meta(object)),
         class_name: spec.ingress_class_name.unwrap_or_default(),
@@ -31,9 +59,37 @@ pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
     };
     if !ingress.proxy_group.is_empty() {
         read_for_group(&mut ingress, &mut annotations);
+    } else if ingress.tls_hosts.len() > 1 {
+        annotations.warn("spec.tls", "hosts after the first have no effect; use one Ingress for each");
     }
     (ingress.errors, ingress.warnings) = annotations.finish("an Ingress");
     Ok(ingress)
+}
+
+/// What a manifest that was written for another controller often has, and a proxy ignores.
+fn warn_of_ignored_settings(object: &DynamicObject, spec: &IngressSpec, annotations: &mut Annotations) {
+    let tls = spec.tls.as_deref().unwrap_or_default();
+    let first_host = tls.iter().flat_map(|tls| tls.hosts.iter().flatten()).next();
+    if let Some((name, domain)) = first_host.and_then(|host| host.split_once('.'))
+        && name != "*"
+        && !domain.ends_with(".ts.net")
+    {
+        let message = format!(
+            "the domain {domain} has no effect; the Ingress is served as {name}.<tailnet>.ts.net only"
+        );
+        annotations.warn("spec.tls[0].hosts[0]", message);
+    }
+    if let Some(index) = tls.iter().position(|tls| tls.secret_name.as_ref().is_some_and(|it| !it.is_empty()))
+    {
+        let message = "has no effect; the proxy gets its certificate from the tailnet";
+        annotations.warn(&format!("spec.tls[{index}].secretName"), message);
+    }
+    let limits_access = |key: &&String| ACCESS_ANNOTATIONS.iter().any(|start| key.starts_with(start));
+    for key in object.annotations().keys().filter(limits_access).take(MAX_ACCESS_WARNINGS) {
+        let message =
+            "is for another controller and has no effect; whoever can reach the proxy reaches the backend";
+        annotations.warn(key, message);
+    }
 }
 
 fn read_for_group(ingress: &mut Ingress, annotations: &mut Annotations) {
