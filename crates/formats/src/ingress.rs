@@ -54,7 +54,7 @@ pub fn entry_text(mut entry: Value) -> String {
     entry.to_string()
 }
 
-/// The keys of a claim's ConfigMap, and the values of its `phase`. Lists are separated by commas.
+/// The keys of a claim's ConfigMap, and the values of its `phase` and `drift`. Lists are separated by commas.
 pub mod claim {
     pub const SERVICE: &str = "service";
     pub const PHASE: &str = "phase";
@@ -67,9 +67,16 @@ pub mod claim {
     pub const ADDRESSES: &str = "addresses";
     pub const SERVE: &str = "serve.json";
     pub const MAPPING: &str = "mapping.json";
+    pub const CLUSTER: &str = "cluster";
+    pub const APPROVED_GROUP: &str = "approved-group";
+    pub const DRIFT: &str = "drift";
+    pub const SHARED_SETTINGS: &str = "shared-settings";
 
     pub const VETTED: &str = "vetted";
     pub const REGISTERED: &str = "registered";
     pub const VERIFIED: &str = "verified";
     pub const LEAVING: &str = "leaving";
+
+    pub const MISSING: &str = "missing";
+    pub const CHANGED: &str = "changed";
 }

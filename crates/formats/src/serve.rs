@@ -42,12 +42,48 @@ pub struct Site {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum Handler {
     Proxy(String),
     Redirect(String),
+    /// The proxy answers 500 for a handler without fields. It has no other way to refuse a path.
+    #[serde(untagged)]
+    Error {},
+}
+
+impl Handler {
+    /// The scheme, address and port to which it passes requests.
+    pub fn backend(&self) -> Option<&str> {
+        let Self::Proxy(url) = self else { return None };
+        Some(url.match_indices('/').nth(2).map_or(url.as_str(), |(path, _)| &url[..path]))
+    }
+}
+
+impl Site {
+    pub fn handler_for(&self, path: &str) -> Option<&Handler> {
+        route(&self.handlers, path)
+    }
+}
+
+/// The entry that the proxy chooses for a request: one whose key is the path, else the nearest one above it.
+/// At each level it tries the key with a slash appended first, and so `//` before `/`.
+pub fn route<'a, T>(entries: &'a BTreeMap<String, T>, path: &str) -> Option<&'a T> {
+    let levels = std::iter::successors(Some(path.trim_end_matches('/')), |level| {
+        level.rsplit_once('/').map(|(parent, _)| parent)
+    });
+    let mut levels = levels.map(|level| if level.is_empty() { "/" } else { level });
+    entries
+        .get(path)
+        .or_else(|| levels.find_map(|level| entries.get(&format!("{level}/")).or_else(|| entries.get(level))))
 }
 
 impl Config {
+    /// The host name and the site of one port.
+    pub fn site(&self, port: u16) -> Option<(&str, &Site)> {
+        let suffix = format!(":{port}");
+        self.web.iter().find_map(|(address, site)| Some((address.strip_suffix(&suffix)?, site)))
+    }
+
     /// Answers on one more port of the proxy's own name.
     pub fn listen(&mut self, port: u16, listener: Listener, site: Site, funnel: bool) {
         if funnel {
@@ -65,6 +101,30 @@ impl Config {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_handler_without_fields_is_an_error_and_a_malformed_one_is_none() {
+        assert_eq!(serde_json::to_string(&Handler::Error {}).unwrap(), "{}");
+        assert_eq!(serde_json::from_str::<Handler>("{}").unwrap(), Handler::Error {});
+        assert!(serde_json::from_str::<Handler>(r#"{"Proxy":5}"#).is_err());
+    }
+
+    #[test]
+    fn a_request_goes_to_its_own_key_or_else_to_the_nearest_above_it() {
+        let keys = ["/", "//", "/a", "/a/", "/b"].map(|key| (key.to_owned(), key)).into();
+        let expected = [
+            ("/", "/"),
+            ("/x/y", "//"),
+            ("/ax", "//"),
+            ("/a", "/a"),
+            ("/a/", "/a/"),
+            ("/a/x", "/a/"),
+            ("/b/", "/b"),
+        ];
+        for (path, key) in expected {
+            assert_eq!(route(&keys, path), Some(&key), "{path}");
+        }
+    }
 
     #[test]
     fn fields_are_spelled_as_tailscaled_reads_them() {

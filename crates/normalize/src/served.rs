@@ -42,6 +42,10 @@ pub fn claim(object: &DynamicObject) -> Result<Claim> {
         addresses: list(key::ADDRESSES),
         serve_json: field(key::SERVE),
         mapping_json: field(key::MAPPING),
+        cluster: field(key::CLUSTER),
+        approved_group: field(key::APPROVED_GROUP),
+        drift: field(key::DRIFT),
+        shared_settings: field(key::SHARED_SETTINGS),
     })
 }
 
@@ -86,7 +90,16 @@ pub fn report(state: &ProxySecret, files: &Files) -> IngressReport {
 
 pub fn certificate(meta: Meta, files: &Files) -> Certificate {
     let issued = ["tls.crt", "tls.key"].iter().all(|key| files.get(*key).is_some_and(|pem| !pem.is_empty()));
-    Certificate { meta: Some(meta), issued }
+    let (not_before, not_after) = files.get("tls.crt").and_then(|pem| validity(pem)).unwrap_or_default();
+    Certificate { meta: Some(meta), issued, not_before, not_after }
+}
+
+/// Of the first certificate in a chain, which is the server's own.
+fn validity(chain: &[u8]) -> Option<(i64, i64)> {
+    let (_, pem) = x509_parser::pem::parse_x509_pem(chain).ok()?;
+    let certificate = pem.parse_x509().ok()?;
+    let validity = certificate.validity();
+    Some((validity.not_before.timestamp(), validity.not_after.timestamp()))
 }
 
 /// Without the generation, so that endpoints which come and go are no change while one is ready.

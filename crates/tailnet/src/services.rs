@@ -13,6 +13,7 @@ use crate::{Api, Error, ErrorKind, Tailnet};
 
 const SCOPE: &str = "services";
 const ONE: &str = "/api/v2/tailnet/-/vip-services/svc:{id}";
+const HOSTS: &str = "/api/v2/tailnet/-/services/svc:{id}/devices";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,23 +33,61 @@ pub struct Service {
     pub other: Map<String, Value>,
 }
 
+#[derive(Deserialize)]
+struct Hosts {
+    hosts: Option<Vec<Host>>,
+}
+
+/// The API's schema has the first name for a host's ID, and its answers are reported to have the second.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Host {
+    #[serde(rename = "stableNodeID")]
+    stable_node_id: Option<String>,
+    node_id: Option<String>,
+    #[serde(default)]
+    approval_level: String,
+}
+
+impl Error {
+    /// Devices and Services share their names. The API has no code for a clash, so only its words tell.
+    pub fn is_name_of_a_device(&self) -> bool {
+        self.kind() == ErrorKind::Refused && self.to_string().contains("name exists but is not a service")
+    }
+}
+
 impl Tailnet {
     /// Fails unless the control server has Services, and the credentials reach them.
-    pub async fn check_services(&self) -> Result<(), Error> {
+    pub async fn services(&self) -> Result<Vec<Service>, Error> {
         let call = Call::new("list_services", Method::GET, "/api/v2/tailnet/-/vip-services");
         // An ID makes a 404 an answer, and this route has no place for it.
         let reply = self.call_services("all", call).await?.ok_or_else(unsupported)?;
-        reply.json::<Map<String, Value>>().map(drop).map_err(|_| unsupported())
+        let mut body: Map<String, Value> = reply.json().map_err(|_| unsupported())?;
+        let listed = body.remove("vipServices").unwrap_or_default();
+        let listed: Option<Vec<_>> = serde_json::from_value(listed).map_err(|_| unsupported())?;
+        listed.into_iter().flatten().map(parse).collect()
     }
 
     pub async fn service(&self, hostname: &str) -> Result<Option<Service>, Error> {
         let reply = self.call_services(hostname, Call::new("get_service", Method::GET, ONE)).await?;
-        let parse = |reply: Reply| {
-            let mut fields: Map<String, Value> = reply.json().ok()?;
-            fields.retain(|_, value| !value.is_null());
-            serde_json::from_value(Value::Object(fields)).ok()
+        reply.map(|reply| parse(reply.json().map_err(|_| unsupported())?)).transpose()
+    }
+
+    /// The devices that advertise it, by ID, with whether each is approved as its host.
+    /// `None` if the control server has no such list.
+    pub async fn service_hosts(&self, hostname: &str) -> Result<Option<BTreeMap<String, bool>>, Error> {
+        let reply = match self.call_services(hostname, Call::new("list_hosts", Method::GET, HOSTS)).await {
+            Err(error) if error.kind() == ErrorKind::Unsupported => None,
+            result => result?,
         };
-        reply.map(|reply| parse(reply).ok_or_else(unsupported)).transpose()
+        let Some(reply) = reply else { return Ok(None) };
+        let entry = |host: Host| {
+            (
+                host.stable_node_id.or(host.node_id).unwrap_or_default(),
+                host.approval_level.starts_with("approved"),
+            )
+        };
+        Ok(Some(reply.json::<Hosts>()?.hosts.into_iter().flatten().map(entry).collect()))
     }
 
     /// Creates or replaces it.
@@ -70,6 +109,11 @@ impl Tailnet {
         let outcome = self.session.call(Call { id: Some(hostname), scope: SCOPE, ..call }).await;
         outcome.map_err(|error| if error == not_the_api() { unsupported() } else { error })
     }
+}
+
+fn parse(mut fields: Map<String, Value>) -> Result<Service, Error> {
+    fields.retain(|_, value| !value.is_null());
+    serde_json::from_value(Value::Object(fields)).map_err(|_| unsupported())
 }
 
 fn unsupported() -> Error {

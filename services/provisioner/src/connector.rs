@@ -6,7 +6,7 @@ use tailspan_reconcile::{Event, Fault, Scope, condition};
 use tailspan_resources::{ConnectorDevice, ConnectorStatus, names};
 
 use crate::{
-    Plan, Settings, class,
+    Plan, Settings, class, exposure,
     proxy::{self, Children, Hostname, Proxy, Purpose, Request},
     status,
 };
@@ -44,25 +44,26 @@ fn serve<'a>(
     children: Children<'a>,
     plan: &mut Plan,
 ) {
-    if !connector.errors.is_empty() {
-        let message = Problem::join(&connector.errors);
-        plan.notice(Event::warning(connector, INVALID, &message));
-        return set_ready(scope, connector, INVALID, &message, plan);
-    }
     // The default class is not for Connectors.
     let class = match class::resolve(scope, connector.options.as_ref(), "") {
+        _ if !connector.errors.is_empty() => {
+            Err((INVALID, Event::warning(connector, INVALID, Problem::join(&connector.errors))))
+        }
+        Ok(class) => Ok(class),
+        Err(unusable) => Err((if unusable.missing { FAILED } else { CREATING }, unusable.event(connector))),
+    };
+    let class = match class {
         Ok(class) => class,
-        Err(unusable) => {
-            plan.notice(unusable.event(connector));
-            return set_ready(
-                scope,
-                connector,
-                if unusable.missing { FAILED } else { CREATING },
-                &unusable.message,
-                plan,
-            );
+        Err((reason, event)) => {
+            exposure::narrow_connector(scope, connector, &children, plan);
+            set_ready(scope, connector, reason, &event.message, plan);
+            return plan.notice(event);
         }
     };
+    if class.static_endpoints().is_some() {
+        let message = "spec.proxyClass: the class's staticEndpoints have no effect on a Connector, only on a ProxyGroup";
+        plan.notice(Event::warning(connector, "CheckProxyClass", message));
+    }
     if status::add_finalizer(connector, plan) {
         return;
     }
@@ -90,7 +91,11 @@ fn serve<'a>(
         None if !proxy.has_stateful_set() => {
             set_ready(scope, connector, CREATING, "waiting for the old proxy to go", plan)
         }
-        None => set_ready(scope, connector, CREATED, &format!("the proxy is StatefulSet {set}"), plan),
+        None => {
+            let names = Some(proxy.tailnet_names()).filter(|names| !names.is_empty());
+            let named = names.map(|names| format!(", named {names} on the tailnet")).unwrap_or_default();
+            set_ready(scope, connector, CREATED, &format!("the proxy is StatefulSet {set}{named}"), plan)
+        }
     }
 }
 

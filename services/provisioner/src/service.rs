@@ -12,7 +12,9 @@ use tailspan_reconcile::{Event, Fault, Scope, condition, handover, naming::label
 use tailspan_resources::names;
 
 use crate::{
-    Plan, Settings, class,
+    Plan, Settings,
+    class::{self, Class},
+    exposure, ha, ingress,
     proxy::{self, Children, Hostname, Proxy, Purpose, Request},
     status,
 };
@@ -29,7 +31,13 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     };
     let mut plan = Plan::default();
     if service.claimant() == Claimant::Egress {
+        exposure::narrow_service(settings, scope, service, &children, &mut plan);
         give_way(scope, service, &children, &mut plan);
+    } else if awaits_a_setting(settings, service, &children) {
+        let message = "spec.loadBalancerClass: the Tailscale operator served load balancers without one and Tailspan \
+                       does not, so the proxy is left as it is; set OPERATOR_DEFAULT_LOAD_BALANCER, or change \
+                       spec.type to stop serving it";
+        plan.notice(Event::warning(service, exposure::NOT_ADOPTED, message));
     } else if service.meta().deleting || !asks_for_a_proxy(settings, service) {
         release(scope, service, &children, &mut plan);
     } else {
@@ -57,8 +65,22 @@ fn is_load_balancer(settings: &Settings, service: &Service) -> bool {
     }
 }
 
+/// Whether it asks to be reachable from the tailnet, through a proxy of its own or a group.
+pub fn is_exposed(settings: &Settings, service: &Service) -> bool {
+    (service.expose || is_load_balancer(settings, service))
+        && service.claimant() == Claimant::Provisioner
+        && !service.meta().deleting
+}
+
 fn asks_for_a_proxy(settings: &Settings, service: &Service) -> bool {
     service.expose || service.target.is_some() || is_load_balancer(settings, service)
+}
+
+fn awaits_a_setting(settings: &Settings, service: &Service, children: &Children) -> bool {
+    service.load_balancer() == LoadBalancer::WithoutClass
+        && !service.meta().deleting
+        && !asks_for_a_proxy(settings, service)
+        && exposure::awaits_a_setting(&service.addresses, children)
 }
 
 /// For a Service that has moved to a group.
@@ -92,24 +114,12 @@ fn serve<'a>(
     children: Children<'a>,
     plan: &mut Plan,
 ) {
-    let purpose = match purpose(settings, service) {
-        Ok(purpose) => purpose,
-        Err(message) => {
-            plan.notice(Event::warning(service, "INVALIDSERVICE", &message));
-            return set_ready(scope, service, INVALID, &message, plan);
-        }
-    };
-    let class = match class::resolve(scope, service.options.as_ref(), &settings.default_class) {
-        Ok(class) => class,
-        Err(unusable) => {
-            plan.notice(unusable.event(service));
-            return set_ready(
-                scope,
-                service,
-                if unusable.missing { FAILED } else { PENDING },
-                &unusable.message,
-                plan,
-            );
+    let (purpose, class) = match admit(settings, scope, service) {
+        Ok(admitted) => admitted,
+        Err(refusal) => {
+            exposure::narrow_service(settings, scope, service, &children, plan);
+            set_ready(scope, service, refusal.reason, &refusal.event.message, plan);
+            return plan.notice(refusal.event);
         }
     };
     if status::add_finalizer(service, plan) {
@@ -120,6 +130,14 @@ fn serve<'a>(
         let message =
             "the tailnet target has no effect on a Service that is exposed to the tailnet; use two Services";
         plan.notice(Event::warning(service, "CheckAnnotation", message));
+    }
+    // Without a selector, endpoints may be meant to come later.
+    let Meta { namespace, name, .. } = service.meta();
+    if matches!(purpose, Purpose::ExposeAddress(_))
+        && service.has_selector
+        && !ingress::has_ready_endpoint(scope, namespace, name)
+    {
+        plan.notice(Event::warning(service, ingress::NO_ENDPOINTS, ingress::no_endpoints(name)));
     }
     let (parent, options) = (children.parent.clone(), service.options.as_ref());
     let request = Request {
@@ -142,6 +160,7 @@ fn serve<'a>(
         None
     };
     let trouble = status::provision(scope, service, &proxy, plan);
+    ha::restore_name(scope, &proxy.children, plan);
     let pod = format!("{}/{}-0", scope.namespace(), proxy.name);
     match (trouble, awaited) {
         _ if status::is_under_way(plan) => {}
@@ -154,8 +173,40 @@ fn serve<'a>(
         _ if !proxy.has_stateful_set() => {
             set_ready(scope, service, PENDING, "waiting for the old proxy to go", plan)
         }
-        _ => set_ready(scope, service, CREATED, &format!("the proxy is Pod {pod}"), plan),
+        _ => set_ready(
+            scope,
+            service,
+            CREATED,
+            &format!("the proxy is Pod {pod}, named {} on the tailnet", proxy.tailnet_names()),
+            plan,
+        ),
     }
+}
+
+/// Why a Service cannot have a proxy of its own.
+pub struct Refusal {
+    pub event: Event,
+    /// For its condition.
+    reason: &'static str,
+}
+
+pub fn admit(
+    settings: &Settings,
+    scope: &Scope,
+    service: &Service,
+) -> Result<(Purpose, Class), Box<Refusal>> {
+    let purpose = purpose(settings, service).map_err(|message| Refusal {
+        event: Event::warning(service, "INVALIDSERVICE", message),
+        reason: INVALID,
+    })?;
+    let class =
+        class::resolve(scope, service.options.as_ref(), &settings.default_class).map_err(|unusable| {
+            Refusal {
+                event: unusable.event(service),
+                reason: if unusable.missing { FAILED } else { PENDING },
+            }
+        })?;
+    Ok((purpose, class))
 }
 
 fn purpose(settings: &Settings, service: &Service) -> Result<Purpose, String> {
@@ -207,6 +258,9 @@ fn lead_to(
             service,
             json!({"spec": {"type": "ExternalName", "externalName": name, "selector": null}}),
         );
+    } else if let Ok(entries) = serde_json::from_str::<serde_json::Value>(&service.released_fields_json) {
+        // A server-side apply of the user's manifest would conflict with our hold on those fields.
+        plan.patch(service, json!({"metadata": {"managedFields": entries}}));
     }
     (destination != proxy.name).then_some("to take the traffic over from the ProxyGroup")
 }

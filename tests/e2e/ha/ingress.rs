@@ -1,3 +1,5 @@
+use jiff::{Timestamp, ToSpan};
+
 use super::*;
 
 const SHOP: &str = "shop.sandbox.ts.net";
@@ -16,6 +18,7 @@ async fn an_ingress_is_served_in_one_trace_survives_a_rollout_and_leaves_nothing
     the_examples_pass_the_check(&sandbox).await?;
     the_http_endpoint_replaces_the_redirect(&sandbox, &backend).await?;
     a_rollout_waits_for_the_new_advertiser(&sandbox).await?;
+    a_certificate_stops_counting_when_it_expires(&sandbox).await?;
     assert_at_rest(&sandbox).await?;
 
     sandbox.kube.delete("Ingress", "default/shop").await?;
@@ -38,6 +41,7 @@ async fn is_served_with_a_redirect(sandbox: &Sandbox) -> Result<Value> {
     let example = std::fs::read_to_string(repository().join("deploy/examples/ha/ingress.yaml"))?;
     let manifests = tailspan_sandbox::kube::parse_manifests(&example)?;
     let storefront = sandbox.kube.apply_json(&manifests[1]).await?;
+    set_backend(sandbox, "storefront", true).await?;
     sandbox.kube.apply_json(&manifests[0]).await?;
     let ports = json!([{"port": 443, "protocol": "TCP"}, {"port": 80, "protocol": "TCP"}]);
     let status = json!([{"hostname": SHOP, "ports": ports}]);
@@ -129,4 +133,14 @@ async fn a_rollout_waits_for_the_new_advertiser(sandbox: &Sandbox) -> Result<()>
     wait_advertisers(sandbox, "svc:shop", &BOTH).await?;
     assert_eq!(sandbox.tailnet.gaps("svc:shop"), 0);
     Ok(())
+}
+
+async fn a_certificate_stops_counting_when_it_expires(sandbox: &Sandbox) -> Result<()> {
+    let has_ports =
+        |count: usize| move |it: &Value| it.items_at("/status/loadBalancer/ingress/0/ports").len() == count;
+    sandbox.set_certificate(SHOP, Timestamp::now() + 2.seconds()).await?;
+    sandbox.kube.wait_event("Ingress", "default/shop", "CertificateExpired").await?;
+    sandbox.kube.wait_for("Ingress", "default/shop", has_ports(1)).await?;
+    sandbox.set_certificate(SHOP, Timestamp::now() + 2160.hours()).await?;
+    sandbox.kube.wait_for("Ingress", "default/shop", has_ports(2)).await.map(drop)
 }

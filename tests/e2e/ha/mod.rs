@@ -5,10 +5,11 @@ mod faults;
 mod ingress;
 mod moves;
 mod service;
+mod tailnet;
 
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::{Json, Result, Sandbox, Service, consistently, eventually, repository};
 
@@ -107,7 +108,8 @@ async fn wait_released(sandbox: &Sandbox) -> Result<()> {
 /// Checks that a restart sends nothing to Kubernetes or about Tailscale Services, and that no proxy has crashed.
 async fn assert_at_rest(sandbox: &Sandbox) -> Result<()> {
     let mark = sandbox.audit.settle_with_node(Duration::from_secs(3)).await?;
-    let calls = || sandbox.tailnet.calls().iter().filter(|call| call.path.contains("vip-services")).count();
+    // The periodic read lists all Services. Any other call names one.
+    let calls = || sandbox.tailnet.calls().iter().filter(|call| call.path.contains("services/")).count();
     let before = calls();
     sandbox.replica(Service::Provisioner)?.restart().await?;
     consistently(Duration::from_secs(3), "nothing is sent after a restart", async || {

@@ -14,7 +14,7 @@ async fn an_ingress_moves_between_its_own_proxy_and_groups_and_outlives_its_grou
         apply_group(&sandbox, name, json!({"type": "ingress", "replicas": 1})).await?;
     }
 
-    its_proxy_stays_while_the_control_server_has_no_services(&sandbox).await?;
+    its_proxy_stays_until_the_tailnet_has_and_approves_the_service(&sandbox).await?;
     the_old_group_serves_until_the_new_one_does(&sandbox).await?;
     it_gets_its_name_back_with_a_proxy_of_its_own(&sandbox).await?;
     deleting_the_group_first_leaves_no_finalizer(&sandbox).await?;
@@ -29,7 +29,7 @@ async fn wait_finalizers(sandbox: &Sandbox, finalizer: &str) -> Result<Value> {
         .await
 }
 
-async fn its_proxy_stays_while_the_control_server_has_no_services(sandbox: &Sandbox) -> Result<()> {
+async fn its_proxy_stays_until_the_tailnet_has_and_approves_the_service(sandbox: &Sandbox) -> Result<()> {
     let device = sandbox.tailnet.device("shop").unwrap();
     sandbox.tailnet.set_services_supported(false);
     sandbox.kube.annotate("Ingress", ID, GROUP, Some("blue")).await?;
@@ -37,8 +37,14 @@ async fn its_proxy_stays_while_the_control_server_has_no_services(sandbox: &Sand
     assert!(!sandbox.kube.wait_child("StatefulSet", ID).await?.is_terminating());
     assert!(sandbox.tailnet.device(&device.id).is_some());
 
+    sandbox.tailnet.require_service_approval(true);
     sandbox.tailnet.set_services_supported(true);
     wait_advertisers(sandbox, "svc:shop", &["blue-0"]).await?;
+    sandbox.kube.wait_event("Ingress", ID, "ServiceNotApproved").await?;
+    assert!(sandbox.tailnet.device(&device.id).is_some_and(|it| it.name.starts_with("shop-old-")));
+    assert!(!sandbox.kube.wait_child("StatefulSet", ID).await?.is_terminating());
+
+    sandbox.tailnet.require_service_approval(false);
     wait_finalizers(sandbox, "tailscale.com/ingress-pg-finalizer").await?;
     assert!(sandbox.tailnet.device(&device.id).is_none());
     for kind in ["StatefulSet", "Service", "ServiceAccount", "Role"] {

@@ -83,9 +83,13 @@ async fn one_name_has_one_holder(sandbox: &Sandbox) -> Result<()> {
 }
 
 async fn other_clusters_keep_their_part(sandbox: &Sandbox) -> Result<()> {
+    sandbox.tailnet.allow_tag("tag:b");
     let theirs = json!({"operatorID": "nOtherCNTRL", "note": "kept"});
     let annotations = json!({OWNERS: json!({"ownerRefs": [theirs]}).to_string(), "team": "b"});
-    sandbox.tailnet.put_service("svc:shared", json!({"annotations": annotations, "comment": "theirs"}));
+    sandbox.tailnet.put_service(
+        "svc:shared",
+        json!({"annotations": annotations, "comment": "theirs", "ports": ["tcp:80"], "tags": ["tag:b"]}),
+    );
     sandbox.tailnet.put_service("svc:manual", json!({"ports": ["tcp:22"]}));
     let manual = sandbox.tailnet.service("svc:manual");
     for name in ["shared", "manual"] {
@@ -95,6 +99,11 @@ async fn other_clusters_keep_their_part(sandbox: &Sandbox) -> Result<()> {
     sandbox.kube.wait_condition("Service", "default/shared", CONFIGURED, "True").await?;
     let shared = sandbox.tailnet.service("svc:shared").unwrap();
     assert_eq!(owners(&shared), [theirs.clone(), json!({"operatorID": "nOperatorCNTRL"})]);
+    assert_eq!((&shared["ports"], &shared["tags"]), (&json!(["tcp:80"]), &json!(["tag:b"])));
+    sandbox
+        .kube
+        .wait_event("Service", "default/shared", "keeps the ports [tcp:80] and the tags [tag:b]")
+        .await?;
     let refused = sandbox.kube.wait_condition("Service", "default/manual", VALID, "False").await?;
     assert!(refused.condition(VALID).str_at("/message").contains("svc:manual exists"), "{refused}");
     assert_explains(sandbox, "service/manual", false, "was not made by a cluster").await?;

@@ -9,7 +9,7 @@ async fn connectors_advertise_their_routes() -> Result<()> {
     play![
         routes_change_without_a_restart,
         each_replica_is_a_device_down_to_none,
-        a_route_with_host_bits_is_refused_and_the_old_routes_stay,
+        a_route_with_host_bits_is_refused_and_only_the_routes_still_listed_stay,
     ]
 }
 
@@ -57,17 +57,20 @@ async fn each_replica_is_a_device_down_to_none(sandbox: &Stage) -> Result<()> {
     sandbox.comes_to_rest().await
 }
 
-async fn a_route_with_host_bits_is_refused_and_the_old_routes_stay(sandbox: &Stage) -> Result<()> {
-    let router = |route| custom("Connector", "lan", json!({"subnetRouter": {"advertiseRoutes": [route]}}));
-    sandbox.kube.apply_json(&router("10.1.0.0/16")).await?;
-    wait_device(sandbox, "lan-connector", |device| device.routes == ["10.1.0.0/16"]).await?;
+async fn a_route_with_host_bits_is_refused_and_only_the_routes_still_listed_stay(
+    sandbox: &Stage,
+) -> Result<()> {
+    let router = |route| {
+        custom("Connector", "lan", json!({"subnetRouter": {"advertiseRoutes": ["10.1.0.0/16", route]}}))
+    };
+    sandbox.kube.apply_json(&router("10.9.0.0/16")).await?;
+    let device = wait_device(sandbox, "lan-connector", |device| device.routes.len() == 2).await?;
 
     sandbox.kube.apply_json(&router("10.2.3.4/16")).await?;
     let lan = sandbox.kube.wait_condition("Connector", "lan", CONNECTOR_READY, "ConnectorInvalid").await?;
     assert!(message(&lan, CONNECTOR_READY).contains("write 10.2.0.0/16"), "{lan}");
     sandbox.kube.wait_event("Connector", "lan", "ConnectorInvalid").await?;
-    let secret = sandbox.kube.wait_child("Secret", "lan").await?;
-    assert_eq!(secret.json_data("cap-107.hujson")["AdvertiseRoutes"], json!(["10.1.0.0/16"]));
+    wait_device(sandbox, &device.id, |device| device.routes == ["10.1.0.0/16"]).await?;
 
     assert!(sandbox.kube.apply_json(&router("10.2.0.0")).await.is_err(), "a route needs a mask");
     let tags_as_text = custom("Connector", "other", json!({"exitNode": true, "tags": "tag:k8s"}));

@@ -7,7 +7,7 @@ async fn ingresses_are_served() -> Result<()> {
     play![
         an_ingress_serves_its_paths_and_follows_its_backends,
         funnel_redirect_and_cluster_traffic_are_turned_on_by_annotations,
-        an_ingress_that_loses_every_backend_keeps_its_proxy,
+        an_ingress_that_loses_every_backend_keeps_its_proxy_and_can_leave_funnel,
         a_rule_without_http_and_a_name_too_long_for_a_label_do_no_harm,
         a_tailnet_without_https_gives_a_warning_and_no_address,
     ]
@@ -105,13 +105,16 @@ async fn a_tailnet_without_https_gives_a_warning_and_no_address(sandbox: &Stage)
     Ok(())
 }
 
-async fn an_ingress_that_loses_every_backend_keeps_its_proxy(sandbox: &Stage) -> Result<()> {
+async fn an_ingress_that_loses_every_backend_keeps_its_proxy_and_can_leave_funnel(
+    sandbox: &Stage,
+) -> Result<()> {
     apply_example(sandbox, "funnel.yaml").await?;
-    let config = wait_served(sandbox, "default/blog", |_| true).await?;
+    wait_served(sandbox, "default/blog", |config| config["AllowFunnel"].is_object()).await?;
     sandbox.kube.delete("Service", "default/blog").await?;
     sandbox.kube.wait_event("Ingress", "default/blog", "NoValidBackends").await?;
-    sandbox.audit.settle(Duration::from_secs(2)).await?;
-    assert_eq!(wait_served(sandbox, "default/blog", |_| true).await?, config);
+    sandbox.kube.annotate("Ingress", "default/blog", "tailscale.com/funnel", None).await?;
+    let config = wait_served(sandbox, "default/blog", |config| config["AllowFunnel"].is_null()).await?;
+    assert_eq!(config["Web"]["blog.sandbox.ts.net:443"]["Handlers"], json!({"/": {}}));
     assert_eq!(sandbox.tailnet.devices().len(), 1);
     Ok(())
 }

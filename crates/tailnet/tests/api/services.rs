@@ -39,6 +39,38 @@ async fn a_missing_service_is_told_from_a_server_that_has_none() {
         tailnet.put_service("web", &Service::default()).await.unwrap_err().kind(),
         ErrorKind::Unsupported
     );
-    assert_eq!(tailnet.check_services().await.unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(tailnet.services().await.unwrap_err().kind(), ErrorKind::Unsupported);
+    script.finish();
+}
+
+#[tokio::test]
+async fn a_name_that_a_device_has_is_told_from_other_refusals() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect(GET, 400, json!({ "message": "name exists but is not a service" }));
+    script.expect(GET, 400, json!({ "message": "invalid name" }));
+
+    assert!(tailnet.service("web").await.unwrap_err().is_name_of_a_device());
+    assert!(!tailnet.service("web").await.unwrap_err().is_name_of_a_device());
+    script.finish();
+}
+
+#[tokio::test]
+async fn hosts_are_listed_under_either_name_for_their_id() {
+    const HOSTS: &str = "GET /api/v2/tailnet/-/services/svc:web/devices";
+    let script = Script::start().await;
+    let tailnet = script.client();
+    let hosts = json!([
+        { "stableNodeID": "n1", "approvalLevel": "approved:auto" },
+        { "nodeId": "n2", "approvalLevel": "not-approved" },
+    ]);
+    script.expect(HOSTS, 200, json!({ "hosts": hosts }));
+    script.expect(HOSTS, 200, json!({ "hosts": null }));
+    script.expect(HOSTS, 404, "404 page not found");
+
+    let expected = [("n1".to_owned(), true), ("n2".to_owned(), false)];
+    assert_eq!(tailnet.service_hosts("web").await, Ok(Some(expected.into())));
+    assert_eq!(tailnet.service_hosts("web").await, Ok(Some([].into())));
+    assert_eq!(tailnet.service_hosts("web").await, Ok(None));
     script.finish();
 }

@@ -100,7 +100,7 @@ fn advance(
     };
     let Some(claim) = offer.claim(scope, plan)? else { return Ok(None) };
     offer.advance(scope, claim, plan, later)?;
-    if !ha::is_registered(claim) {
+    if !ha::is_defined(claim) {
         return Ok(None);
     }
     offer.check_certificate(scope, claim)?;
@@ -118,7 +118,7 @@ pub fn url(scope: &Scope, group: &ProxyGroup, hosts: &Hosts) -> Option<String> {
         let status: serde_json::Value = serde_json::from_str(&group.status_json).ok()?;
         return status["url"].as_str().map(str::to_owned);
     }
-    let served = claims.iter().find(|claim| ha::is_registered(claim) && hosts.serve(&claim.service))?;
+    let served = claims.iter().find(|claim| ha::is_registered(claim) && hosts.may_serve(&claim.service))?;
     Some(format!("https://{}", served.domain))
 }
 
@@ -143,10 +143,11 @@ pub fn conditions(outcome: &Outcome) -> Vec<Condition> {
 
 /// The conditions that follow from a failed step. A name that is registered works on.
 pub fn after_fault(scope: &Scope, group: &ProxyGroup, fault: &Fault) -> Vec<Condition> {
-    if fault.reason != ha::REFUSED || own_claim(scope, group).is_some() {
+    let setback = Setback::of_fault(scope, &Parent::group(&group.meta().name), &group.api_hostname, fault);
+    if !setback.is_invalid || own_claim(scope, group).is_some_and(ha::is_defined) {
         return Vec::new();
     }
-    conditions(&Err(Setback::invalid(ha::REFUSED, &fault.message)))
+    conditions(&Err(setback))
 }
 
 /// For a group that is being deleted. Returns whether nothing is left.

@@ -16,7 +16,10 @@ pub fn open(scope: &Scope, hosts: &Hosts, plan: &mut Plan) {
     for host in hosts.iter() {
         // `hosts` does not wake the key for a gate, but the group reads its Pods anyway.
         let is_closed = host.pod.closed_gates.iter().any(|gate| gate == names::SERVICES_READINESS_GATE);
-        let mut siblings = hosts.iter().filter(|sibling| sibling.pod.meta().uid != host.pod.meta().uid);
+        // The report of a sibling that cannot serve may list Services that are long gone.
+        let mut siblings = hosts
+            .iter()
+            .filter(|sibling| sibling.pod.can_serve() && sibling.pod.meta().uid != host.pod.meta().uid);
         if is_closed && siblings.all(|sibling| covers(host, sibling)) {
             plan.open_gate(scope, host.pod, names::SERVICES_READINESS_GATE);
         }

@@ -1,6 +1,6 @@
 //! An ingress group's ConfigMap, and what each of its proxies advertises. Both follow from the claims.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
 use tailspan_formats::{
@@ -21,6 +21,7 @@ use crate::{
     Plan, Settings,
     device::encoded,
     ha::{self, Hosts},
+    ingress::has_ready_endpoint,
     proxy::{CHANGED, Children, Purpose},
 };
 
@@ -35,17 +36,17 @@ enum File {
     Mappings,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Entry<'a> {
     file: File,
-    json: &'a str,
+    json: Cow<'a, str>,
     state: State<'a>,
 }
 
 #[derive(Clone, Copy)]
 enum State<'a> {
     Wanted(&'a Claim),
-    /// Without a claim that says otherwise, it stays as the Tailscale operator left it.
+    /// Without a claim that says otherwise, it stays as the Tailscale operator left it, or narrower.
     Inherited,
     Draining,
 }
@@ -66,12 +67,13 @@ pub fn configure(
     let live = scope.child::<IngressConfig>(&names::ingress_config_name(name));
     let held = live.map(held).unwrap_or_default();
     let mut entries: Entries = (held.iter())
-        .filter_map(|(service, entry)| {
-            Some((*service, Entry { state: fate(settings, scope, hosts, name, service)?, ..*entry }))
-        })
+        .filter_map(|(service, entry)| Some((*service, fate(settings, scope, hosts, name, service, entry)?)))
         .collect();
     admit(scope, group, &mut entries, plan);
-    write(scope, group, live, &held, &entries, plan);
+    // The name of an invalid group may not be one that its children can have.
+    if live.is_some() || group.errors.is_empty() {
+        write(scope, group, live, &held, &entries, plan);
+    }
 
     let advertised = (0..group.replicas).map(|ordinal| {
         let told = children.replica(name, ordinal).live_config().advertise_services;
@@ -91,7 +93,7 @@ pub fn configure(
                 // Once told, a proxy stays told, so that it comes back from a restart without our help.
                 (State::Wanted(claim), File::Mappings) => {
                     let is_applied =
-                        host.and_then(|host| host.mapping(service)).is_some_and(|json| json == entry.json);
+                        host.and_then(|host| host.mapping(service)).is_some_and(|json| *json == entry.json);
                     has_backend(scope, claim).map_or(is_told, |ready| ready && (is_told || is_applied))
                 }
             }
@@ -111,7 +113,9 @@ fn held(config: &IngressConfig) -> Entries<'_> {
     let entries =
         files.into_iter().flat_map(|(file, entries)| entries.iter().map(move |entry| (file, entry)));
     entries
-        .map(|(file, (service, json))| (service.as_str(), Entry { file, json, state: State::Inherited }))
+        .map(|(file, (service, json))| {
+            (service.as_str(), Entry { file, json: json.into(), state: State::Inherited })
+        })
         .collect()
 }
 
@@ -122,22 +126,26 @@ fn fate<'a>(
     hosts: &Hosts,
     group: &str,
     service: &str,
-) -> Option<State<'a>> {
-    let is_wanted = match scope.child::<Claim>(&names::claim_name(service)) {
-        Some(claim) if claim.phase() == ClaimPhase::Leaving => false,
-        Some(claim) => {
-            entry(claim).is_none() || (claim.service == service && claim.groups().any(|named| named == group))
+    held: &Entry<'a>,
+) -> Option<Entry<'a>> {
+    let narrowed = |holder: ObjectKey| ha::narrowed(scope, &holder, &held.json).map(Cow::Owned);
+    let unchanged = |is_wanted: bool| is_wanted.then(|| held.json.clone());
+    let kept = match scope.child::<Claim>(&names::claim_name(service)) {
+        Some(claim) if claim.phase() == ClaimPhase::Leaving => None,
+        Some(claim) if entry(claim).is_some() => {
+            unchanged(claim.service == service && claim.groups().any(|named| named == group))
         }
-        None => {
-            ha::incumbent(settings, scope, service).is_some()
-                || !scope.waited(&format!("unclaimed {service}"), scope.orphan_grace())
-        }
+        Some(claim) => claim.meta().parent.as_ref().map_or(unchanged(true), |parent| narrowed(parent.key())),
+        None => match ha::incumbent(settings, scope, service) {
+            Some(holder) => narrowed(holder),
+            None => unchanged(!scope.waited(&format!("unclaimed {service}"), scope.orphan_grace())),
+        },
     };
-    if is_wanted {
-        return Some(State::Inherited);
+    if let Some(json) = kept {
+        return Some(Entry { json, ..held.clone() });
     }
-    (hosts.serve(service) && !scope.waited(&format!("drain {service}"), LONGEST_DRAIN))
-        .then_some(State::Draining)
+    (hosts.may_serve(service) && !scope.waited(&format!("drain {service}"), LONGEST_DRAIN))
+        .then(|| Entry { state: State::Draining, ..held.clone() })
 }
 
 /// A proxy exits on an entry that it cannot read, so one that was edited by hand is left out.
@@ -148,7 +156,7 @@ fn entry(claim: &Claim) -> Option<Entry<'_>> {
         serde_json::from_str::<Mappings>(&claim.mapping_json).ok()?;
         (File::Mappings, &claim.mapping_json)
     };
-    Some(Entry { file, json, state: State::Wanted(claim) })
+    Some(Entry { file, json: json.into(), state: State::Wanted(claim) })
 }
 
 /// Adds the claims' entries, oldest first, as far as there is room.
@@ -183,7 +191,7 @@ fn write(
     let name = &group.meta().name;
     let mut metadata = child_metadata(&names::ingress_config_name(name), &Parent::group(name));
     metadata["ownerReferences"] = owned_by("ProxyGroup", group.meta());
-    let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_owned());
+    let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_string());
     let changed: Vec<_> = held
         .keys()
         .chain(entries.keys())
@@ -203,7 +211,7 @@ fn write(
     let file = |file: File| -> BTreeMap<String, Value> {
         let own = entries.iter().filter(|(_, entry)| entry.file == file);
         own.filter_map(|(service, entry)| {
-            Some(((*service).to_owned(), serde_json::from_str(entry.json).ok()?))
+            Some(((*service).to_owned(), serde_json::from_str(&entry.json).ok()?))
         })
         .collect()
     };
@@ -232,5 +240,5 @@ fn has_backend(scope: &Scope, claim: &Claim) -> Option<bool> {
     let Parent { namespace, name, .. } =
         claim.meta().parent.as_ref().filter(|parent| parent.kind() == ParentKind::Service)?;
     scope.watching::<Service>(|_, _| false).get(namespace, name)?;
-    Some(ha::has_ready_backend(scope, namespace, name))
+    Some(has_ready_endpoint(scope, namespace, name))
 }

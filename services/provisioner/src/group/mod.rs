@@ -13,6 +13,7 @@ use tailspan_resources::names;
 use crate::{
     Plan, Settings,
     class::{self, Class},
+    exposure,
     ha::{self, Hosts},
     proxy::{self, Children, Hostname, Proxy, Purpose, Replica, Request},
     status,
@@ -90,25 +91,30 @@ fn serve<'a>(
     conditions: &mut Vec<Condition>,
     plan: &mut Plan,
 ) -> Option<Verdict> {
-    if !group.errors.is_empty() {
-        return refuse(group, INVALID, Problem::join(&group.errors), plan);
-    }
     let purpose = match group.r#type() {
         GroupType::Egress => Purpose::EgressGroup,
         GroupType::Ingress => ingress::configure(settings, scope, group, &children, hosts, plan),
         GroupType::KubeApiserver => api_server::purpose(scope, group, &children),
         GroupType::Unspecified => return refuse(group, INVALID, "spec.type: unknown".to_owned(), plan),
     };
-    let mut proxy = match request(settings, scope, group, purpose) {
+    let narrow =
+        |children: &Children, plan: &mut Plan| exposure::narrow_group(scope, group, &purpose, children, plan);
+    let mut proxy = match request(settings, scope, group, purpose.clone()) {
         Ok(request) => Proxy::new(settings, request, children),
-        Err((reason, message)) => return refuse(group, reason, message, plan),
+        Err((reason, message)) => {
+            narrow(&children, plan);
+            return refuse(group, reason, message, plan);
+        }
     };
     if status::add_finalizer(group, plan) {
         return None;
     }
     match endpoints::allocate(scope, &proxy) {
         Ok(endpoints) => proxy.static_endpoints = endpoints,
-        Err(why) => return refuse(group, FAILED, format!("the group's ProxyClass {why}"), plan),
+        Err(why) => {
+            narrow(&proxy.children, plan);
+            return refuse(group, FAILED, format!("the group's ProxyClass {why}"), plan);
+        }
     }
     let trouble = status::provision(scope, group, &proxy, plan);
     let outcome = match group.r#type() {
@@ -164,6 +170,9 @@ fn request<'a>(
     group: &'a ProxyGroup,
     purpose: Purpose,
 ) -> Result<Request<'a>, Verdict> {
+    if !group.errors.is_empty() {
+        return Err((INVALID, Problem::join(&group.errors)));
+    }
     let (meta, options) = (group.meta(), group.options.as_ref());
     let class = class::resolve(scope, options, &settings.default_class)
         .map_err(|unusable| (CREATING, unusable.message))?;

@@ -1,5 +1,8 @@
 //! The Secret in which a group's proxies share a certificate, and their right to it. The first proxy fills it.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tailspan_proto::{Certificate, Claim, Kinded, Parent, Role, RoleBinding};
 use tailspan_reconcile::{
@@ -11,8 +14,23 @@ use tailspan_resources::names;
 
 use crate::Plan;
 
+const LONGEST_TIMER: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Whether there is a certificate that clients accept.
 pub fn is_issued(scope: &Scope, claim: &Claim) -> bool {
     scope.child::<Certificate>(&claim.domain).is_some_and(|certificate| certificate.issued)
+        && expired_at(scope, claim).is_none()
+}
+
+/// When the certificate expired, if it has.
+pub fn expired_at(scope: &Scope, claim: &Claim) -> Option<Timestamp> {
+    let end = scope.child::<Certificate>(&claim.domain).map(|it| it.not_after).filter(|end| *end != 0)?;
+    let Ok(left) = u64::try_from(end.saturating_sub(scope.wall_clock().as_second())) else {
+        return Timestamp::from_second(end).ok();
+    };
+    // Nothing in the cluster changes when a certificate expires, so a timer has to wake the key.
+    scope.waited(&format!("expiry in {left} s"), Duration::from_secs(left + 1).min(LONGEST_TIMER));
+    None
 }
 
 pub fn ensure(scope: &Scope, parent: &Parent, claim: &Claim, plan: &mut Plan) {

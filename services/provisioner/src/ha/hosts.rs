@@ -3,7 +3,7 @@
 use tailspan_proto::{GroupType, IngressReport, Kinded, Parent, Pod, ProxyGroup};
 use tailspan_reconcile::{Scope, Term};
 
-/// A Pod that is up, with a report of its own.
+/// A Pod that is up, as far as Kubernetes last heard, with a report of its own.
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
     pub pod: &'a Pod,
@@ -35,7 +35,9 @@ impl<'a> Hosts<'a> {
     pub fn of(scope: &Scope<'a>, group: &str, about: Option<&str>) -> Self {
         let same_type = scope.watching::<ProxyGroup>(|old, new| old.r#type != new.r#type).get("", group);
         let serves_api = same_type.is_some_and(|group| group.r#type() == GroupType::KubeApiserver);
-        let pods = scope.watching::<Pod>(|old, new| (is_up(old), &old.ips) != (is_up(new), &new.ips));
+        let pods = scope.watching::<Pod>(|old, new| {
+            (is_up(old), old.can_serve(), &old.ips) != (is_up(new), new.can_serve(), &new.ips)
+        });
         let about = about.map(str::to_owned);
         let reports = scope.watching::<IngressReport>(move |old, new| {
             about.as_deref().is_none_or(|service| gist(old, service) != gist(new, service))
@@ -56,7 +58,14 @@ impl<'a> Hosts<'a> {
         self.iter().find(|host| host.pod.meta().name == pod)
     }
 
+    /// Whether a Pod that can take traffic advertises it. The report of a Pod whose node has died stays as it was.
     pub fn serve(&self, service: &str) -> bool {
+        self.iter().any(|host| host.pod.can_serve() && host.serves(service))
+    }
+
+    /// Also counts Pods that are not Ready. Only their kubelet may be out of touch, so nothing that they could
+    /// still be serving is taken away on that account.
+    pub fn may_serve(&self, service: &str) -> bool {
         self.iter().any(|host| host.serves(service))
     }
 

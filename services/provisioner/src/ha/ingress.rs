@@ -1,12 +1,25 @@
 //! An Ingress on a group: the proxies end TLS, and pass requests on by path.
 
+use serde_json::json;
+use tailspan_formats::{ingress::entry_text, serve};
 use tailspan_normalize::is_dns_label;
-use tailspan_proto::{Backend, Claim, Ingress, Kinded, LoadBalancerAddress, Meta, Problem, ProxyOptions};
-use tailspan_reconcile::Scope;
+use tailspan_proto::{
+    Claim, Ingress, IngressConfig, Kinded, LoadBalancerAddress, Meta, Problem, ProxyOptions,
+};
+use tailspan_reconcile::{Event, Scope};
 use tailspan_resources::names;
 
-use super::{Content, Setback, is_issued, member::Member};
-use crate::{Plan, Settings, ingress::Handlers, status};
+use super::{
+    Content, Setback, is_issued,
+    member::{Member, Narrowed},
+};
+use crate::{
+    Plan, Settings,
+    exposure::{self, rule},
+    ingress::{self, Handlers, Served},
+    proxy::Children,
+    status,
+};
 
 impl Member for Ingress {
     const FINALIZER: &str = names::GROUP_INGRESS_FINALIZER;
@@ -21,9 +34,7 @@ impl Member for Ingress {
     }
 
     fn hostname(&self) -> Result<String, Problem> {
-        let Meta { namespace, name, .. } = self.meta();
-        let named = self.tls_hosts.first().and_then(|host| host.split('.').next());
-        let hostname = named.map_or_else(|| format!("{namespace}-{name}-ingress"), str::to_owned);
+        let hostname = ingress::hostname(self);
         if is_dns_label(&hostname) {
             return Ok(hostname);
         }
@@ -45,22 +56,53 @@ impl Member for Ingress {
         &self.addresses
     }
 
-    fn content(&self, scope: &Scope, domain: Option<&str>, plan: &mut Plan) -> Result<Content, Setback> {
-        let hostname = self.hostname().ok();
-        let mut hosts = self.rules.iter().map(|rule| rule.host.as_str());
-        let presumed =
-            || hosts.find(|host| host.split_once('.').map(|(first, _)| first) == hostname.as_deref());
-        let domain = domain.or_else(presumed).unwrap_or_default();
-        let mut handlers =
-            Handlers::under(self, Some(domain), |name| scope.get::<Backend>(&self.meta().namespace, name));
+    fn content(
+        &self,
+        scope: &Scope,
+        own_proxy: &Children,
+        domain: Option<&str>,
+        plan: &mut Plan,
+    ) -> Result<Content, Setback> {
+        let served = served(scope, self, own_proxy);
+        let mut handlers = Handlers::of(scope, self, domain.and_then(tailnet_in), served.as_ref());
         plan.notices.append(&mut handlers.notices);
-        let nothing = || {
-            Setback::invalid(
-                "NoValidBackends",
-                "no rule or default backend can be served; the other Events say why",
-            )
+        match handlers.has_backend {
+            true => Content::web(handlers.service_config(domain.unwrap_or_default())),
+            false => Err(Setback::invalid("NoValidBackends", ingress::NOTHING_TO_SERVE)),
+        }
+    }
+
+    fn narrow(&self, scope: &Scope, entry: &str, claim: Option<&Meta>) -> Narrowed {
+        let Some(served) = Served::parse(entry, claim) else {
+            return Narrowed {
+                entry: Some(entry_text(json!(serve::Config::default()))),
+                adopted_paths: None,
+            };
         };
-        handlers.service_config(domain).map(Content::Web).ok_or_else(nothing)
+        let domain = served.config.site(443).map_or("", |(domain, _)| domain);
+        let handlers = Handlers::of(scope, self, tailnet_in(domain), Some(&served));
+        let kept = rule::serve_config(&served.config, &handlers.service_config(domain));
+        let entry = if kept == served.config { entry.to_owned() } else { entry_text(json!(kept)) };
+        Narrowed { entry: Some(entry), adopted_paths: Some(handlers.record()) }
+    }
+
+    fn narrow_own_proxy(&self, settings: &Settings, scope: &Scope, own_proxy: &Children, plan: &mut Plan) {
+        exposure::narrow_ingress(settings, scope, self, own_proxy, plan);
+    }
+
+    fn refusal_of_own_proxy(&self, settings: &Settings, scope: &Scope, own_proxy: &Children) -> Vec<Event> {
+        let claims = scope.children::<Claim>(&own_proxy.parent);
+        let handlers = Handlers::of(scope, self, claims.iter().find_map(|it| tailnet_in(&it.domain)), None);
+        match ingress::admit(settings, scope, self, &handlers) {
+            Ok(_) => Vec::new(),
+            Err(refusal) => [*refusal].into_iter().chain(handlers.notices).collect(),
+        }
+    }
+
+    fn awaits_a_setting(&self) -> Option<Event> {
+        let name = format!("{}.", ingress::hostname(self));
+        let is_published = self.addresses.iter().any(|address| address.hostname.starts_with(&name));
+        (is_published && ingress::is_of_another_class(self)).then(|| ingress::class_not_served(self))
     }
 
     fn publish(&self, scope: &Scope, served: Option<&Claim>, plan: &mut Plan) {
@@ -81,4 +123,23 @@ impl Member for Ingress {
     fn judge(&self, _scope: &Scope, outcome: Result<&Claim, &Setback>, plan: &mut Plan) {
         plan.stands("Served", outcome.is_ok());
     }
+}
+
+fn tailnet_in(domain: &str) -> Option<&str> {
+    domain.split_once('.').map(|(_, tailnet)| tailnet)
+}
+
+/// What serves the Ingress now: a claim, a proxy of its own, or an entry that the Tailscale operator wrote.
+fn served<'a>(scope: &Scope<'a>, ingress: &Ingress, own_proxy: &Children<'a>) -> Option<Served<'a>> {
+    let inherited = || {
+        let service = format!("svc:{}", ingress::hostname(ingress));
+        let name = names::ingress_config_name(&ingress.proxy_group);
+        Served::parse(
+            scope.untracked().get::<IngressConfig>(scope.namespace(), &name)?.served.get(&service)?,
+            None,
+        )
+    };
+    let claims = scope.children::<Claim>(&own_proxy.parent);
+    let claimed = claims.into_iter().find_map(|claim| Served::parse(&claim.serve_json, Some(claim.meta())));
+    claimed.or_else(|| ingress::served_by(own_proxy)).or_else(inherited)
 }

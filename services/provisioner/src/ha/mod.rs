@@ -10,21 +10,28 @@
 //! ```
 
 mod certificate;
+mod drift;
 mod hosts;
 mod ingress;
+mod joining;
 mod member;
 mod offer;
+mod own_proxy;
 mod owners;
+mod registration;
 mod registry;
 pub mod release;
 mod service;
+mod setback;
 
 pub use certificate::is_issued;
+pub use drift::drifted;
 pub use hosts::{Host, Hosts};
-pub use offer::{Content, Offer, Setback, is_registered};
-pub use owners::REFUSED;
-pub use registry::{Action, Request, perform};
-pub use service::has_ready_backend;
+pub use offer::{Content, Offer};
+pub use own_proxy::restore_name;
+pub use registration::{is_defined, is_registered};
+pub use registry::{Action, REFUSED, Request, perform};
+pub use setback::Setback;
 use tailspan_proto::{Ingress, Kind, ObjectKey, Parent, ParentKind, Service};
 use tailspan_reconcile::{Fault, Scope, Term};
 
@@ -57,6 +64,17 @@ pub fn group_of<'a>(settings: &Settings, scope: &Scope<'a>, key: &ObjectKey) -> 
     }
 }
 
+/// An entry of a group's config, narrowed to what `holder` asks for. `None` if nothing of it is left.
+pub fn narrowed(scope: &Scope, holder: &ObjectKey, entry: &str) -> Option<String> {
+    let ObjectKey { namespace, name, .. } = holder;
+    let kept = match holder.kind {
+        Kind::Service => scope.get::<Service>(namespace, name).map(|it| it.narrow(scope, entry, None).entry),
+        Kind::Ingress => scope.get::<Ingress>(namespace, name).map(|it| it.narrow(scope, entry, None).entry),
+        _ => None,
+    };
+    kept.unwrap_or_else(|| Some(entry.to_owned()))
+}
+
 /// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
 /// attributed that has no claim yet, because the Tailscale operator wrote it.
 pub fn incumbent(settings: &Settings, scope: &Scope, service: &str) -> Option<ObjectKey> {
@@ -65,10 +83,12 @@ pub fn incumbent(settings: &Settings, scope: &Scope, service: &str) -> Option<Ob
         scope: &Scope,
         service: &str,
     ) -> Option<(bool, ObjectKey)> {
-        let has_the_name =
-            |member: &M, service: &str| service.strip_prefix("svc:") == member.hostname().ok().as_deref();
+        let has_the_name = |member: &M, service: &str| {
+            member.hostname().is_ok_and(|name| name.eq_ignore_ascii_case(service.trim_start_matches("svc:")))
+        };
         let asks = |member: &&M| {
-            (member.group(settings).is_some() || member.meta().deleting) && has_the_name(member, service)
+            (member.is_exposed(settings) || member.meta().deleting || member.awaits_a_setting().is_some())
+                && has_the_name(member, service)
         };
         let name = service.to_owned();
         let namesakes = scope.watching(move |old, new| has_the_name(old, &name) || has_the_name(new, &name));

@@ -7,20 +7,13 @@ use tailspan_formats::{
     ingress::{Mapping, Mappings, claim as key, entry_text},
     serve,
 };
-use tailspan_proto::{Claim, ClaimPhase, Family, Kinded, Meta, ObjectKey, Parent, ParentKind};
-use tailspan_reconcile::{Ref, Scope, naming::child_metadata};
+use tailspan_proto::{Claim, ClaimPhase, Family, Kinded, Meta, ObjectKey, Parent};
+use tailspan_reconcile::{Scope, naming::child_metadata};
 use tailspan_resources::names;
 
-use super::{
-    Hosts, certificate,
-    owners::Owner,
-    registry::{Action, Request},
-    release,
-};
-use crate::{Effect, Plan, Settings};
+use super::{Hosts, Setback, certificate, is_registered, registration, release};
+use crate::{Plan, Settings};
 
-/// Two clusters that write one Service at once can undo each other, so each looks again after this long.
-const SECOND_LOOK: Duration = Duration::from_secs(300);
 /// An approved Service gets its certificate well within this.
 const CERTIFICATE_PATIENCE: Duration = Duration::from_secs(180);
 /// A group's entries share one ConfigMap.
@@ -33,26 +26,14 @@ pub enum Content {
     ApiServer,
 }
 
-/// Why a parent is not served, or not as it asks.
-pub struct Setback {
-    /// For an Event. `None` for what passes by itself.
-    pub reason: Option<&'static str>,
-    pub message: String,
-    /// The parent asks for something that cannot be.
-    pub is_invalid: bool,
-}
-
-impl Setback {
-    pub fn invalid(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason: Some(reason), message: message.into(), is_invalid: true }
-    }
-
-    pub fn trouble(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { is_invalid: false, ..Self::invalid(reason, message) }
-    }
-
-    pub fn waiting(message: impl Into<String>) -> Self {
-        Self { reason: None, message: message.into(), is_invalid: false }
+impl Content {
+    pub fn web(config: serve::Config) -> Result<Self, Setback> {
+        if json!(config).to_string().len() <= LARGEST_ENTRY {
+            return Ok(Self::Web(config));
+        }
+        let message =
+            format!("spec.rules: they take more than {} KiB; split the Ingress", LARGEST_ENTRY >> 10);
+        Err(Setback::invalid("InvalidIngressConfiguration", message))
     }
 }
 
@@ -69,16 +50,15 @@ pub struct Offer<'o> {
     pub content: Content,
 }
 
-pub fn is_registered(claim: &Claim) -> bool {
-    matches!(claim.phase(), ClaimPhase::Registered | ClaimPhase::Verified)
-}
-
 impl Offer<'_> {
     /// The parent's claim, once it has it. `None` while a step towards that is under way.
     pub fn claim<'a>(&self, scope: &Scope<'a>, plan: &mut Plan) -> Result<Option<&'a Claim>, Setback> {
         let Some(claim) = scope.child::<Claim>(&names::claim_name(self.hostname)) else {
             plan.confirm(scope, &self.parent.key());
-            plan.create::<Claim>(scope, manifest(self.parent, self.hostname, self.group, &self.domain));
+            plan.create::<Claim>(
+                scope,
+                manifest(self.settings, self.parent, self.hostname, self.group, &self.domain),
+            );
             return Ok(None);
         };
         match &claim.meta().parent {
@@ -86,18 +66,9 @@ impl Offer<'_> {
                 Err(Setback::waiting(format!("waiting for the last use of {} to be removed", claim.service)))
             }
             Some(holder) if holder == self.parent => Ok(Some(claim)),
-            Some(holder) => Err(self.taken_by(&holder.key())),
-            None => Err(self.taken_by(&ObjectKey::of(claim))),
+            Some(holder) => Err(Setback::taken(self.hostname, &holder.key())),
+            None => Err(Setback::taken(self.hostname, &ObjectKey::of(claim))),
         }
-    }
-
-    pub fn taken_by(&self, holder: &ObjectKey) -> Setback {
-        let message = format!("the hostname {} is in use by {holder}; choose another", self.hostname);
-        Setback::invalid("HostnameTaken", message)
-    }
-
-    pub fn vet(&self, claim: &Claim, later: &mut Plan) {
-        later.effect(request(self.settings, claim, Some(self.meta), Action::Vet));
     }
 
     /// Steps that need the tailnet go to `later`.
@@ -123,6 +94,39 @@ impl Offer<'_> {
         Ok(())
     }
 
+    /// Whether a client can connect through the group, so that what served the parent before may go.
+    pub fn works(&self, scope: &Scope, claim: &Claim) -> bool {
+        self.is_hosted(claim) && (!self.needs_certificate() || certificate::is_issued(scope, claim))
+    }
+
+    fn is_hosted(&self, claim: &Claim) -> bool {
+        claim.proxy_group == self.group
+            && claim.approved_group == self.group
+            && self.hosts.serve(&claim.service)
+    }
+
+    /// Says why the group could never forward to the Service, which is known before it has addresses.
+    pub fn check_families(&self) -> Result<(), Setback> {
+        let Content::Forward(cluster_ips) = &self.content else { return Ok(()) };
+        match cluster_ips.iter().any(|ip| self.pods_have(Family::of(ip))) {
+            true => Ok(()),
+            false => Err(self.no_common_family()),
+        }
+    }
+
+    fn pods_have(&self, family: Family) -> bool {
+        self.hosts.iter().any(|host| family.pick(&host.pod.ips).is_some())
+    }
+
+    fn no_common_family(&self) -> Setback {
+        if self.hosts.iter().all(|host| host.pod.ips.is_empty()) {
+            return Setback::waiting("waiting for the addresses of the group's Pods");
+        }
+        let message =
+            format!("spec.ipFamilies: none is shared by both svc:{} and the group's Pods", self.hostname);
+        Setback::trouble("NoCommonFamily", message)
+    }
+
     fn needs_certificate(&self) -> bool {
         !matches!(self.content, Content::Forward(_))
     }
@@ -132,6 +136,14 @@ impl Offer<'_> {
         if !self.needs_certificate() || certificate::is_issued(scope, claim) {
             return Ok(());
         }
+        let pod = format!("{}/{}-0", scope.namespace(), self.group);
+        if let Some(end) = certificate::expired_at(scope, claim) {
+            let message = format!(
+                "the certificate of {} expired at {end}; see the log of Pod {pod}, which renews it",
+                claim.domain
+            );
+            return Err(Setback::trouble("CertificateExpired", message));
+        }
         if self.hosts.iter().any(|host| host.report.https_endpoint == serve::NO_HTTPS) {
             let message = "the tailnet issues no HTTPS certificates; enable HTTPS in its DNS settings";
             return Err(Setback::trouble("HTTPSNotEnabled", message));
@@ -140,7 +152,6 @@ impl Offer<'_> {
         if !scope.waited("certificate", CERTIFICATE_PATIENCE) {
             return Err(Setback::waiting(waiting));
         }
-        let pod = format!("{}/{}-0", scope.namespace(), self.group);
         let hint = format!("check that HTTPS is enabled and that the group may host {}", claim.service);
         Err(Setback::trouble(
             "CertificatePending",
@@ -150,18 +161,12 @@ impl Offer<'_> {
 
     fn register(&self, scope: &Scope, claim: &Claim, later: &mut Plan) {
         let ports = match &self.content {
-            Content::Web(config) => config.tcp.keys().rev().map(|port| format!("tcp:{port}")).collect(),
+            Content::Web(config) => registration::ports(config),
             Content::Forward(_) => vec!["do-not-validate".to_owned()],
             Content::ApiServer => vec!["tcp:443".to_owned()],
         };
         let tags = if self.tags.is_empty() { &self.settings.tags } else { self.tags }.to_vec();
-        let phase = match claim.phase() {
-            _ if !is_registered(claim) || claim.ports != ports || claim.tags != tags => key::REGISTERED,
-            ClaimPhase::Registered if scope.waited("second look", SECOND_LOOK) => key::VERIFIED,
-            _ => return,
-        };
-        later.confirm(scope, &ObjectKey::of(claim));
-        later.effect(request(self.settings, claim, Some(self.meta), Action::Register { ports, tags, phase }));
+        registration::ensure(self.settings, scope, claim, self.meta, (ports, tags), later);
     }
 
     /// Makes the claim say what the parent asks for now.
@@ -171,7 +176,10 @@ impl Offer<'_> {
             return Ok(());
         }
         let (serve, mapping) = if is_registered(claim) { self.entries(claim)? } else { Default::default() };
+        // A name with capitals that the tailnet never accepted is asked for again in lower case.
+        let service = format!("svc:{}", self.hostname);
         let fields = [
+            (key::SERVICE, &claim.service, service.as_str()),
             (key::GROUP, &claim.proxy_group, self.group),
             (key::FORMER_GROUP, &claim.former_group, self.former_group(scope, claim)),
             (key::DOMAIN, &claim.domain, &self.domain),
@@ -192,17 +200,17 @@ impl Offer<'_> {
     fn former_group<'c>(&self, scope: &Scope, claim: &'c Claim) -> &'c str {
         let mut others = claim.groups().filter(|group| *group != self.group);
         let serving =
-            others.find(|group| Hosts::of(scope, group, Some(&claim.service)).serve(&claim.service));
-        serving.filter(|_| !self.hosts.serve(&claim.service)).unwrap_or_default()
+            others.find(|group| Hosts::of(scope, group, Some(&claim.service)).may_serve(&claim.service));
+        serving.filter(|_| !self.is_hosted(claim)).unwrap_or_default()
     }
 
-    /// Likewise a former name goes once the new one is served, or if it serves nothing itself.
+    /// Likewise a former name goes once the new one works, or if it serves nothing itself.
     fn give_up_former_names(&self, scope: &Scope, claim: &Claim, plan: &mut Plan) {
         for former in scope.children::<Claim>(self.parent).into_iter().filter(|other| *other != claim) {
             // An API server proxy serves one name at a time.
-            let overlaps = !matches!(self.content, Content::ApiServer) && !self.hosts.serve(&claim.service);
+            let overlaps = !matches!(self.content, Content::ApiServer) && !self.works(scope, claim);
             if !overlaps
-                || !Hosts::of(scope, &former.proxy_group, Some(&former.service)).serve(&former.service)
+                || !Hosts::of(scope, &former.proxy_group, Some(&former.service)).may_serve(&former.service)
             {
                 release::begin(scope, former, plan);
             }
@@ -212,13 +220,7 @@ impl Offer<'_> {
     /// For the serve config and for the mappings.
     fn entries(&self, claim: &Claim) -> Result<(String, String), Setback> {
         match &self.content {
-            Content::Web(config) => match entry_text(json!(config)) {
-                entry if entry.len() <= LARGEST_ENTRY => Ok((entry, String::new())),
-                _ => Err(Setback::invalid(
-                    "InvalidIngressConfiguration",
-                    format!("spec.rules: they take more than {} KiB; split the Ingress", LARGEST_ENTRY >> 10),
-                )),
-            },
+            Content::Web(config) => Ok((entry_text(json!(config)), String::new())),
             Content::Forward(cluster_ips) => {
                 Ok((String::new(), entry_text(json!(self.mappings(claim, cluster_ips)?))))
             }
@@ -233,42 +235,33 @@ impl Offer<'_> {
             Some(Mapping { from: first(from)?, to: first(to)? })
         }
         let held: Mappings = serde_json::from_str(&claim.mapping_json).unwrap_or_default();
-        let pods_have = |family: Family| self.hosts.iter().any(|host| family.pick(&host.pod.ips).is_some());
         let mappings = Mappings {
             ipv4: pair(&claim.addresses, cluster_ips)
-                .filter(|_| held.ipv4.is_some() || pods_have(Family::Ipv4)),
+                .filter(|_| held.ipv4.is_some() || self.pods_have(Family::Ipv4)),
             ipv6: pair(&claim.addresses, cluster_ips)
-                .filter(|_| held.ipv6.is_some() || pods_have(Family::Ipv6)),
+                .filter(|_| held.ipv6.is_some() || self.pods_have(Family::Ipv6)),
         };
-        match mappings == Mappings::default() {
-            true if self.hosts.iter().all(|host| host.pod.ips.is_empty()) => {
-                Err(Setback::waiting("waiting for the addresses of the group's Pods"))
-            }
-            true => Err(Setback::trouble(
-                "NoCommonFamily",
-                format!("spec.ipFamilies: none is shared by both {} and the group's Pods", claim.service),
-            )),
-            false => Ok(mappings),
-        }
+        if mappings == Mappings::default() { Err(self.no_common_family()) } else { Ok(mappings) }
     }
 }
 
-pub fn manifest(parent: &Parent, hostname: &str, group: &str, domain: &str) -> Value {
+pub fn manifest(settings: &Settings, parent: &Parent, hostname: &str, group: &str, domain: &str) -> Value {
     let mut metadata = child_metadata(&names::claim_name(hostname), parent);
     metadata["labels"][names::CLAIM] = json!("true");
-    let data = json!({key::SERVICE: format!("svc:{hostname}"), key::GROUP: group, key::DOMAIN: domain});
+    let data = json!({
+        key::SERVICE: format!("svc:{hostname}"),
+        key::GROUP: group,
+        key::DOMAIN: domain,
+        key::CLUSTER: settings.cluster_id,
+    });
     json!({"metadata": metadata, "data": data})
 }
 
-/// `parent` may be absent for a release.
-pub fn request(settings: &Settings, claim: &Claim, parent: Option<&Meta>, action: Action) -> Effect {
-    let group = claim.meta().parent.as_ref().filter(|parent| parent.kind() == ParentKind::ProxyGroup);
-    let uid = parent.map(|meta| meta.uid.clone()).unwrap_or_default();
-    let id = if claim.owner.is_empty() { &settings.owner_id } else { &claim.owner };
-    Effect::TailnetService(Request {
-        action,
-        claim: Ref::to(claim),
-        hostname: claim.service.trim_start_matches("svc:").to_owned(),
-        owner: Owner { id: id.clone(), sole_group: group.map(|group| (group.name.clone(), uid)) },
-    })
+/// Names are lower case. One that the tailnet accepted with capitals stays so, as it may be another Service.
+pub fn spelling(scope: &Scope, group: &str, typed: &str) -> String {
+    match scope.child::<Claim>(&names::claim_name(typed)).filter(|claim| is_registered(claim)) {
+        Some(claim) => claim.service.trim_start_matches("svc:").to_owned(),
+        None if release::has_entry(scope, group, &format!("svc:{typed}")) => typed.to_owned(),
+        None => typed.to_ascii_lowercase(),
+    }
 }

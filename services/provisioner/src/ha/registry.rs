@@ -1,16 +1,25 @@
 //! The effects that reach Tailscale Services. Each ends with a write to the claim that records its outcome.
+//!
+//! Nothing else writes a Service. Each write follows a read, from which `owners` decides what may be done.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_formats::ingress::claim as key;
 use tailspan_proto::{Kind, ObjectKey};
 use tailspan_reconcile::{Failure, Part, Ref, Write, Writer};
-use tailspan_tailnet::{ErrorKind, Service, Tailnet};
+use tailspan_tailnet::{Error, ErrorKind, Service, Tailnet};
 
-use super::owners::{Owner, Parting, REFUSED};
+use super::owners::{Definition, Owner, Parting};
 use crate::device::{encoded, failure};
+
+/// The reason given for a Service that is not ours to use.
+pub const REFUSED: &str = "InvalidTailscaleService";
+pub const HOSTNAME_TAKEN: &str = "HostnameTaken";
+pub const NOT_APPROVED: &str = "ServiceNotApproved";
+/// The tailnet does not know yet that our proxies advertise the Service.
+pub const NOT_LISTED: &str = "ServiceNotHosted";
 
 /// Where the Tailscale operator keeps its own device.
 const OPERATOR_SECRET: &str = "operator";
@@ -29,16 +38,20 @@ pub struct Request {
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
-    /// Learns whether registering can work, and changes nothing in the tailnet.
+    /// Learns whether registering can work once the parent's own device has given up the name.
     Vet,
     Register {
-        ports: Vec<String>,
-        tags: Vec<String>,
+        definition: Definition,
         phase: &'static str,
+    },
+    /// Fails until the tailnet accepts one of the group's devices as a host.
+    CheckApproval {
+        group: String,
+        devices: BTreeSet<String>,
     },
     /// Leaves the Service, and deletes the claim.
     Release {
-        was_registered: bool,
+        own_devices: BTreeSet<String>,
     },
 }
 
@@ -47,116 +60,196 @@ impl fmt::Display for Action {
         f.write_str(match self {
             Self::Vet => "check a Tailscale Service",
             Self::Register { .. } => "register a Tailscale Service",
+            Self::CheckApproval { .. } => "check the hosts of a Tailscale Service",
             Self::Release { .. } => "release a Tailscale Service",
         })
     }
 }
 
 impl Request {
-    /// What the effect writes once the tailnet has done its part.
-    pub fn outcome(&self, owner: &str, addresses: &[String]) -> Write {
+    /// What the effect writes once the tailnet has done its part. `service` counts only after registering.
+    pub fn outcome(&self, service: &Service) -> Write {
         let target = self.claim.clone();
+        let filled = |text: String| Some(text).filter(|text| !text.is_empty());
         let data = match &self.action {
             Action::Vet => json!({key::PHASE: key::VETTED}),
-            Action::Register { ports, tags, phase } => json!({
-                key::PHASE: phase,
-                key::OWNER: owner,
-                key::PORTS: ports.join(","),
-                key::TAGS: tags.join(","),
-                key::ADDRESSES: addresses.join(","),
-            }),
+            Action::Register { definition, phase } => {
+                let mut data = json!({
+                    key::PHASE: phase,
+                    key::OWNER: self.owner.id,
+                    key::CLUSTER: filled(self.owner.cluster.clone()),
+                    key::PORTS: definition.ports.join(","),
+                    key::TAGS: definition.tags.join(","),
+                    key::ADDRESSES: service.addrs.join(","),
+                    key::SHARED_SETTINGS: filled(definition.difference(service)),
+                    key::DRIFT: null,
+                });
+                if *phase == key::REGISTERED {
+                    data[key::APPROVED_GROUP] = Value::Null;
+                }
+                data
+            }
+            Action::CheckApproval { group, .. } => json!({key::APPROVED_GROUP: group}),
             Action::Release { .. } => return Write::Delete { target, foreground: false },
         };
         Write::Patch { target, part: Part::Main, patch: json!({"data": data}) }
     }
 
-    /// The Service as it is, and as it would be with us among its owners.
-    async fn joined(&self, tailnet: &Tailnet) -> Result<(Option<Service>, Service), Failure> {
-        let live = tailnet.service(&self.hostname).await.map_err(failure("read the Tailscale Service"))?;
-        let joined = self.owner.join(live.as_ref()).map_err(|why| {
-            let fix = "choose another hostname, or delete it in the tailnet's admin console";
-            Failure::refused(
-                REFUSED,
-                format!("Tailscale Service svc:{} exists and {why}; {fix}", self.hostname),
-            )
-        })?;
-        Ok((live, joined))
+    fn failure(&self, action: &str, error: Error) -> Failure {
+        if !error.is_name_of_a_device() {
+            return failure(action)(error);
+        }
+        let message =
+            format!("the hostname {} is in use by a device on the tailnet; choose another", self.hostname);
+        Failure::refused(HOSTNAME_TAKEN, message)
     }
 
-    /// Returns the Service's addresses.
+    fn define(&self, live: Option<&Service>, definition: &Definition) -> Result<Service, Failure> {
+        self.owner.as_listed(live).define(live, definition).map_err(|why| {
+            let message =
+                format!("Tailscale Service svc:{} exists and {why}; choose another hostname", self.hostname);
+            Failure::refused(REFUSED, message)
+        })
+    }
+
+    async fn vet(&self, tailnet: &Tailnet) -> Result<(), Failure> {
+        tailnet.services().await.map_err(failure("use Tailscale Services"))?;
+        match tailnet.service(&self.hostname).await {
+            Ok(live) => self.define(live.as_ref(), &Definition::default()).map(drop),
+            Err(error) if error.is_name_of_a_device() => Ok(()),
+            Err(error) => Err(self.failure("read the Tailscale Service", error)),
+        }
+    }
+
     async fn register(
         &self,
-        ports: &[String],
-        tags: &[String],
+        definition: &Definition,
         tailnet: &Tailnet,
         writer: &Writer,
-    ) -> Result<Vec<String>, Failure> {
-        let (live, mut wanted) = self.joined(tailnet).await?;
-        (wanted.name, wanted.ports, wanted.tags) =
-            (format!("svc:{}", self.hostname), ports.to_vec(), tags.to_vec());
-        if live.is_none() {
-            COMMENT.clone_into(&mut wanted.comment);
-        }
-        if live.as_ref() != Some(&wanted) {
-            writer.check_ownership()?;
+    ) -> Result<Service, Failure> {
+        let read = async || {
             tailnet
-                .put_service(&self.hostname, &wanted)
+                .service(&self.hostname)
                 .await
-                .map_err(failure("write the Tailscale Service"))?;
-            tracing::info!(service = wanted.name, "registered a Tailscale Service");
+                .map_err(|error| self.failure("read the Tailscale Service", error))
+        };
+        let live = read().await?;
+        let mut wanted = self.define(live.as_ref(), definition)?;
+        if live.as_ref() == Some(&wanted) {
+            return Ok(wanted);
         }
-        match self.joined(tailnet).await? {
-            (Some(live), joined) if live.annotations == joined.annotations => Ok(live.addrs),
-            _ => Err(Failure::passing(
+        if live.is_none() {
+            (wanted.name, wanted.comment) = (format!("svc:{}", self.hostname), COMMENT.to_owned());
+        }
+        writer.check_ownership()?;
+        let written = tailnet.put_service(&self.hostname, &wanted).await;
+        written.map_err(|error| self.failure("write the Tailscale Service", error))?;
+        tracing::info!(service = wanted.name, "registered a Tailscale Service");
+        let is_listed = |live: &Service| self.owner.as_listed(Some(live)).is_listed(live);
+        read().await?.filter(is_listed).ok_or_else(|| {
+            Failure::passing(
                 "TailnetConflict",
                 "another cluster changed the Tailscale Service at the same time",
+            )
+        })
+    }
+
+    async fn check_approval(
+        &self,
+        group: &str,
+        devices: &BTreeSet<String>,
+        tailnet: &Tailnet,
+    ) -> Result<(), Failure> {
+        let hosts = tailnet
+            .service_hosts(&self.hostname)
+            .await
+            .map_err(failure("list the Tailscale Service's hosts"))?;
+        // Where the tailnet cannot say, the proxies' own word has to do.
+        let Some(hosts) = hosts else { return Ok(()) };
+        let service = format!("svc:{}", self.hostname);
+        match devices.iter().filter_map(|id| hosts.get(id)).max() {
+            Some(true) => Ok(()),
+            Some(false) => Err(Failure::refused(
+                NOT_APPROVED,
+                format!(
+                    "the tailnet has not approved ProxyGroup {group} as a host of {service}; approve its devices in \
+                     the admin console, or add the Service to autoApprovers in the policy"
+                ),
+            )),
+            None => Err(Failure::passing(
+                NOT_LISTED,
+                format!("the tailnet lists no device of ProxyGroup {group} as a host of {service}"),
             )),
         }
     }
 
-    async fn release(&self, tailnet: &Tailnet, writer: &Writer, was_registered: bool) -> Result<(), Failure> {
-        let live = match tailnet.service(&self.hostname).await {
-            // Then we cannot have made it either.
-            Err(error)
-                if !was_registered
-                    && matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::MissingScope) =>
-            {
-                None
+    async fn release(
+        &self,
+        own_devices: &BTreeSet<String>,
+        tailnet: &Tailnet,
+        writer: &Writer,
+    ) -> Result<(), Failure> {
+        let service = format!("svc:{}", self.hostname);
+        let parting = match self.parting(own_devices, tailnet).await {
+            // What cannot be checked is left as it is, and does not hold up the parent's deletion.
+            Err(error) if is_lasting(&error) => {
+                tracing::warn!(service, %error, "cannot read a Tailscale Service; if it exists, it stays");
+                Parting::Nothing
             }
             result => result.map_err(failure("read the Tailscale Service"))?,
         };
         writer.check_ownership()?;
-        let result = match live.map_or(Parting::Nothing, |live| self.owner.leave(&live)) {
+        let result = match &parting {
             Parting::Nothing => return Ok(()),
             Parting::Delete => tailnet.delete_service(&self.hostname).await,
-            Parting::Update(service) => tailnet.put_service(&self.hostname, &service).await,
+            Parting::Update(service) => tailnet.put_service(&self.hostname, service).await,
         };
-        result.map_err(failure("release the Tailscale Service"))?;
-        tracing::info!(service = format!("svc:{}", self.hostname), "released a Tailscale Service");
+        match result {
+            Ok(()) => {
+                tracing::info!(service, deleted = parting == Parting::Delete, "released a Tailscale Service")
+            }
+            // An update sends back the tags that another owner chose, which our credentials need not own.
+            Err(error) if error.kind() == ErrorKind::RefusedTag => {
+                tracing::warn!(service, %error, "cannot leave a Tailscale Service; this cluster stays among its owners");
+            }
+            Err(error) => return Err(failure("release the Tailscale Service")(error)),
+        }
         Ok(())
     }
+
+    async fn parting(&self, own_devices: &BTreeSet<String>, tailnet: &Tailnet) -> Result<Parting, Error> {
+        let Some(live) = tailnet.service(&self.hostname).await? else { return Ok(Parting::Nothing) };
+        let hosts = tailnet.service_hosts(&self.hostname).await?.unwrap_or_default();
+        let has_other_hosts = hosts.keys().any(|id| !own_devices.contains(id));
+        Ok(self.owner.as_listed(Some(&live)).leave(&live, has_other_hosts))
+    }
+}
+
+/// A wrong credential does not count: it is about to be put right, and then the Service can go.
+fn is_lasting(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Refused | ErrorKind::MissingScope | ErrorKind::Unsupported)
 }
 
 pub async fn perform(mut request: Request, tailnet: &Tailnet, writer: &Writer) -> Result<(), Failure> {
     if request.owner.id.is_empty() {
-        request.owner.id = owner_id(&request.claim, writer).await?;
+        request.owner.id = owner_id(&request.claim, &request.owner.cluster, writer).await?;
     }
-    let mut addresses = Vec::new();
+    let mut service = Service::default();
     match &request.action {
-        Action::Vet => {
-            tailnet.check_services().await.map_err(failure("use Tailscale Services"))?;
-            request.joined(tailnet).await?;
+        Action::Vet => request.vet(tailnet).await?,
+        Action::Register { definition, .. } => {
+            service = request.register(definition, tailnet, writer).await?
         }
-        Action::Register { ports, tags, .. } => {
-            addresses = request.register(ports, tags, tailnet, writer).await?
-        }
-        Action::Release { was_registered } => request.release(tailnet, writer, *was_registered).await?,
+        Action::CheckApproval { group, devices } => request.check_approval(group, devices, tailnet).await?,
+        Action::Release { own_devices } => request.release(own_devices, tailnet, writer).await?,
     }
-    writer.send(request.outcome(&request.owner.id, &addresses)).await.map(drop)
+    request.owner = request.owner.as_listed(Some(&service));
+    writer.send(request.outcome(&service)).await.map(drop)
 }
 
-/// The ID of the Tailscale operator's device, so that its Services stay ours. Else the UID of the first claim.
-async fn owner_id(claim: &Ref, writer: &Writer) -> Result<String, Failure> {
+/// The ID of the Tailscale operator's device, so that its Services stay ours. Else one made of the cluster's
+/// identity, which outlasts the namespace, and kept in a Secret, which moves with the namespace.
+async fn owner_id(claim: &Ref, cluster: &str, writer: &Writer) -> Result<String, Failure> {
     let secret = |name| Ref::unseen(ObjectKey::new(Kind::ProxySecret, &claim.key.namespace, name));
     if let Some(id) = writer.read(&secret(OPERATOR_SECRET)).await?.and_then(|state| node_id(&state.data)) {
         return Ok(id);
@@ -165,7 +258,7 @@ async fn owner_id(claim: &Ref, writer: &Writer) -> Result<String, Failure> {
         let missing = || Failure::refused("NoOwnerID", format!("Secret {OWNER_SECRET} lacks the key id"));
         return text(&stored.data, "id").filter(|id| !id.is_empty()).ok_or_else(missing);
     }
-    let id = format!("tailspan-{}", claim.uid);
+    let id = format!("tailspan-{}", if cluster.is_empty() { &claim.uid } else { cluster });
     let manifest = json!({"data": {"id": encoded(&id)}});
     match writer.send(Write::Create { target: secret(OWNER_SECRET), manifest }).await {
         // Another claim came first, and the next try reads its ID.

@@ -13,7 +13,8 @@ use tailspan_resources::names;
 
 use super::{
     certificate, incumbent,
-    offer::{manifest, request},
+    offer::{manifest, spelling},
+    registration::{self, request},
     registry::Action,
 };
 use crate::{Plan, Settings};
@@ -50,15 +51,26 @@ pub fn proceed(
             }
             certificate::remove(scope, &claim.domain, plan);
         }
-        later.effect(request(
-            settings,
-            claim,
-            None,
-            Action::Release { was_registered: !claim.owner.is_empty() },
-        ));
+        if is_ours(settings, scope, parent, claim) {
+            let groups = scope.untracked().all::<ProxyGroup>().map(|group| group.meta().name.as_str());
+            let own_devices = registration::devices(scope, groups.chain(claim.groups()));
+            later.effect(request(settings, claim, None, Action::Release { own_devices }));
+        } else {
+            later.delete(claim);
+        }
         released += 1;
     }
     released == claims.len()
+}
+
+/// A claim that came out of a backup says nothing of what the cluster that it was made in still wants. One
+/// that names no cluster may be such a claim, unless its parent is here too.
+fn is_ours(settings: &Settings, scope: &Scope, parent: &Parent, claim: &Claim) -> bool {
+    match claim.cluster.as_str() {
+        _ if settings.cluster_id.is_empty() => true,
+        "" => scope.untracked().contains(&parent.key()),
+        cluster => cluster == settings.cluster_id,
+    }
 }
 
 /// Returns whether no claim is left once the plan's steps so far have run.
@@ -84,15 +96,18 @@ pub fn recover(settings: &Settings, scope: &Scope, parent: &Parent, hostname: &s
     {
         return true;
     }
-    let certificates = scope.all::<Certificate>();
+    let (certificates, lower_case) = (scope.all::<Certificate>(), hostname.to_ascii_lowercase());
     let domain = certificates
         .iter()
         .map(|it| it.meta().name.as_str())
-        .find(|name| name.split('.').next() == Some(hostname));
+        .find(|name| name.split('.').next() == Some(&lower_case));
     let mut groups = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
     let group = groups.find(|group| has_entry(scope, group, &format!("svc:{hostname}"))).unwrap_or_default();
     plan.confirm(scope, &parent.key());
-    plan.create::<Claim>(scope, manifest(parent, hostname, group, domain.unwrap_or_default()));
+    plan.create::<Claim>(
+        scope,
+        manifest(settings, parent, &spelling(scope, group, hostname), group, domain.unwrap_or_default()),
+    );
     false
 }
 

@@ -1,24 +1,27 @@
 //! A Service on a group: the proxies forward every port to its cluster IPs.
 
 use serde_json::json;
-use tailspan_formats::ingress::Mappings;
+use tailspan_formats::ingress::{Mappings, entry_text};
 use tailspan_normalize::is_dns_label;
 use tailspan_proto::{
-    BackendSlice, Claim, Claimant, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem,
-    ProxyOptions, Service,
+    Claim, Claimant, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, ProxyOptions, Service,
 };
-use tailspan_reconcile::{Scope, Term, condition, naming::label_value};
+use tailspan_reconcile::{Event, Scope, condition, naming::label_value};
 use tailspan_resources::names;
 
-use super::{Content, Setback, member::Member};
-use crate::{Plan, Settings};
+use super::{
+    Content, Setback,
+    member::{Member, Narrowed},
+};
+use crate::{
+    Plan, Settings,
+    exposure::{self, rule},
+    ingress::has_ready_endpoint,
+    proxy::Children,
+    service,
+};
 
 const NO_BACKENDS: &str = "IngressSvcNoBackendsConfigured";
-
-pub fn has_ready_backend(scope: &Scope, namespace: &str, service: &str) -> bool {
-    let slices = scope.by::<BackendSlice>(Term::Backend(namespace.to_owned(), service.to_owned()));
-    slices.iter().any(|slice| slice.has_ready_endpoint)
-}
 
 impl Member for Service {
     const FINALIZER: &str = names::GROUP_SERVICE_FINALIZER;
@@ -51,13 +54,30 @@ impl Member for Service {
         &self.addresses
     }
 
-    fn content(&self, _scope: &Scope, _domain: Option<&str>, _plan: &mut Plan) -> Result<Content, Setback> {
+    fn content(&self, _: &Scope, _: &Children, _: Option<&str>, _: &mut Plan) -> Result<Content, Setback> {
         Ok(Content::Forward(self.cluster_ips.clone()))
+    }
+
+    fn narrow(&self, _scope: &Scope, entry: &str, _claim: Option<&Meta>) -> Narrowed {
+        let last: Mappings = serde_json::from_str(entry).unwrap_or_default();
+        let entry = match rule::mappings(last, &self.cluster_ips) {
+            kept if kept == last => Some(entry.to_owned()),
+            kept => (kept != Mappings::default()).then(|| entry_text(json!(kept))),
+        };
+        Narrowed { entry, adopted_paths: None }
+    }
+
+    fn narrow_own_proxy(&self, settings: &Settings, scope: &Scope, own_proxy: &Children, plan: &mut Plan) {
+        exposure::narrow_service(settings, scope, self, own_proxy, plan);
+    }
+
+    fn refusal_of_own_proxy(&self, settings: &Settings, scope: &Scope, _own_proxy: &Children) -> Vec<Event> {
+        Vec::from_iter(service::admit(settings, scope, self).err().map(|refusal| refusal.event))
     }
 
     fn check_backends(&self, scope: &Scope) -> Result<(), Setback> {
         let message = "the Service has no ready endpoint, so no proxy advertises it";
-        match has_ready_backend(scope, &self.meta().namespace, &self.meta().name) {
+        match has_ready_endpoint(scope, &self.meta().namespace, &self.meta().name) {
             true => Ok(()),
             false => Err(Setback::trouble(NO_BACKENDS, message)),
         }

@@ -1,18 +1,26 @@
 //! Ingresses. They have no conditions, so Events say what is wrong.
 
+mod backend;
 mod handlers;
+mod paths;
 
+pub use backend::{NO_ENDPOINTS, has_ready_endpoint, no_endpoints};
 pub use handlers::Handlers;
+pub use paths::Served;
+use serde_json::json;
 use tailspan_formats::serve::NO_HTTPS;
-use tailspan_proto::{Backend, Ingress, Kinded, LoadBalancerAddress, Meta, Parent, Problem, ProxySecret};
+use tailspan_proto::{Ingress, Kinded, LoadBalancerAddress, Meta, Parent, Problem, ProxySecret};
 use tailspan_reconcile::{Event, Fault, Scope};
 
 use crate::{
-    Plan, Settings, class,
+    Plan, Settings,
+    class::{self, Class},
+    exposure,
     proxy::{self, Children, Hostname, Proxy, Purpose, Request},
     status,
 };
 
+pub const NOTHING_TO_SERVE: &str = "no rule or default backend can be served; the other Events say why";
 const INVALID: &str = "InvalidIngressConfiguration";
 /// Older proxies do not report their HTTPS endpoint.
 const REPORTS_ENDPOINT_SINCE: u32 = 109;
@@ -28,13 +36,12 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
             format!("kubernetes.io/ingress.class selects nothing; set spec.ingressClassName to {class}");
         plan.notice(Event::warning(ingress, "CheckAnnotation", message));
     }
-    if ingress.class_name == *class && !ingress.meta().deleting {
+    if asks_for_a_proxy(settings, ingress) {
         status::warn(ingress, &ingress.warnings, &mut plan);
-        let is_ready = serve(settings, scope, ingress, children, &mut plan).unwrap_or_else(|refusal| {
-            plan.notice(*refusal);
-            false
-        });
+        let is_ready = serve(settings, scope, ingress, children, &mut plan);
         plan.stands("Served", is_ready);
+    } else if is_of_another_class(ingress) && exposure::awaits_a_setting(&ingress.addresses, &children) {
+        plan.notice(class_not_served(ingress));
     } else {
         status::withdraw_addresses(ingress, &ingress.addresses, &children, &mut plan);
         if proxy::remove_all(scope, &children, &mut plan) {
@@ -48,38 +55,113 @@ pub fn report(ingress: &Ingress, fault: &Fault, plan: &mut Plan) {
     plan.notice(Event::warning(ingress, "ProxyFailed", &fault.message));
 }
 
-/// Returns whether it is served. After an error an existing proxy keeps its config and status.
+pub fn asks_for_a_proxy(settings: &Settings, ingress: &Ingress) -> bool {
+    ingress.class_name == settings.ingress_class && !ingress.meta().deleting
+}
+
+/// For one that is not of ours.
+pub fn is_of_another_class(ingress: &Ingress) -> bool {
+    !ingress.class_name.is_empty() && !ingress.meta().deleting
+}
+
+pub fn class_not_served(ingress: &Ingress) -> Event {
+    let message = format!(
+        "spec.ingressClassName: the Tailscale operator served class {} and Tailspan does not, so what serves the \
+         Ingress is left as it is; set OPERATOR_INGRESS_CLASS_NAME, or remove the field to stop serving it",
+        ingress.class_name
+    );
+    Event::warning(ingress, exposure::NOT_ADOPTED, message)
+}
+
+/// The first label of its name on the tailnet, as the control server makes it of what a device asks for.
+pub fn hostname(ingress: &Ingress) -> String {
+    let name = requested_name(ingress).replace('.', "-");
+    name[..name.floor_char_boundary(63)].trim_end_matches('-').to_owned()
+}
+
+fn requested_name(ingress: &Ingress) -> String {
+    let Meta { namespace, name, .. } = ingress.meta();
+    let named = ingress.tls_hosts.first().and_then(|host| host.split('.').next());
+    named.map_or_else(|| format!("{namespace}-{name}-ingress"), str::to_owned)
+}
+
+/// The tailnet's domain, once the Ingress's own proxy has logged in.
+pub fn tailnet_of<'a>(ingress: &'a Ingress, children: &Children<'a>) -> Option<&'a str> {
+    let state = children.replicas.values().find(|replica| replica.device_id().is_some())?.state?;
+    let published = ingress.addresses.iter().map(|address| &address.hostname);
+    [&state.device_fqdn].into_iter().chain(published).find_map(|name| Some(name.split_once('.')?.1))
+}
+
+/// What the Ingress's own proxy serves now.
+pub fn served_by<'a>(children: &Children<'a>) -> Option<Served<'a>> {
+    let mut secrets = children.replicas.values().filter_map(|replica| replica.config);
+    secrets.find_map(|secret| Served::parse(&secret.serve_config, Some(secret.meta())))
+}
+
+/// `holder` has the Ingress's serve config. Even an empty record is kept, as it tells a later Exact from these.
+pub fn record_adopted_paths<T: Kinded>(holder: &T, record: &str, plan: &mut Plan) {
+    if holder.meta().annotations.get(paths::EXACT_AS_PREFIX).is_none_or(|held| held != record) {
+        plan.patch(holder, json!({"metadata": {"annotations": {paths::EXACT_AS_PREFIX: record}}}));
+    }
+}
+
+/// The class of the Ingress's own proxy, or why it cannot have one.
+pub fn admit(
+    settings: &Settings,
+    scope: &Scope,
+    ingress: &Ingress,
+    handlers: &Handlers,
+) -> Result<Class, Box<Event>> {
+    let mut problems = ingress.errors.clone();
+    if requested_name(ingress) == "*" {
+        problems.push(Problem::new("spec.tls[0].hosts[0]", "names the device, so it cannot be a wildcard"));
+    }
+    if !problems.is_empty() {
+        return Err(Event::warning(ingress, INVALID, Problem::join(&problems)).into());
+    }
+    let class = class::resolve(scope, ingress.options.as_ref(), &settings.default_class)
+        .map_err(|unusable| unusable.event(ingress))?;
+    match handlers.has_backend {
+        true => Ok(class),
+        false => Err(Event::warning(ingress, "NoValidBackends", NOTHING_TO_SERVE).into()),
+    }
+}
+
+/// Returns whether it is served as it asks.
 fn serve<'a>(
     settings: &'a Settings,
     scope: &Scope<'a>,
     ingress: &'a Ingress,
     children: Children<'a>,
     plan: &mut Plan,
-) -> Result<bool, Box<Event>> {
-    let hostname = check(ingress).map_err(|message| Event::warning(ingress, INVALID, message))?;
-    let options = ingress.options.as_ref();
-    let class = class::resolve(scope, options, &settings.default_class)
-        .map_err(|unusable| unusable.event(ingress))?;
-    let mut handlers = Handlers::of(ingress, |name| scope.get::<Backend>(&ingress.meta().namespace, name));
+) -> bool {
+    let served = served_by(&children);
+    let mut handlers = Handlers::of(scope, ingress, tailnet_of(ingress, &children), served.as_ref());
     plan.notices.append(&mut handlers.notices);
-    let config = handlers.serve_config().ok_or_else(|| {
-        Event::warning(
-            ingress,
-            "NoValidBackends",
-            "no rule or default backend can be served; the other Events say why",
-        )
-    })?;
+    let class = match admit(settings, scope, ingress, &handlers) {
+        Ok(class) => class,
+        Err(refusal) => {
+            plan.notice(*refusal);
+            exposure::narrow_ingress(settings, scope, ingress, &children, plan);
+            return false;
+        }
+    };
     if status::add_finalizer(ingress, plan) {
-        return Ok(false);
+        return false;
     }
-    let purpose = Purpose::Serve { config, cluster_traffic: ingress.forward_cluster_traffic };
+    for secret in children.replicas.values().filter_map(|replica| replica.config) {
+        record_adopted_paths(secret, &handlers.record(), plan);
+    }
     let request = Request {
         parent: children.parent.clone(),
         meta: ingress.meta(),
-        options,
-        purpose,
+        options: ingress.options.as_ref(),
+        purpose: Purpose::Serve {
+            config: handlers.serve_config(),
+            cluster_traffic: ingress.forward_cluster_traffic,
+        },
         replicas: 1,
-        hostname,
+        hostname: Hostname::whole(&requested_name(ingress)),
         class,
     };
     let proxy = Proxy::new(settings, request, children);
@@ -91,21 +173,9 @@ fn serve<'a>(
     }
     let address = state.and_then(|state| address(ingress, state));
     status::set_addresses(ingress, &ingress.addresses, address.as_slice(), plan);
-    Ok(status::provision(scope, ingress, &proxy, plan).is_none() && address.is_some())
-}
-
-fn check(ingress: &Ingress) -> Result<Hostname, String> {
-    let mut problems = ingress.errors.clone();
-    let Meta { namespace, name, .. } = ingress.meta();
-    let named = ingress.tls_hosts.first().and_then(|host| host.split('.').next());
-    if named == Some("*") {
-        problems.push(Problem::new("spec.tls[0].hosts[0]", "names the device, so it cannot be a wildcard"));
-    }
-    match named {
-        _ if !problems.is_empty() => Err(Problem::join(&problems)),
-        Some(host) => Ok(Hostname::whole(host)),
-        None => Ok(Hostname::whole(&format!("{namespace}-{name}-ingress"))),
-    }
+    let trouble = status::provision(scope, ingress, &proxy, plan);
+    crate::ha::restore_name(scope, &proxy.children, plan);
+    trouble.is_none() && address.is_some()
 }
 
 fn address(ingress: &Ingress, state: &ProxySecret) -> Option<LoadBalancerAddress> {

@@ -97,7 +97,20 @@ fn assert_each_wish_is_served_by_one_holder(world: &World) {
                     == parent["spec"]["tls"].is_array()
         };
         let (holder, wished, group) = wishes.iter().find(|(parent, ..)| holds(parent)).expect("a holder");
-        assert!(world.tailnet.borrow().services.contains_key(host));
+        if !world.tailnet.borrow().services.contains_key(host) {
+            // Another parent's proxy has the name, and keeps it until that parent is served in some other way.
+            let has_the_name =
+                |state: &&Value| data(state, "device_fqdn") == Some(format!("{host}.tail.ts.net"));
+            let states = world.children(Resource::Secret);
+            let rival =
+                &states.iter().find(has_the_name).expect("a device with the name")["metadata"]["labels"];
+            let parent = ["tailscale.com/parent-resource", "tailscale.com/parent-resource-type"];
+            assert!(
+                parent.iter().any(|label| rival[label] != labels[label]),
+                "{host} waits for its own device"
+            );
+            continue;
+        }
         // A holder that asks for another name keeps this one only while the other is taken.
         if *wished != host {
             continue;

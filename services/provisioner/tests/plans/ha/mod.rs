@@ -1,8 +1,12 @@
 //! Ingresses and Services on groups. The world gains Tailscale Services, and proxies that report on them.
 
 mod convergence;
+mod exposure;
 mod limits;
+mod moves;
+mod restores;
 mod takeover;
+mod warnings;
 
 use std::collections::BTreeMap;
 
@@ -11,13 +15,17 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_provisioner::{Provisioner, ServiceAction, ServiceRequest};
 use tailspan_reconcile::{
-    Resource,
+    Failure, Resource,
     simulation::{NAMESPACE, Simulation},
 };
+
+use tailspan_tailnet::Service;
 
 use crate::world::{World, config, custom, data, name, service};
 
 const GROUP: &str = "tailscale.com/proxy-group";
+/// The tailnet approves no group, and no Service, of this name.
+const UNAPPROVED: &str = "unapproved";
 const SERVE: &str = "serve-config.json";
 const MAPPINGS: &str = "ingress-config.json";
 
@@ -27,19 +35,37 @@ pub type Services = BTreeMap<String, Vec<String>>;
 pub fn perform(
     cluster: &mut Simulation<Provisioner>,
     services: &mut Services,
-    request: ServiceRequest,
+    mut request: ServiceRequest,
 ) -> anyhow::Result<()> {
     let hostname = request.hostname.clone();
+    let addrs = vec!["100.100.0.1".to_owned(), "fd7a:115c:a1e0::1".to_owned()];
+    let mut service = Service { addrs, ..Service::default() };
     match &request.action {
         ServiceAction::Vet => {}
-        ServiceAction::Register { ports, .. } => drop(services.insert(hostname, ports.clone())),
+        ServiceAction::Register { definition, .. } => {
+            let name = format!("{hostname}.tail.ts.net");
+            let has_the_name = |state: &&Value| {
+                let is_renamed = state["metadata"]["annotations"]["tailspan.io/renamed"] == "done";
+                data(state, "device_fqdn").as_ref() == Some(&name) && !is_renamed
+            };
+            if cluster.list(Resource::Secret).iter().any(has_the_name) {
+                return Err(Failure::refused("HostnameTaken", "a device has the name").into());
+            }
+            (service.ports, service.tags) = (definition.ports.clone(), definition.tags.clone());
+            services.insert(hostname, definition.ports.clone());
+        }
+        ServiceAction::CheckApproval { group, .. } if group == UNAPPROVED || hostname == UNAPPROVED => {
+            return Err(Failure::refused("ServiceNotApproved", "it is not approved").into());
+        }
+        ServiceAction::CheckApproval { devices, .. } => ensure!(!devices.is_empty(), "no device is named"),
         ServiceAction::Release { .. } => {
             let claim = cluster.get(Resource::ConfigMap, NAMESPACE, &request.claim.key.name);
             ensure!(claim.is_some_and(|claim| claim["data"]["phase"] == "leaving"), "{hostname} is in use");
             services.remove(&hostname);
         }
     }
-    cluster.write(request.outcome("us", &["100.100.0.1".to_owned(), "fd7a:115c:a1e0::1".to_owned()]))
+    request.owner.id = "us".to_owned();
+    cluster.write(request.outcome(&service))
 }
 
 fn group(name: &str) -> Value {
@@ -114,6 +140,20 @@ impl World {
             files.iter().filter_map(Value::as_object).flat_map(|file| file.keys().cloned()).collect();
         names.sort();
         names
+    }
+
+    fn parent(&self, resource: Resource, name: &str) -> Value {
+        self.cluster.get(resource, "shop", name).cloned().unwrap_or_default()
+    }
+
+    /// The hostname in a parent's status.
+    fn address(&self, resource: Resource, name: &str) -> Value {
+        self.parent(resource, name)["status"]["loadBalancer"]["ingress"][0]["hostname"].clone()
+    }
+
+    /// The one child of this kind that belongs to a standalone proxy, or null.
+    fn own(&self, resource: Resource) -> Value {
+        self.children(resource).into_iter().find(|child| name(child).starts_with("ts-")).unwrap_or_default()
     }
 
     fn told(&self, pod: &str) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Entries that the Tailscale operator wrote have no claims.
 
+use tailspan_provisioner::Args;
 use tailspan_reconcile::{ORPHAN_GRACE, Write};
 
 use super::*;
@@ -77,4 +78,38 @@ fn an_invalid_parent_keeps_its_entry_and_one_without_a_parent_goes_after_a_while
     world.cluster.advance(2 * ORPHAN_GRACE).unwrap();
     world.rest();
     assert_eq!((world.told("blue-0"), world.entries("blue")), (vec!["svc:db".into()], vec!["svc:db".into()]));
+}
+
+#[test]
+fn a_class_setting_that_the_migration_has_lost_deletes_nothing() {
+    let mut world = world(&["blue"]);
+    let configured = Args { default_load_balancer: Some("true".into()), ..Args::default() };
+    world.cluster.restart(provisioner(&configured)).unwrap();
+    let mut balancer = service("db", json!({}));
+    balancer["spec"]["type"] = json!("LoadBalancer");
+    world.put(Resource::Service, balancer);
+    world.put(Resource::Ingress, ingress("own", "own", ""));
+    world.put(Resource::Ingress, ingress("web", "web", "blue"));
+    world.cluster.delete(Resource::ConfigMap, NAMESPACE, "ts-service-web").unwrap();
+    for secret in world.children(Resource::Secret) {
+        let metadata =
+            json!({"namespace": NAMESPACE, "name": name(&secret), "annotations": {"tailspan.io/tags": null}});
+        world.cluster.apply(Resource::Secret, json!({"metadata": metadata})).unwrap();
+    }
+    world
+        .cluster
+        .restart(provisioner(&Args { ingress_class_name: Some("other".into()), ..Args::default() }))
+        .unwrap();
+    world.cluster.advance(2 * ORPHAN_GRACE).unwrap();
+    world.rest();
+    assert!(
+        world.said("set OPERATOR_INGRESS_CLASS_NAME") && world.said("set OPERATOR_DEFAULT_LOAD_BALANCER")
+    );
+    assert_eq!((world.tailnet.borrow().devices.len(), world.told("blue-0")), (4, vec!["svc:web".into()]));
+
+    for name in ["own", "web"] {
+        let metadata = json!({"namespace": "shop", "name": name});
+        world.put(Resource::Ingress, json!({"metadata": metadata, "spec": {"ingressClassName": null}}));
+    }
+    assert_eq!((world.tailnet.borrow().devices.len(), world.told("blue-0")), (3, Vec::new()));
 }

@@ -1,0 +1,94 @@
+//! Kubernetes' path types in terms of the proxy's handlers, each of which serves a prefix.
+//!
+//! The proxy gives a request to the handler whose key is its path, and a longer one to the key with a slash
+//! appended, if there is one. So a path is exact once that second key leads to whatever encloses the path.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tailspan_formats::serve::{Config, Handler, Site, route};
+use tailspan_proto::Meta;
+use tailspan_reconcile::naming::short_hash;
+
+/// On the Secret or claim that holds an Ingress's serve config: hashes of the Exact paths that were served as
+/// prefixes when Tailspan took the config over. Clients may depend on that, so they stay prefixes.
+pub const EXACT_AS_PREFIX: &str = "tailspan.io/exact-as-prefix";
+
+#[derive(Clone)]
+pub struct Path<'a> {
+    /// Where it is in the manifest.
+    pub field: String,
+    pub text: &'a str,
+    pub is_exact: bool,
+    /// `None` if its requests get an error.
+    pub backend: Option<String>,
+}
+
+/// What is served for an Ingress now.
+pub struct Served<'a> {
+    pub config: Config,
+    /// The value of [`EXACT_AS_PREFIX`].
+    pub record: Option<&'a str>,
+}
+
+impl<'a> Served<'a> {
+    /// `holder` is the object that has the config, unless that is a group's ConfigMap.
+    pub fn parse(json: &str, holder: Option<&'a Meta>) -> Option<Self> {
+        let record = holder.and_then(|meta| meta.annotations.get(EXACT_AS_PREFIX)).map(String::as_str);
+        Some(Self { config: serde_json::from_str(json).ok()?, record })
+    }
+
+    /// Those of the exact paths that stay prefixes.
+    pub fn adopted<'p>(&self, paths: &[Path<'p>]) -> BTreeSet<&'p str> {
+        let exact = paths.iter().filter(|path| path.is_exact).map(|path| path.text);
+        if let Some(record) = self.record {
+            let hashes: BTreeSet<_> = record.split(',').collect();
+            return exact.filter(|path| hashes.contains(short_hash(path).as_str())).collect();
+        }
+        let Some((_, Site { handlers })) = self.config.site(443) else { return BTreeSet::new() };
+        let is_prefix = |path: &&str| {
+            matches!(handlers.get(*path), Some(Handler::Proxy(_))) && !handlers.contains_key(&below(path))
+        };
+        let adopted = exact.filter(is_prefix).collect();
+        if site(paths, &adopted) == site(paths, &BTreeSet::new()) { BTreeSet::new() } else { adopted }
+    }
+}
+
+pub fn record(adopted: &BTreeSet<&str>) -> String {
+    Vec::from_iter(adopted.iter().map(|path| short_hash(path))).join(",")
+}
+
+/// A key that ends in a slash also takes every longer path, and no other key comes before it.
+pub fn can_be_exact(path: &str) -> bool {
+    path == "/" || !path.ends_with('/')
+}
+
+fn below(path: &str) -> String {
+    format!("{path}/")
+}
+
+pub fn site(paths: &[Path], adopted: &BTreeSet<&str>) -> Site {
+    let of_type = |is_exact: bool| -> BTreeMap<String, Option<&str>> {
+        let chosen = paths.iter().filter(|path| (path.is_exact && !adopted.contains(path.text)) == is_exact);
+        chosen.map(|path| (path.text.to_owned(), path.backend.as_deref())).collect()
+    };
+    let prefixes = of_type(false);
+    let mut backends = prefixes.clone();
+    for (path, backend) in of_type(true) {
+        let enclosing = route(&prefixes, &below(path.trim_end_matches('/'))).copied().flatten();
+        if enclosing == backend {
+            backends.insert(path, backend);
+        } else if can_be_exact(&path) {
+            backends.insert(below(&path), enclosing);
+            backends.insert(path, backend);
+        } else if !prefixes.contains_key(&path) && !prefixes.contains_key(path.trim_end_matches('/')) {
+            backends.insert(path, None);
+        }
+    }
+    // The proxy cuts the key from a request's path, so the URL puts it back.
+    let handler = |key: &str, backend: Option<&str>| match backend {
+        Some(url) if key == "//" => Handler::Proxy(format!("{url}/")),
+        Some(url) => Handler::Proxy(format!("{url}{key}")),
+        None => Handler::Error {},
+    };
+    Site { handlers: backends.iter().map(|(key, backend)| (key.clone(), handler(key, *backend))).collect() }
+}
