@@ -62,6 +62,8 @@ async fn start_during_an_outage(site: &Site<'_>, control: &Control) -> Result<()
         pod_of(cluster, "router").await?,
     ];
 
+    // Each replica meets the peer now, as the relay that introduces them may stop with the control server.
+    app.sustains(THROUGH_GROUP).await?;
     cluster.shell(&control.stop, &[]).await?;
     for pod in &pods {
         cluster.kube.delete("Pod", &format!("{NAMESPACE}/{pod}")).await?;
