@@ -62,7 +62,6 @@ impl Cluster {
             "loginServer": self.login_server(),
             "dnsZones": [zone],
             "proxyConfig": {"image": {"repository": repository, "tag": tag}},
-            "proxiesAccount": {"enabled": false},
         });
         if self.settings.proxy_image.is_none() {
             values["oauth"] = json!({"clientId": "stand-in", "clientSecret": "stand-in"});

@@ -17,6 +17,8 @@ const KEY_REQUEST: &str = "reissue_authkey";
 /// The tailnet is read once a minute, and lost devices are replaced one at a time.
 const RECOVERY: Duration = Duration::from_secs(360);
 
+const SETTLING: Duration = Duration::from_secs(30);
+
 #[derive(Parser)]
 struct Control {
     /// A shell command that stops the control server and its API
@@ -132,11 +134,12 @@ async fn wait_recovered(
     traffic::every_path_works(site).await?;
     eprintln!("  every path works after {:.0?}", started.elapsed());
     let exposed = traffic::exposed_address(site).await?;
-    tokio::try_join!(
-        app.sustains(THROUGH_GROUP),
-        app.sustains(THROUGH_STANDALONE),
-        peer.probe.sustains(&exposed)
-    )?;
+    // A peer that learns late of a proxy's restart drops their session, which WireGuard takes 15 s to notice.
+    eventually_within(SETTLING, "every path to bear load", async || {
+        let loads = (app.sustains(THROUGH_GROUP), app.sustains(THROUGH_STANDALONE));
+        tokio::try_join!(loads.0, loads.1, peer.probe.sustains(&exposed))
+    })
+    .await?;
     cluster.check_services().await
 }
 

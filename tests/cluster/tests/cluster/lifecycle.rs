@@ -1,7 +1,7 @@
 //! Installing, upgrading and uninstalling, with connections being made throughout.
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tailspan_cluster_tests::traffic::{self, THROUGH_GROUP, THROUGH_STANDALONE};
 use tailspan_cluster_tests::{APPS, CHILDREN, Cluster, NAMESPACE, NEXT_TAG, Site};
 use tailspan_sandbox::Json;
@@ -65,7 +65,7 @@ pub async fn upgrades_and_canaries_restart_no_proxy(Site { cluster, peer, app }:
     Ok(())
 }
 
-pub async fn uninstalling_keeps_the_crds_and_the_traffic(site: &Site<'_>) -> Result<()> {
+pub async fn uninstalling_keeps_the_traffic_and_leaves_no_finalizer(site: &Site<'_>) -> Result<()> {
     let Site { cluster, peer, app } = site;
     let proxies = cluster.incarnations(CHILDREN).await?;
     let load = app.load(&format!("{}:8080", peer.name)).await?;
@@ -73,6 +73,13 @@ pub async fn uninstalling_keeps_the_crds_and_the_traffic(site: &Site<'_>) -> Res
     load.finish().await?;
 
     ensure!(!cluster.kube.get("ProxyGroup", "out").await?.is_terminating());
+    for kind in ["Service", "Connector", "ProxyGroup", "ProxyClass", "DNSConfig"] {
+        for object in cluster.kube.list(kind, "").await? {
+            let is_ours = |finalizer: &Value| finalizer.str_at("").starts_with("tailscale.com/");
+            let finalizers = object.items_at("/metadata/finalizers");
+            ensure!(!finalizers.iter().any(is_ours), "{kind} {} keeps {finalizers:?}", object.id());
+        }
+    }
     ensure!(proxies == cluster.incarnations(CHILDREN).await?, "proxies were restarted");
     app.connect(THROUGH_STANDALONE, &peer.probe).await?;
     traffic::the_peer_reaches_an_exposed_service(site).await

@@ -25,7 +25,7 @@ async fn run_steps(site: &Site<'_>) -> Result<()> {
             lifecycle::a_proxy_can_read_no_secret_but_its_own,
             lifecycle::upgrades_and_canaries_restart_no_proxy,
             rollout::rolling_a_group_fails_no_connection,
-            lifecycle::uninstalling_keeps_the_crds_and_the_traffic,
+            lifecycle::uninstalling_keeps_the_traffic_and_leaves_no_finalizer,
             lifecycle::a_new_install_removes_the_proxies_of_deleted_parents,
         ]
     )
