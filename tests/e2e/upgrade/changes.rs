@@ -17,6 +17,7 @@ const ALLOWED: &[&str] = &[
     "ConfigMap tailscale/*-devices new",
     "ConfigMap tailscale/tailspan-tailnet new",
     "ConfigMap tailscale/ts-service-* /data/cluster",
+    "ConfigMap tailscale/ts-service-* /data/approved-group",
     "ConfigMap tailscale/ts-service-* /metadata/annotations/tailspan.io/*",
     "Secret * /metadata/annotations/tailspan.io/exact-as-prefix",
     "StatefulSet * /metadata/annotations/reloader.stakater.com/auto",
