@@ -15,5 +15,5 @@ pub use client::{PROMPT, Update, fields, subscribe};
 pub use index::{Term, terms};
 pub use mirror::{Delta, Mirror, Observation, Swap};
 pub use snapshot::Snapshot;
-pub use transport::{Args, Security};
+pub use transport::{Args, Resolve, Resolving, Security};
 pub use view::View;

@@ -1,7 +1,9 @@
 //! How a consumer reaches a watcher: over TLS with a ServiceAccount token, or in the clear on loopback.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use tonic::metadata::{AsciiMetadataValue, MetadataMap};
@@ -31,7 +33,18 @@ pub struct Args {
 
     #[command(flatten)]
     pub security: Security,
+
+    /// For a Pod whose own resolver does not know the cluster's names.
+    #[arg(skip)]
+    pub resolver: Option<Arc<dyn Resolve>>,
 }
+
+/// Finds a watcher's address, for each connection, in place of the system's resolver.
+pub trait Resolve: std::fmt::Debug + Send + Sync {
+    fn resolve<'a>(&'a self, host: &'a str) -> Resolving<'a>;
+}
+
+pub type Resolving<'a> = Pin<Box<dyn Future<Output = anyhow::Result<IpAddr>> + Send + 'a>>;
 
 /// The setting that both ends of the stream share.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -57,6 +70,7 @@ fn parse_switch(text: &str) -> Result<bool, &'static str> {
 pub(crate) struct Route {
     endpoint: Endpoint,
     credentials: Option<Credentials>,
+    resolver: Option<Arc<dyn Resolve>>,
 }
 
 /// Both are read for each connection, as the kubelet replaces them while we run.
@@ -85,7 +99,7 @@ impl Args {
             let uri = parse_url(url, self.security)
                 .with_context(|| format!("cannot use {url:?} (TAILSPAN_WATCHER)"))?;
             let endpoint = Endpoint::from(uri).initial_stream_window_size(WINDOW_BYTES);
-            Ok(Route { endpoint, credentials: credentials.clone() })
+            Ok(Route { endpoint, credentials: credentials.clone(), resolver: self.resolver.clone() })
         };
         urls.into_iter().map(route).collect()
     }
@@ -119,9 +133,21 @@ impl Route {
         self.endpoint.uri()
     }
 
+    /// The endpoint to dial. The certificate is checked against the URL's host either way.
+    async fn resolved(&self) -> anyhow::Result<Endpoint> {
+        let (uri, host) = (self.uri(), host(self.uri()));
+        let needs_it = self.credentials.is_some() && host.parse::<IpAddr>().is_err();
+        let Some(resolver) = self.resolver.as_ref().filter(|_| needs_it) else {
+            return Ok(self.endpoint.clone());
+        };
+        let address = SocketAddr::new(resolver.resolve(host).await?, uri.port_u16().unwrap_or(443));
+        let endpoint = Endpoint::from_shared(format!("https://{address}"))?;
+        Ok(endpoint.origin(uri.clone()).initial_stream_window_size(WINDOW_BYTES))
+    }
+
     /// A connection, and the metadata that calls on it must carry.
     pub(crate) async fn connect(&self) -> anyhow::Result<(Channel, MetadataMap)> {
-        let (mut endpoint, mut metadata) = (self.endpoint.clone(), MetadataMap::new());
+        let (mut endpoint, mut metadata) = (self.resolved().await?, MetadataMap::new());
         if let Some(Credentials { ca_file, token_file }) = &self.credentials {
             let authorities = Certificate::from_pem(read(ca_file, "TAILSPAN_WATCHER_CA_FILE").await?);
             let tls = ClientTlsConfig::new().ca_certificate(authorities).domain_name(host(self.uri()));
