@@ -79,7 +79,9 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
     let bears_our_marks = service.meta().has_finalizer(names::FINALIZER)
         || service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
         || service.conditions.iter().any(|held| names::SERVICE_CONDITIONS.contains(&held.r#type.as_str()));
-    if annotations.is_empty() && service.load_balancer() == LoadBalancer::Unspecified && !bears_our_marks {
+    check_labels(object, &mut annotations);
+    let is_addressed = !annotations.is_empty() || !annotations.warnings.is_empty();
+    if !is_addressed && service.load_balancer() == LoadBalancer::Unspecified && !bears_our_marks {
         return Ok(None);
     }
 
@@ -103,12 +105,54 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         service.released_fields_json = managed_fields::released(entries).unwrap_or_default();
     }
     check_shape(&service, spec, &mut annotations);
+    if !service.proxy_group.is_empty() && object.labels().contains_key(names::TRACK) {
+        annotations.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
+    }
     if let Some(typed) = typed_target.filter(|_| service.claimant() == Claimant::Egress) {
         check_group_egress(&service, &mut annotations);
+        check_unused_by_group(&service, spec, &mut annotations);
         service.config_hash = config_hash(spec, typed, &service.proxy_group);
     }
     (service.errors, service.warnings) = annotations.finish("a Service");
     Ok(Some(service))
+}
+
+/// A label beside the annotation of the same name is the user's own, as for a selector.
+fn check_labels(object: &DynamicObject, annotations: &mut Annotations) {
+    use names::{EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP};
+    for key in [EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP] {
+        if object.labels().contains_key(key) && !object.annotations().contains_key(key) {
+            annotations.warn(key, "has no effect as a label; move it to metadata.annotations");
+        }
+    }
+}
+
+/// All Services of an egress group share its devices and Pods, and a port is the same at both ends.
+fn check_unused_by_group(service: &Service, spec: &ServiceSpec, annotations: &mut Annotations) {
+    let options = service.options.clone().unwrap_or_default();
+    for (key, is_set, field) in [
+        (names::TAGS, !options.tags.is_empty(), "tags"),
+        (names::PROXY_CLASS, options.proxy_class.is_some(), "proxyClass"),
+        (names::HOSTNAME, !options.hostname.is_empty(), "hostnamePrefix"),
+    ] {
+        if is_set {
+            let fix = format!(
+                "set the group's spec.{field}, or remove {} for a proxy of its own",
+                names::PROXY_GROUP
+            );
+            annotations.warn(key, format!("has no effect on egress through a ProxyGroup; {fix}"));
+        }
+    }
+    // The API server fills in `port` for a `targetPort` that is absent or 0.
+    let is_remapped = |port: &&core::ServicePort| match &port.target_port {
+        Some(IntOrString::Int(number)) => ![0, port.port].contains(number),
+        Some(IntOrString::String(name)) => !name.is_empty(),
+        None => false,
+    };
+    if let Some(core::ServicePort { port, .. }) = spec.ports.iter().flatten().find(is_remapped) {
+        let cause = format!("targetPort has no effect, so port {port} leads to port {port} of the target");
+        annotations.warn("spec.ports", format!("{cause}; set port to the target's, and remove targetPort"));
+    }
 }
 
 fn check_shape(service: &Service, spec: &ServiceSpec, annotations: &mut Annotations) {

@@ -94,6 +94,42 @@ fn nothing_is_ignored_in_silence() {
 }
 
 #[test]
+fn what_an_egress_group_does_not_use_is_named() {
+    let warned = |metadata: Value, port: Value| {
+        let mut service = json!({"metadata": metadata, "spec": {"type": "ExternalName", "ports": [port]}});
+        service["metadata"]["annotations"]["tailscale.com/proxy-group"] = json!("out");
+        service["metadata"]["annotations"]["tailscale.com/tailnet-ip"] = json!("100.64.0.9");
+        let service: Service = one(&messages(Resource::Service, service));
+        assert_eq!(service.errors, []);
+        service.warnings.into_iter().map(|warning| warning.field).collect::<Vec<_>>()
+    };
+    let plain = json!({"port": 80, "targetPort": 80});
+    assert!(warned(json!({"labels": {"tailscale.com/proxy-group": "out"}}), plain.clone()).is_empty());
+    for (part, key, value) in [
+        ("annotations", "tailscale.com/tags", "tag:a"),
+        ("annotations", "tailscale.com/hostname", "db"),
+        ("annotations", "tailscale.com/proxy-class", "big"),
+        ("labels", "tailscale.com/proxy-class", "big"),
+        ("labels", "tailspan.io/track", "canary"),
+    ] {
+        assert_eq!(warned(json!({part: {key: value}}), plain.clone()), [key]);
+    }
+    for target_port in [json!(8080), json!("http")] {
+        assert_eq!(warned(json!({}), json!({"port": 80, "targetPort": target_port})), ["spec.ports"]);
+    }
+}
+
+#[test]
+fn an_annotation_given_as_a_label_is_named_and_does_nothing() {
+    for key in ["tailscale.com/expose", "tailscale.com/proxy-group"] {
+        let service: Service =
+            one(&messages(Resource::Service, json!({"metadata": {"labels": {key: "true"}}})));
+        assert!(Problem::join(&service.warnings).starts_with(&format!("{key}: has no effect as a label")));
+        assert!(!service.expose && service.proxy_group.is_empty());
+    }
+}
+
+#[test]
 fn the_config_hash_is_of_the_ports_the_typed_target_and_the_group() {
     use sha2::{Digest, Sha256};
     let hashed = r#"{"ports":[{"protocol":"TCP","port":5432,"targetPort":5432}],"tailnetTarget":{"ip":"","fqdn":"DB.tail1.ts.net."},"proxyGroup":"out"}"#;
