@@ -25,6 +25,7 @@ async fn a_pod_is_an_endpoint_only_while_it_can_forward() -> Result<()> {
     a_wrong_report_takes_the_pod_out(&sandbox).await?;
     a_terminating_pod_leaves_and_its_successor_waits_for_its_own_report(&sandbox).await?;
     a_new_target_waits_for_each_proxy(&sandbox).await?;
+    a_dead_nodes_pod_leaves_unless_it_is_the_last(&sandbox).await?;
     a_pod_without_a_state_secret_leaves(&sandbox).await?;
     sandbox.finish().await
 }
@@ -39,6 +40,65 @@ async fn changes_reach_the_proxies_without_breaking_what_flows() -> Result<()> {
     assert_eq!(sandbox.node.crashes().len(), 0, "{:?}", sandbox.node.crashes());
     sandbox.finish().await
 }
+
+#[tokio::test]
+async fn on_dual_stack_a_service_has_only_the_families_that_work_and_ends_no_proxy() -> Result<()> {
+    let builder = Sandbox::builder().dual_stack(true).env("PROXY_FIREWALL_MODE", "iptables");
+    let sandbox = builder.start().await?;
+    let kube = &sandbox.kube;
+    let has_families = async |id: &str, families: &[&str]| {
+        eventually(&format!("{id} to have {families:?}"), async || {
+            let (children, slices) =
+                (kube.children("Service", id).await?, kube.children("EndpointSlice", id).await?);
+            ensure!(
+                children.len() == 1 && children[0]["spec"]["ipFamilies"] == json!(families),
+                "{children:?}"
+            );
+            ensure!(
+                slices.len() == families.len() && slices.iter().all(|s| addresses(s).len() == 1),
+                "{slices:?}"
+            );
+            let records = sandbox.dns_records().await?;
+            let name = kube.get("Service", id).await?.annotation("tailscale.com/tailnet-fqdn").to_owned();
+            ensure!(name.is_empty() || records["ip4"][&name].is_array(), "{records}");
+            ensure!(records["ip6"][&name].is_array() == (families.len() == 2), "{records}");
+            Ok(())
+        })
+        .await
+    };
+    let both = sandbox.tailnet.add_peer("db", &["100.64.0.9", "fd7a:115c:a1e0:ab12:4843:cd96:6240:9"])?;
+    let four = sandbox.tailnet.add_peer("old", &["100.64.0.10"])?;
+    kube.apply_json(&egress::dns_config()).await?;
+    kube.apply(NFTABLES_GROUP).await?;
+    sandbox.egress_group("legacy", 1).await?;
+    sandbox.egress_service("shop/mongo", "legacy", &both, &[27017]).await?;
+    has_families("shop/mongo", &["IPv4"]).await?;
+    kube.delete("Service", "shop/mongo").await?;
+
+    for (target, families) in [
+        (both.as_str(), &["IPv4", "IPv6"][..]),
+        (&four, &["IPv4"]),
+        (&both, &["IPv4", "IPv6"]),
+        ("fd7a:115c:a1e0::9", &["IPv6"]),
+    ] {
+        sandbox.egress_service(ID, "out", target, &[5432]).await?;
+        has_families(ID, families).await?;
+    }
+    assert_eq!(sandbox.node.crashes().len(), 0, "{:?}", sandbox.node.crashes());
+    sandbox.finish().await
+}
+
+const NFTABLES_GROUP: &str = "
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyClass
+metadata: {name: nftables}
+spec: {statefulSet: {pod: {tailscaleContainer: {env: [{name: TS_DEBUG_FIREWALL_MODE, value: nftables}]}}}}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata: {name: out}
+spec: {type: egress, replicas: 1, proxyClass: nftables}
+";
 
 async fn set_report(sandbox: &Sandbox, pod: &str, report: Option<String>) -> Result<()> {
     let patch = json!({"data": {"egress-services": report.map(|text| BASE64_STANDARD.encode(text))}});
@@ -106,11 +166,22 @@ async fn a_terminating_pod_leaves_and_its_successor_waits_for_its_own_report(
     kube.wait_condition("Pod", "out-1", "Ready", "True").await.map(drop)
 }
 
+async fn a_dead_nodes_pod_leaves_unless_it_is_the_last(sandbox: &Sandbox) -> Result<()> {
+    sandbox.node.kill_node_of("out-1");
+    sandbox.wait_endpoints(ID, &["out-0"]).await?;
+    sandbox.node.kill_node_of("out-0");
+    sandbox.kube.wait_condition("Service", ID, READY, "False").await?;
+    sandbox.wait_endpoints(ID, &["out-0"]).await?;
+    BOTH.iter().for_each(|pod| sandbox.node.revive_node_of(pod));
+    sandbox.wait_endpoints(ID, &BOTH).await?;
+    sandbox.wait_routed(ID).await.map(drop)
+}
+
 async fn a_new_target_waits_for_each_proxy(sandbox: &Sandbox) -> Result<()> {
     BOTH.iter().for_each(|pod| sandbox.node.freeze(pod));
     sandbox.kube.annotate("Service", ID, "tailscale.com/tailnet-ip", Some("100.64.0.10")).await?;
-    sandbox.wait_endpoints(ID, &[]).await?;
     sandbox.kube.wait_condition("Service", ID, READY, "NotReadyToRouteTraffic").await?;
+    assert_eq!(sandbox.endpoints(ID).await?.len(), 2, "the former target serves meanwhile");
     sandbox.node.thaw("out-1");
     sandbox.wait_endpoints(ID, &["out-1"]).await?;
     sandbox.node.thaw("out-0");
@@ -184,6 +255,7 @@ async fn a_restarted_container_comes_back(sandbox: &Sandbox) -> Result<()> {
 async fn a_group_without_replicas_says_so(sandbox: &Sandbox) -> Result<()> {
     sandbox.kube.apply_json(&egress::group("out", 0)).await?;
     sandbox.kube.wait_condition("Service", ID, READY, "NoProxiesConfigured").await?;
+    sandbox.kube.wait_event("Service", ID, "ProxyGroupScaledToZero").await?;
     sandbox.wait_endpoints(ID, &[]).await?;
     sandbox.egress_group("out", 1).await?;
     sandbox.wait_routed(ID).await?;

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use serde_json::{Value, json};
 use tailspan_sandbox::egress::{self, VALID};
-use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually};
+use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually, program};
 
 const ID: &str = "shop/db";
 const BOTH: [&str; 2] = ["out-0", "out-1"];
@@ -18,10 +18,35 @@ async fn drift_is_repaired() -> Result<()> {
 
     a_reset_external_name_is_put_right(&sandbox).await?;
     edited_children_are_put_right(&sandbox).await?;
+    children_get_their_labels_back(&sandbox).await?;
     deleted_children_come_back(&sandbox, &target).await?;
     a_recreated_group_takes_its_services_back(&sandbox).await?;
     a_service_that_drops_its_annotations_is_let_go(&sandbox).await?;
     a_deletion_waits_for_egress_to_return(&sandbox).await?;
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn helm_upgrades_a_chart_that_holds_an_egress_service() -> Result<()> {
+    let sandbox = Sandbox::start().await?;
+    sandbox.egress_group("out", 1).await?;
+    std::fs::create_dir_all(sandbox.path("chart/templates"))?;
+    sandbox.write_file("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")?;
+    let chart = sandbox.path("chart").to_string_lossy().into_owned();
+    for ports in [&[5432][..], &[5432, 6432]] {
+        let service = egress::service("default/db", "out", "100.64.0.9", ports);
+        sandbox.write_file("chart/templates/db.yaml", service.to_string())?;
+        let arguments = ["-n", "default", "upgrade", "--install", "--server-side=true", "app", &chart];
+        let output = sandbox.run(program("helm")?, &arguments).await?;
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let is_settled = |service: &Value| {
+            service.str_at("/spec/externalName").starts_with("ts-db-")
+                && service.items_at("/spec/ports").len() == ports.len()
+                && !service["metadata"]["managedFields"].to_string().contains("f:externalName")
+        };
+        sandbox.kube.wait_for("Service", "default/db", is_settled).await?;
+        sandbox.wait_routed("default/db").await?;
+    }
     sandbox.finish().await
 }
 
@@ -49,11 +74,34 @@ async fn edited_children_are_put_right(sandbox: &Sandbox) -> Result<()> {
         .map(drop)
 }
 
+async fn children_get_their_labels_back(sandbox: &Sandbox) -> Result<()> {
+    let kube = &sandbox.kube;
+    let (child, slice) = (kube.wait_child("Service", ID).await?, kube.wait_child("EndpointSlice", ID).await?);
+    for (kind, name) in [
+        ("Service", child.name()),
+        ("EndpointSlice", slice.name()),
+        ("ConfigMap", "out-egress-config"),
+        ("Service", "nameserver"),
+    ] {
+        let old = kube.get(kind, name).await?;
+        kube.patch(kind, name, json!({"metadata": {"labels": null}})).await?;
+        let new =
+            kube.wait_for(kind, name, |new| new["metadata"]["labels"] == old["metadata"]["labels"]).await?;
+        assert_eq!(new.uid(), old.uid());
+    }
+    sandbox.wait_routed(ID).await?;
+    assert_eq!(kube.get("EndpointSlice", slice.name()).await?.uid(), slice.uid());
+    Ok(())
+}
+
 async fn deleted_children_come_back(sandbox: &Sandbox, target: &str) -> Result<()> {
     let kube = &sandbox.kube;
     let config = sandbox.egress_config("out").await?;
-    for (kind, parent) in [("EndpointSlice", ID), ("Service", ID), ("ConfigMap", "out")] {
-        let old = kube.wait_child(kind, parent).await?;
+    for kind in ["EndpointSlice", "Service", "ConfigMap"] {
+        let old = match kind {
+            "ConfigMap" => kube.get(kind, "out-egress-config").await?,
+            _ => kube.wait_child(kind, ID).await?,
+        };
         kube.delete(kind, old.name()).await?;
         kube.wait_for(kind, old.name(), |new| new.uid() != old.uid()).await?;
         eventually("the same route as before", async || {

@@ -1,13 +1,18 @@
-//! An object as the API server sends it, without `managedFields`: half of its bytes, which no normalizer reads.
+//! An object as the API server sends it, without `managedFields`: half of its bytes, and read only of a
+//! Service with a tailnet target.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use kube::{
     Resource,
     core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, TypeMeta},
 };
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::Value;
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error as _, IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::{Map, Value};
+use tailspan_resources::names;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Sent")]
@@ -23,17 +28,45 @@ struct Sent {
     data: Value,
 }
 
-#[derive(Default, Deserialize)]
-struct SentMeta {
-    #[serde(default, rename = "managedFields")]
-    _skipped: IgnoredAny,
-    #[serde(flatten)]
-    kept: ObjectMeta,
+#[derive(Default)]
+struct SentMeta(ObjectMeta);
+
+impl<'de> Deserialize<'de> for SentMeta {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for SentMeta {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object's metadata")
+    }
+
+    /// The API server sends the annotations before `managedFields`.
+    fn visit_map<A: MapAccess<'de>>(self, mut sent: A) -> Result<Self, A::Error> {
+        let mut kept = Map::new();
+        while let Some(key) = sent.next_key::<String>()? {
+            if key == "managedFields" && !kept.get("annotations").is_some_and(names_a_target) {
+                sent.next_value::<IgnoredAny>()?;
+            } else {
+                kept.insert(key, sent.next_value()?);
+            }
+        }
+        serde_json::from_value(Value::Object(kept)).map(Self).map_err(A::Error::custom)
+    }
+}
+
+fn names_a_target(annotations: &Value) -> bool {
+    [names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD]
+        .iter()
+        .any(|key| annotations.get(key).is_some())
 }
 
 impl From<Sent> for Lean {
     fn from(Sent { types, metadata, data }: Sent) -> Self {
-        Self(DynamicObject { types, metadata: metadata.kept, data })
+        Self(DynamicObject { types, metadata: metadata.0, data })
     }
 }
 
@@ -77,6 +110,14 @@ mod tests {
             "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}], "finalizers": ["x"]}}"#;
         let mut whole: DynamicObject = serde_json::from_str(text).unwrap();
         assert!(whole.metadata.managed_fields.take().is_some());
+        assert_eq!(serde_json::from_str::<Lean>(text).unwrap().0, whole);
+    }
+
+    #[test]
+    fn a_service_with_a_tailnet_target_keeps_them() {
+        let text = r#"{"metadata": {"annotations": {"tailscale.com/tailnet-ip": "100.64.0.9"},
+            "managedFields": [{"manager": "helm", "fieldsV1": {"f:spec": {}}}]}}"#;
+        let whole: DynamicObject = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::from_str::<Lean>(text).unwrap().0, whole);
     }
 }

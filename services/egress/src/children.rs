@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 use tailspan_formats::egress::HEALTH_PORT;
-use tailspan_proto::{EgressEntry, Endpoint, Family, Kinded, ManagedService, Parent, Service, ServicePort};
-use tailspan_reconcile::{Scope, naming};
+use tailspan_proto::{
+    EgressEntry, Endpoint, EndpointSlice, Family, Kinded, ManagedService, Parent, Service, ServicePort,
+};
+use tailspan_reconcile::{Scope, Term, naming};
 use tailspan_resources::names;
 
 use crate::{endpoints::Contents, entry::health_port};
@@ -11,8 +13,25 @@ use crate::{endpoints::Contents, entry::health_port};
 const HEALTH_PORT_NAME: &str = "tailscale-health-check";
 const UNNAMED_PORT_NAME: &str = "tailscale-unnamed";
 
-pub fn new_name(service: &Service, group: &str) -> String {
-    naming::child_name(service.meta(), "egress", group)
+/// The name of the ClusterIP Service in the group that `service` names. One that was deleted, or has lost its
+/// labels, may have had another name than a new one gets. Its slices still tell.
+pub fn name(scope: &Scope, parent: &Parent, service: &Service, live: Option<&ManagedService>) -> String {
+    if let Some(live) = live {
+        return live.meta().name.clone();
+    }
+    let slices =
+        scope.watching::<EndpointSlice>(|a, b| a.service != b.service).by(Term::Parent(parent.clone()));
+    let is_its = |slice: &&EndpointSlice| {
+        slice.proxy_group == service.proxy_group
+            && slice.meta().name == slice_name(&slice.service, slice.family())
+    };
+    let former = slices.into_iter().find(is_its).map(|slice| slice.service.clone());
+    former.unwrap_or_else(|| naming::child_name(service.meta(), "egress", &service.proxy_group))
+}
+
+/// The name of a ClusterIP Service that takes the place of one whose first family is another.
+pub fn replacement_name(service: &Service, family: Family) -> String {
+    naming::child_name(service.meta(), &format!("egress-{}", family_name(family)), &service.proxy_group)
 }
 
 pub fn host(child_name: &str, scope: &Scope, cluster_domain: &str) -> String {
@@ -75,14 +94,10 @@ fn metadata(name: &str, parent: &Parent, group: &str) -> Value {
     metadata
 }
 
-pub fn cluster_ip(name: &str, parent: &Parent, group: &str, ports: &[ServicePort], is_new: bool) -> Value {
+pub fn cluster_ip(name: &str, parent: &Parent, group: &str, ports: &[ServicePort]) -> Value {
     let port = |p: &ServicePort| json!({ "name": p.name, "protocol": p.protocol, "port": p.port, "targetPort": p.target_port });
-    let mut spec =
+    let spec =
         json!({ "type": "ClusterIP", "selector": null, "ports": ports.iter().map(port).collect::<Value>() });
-    // Changing the policy later would add an address that older proxies do not serve.
-    if is_new {
-        spec["ipFamilyPolicy"] = json!("PreferDualStack");
-    }
     json!({ "metadata": metadata(name, parent, group), "spec": spec })
 }
 

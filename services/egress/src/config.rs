@@ -16,9 +16,10 @@ use tailspan_reconcile::{Scope, Term, naming::short_hash};
 
 use crate::{
     Plan,
-    children::{choose_cluster_ip, host, new_name},
+    children::{self, choose_cluster_ip, host},
     entry::{self, Keys, has_room, same_target},
-    ports::MatchPorts,
+    firewall::{Firewalls, Forwarding},
+    ports::{self, MatchPorts},
 };
 
 const FIRST_RESOLVE_RETRY: Duration = Duration::from_secs(2);
@@ -47,6 +48,7 @@ struct Rewrite<'a> {
     group: &'a str,
     config: &'a EgressConfig,
     reports: Vec<&'a EgressReport>,
+    firewalls: Firewalls<'a>,
     /// Worked out only if some entry needs it.
     match_ports: Option<MatchPorts>,
     weight: u64,
@@ -69,6 +71,7 @@ pub fn plan(name: &str, scope: &Scope, cluster_domain: &str) -> Plan {
         group: &group.name,
         config,
         reports,
+        firewalls: Firewalls::of(scope, &group.name, &scope.reader()),
         match_ports: None,
         weight: config.weight,
         claimed: BTreeSet::new(),
@@ -79,6 +82,10 @@ pub fn plan(name: &str, scope: &Scope, cluster_domain: &str) -> Plan {
     let holdings: Vec<_> = members.iter().map(|(parent, member)| rewrite.claim(parent, member)).collect();
     // First, so that a Service that was deleted and made again gets its old key and not the spare one.
     rewrite.drop_unclaimed();
+    if !config.shared_ports.is_empty() {
+        rewrite.separate(members.keys().zip(&holdings).collect());
+        return rewrite.finish();
+    }
     for ((parent, member), holding) in members.iter().zip(holdings) {
         rewrite.update(parent, member, holding);
     }
@@ -107,12 +114,36 @@ fn members<'a>(scope: &Scope<'a>, group: &str) -> BTreeMap<Parent, Member<'a>> {
 impl<'a> Rewrite<'a> {
     fn claim(&mut self, parent: &Parent, member: &Member<'a>) -> Holding<'a> {
         let child = choose_cluster_ip(member.service, &member.children);
-        let planned_name = || member.service.map(|service| new_name(service, self.group)).unwrap_or_default();
-        let child_name = child.map_or_else(planned_name, |child| child.meta().name.clone());
-        let old = Keys::of(parent)
-            .find(self.config, &child_name, child)
-            .filter(|(key, _)| self.claimed.insert(key));
+        let child_name = match member.service {
+            Some(service) => children::name(self.scope, parent, service, child),
+            None => child.map(|child| child.meta().name.clone()).unwrap_or_default(),
+        };
+        let keys = Keys::of(parent);
+        let old = keys.find(self.config, &child_name, child).filter(|(key, _)| self.claimed.insert(key));
+        let lookup = member.service.and_then(|_| self.config.entries.get_key_value(&keys.lookup));
+        self.claimed.extend(lookup.map(|(key, _)| key.as_str()));
         Holding { child, child_name, old }
+    }
+
+    /// Leaves each match port to one mapping, and gives the others new ones.
+    fn separate(&mut self, mut holdings: Vec<(&Parent, &Holding<'a>)>) {
+        holdings.retain(|(_, holding)| holding.old.is_some());
+        let held: Vec<_> = holdings.iter().filter_map(|(_, h)| Some((h.old?.1, h.child))).collect();
+        let mut match_ports = MatchPorts::of(self.scope.untracked(), self.group, self.config);
+        for ((parent, holding), kept) in holdings.into_iter().zip(ports::without_repeats(&held)) {
+            if let Some((key, old)) = holding.old.filter(|(_, old)| **old != kept) {
+                let new = match_ports.assign(key, old.clone(), Some(&kept), holding.child);
+                self.change(key, Some(new.unwrap_or(kept)), &[parent.key()]);
+            }
+        }
+    }
+
+    fn set_lookup(&mut self, parent: &Parent, key: &str, wanted: Option<EgressEntry>) {
+        let weight = |entry: Option<&EgressEntry>| entry.map_or(0, |entry| entry.weight(key));
+        let held = self.current(key);
+        if held != wanted.as_ref() && has_room(self.weight, weight(held), weight(wanted.as_ref())) {
+            self.change(key, wanted, &[parent.key()]);
+        }
     }
 
     fn update(
@@ -127,20 +158,26 @@ impl<'a> Rewrite<'a> {
             }
             None => member.children.iter().all(|child| child.meta().deleting),
         };
+        let keys = Keys::of(parent);
         if goes {
             old.into_iter().for_each(|(key, _)| self.change(key, None, &[parent.key()]));
-            return;
+            return self.set_lookup(parent, &keys.lookup, None);
         }
         // An invalid Service keeps its last good entry, and one that has moved keeps it until the switch.
         let Some(service) = member.service.filter(|service| service.errors.is_empty()) else { return };
-        if entry::iptables_hazard(service, old.map(|(_, entry)| entry)).is_some()
-            && entry::uses_iptables(self.scope, self.group) != Some(false)
-        {
-            return;
-        }
-        let (keys, is_taken) = (Keys::of(parent), |key: &str| self.current(key).is_some());
+        let forwarding = self.firewalls.decide(service, &keys, old.map(|(_, entry)| entry));
+        self.set_lookup(parent, &keys.lookup, forwarding.lookup(service));
+        let target = match &forwarding {
+            Forwarding::AsAsked => &service.target,
+            Forwarding::ByAddress(target) => target,
+            Forwarding::Waiting(_) | Forwarding::Refused(..) => return,
+            Forwarding::Unreachable(..) => {
+                return old.into_iter().for_each(|(key, _)| self.change(key, None, &[parent.key()]));
+            }
+        };
+        let is_taken = |key: &str| self.current(key).is_some();
         let key = old.map_or_else(|| keys.for_new_entry(is_taken), |(key, _)| key);
-        let draft = entry::draft(service, &host(&child_name, self.scope, self.cluster_domain));
+        let draft = entry::draft(service, target, &host(&child_name, self.scope, self.cluster_domain));
         if let Some(new) = self.revise(key, service, draft, old.map(|(_, entry)| entry), child) {
             self.change(key, Some(new), &[parent.key()]);
         }
@@ -164,7 +201,7 @@ impl<'a> Rewrite<'a> {
             if !self.is_routable(key, old, child).unwrap_or(!old.health_url.is_empty() || child.is_none()) {
                 draft.health_url.clear();
             }
-            if entry::is_current(old, service) {
+            if entry::is_current(old, service, &draft.target) {
                 return (draft.health_url != old.health_url)
                     .then(|| EgressEntry { ports: old.ports.clone(), ..draft });
             }

@@ -5,12 +5,17 @@ use tailspan_proto::{Endpoint, Family, ForwardedEntry, Kinded, Pod, ServicePort}
 use crate::children::is_health;
 
 /// A Pod of the group, and what it says about one Service.
+#[derive(Clone, Copy)]
 pub struct Proxy<'a> {
     pub pod: &'a Pod,
     /// The addresses that the Pod had when it reported.
     pub reported_ips: &'a [String],
     /// Absent unless the report has the Service's target.
     pub forwarded: Option<&'a ForwardedEntry>,
+    /// What the report has in its place, for another target.
+    pub outdated: Option<&'a ForwardedEntry>,
+    /// Match ports for which the proxy has several rules, so that they may lead to the wrong target.
+    pub shared_ports: &'a [u32],
 }
 
 impl Proxy<'_> {
@@ -28,7 +33,8 @@ impl Proxy<'_> {
     }
 
     fn forwards(&self, port: &ServicePort) -> bool {
-        let mut mappings = self.forwarded.iter().flat_map(|forwarded| &forwarded.ports);
+        let mappings = self.forwarded.iter().flat_map(|forwarded| &forwarded.ports);
+        let mut mappings = mappings.filter(|mapping| !self.shared_ports.contains(&mapping.match_port));
         is_health(port)
             || mappings.any(|m| {
                 (&m.protocol, m.match_port, m.target_port) == (&port.protocol, port.target_port, port.port)
@@ -42,6 +48,27 @@ pub struct Contents {
     pub endpoints: Vec<Endpoint>,
     /// Some of the Service's ports are left out for now.
     pub holds_back_ports: bool,
+}
+
+/// The proxies from which a slice's endpoints are chosen: those that can serve and have the target. If there
+/// is none, the `live` endpoints stay. While they have the former target, that lasts until `gives_up` says so.
+/// While they only seem unable to serve, it has no end, as they may still forward and nothing else does.
+pub fn candidates<'a>(
+    family: Family,
+    live: &[Endpoint],
+    proxies: &[Proxy<'a>],
+    gives_up: impl FnOnce() -> bool,
+) -> Vec<Proxy<'a>> {
+    let has_address = |proxy: &Proxy| proxy.address(family).is_some();
+    let able: Vec<_> = proxies.iter().copied().filter(|p| p.pod.can_serve() && has_address(p)).collect();
+    if !able.is_empty() {
+        return able;
+    }
+    let listed = proxies.iter().copied().filter(|p| live.iter().any(|e| e.hostname == p.pod.meta().uid));
+    let as_before =
+        listed.clone().filter(|p| p.pod.can_serve()).map(|p| Proxy { forwarded: p.outdated, ..p });
+    let as_before: Vec<_> = as_before.filter(|proxy| has_address(proxy)).collect();
+    if as_before.is_empty() || gives_up() { listed.collect() } else { as_before }
 }
 
 /// `wanted` are the ClusterIP Service's ports, and `live` the slice's. A new port is held back until all

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
-    EgressConfig, EgressEntry, EgressReport, Family, ManagedService, Parent, Pod, Service, Target,
+    EgressConfig, EgressEntry, EgressReport, Family, ManagedService, Parent, Service, Target,
 };
-use tailspan_reconcile::{Scope, Term};
 
 /// A ConfigMap and a Secret hold 1 MiB each, and the Secret also has the proxy's identity.
 pub const MAX_WEIGHT: u64 = 1_000_000;
 
 /// Under nftables a key names a chain, beside this one of tailscaled's own.
 const RESERVED_KEY: &str = "ts-postrouting";
+const LOOKUP_SUFFIX: &str = ".lookup";
 
 /// The keys that a Service's entry can have.
 #[derive(Clone)]
@@ -21,12 +21,19 @@ pub struct Keys {
     pub usual: String,
     /// No name has an underscore, so this one is unique.
     pub spare: String,
+    /// Of the entry without ports through which the proxies resolve its name.
+    pub lookup: String,
 }
 
 impl Keys {
     pub fn of(service: &Parent) -> Self {
         let Parent { namespace, name, .. } = service;
-        Self { usual: format!("{namespace}-{name}"), spare: format!("{namespace}_{name}") }
+        let spare = format!("{namespace}_{name}");
+        Self { usual: format!("{namespace}-{name}"), lookup: format!("{spare}{LOOKUP_SUFFIX}"), spare }
+    }
+
+    pub fn all(&self) -> [&String; 3] {
+        [&self.lookup, &self.spare, &self.usual]
     }
 
     pub fn for_new_entry(&self, is_taken: impl Fn(&str) -> bool) -> &str {
@@ -35,6 +42,7 @@ impl Keys {
 
     /// The namespaces and names of the Services that could have `key`.
     pub fn candidates(key: &str) -> Vec<(&str, &str)> {
+        let key = key.strip_suffix(LOOKUP_SUFFIX).unwrap_or(key);
         let separator = if key.contains('_') { '_' } else { '-' };
         let splits = key.match_indices(separator).map(|(at, _)| (&key[..at], &key[at + 1..]));
         splits
@@ -45,7 +53,7 @@ impl Keys {
     }
 
     pub fn differ<T: PartialEq>(&self, a: &BTreeMap<String, T>, b: &BTreeMap<String, T>) -> bool {
-        [&self.usual, &self.spare].into_iter().any(|key| a.get(key) != b.get(key))
+        self.all().into_iter().any(|key| a.get(key) != b.get(key))
     }
 
     /// The Service's entry. One under the usual key may be a namesake's: it is ours if it names our
@@ -71,11 +79,11 @@ pub fn same_target(a: &Option<Target>, b: &Option<Target>) -> bool {
     a == b || a.as_ref().map(Target::canonical) == b.as_ref().map(Target::canonical)
 }
 
-/// Whether the entry has the Service's target and ports.
-pub fn is_current(entry: &EgressEntry, service: &Service) -> bool {
+/// Whether the entry has `target` and the Service's ports.
+pub fn is_current(entry: &EgressEntry, service: &Service, target: &Option<Target>) -> bool {
     let held: BTreeSet<_> = entry.ports.iter().map(|port| (&port.protocol, port.target_port)).collect();
     let wanted: BTreeSet<_> = service.ports.iter().map(|port| (&port.protocol, port.port)).collect();
-    same_target(&entry.target, &service.target)
+    same_target(&entry.target, target)
         && held == wanted
         && entry.ports.iter().all(|port| port.match_port != HEALTH_PORT)
 }
@@ -88,30 +96,11 @@ pub fn has_room(weight: u64, old: u64, new: u64) -> bool {
 /// A target of a family in which the proxies have no tailnet address would end them all.
 pub fn lacked_family(service: &Service, reports: &[&EgressReport]) -> Option<Family> {
     let family = Family::of(&service.target.as_ref()?.ip);
-    let lacks =
-        |report: &&EgressReport| !report.device_ips.is_empty() && family.pick(&report.device_ips).is_none();
-    (family != Family::Unspecified && reports.iter().any(lacks)).then_some(family)
+    (family != Family::Unspecified && lacks_family(family, reports)).then_some(family)
 }
 
-/// What the Service newly asks for that a proxy cannot survive under iptables. There it writes an IPv6
-/// destination without brackets, and so the port as one more group of the address, which five digits are
-/// not. Names have IPv6 addresses. A port that the entry has already is evidently harmless on these nodes.
-pub fn iptables_hazard(service: &Service, old: Option<&EgressEntry>) -> Option<String> {
-    let target = service.target.as_ref()?;
-    let known = old.filter(|old| same_target(&old.target, &service.target));
-    if Family::of(&target.ip) == Family::Ipv6 {
-        return known.is_none_or(|old| !is_current(old, service)).then(|| "an IPv6 target".to_owned());
-    }
-    let is_new = |port: &u32| known.iter().flat_map(|old| &old.ports).all(|held| held.target_port != *port);
-    let mut ports = service.ports.iter().map(|port| port.port).filter(|_| !target.fqdn.is_empty());
-    ports.find(|port| *port > 9999 && is_new(port)).map(|port| format!("a name with port {port}"))
-}
-
-/// `None` while the group has no Pod to tell by.
-pub fn uses_iptables(scope: &Scope, group: &str) -> Option<bool> {
-    // A Pod's variables never change.
-    let pods = scope.watching::<Pod>(|_, _| false).by(Term::Parent(Parent::group(group)));
-    pods.iter().map(|pod| pod.uses_iptables).max()
+pub fn lacks_family(family: Family, reports: &[&EgressReport]) -> bool {
+    reports.iter().any(|report| !report.device_ips.is_empty() && family.pick(&report.device_ips).is_none())
 }
 
 /// The number of the ClusterIP Service's health port: the first from the usual one that the user leaves free.
@@ -121,14 +110,14 @@ pub fn health_port(user_ports: impl Iterator<Item = u32>) -> u32 {
 }
 
 /// The entry for a Service, with match ports of 0.
-pub fn draft(service: &Service, host: &str) -> EgressEntry {
+pub fn draft(service: &Service, target: &Option<Target>, host: &str) -> EgressEntry {
     let mapping = |port: &tailspan_proto::ServicePort| tailspan_proto::PortMapping {
         protocol: port.protocol.clone(),
         match_port: 0,
         target_port: port.port,
     };
     EgressEntry {
-        target: service.target.clone(),
+        target: target.clone(),
         ports: service.ports.iter().map(mapping).collect(),
         health_url: format!(
             "http://{host}:{}/healthz",

@@ -12,10 +12,13 @@ mod children;
 mod config;
 mod endpoints;
 mod entry;
+mod families;
+mod firewall;
 mod path;
 mod pod;
 mod ports;
 mod service;
+mod standing;
 mod status;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};

@@ -7,7 +7,7 @@ use tailspan_proto::{
     EgressReport, Endpoint, EndpointSlice, Family, Kind, Kinded, ManagedService, ObjectKey, Parent, Pod,
     ProxyGroup, ServicePort, Target,
 };
-use tailspan_reconcile::{Scope, manifest::metadata_patch};
+use tailspan_reconcile::{Reader, Scope, manifest::metadata_patch};
 
 use crate::{
     Plan,
@@ -18,6 +18,8 @@ use crate::{
 
 /// How long a new port waits for a slow proxy, before that proxy leaves the slice.
 const LONGEST_LAG: Duration = Duration::from_secs(30);
+/// How long a former target keeps getting traffic while no proxy has the new one.
+const LONGEST_SWITCH: Duration = Duration::from_secs(30);
 
 pub struct Path<'a> {
     pub parent: &'a Parent,
@@ -32,6 +34,13 @@ pub struct Slice {
     pub contents: Contents,
 }
 
+/// Reads reports so that what they say of other Services does not wake the key.
+pub fn reports<'s, 'a>(scope: &'s Scope<'a>, keys: Keys) -> Reader<'s, 'a, EgressReport> {
+    scope.watching::<EgressReport>(move |a, b| {
+        (&a.pod_ips, &a.shared_ports) != (&b.pod_ips, &b.shared_ports) || keys.differ(&a.entries, &b.entries)
+    })
+}
+
 /// The group's Pods, with their reports on this Service. `targets` are those that count; with none, any does.
 pub fn proxies<'a>(
     scope: &Scope<'a>,
@@ -43,17 +52,22 @@ pub fn proxies<'a>(
     let keys = Keys::of(parent);
     let candidates =
         key.map_or_else(|| vec![keys.spare.clone(), keys.usual.clone()], |key| vec![key.to_owned()]);
-    let pods = scope.watching::<Pod>(|a, b| (&a.ips, a.meta().deleting) != (&b.ips, b.meta().deleting));
-    let reports = scope
-        .watching::<EgressReport>(move |a, b| a.pod_ips != b.pod_ips || keys.differ(&a.entries, &b.entries));
+    let pods = scope.watching::<Pod>(|a, b| {
+        let state = |pod: &Pod| (pod.meta().deleting, pod.can_serve(), pod.uses_iptables);
+        a.ips != b.ips || state(a) != state(b)
+    });
+    let reports = reports(scope, keys);
     let proxy = |pod: &'a Pod| {
         let report = reports.child(&pod.meta().name);
-        let forwarded = report.and_then(|report| candidates.iter().find_map(|key| report.entries.get(key)));
+        let entry = report.and_then(|report| candidates.iter().find_map(|key| report.entries.get(key)));
+        let forwarded =
+            entry.filter(|f| targets.is_empty() || targets.iter().any(|t| same_target(t, &f.target)));
         Proxy {
             pod,
             reported_ips: report.map_or(&[], |report| &report.pod_ips),
-            forwarded: forwarded
-                .filter(|f| targets.is_empty() || targets.iter().any(|t| same_target(t, &f.target))),
+            forwarded,
+            outdated: entry.filter(|_| forwarded.is_none()),
+            shared_ports: report.map_or(&[], |report| &report.shared_ports),
         }
     };
     pods.by(tailspan_reconcile::Term::Parent(Parent::group(group))).into_iter().map(proxy).collect()
@@ -81,8 +95,11 @@ impl Path<'_> {
         let name = slice_name(&self.child.meta().name, family);
         let live = scope.child::<EndpointSlice>(&name);
         let live_ports = live.map_or(&[][..], |slice| &slice.ports);
+        let live_endpoints = live.map_or(&[][..], |slice| &slice.endpoints);
+        let switch_is_overdue = || scope.waited(&format!("the former target in {name}"), LONGEST_SWITCH);
+        let candidates = endpoints::candidates(family, live_endpoints, &self.proxies, switch_is_overdue);
         let gives_up = || scope.waited(&format!("laggards in {name}"), LONGEST_LAG);
-        let mut contents = endpoints::contents(family, &self.ports, live_ports, &self.proxies, gives_up);
+        let mut contents = endpoints::contents(family, &self.ports, live_ports, &candidates, gives_up);
         self.keep_old_names(&mut contents.ports);
 
         let metadata = slice_metadata(self.child, self.parent, family);

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::Range};
 
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
-    EgressConfig, EgressEntry, EgressReport, EndpointSlice, ManagedService, Parent, PortMapping,
+    EgressConfig, EgressEntry, EgressReport, EndpointSlice, Kinded, ManagedService, Parent, PortMapping,
 };
 use tailspan_reconcile::{Term, View, naming::short_hash};
 
@@ -81,4 +81,28 @@ impl MatchPorts {
         self.in_use[free as usize] = true;
         Some(free)
     }
+}
+
+/// The entries, in order, without the mappings that must give their match port up to another. A port stays
+/// with the mapping to which its ClusterIP Service sends traffic, and then with the oldest Service.
+pub fn without_repeats(held: &[(&EgressEntry, Option<&ManagedService>)]) -> Vec<EgressEntry> {
+    let mut mappings = Vec::new();
+    for (index, (entry, child)) in held.iter().enumerate() {
+        for mapping in &entry.ports {
+            let mut ports = child.iter().flat_map(|child| &child.ports);
+            let is_used = ports.any(|p| (p.port, p.target_port) == (mapping.target_port, mapping.match_port));
+            mappings.push((!is_used, child.map(|child| child.meta().created), index, mapping));
+        }
+    }
+    mappings.sort();
+    let mut taken = BTreeSet::new();
+    let mut entries: Vec<_> =
+        held.iter().map(|(e, _)| EgressEntry { ports: Vec::new(), ..(*e).clone() }).collect();
+    for (_, _, index, mapping) in mappings {
+        if taken.insert((&mapping.protocol, mapping.match_port)) {
+            entries[index].ports.push(mapping.clone());
+        }
+    }
+    entries.iter_mut().for_each(|entry| entry.ports.sort());
+    entries
 }

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tailspan_proto::{
-    Claimant, EgressConfig, EgressEntry, EgressReport, EndpointSlice, GroupType, Kinded, ManagedService,
-    ObjectKey, Parent, Problem, ProxyGroup, Service, ServiceRole, is_true,
+    Claimant, EgressEntry, EgressReport, EndpointSlice, GroupType, Kinded, ManagedService, ObjectKey, Parent,
+    Problem, ProxyGroup, Service, ServiceRole, Target, is_true,
 };
 use tailspan_reconcile::{Event, Scope, Term, handover};
 use tailspan_resources::names;
 
 use crate::{
     Plan,
-    children::{self, choose_cluster_ip, family_name, host, new_name},
-    entry::{self, Keys},
+    children::{self, choose_cluster_ip, family_name, host},
+    entry,
+    families::Families,
     path::{self, Path},
+    standing::{self, Standing},
     status::{self, Configured, Refusal, Routing},
 };
 
@@ -58,34 +60,50 @@ impl<'a> Planning<'a> {
             self.plan.notice(Event::warning(service, "CheckAnnotation", warning.to_string()));
         }
         let verdict = self.validate(service);
-        let in_group = self.children.get(service.proxy_group.as_str());
-        let child = in_group.and_then(|children| choose_cluster_ip(Some(service), children));
-        let child_name =
-            child.map_or_else(|| new_name(service, &service.proxy_group), |c| c.meta().name.clone());
+        let (held_name, held) = self.cluster_ip(service);
+        // They still lead to the proxies, and their Service comes back under the same name.
+        self.stray_slices.retain(|slice| held.is_some() || slice.service != held_name);
 
-        if verdict.is_ok() {
-            self.plan.set_finalizer(service, names::FINALIZER, true);
-        }
-        let destination = handover::destination(self.scope, service, &child_name);
-        let exists = |name| self.scope.child::<ManagedService>(name).is_some();
-        let external_name = host(destination, self.scope, self.cluster_domain);
-        let is_ours_to_set = verdict.is_ok() || (service.r#type == "ExternalName" && exists(destination));
-        if is_ours_to_set && service.external_name != external_name {
-            self.plan.patch(service, json!({ "spec": { "externalName": external_name } }));
-        }
-
-        let (configured, routing) = match verdict {
+        let (child_name, configured, routing) = match verdict {
             Ok(()) => {
-                let (configured, routing) = self.configure(service, &child_name, child);
-                (Ok(configured), routing)
+                self.plan.set_finalizer(service, names::FINALIZER, true);
+                let (name, configured, routing) = self.configure(service, held_name, held);
+                (name, Ok(configured), routing)
             }
-            Err(refusal) => (Err(refusal), child.map(|child| self.keep(child))),
+            Err(refusal) => {
+                self.point(service, &held_name, false);
+                (held_name, Err(refusal), held.map(|child| self.keep(child, None)))
+            }
         };
         let other_routing = self.tend_other_paths(Some(&child_name));
-        let is_moving = destination != child_name;
+        let is_moving = handover::destination(self.scope, service, &child_name) != child_name;
         // A Service that is refused its new group still works through the old one.
-        let routing = if configured.is_err() { routing.or(other_routing) } else { routing };
+        let routing = routing.or_else(|| match &configured {
+            Ok(configured) => Routing::without_path(group(self.scope, &service.proxy_group), configured),
+            Err(_) => other_routing,
+        });
         status::write(&mut self.plan, self.scope, service, configured, routing, is_moving);
+    }
+
+    /// The ClusterIP Service in the group that the Service names: its name, and itself if it exists.
+    fn cluster_ip(&self, service: &Service) -> (String, Option<&'a ManagedService>) {
+        let in_group = self.children.get(service.proxy_group.as_str());
+        let child = in_group.and_then(|children| choose_cluster_ip(Some(service), children));
+        (children::name(self.scope, self.parent, service, child), child)
+    }
+
+    /// Sets `externalName`, to the child `wanted` as soon as that breaks nothing.
+    fn point(&mut self, service: &Service, wanted: &str, is_valid: bool) {
+        let destination = handover::destination(self.scope, service, wanted);
+        let exists = |name| self.scope.child::<ManagedService>(name).is_some();
+        let external_name = host(destination, self.scope, self.cluster_domain);
+        let is_ours_to_set = is_valid || (service.r#type == "ExternalName" && exists(destination));
+        if is_ours_to_set && service.external_name != external_name {
+            self.plan.patch(service, json!({ "spec": { "externalName": external_name } }));
+        } else if let Ok(entries) = serde_json::from_str::<Value>(&service.released_fields_json) {
+            // In a write of its own, as any write takes hold of the fields that it changes.
+            self.plan.patch(service, json!({ "metadata": { "managedFields": entries } }));
+        }
     }
 
     fn validate(&self, service: &Service) -> Result<(), Refusal> {
@@ -113,37 +131,51 @@ impl<'a> Planning<'a> {
         }
     }
 
-    /// The group's ConfigMap and our entry in it. Only a change to that entry wakes the key.
-    fn entry(
-        &self,
-        group: &str,
-        child_name: &str,
-        child: Option<&ManagedService>,
-    ) -> Option<(&'a String, &'a EgressEntry)> {
-        let keys = Keys::of(self.parent);
-        let watched = keys.clone();
-        let configs = self.scope.watching::<EgressConfig>(move |a, b| watched.differ(&a.entries, &b.entries));
-        keys.find(configs.child(&names::egress_config_name(group))?, child_name, child)
-    }
-
+    /// Returns first the name of the ClusterIP Service that the Service should use in the end.
     fn configure(
         &mut self,
         service: &'a Service,
-        name: &str,
-        child: Option<&'a ManagedService>,
-    ) -> (Configured, Option<Routing>) {
-        let found = self.entry(&service.proxy_group, name, child);
-        let Some((key, entry)) = found.filter(|(_, entry)| entry::is_current(entry, service)) else {
-            return (self.why_no_entry(service, name, found), child.map(|child| self.keep(child)));
-        };
+        name: String,
+        held: Option<&'a ManagedService>,
+    ) -> (String, Configured, Option<Routing>) {
+        let host = host(&name, self.scope, self.cluster_domain);
+        let (configured, target, broken) =
+            match standing::of(self.scope, self.parent, service, (&name, held), &host) {
+                Standing::Current(key, entry) => return self.route(service, name, held, (key, entry)),
+                Standing::Changing(configured, target) => (configured, Some(target), None),
+                Standing::Refused(reason, message) => (Configured::Refused(reason, message), None, None),
+                Standing::SharesAPort(why) => {
+                    (Configured::Pending(why.clone()), None, Some(Routing::broken(why)))
+                }
+            };
+        self.point(service, &name, true);
+        let routing = held.map(|child| self.keep(child, target.as_ref()));
+        (name, configured, broken.or(routing))
+    }
+
+    /// As [`Self::configure`], for a Service whose entry is current.
+    fn route(
+        &mut self,
+        service: &'a Service,
+        held_name: String,
+        held: Option<&'a ManagedService>,
+        (key, entry): (&str, &EgressEntry),
+    ) -> (String, Configured, Option<Routing>) {
+        let group = service.proxy_group.as_str();
+        let proxies = path::proxies(self.scope, self.parent, group, Some(key), &[&entry.target]);
+        let families = Families::of(entry.target.as_ref(), &proxies);
+        let replacement = held.and_then(|held| families.replacement(held));
+        let name = replacement.map_or(held_name, |family| children::replacement_name(service, family));
+        let child = self.children.get(group).into_iter().flatten().copied().find(|c| c.meta().name == name);
+        self.point(service, &name, true);
+
         let ports = children::ports(service, entry, child);
-        let manifest = children::cluster_ip(name, self.parent, &service.proxy_group, &ports, child.is_none());
+        let mut manifest = children::cluster_ip(&name, self.parent, group, &ports);
+        families.apply(&mut manifest, self.scope.child(&name), replacement.is_some());
         let routing = child.map(|child| {
-            if child.ports != ports {
+            if child.ports != ports || manifest["spec"]["clusterIPs"].is_array() {
                 self.plan.confirm(self.scope, &self.parent.key());
             }
-            let proxies =
-                path::proxies(self.scope, self.parent, &child.proxy_group, Some(key), &[&entry.target]);
             self.maintain(Path { parent: self.parent, child, ports, proxies })
         });
         // After the slices, so that a renamed port never lacks endpoints.
@@ -151,53 +183,22 @@ impl<'a> Planning<'a> {
             Some(_) => Configured::Yes,
             None => Configured::Pending("its ClusterIP Service is being created".to_owned()),
         };
-        (configured, routing)
+        (name, configured, routing)
     }
 
-    fn why_no_entry(
-        &self,
-        service: &Service,
-        child_name: &str,
-        old: Option<(&String, &EgressEntry)>,
-    ) -> Configured {
-        let (group, keys) = (&service.proxy_group, Keys::of(self.parent));
-        if let Some(hazard) = entry::iptables_hazard(service, old.map(|(_, entry)| entry))
-            && entry::uses_iptables(self.scope, group) == Some(true)
-        {
-            let message = format!(
-                "ProxyGroup {group} uses iptables, where {hazard} would end its proxies; name the target by its IPv4 \
-                 address, or set the firewall mode to auto or nftables"
-            );
-            return Configured::Refused("UnsafeWithIptables", message);
-        }
-        let new =
-            entry::draft(service, &host(child_name, self.scope, self.cluster_domain)).weight(&keys.usual);
-        let old = old.map_or(0, |(key, entry)| entry.weight(key));
-        let has_room = move |config: &EgressConfig| entry::has_room(config.weight, old, new);
-        let name = names::egress_config_name(group);
-        match self.scope.watching(move |a, b| has_room(a) != has_room(b)).child(&name) {
-            None => {
-                Configured::Pending(format!("ConfigMap {name} does not exist yet; see ProxyGroup {group}"))
-            }
-            Some(config) if has_room(config) => {
-                Configured::Pending(format!("its entry in ConfigMap {name} is not written yet"))
-            }
-            Some(_) => Configured::Refused(
-                "ProxyGroupFull",
-                format!(
-                    "ProxyGroup {group} is full: its ConfigMap has no room for these ports; use another group"
-                ),
-            ),
-        }
-    }
-
-    /// Keeps the endpoints of a path right, and changes nothing else about it.
-    fn keep(&mut self, child: &'a ManagedService) -> Routing {
-        let found = self.entry(&child.proxy_group, &child.meta().name, Some(child));
+    /// Keeps the endpoints of a path right, and changes nothing else about it. Given the `next` target of its
+    /// entry, any other is a former one.
+    fn keep(&mut self, child: &'a ManagedService, next: Option<&Option<Target>>) -> Routing {
+        let found =
+            standing::find(self.scope, self.parent, &child.proxy_group, (&child.meta().name, Some(child)));
         // The proxies may be ahead of our view of the ConfigMap, or the ConfigMap may be lost.
         let asked = self.service.filter(|service| service.errors.is_empty() && service.target.is_some());
-        let targets: Vec<_> =
-            found.iter().map(|(_, e)| &e.target).chain(asked.map(|service| &service.target)).collect();
+        let targets: Vec<_> = match next {
+            Some(next) => vec![next],
+            None => {
+                found.iter().map(|(_, e)| &e.target).chain(asked.map(|service| &service.target)).collect()
+            }
+        };
         let key = found.map(|(key, _)| key.as_str());
         let proxies = path::proxies(self.scope, self.parent, &child.proxy_group, key, &targets);
         self.maintain(Path { parent: self.parent, child, ports: child.ports.clone(), proxies })
@@ -228,7 +229,7 @@ impl<'a> Planning<'a> {
             if goes {
                 self.remove(child);
             } else {
-                let routing = self.keep(child);
+                let routing = self.keep(child, None);
                 in_use = in_use
                     .or(self.service.filter(|service| service.points_at(child.meta())).map(|_| routing));
             }
@@ -257,13 +258,8 @@ impl<'a> Planning<'a> {
 
     /// The entry goes first, as it is recognized by the ClusterIP Service.
     fn release(&mut self, service: &'a Service) {
-        let child = self
-            .children
-            .get(service.proxy_group.as_str())
-            .and_then(|all| choose_cluster_ip(Some(service), all));
-        let child_name =
-            child.map_or_else(|| new_name(service, &service.proxy_group), |c| c.meta().name.clone());
-        if self.entry(&service.proxy_group, &child_name, child).is_some() {
+        let (child_name, child) = self.cluster_ip(service);
+        if standing::find(self.scope, self.parent, &service.proxy_group, (&child_name, child)).is_some() {
             return self.plan.wait_for("its entry to go");
         }
         self.tend_other_paths(None);

@@ -10,6 +10,7 @@ use crate::{
     Plan,
     children::family_name,
     config::is_unresolved,
+    firewall::unresolved,
     path::{Path, Slice},
 };
 
@@ -47,11 +48,33 @@ impl Routing {
         Self::new(false, "ClusterResourcesNotReady", message)
     }
 
+    pub fn broken(message: String) -> Self {
+        Self::new(false, "NotReadyToRouteTraffic", message)
+    }
+
+    /// For a Service that has no path in `group`, and why.
+    pub fn without_path(group: Option<&ProxyGroup>, configured: &Configured) -> Option<Self> {
+        match (group.and_then(Self::scaled_to_zero), configured) {
+            (None, Configured::Refused(_, message)) => Some(Self::lacking(message.clone())),
+            (routing, _) => routing,
+        }
+    }
+
+    fn scaled_to_zero(group: &ProxyGroup) -> Option<Self> {
+        (group.replicas == 0).then(|| {
+            let message = format!("ProxyGroup {} has 0 replicas", group.meta().name);
+            Self {
+                obstacle: Some("ProxyGroupScaledToZero"),
+                ..Self::new(false, "NoProxiesConfigured", message)
+            }
+        })
+    }
+
     pub fn of(path: &Path, slices: &[Slice], group: Option<&ProxyGroup>) -> Self {
         let name = &path.child.proxy_group;
         let Some(group) = group else { return Self::lacking(format!("ProxyGroup {name} does not exist")) };
-        if group.replicas == 0 {
-            return Self::new(false, "NoProxiesConfigured", format!("ProxyGroup {name} has 0 replicas"));
+        if let Some(routing) = Self::scaled_to_zero(group) {
+            return routing;
         }
         if !is_true(&group.conditions, names::GROUP_AVAILABLE) {
             return Self::lacking(format!("no proxy of ProxyGroup {name} is running; see its conditions"));
@@ -60,26 +83,27 @@ impl Routing {
         let is_replica = |pod: &str| {
             pod.rsplit('-').next().and_then(|n| n.parse::<u32>().ok()).is_some_and(|n| n < group.replicas)
         };
-        let pods: Vec<_> =
-            path.proxies.iter().map(|proxy| proxy.pod.meta()).filter(|pod| is_replica(&pod.name)).collect();
+        let pods: Vec<_> = path.proxies.iter().filter(|proxy| is_replica(&proxy.pod.meta().name)).collect();
         let counted: Vec<_> = slices.iter().filter(|slice| can_carry(path, slice.family)).collect();
         let is_endpoint = |uid: &str| {
             counted.iter().all(|slice| slice.contents.endpoints.iter().any(|e| e.hostname == uid))
         };
-        let routing = pods.iter().filter(|pod| !counted.is_empty() && is_endpoint(&pod.uid)).count();
+        // A slice also keeps Pods that cannot serve, or have the former target, while it has no better.
+        let able = pods.iter().filter(|proxy| proxy.pod.can_serve() && proxy.forwarded.is_some());
+        let routing = able.filter(|proxy| !counted.is_empty() && is_endpoint(&proxy.pod.meta().uid)).count();
         let (replicas, tally) =
             (group.replicas as usize, format!("{routing} of {} replicas can route traffic", group.replicas));
 
         let obstacle = obstacle(path, slices);
-        let message =
-            obstacle.as_ref().map_or_else(|| tally.clone(), |(_, cause)| format!("{tally}: {cause}"));
+        let cause = obstacle.as_ref().map(|(_, cause)| cause.clone()).or_else(|| unable_pod(path));
+        let message = cause.map_or_else(|| tally.clone(), |cause| format!("{tally}: {cause}"));
         let routing = match routing {
             0 if pods.len() < replicas => Self::new(
                 None,
                 "ClusterResourcesNotReady",
                 format!("{message}; a Pod of ProxyGroup {name} is missing"),
             ),
-            0 => Self::new(false, "NotReadyToRouteTraffic", message),
+            0 => Self::broken(message),
             _ if counted.iter().any(|slice| slice.contents.holds_back_ports) => Self::new(
                 true,
                 "PartiallyReadyToRouteTraffic",
@@ -97,17 +121,20 @@ fn can_carry(path: &Path, family: Family) -> bool {
     path.proxies.iter().any(|proxy| proxy.reported_address(family).is_some())
 }
 
+/// Names a Pod that has reported the Service, and cannot serve it.
+fn unable_pod(path: &Path) -> Option<String> {
+    let mut pods = path.proxies.iter().filter(|proxy| proxy.forwarded.is_some()).map(|proxy| proxy.pod);
+    let pod = pods.find(|pod| !pod.can_serve() && !pod.meta().deleting)?;
+    Some(format!("Pod {} is not ready, or has lost its device", pod.meta().name))
+}
+
 fn obstacle(path: &Path, slices: &[Slice]) -> Option<(&'static str, String)> {
     let reports: Vec<_> =
         path.proxies.iter().filter(|p| !p.pod.meta().deleting).filter_map(|p| p.forwarded).collect();
     if let Some(target) =
         reports.iter().find(|forwarded| is_unresolved(forwarded)).and_then(|f| f.target.as_ref())
     {
-        let cause = format!(
-            "{} does not resolve in the tailnet; check the name, and that the tailnet policy lets the group's tags reach it",
-            target.fqdn
-        );
-        return Some(("TargetUnresolved", cause));
+        return Some(("TargetUnresolved", unresolved(&target.fqdn)));
     }
     let is_routable = |slice: &Slice| reports.iter().any(|f| slice.family.pick(&f.target_ips).is_some());
     if reports.is_empty() || slices.iter().any(is_routable) {

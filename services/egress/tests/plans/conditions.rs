@@ -1,15 +1,13 @@
 use serde_json::json;
-use tailspan_proto::Family;
 use tailspan_reconcile::Resource;
 
-use crate::world::{KNOWN_NAME, READY, World, bytes};
+use crate::world::{READY, World, bytes};
 
 const ID: &str = "app/db";
 const VALID: &str = "TailscaleEgressSvcValid";
 
 fn ready(world: &mut World) -> (&str, &str) {
-    let condition = world.wait(2).condition(ID, READY);
-    (&condition.status, &condition.reason)
+    world.readiness(ID)
 }
 
 #[test]
@@ -87,21 +85,12 @@ fn another_controllers_condition_survives() {
 }
 
 #[test]
-fn under_iptables_nothing_that_ends_the_proxies_is_written_and_ipv6_gets_no_endpoints() {
-    let mut world = World::new(true);
-    let spec = json!({"containers": [{"env": [{"name": "TS_DEBUG_FIREWALL_MODE", "value": "iptables"}]}]});
-    for pod in ["out-0", "out-1"] {
-        world
-            .apply(Resource::Pod, json!({"metadata": {"namespace": "tailscale", "name": pod}, "spec": spec}));
-    }
-    world.service(ID, "out", KNOWN_NAME, &[8080]).service("app/by-address", "out", "100.64.0.9", &[27017]);
-    world
-        .service("app/by-name", "out", KNOWN_NAME, &[27017])
-        .service("app/six", "out", "fd7a::9", &[80])
-        .run();
-
-    assert_eq!(world.keys("out"), ["app-by-address", "app-db"]);
-    assert_eq!(world.event_reasons(), ["UnsafeWithIptables"; 2]);
-    assert!(world.slice(ID, Family::Ipv6).endpoints.is_empty());
-    assert_eq!(ready(&mut world), ("True", "ReadyToRouteTraffic"));
+fn members_are_told_when_their_group_is_scaled_to_zero_or_deleted() {
+    let mut world = World::new(false);
+    world.service(ID, "out", "100.64.0.9", &[80]).run();
+    let group = json!({"metadata": {"name": "out", "finalizers": ["hold"]}, "spec": {"replicas": 0}});
+    assert_eq!(world.apply(Resource::ProxyGroup, group).wait(2).event_reasons(), ["ProxyGroupScaledToZero"]);
+    world.delete(Resource::ProxyGroup, "/out").settle();
+    assert_eq!(world.event_reasons(), ["ProxyGroupScaledToZero", "ProxyGroupNotReady"]);
+    assert!(world.0.events.iter().all(|event| event.about.key.name == "db" && event.warning));
 }

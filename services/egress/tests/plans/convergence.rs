@@ -6,10 +6,13 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use tailspan_proto::{EgressConfig, EndpointSlice, Kinded, ManagedService, Service};
+use tailspan_proto::{EgressConfig, EndpointSlice, Kinded, ManagedService, Service, Target};
 use tailspan_reconcile::Resource;
 
-use crate::world::{KNOWN_NAME, READY, World};
+use crate::{
+    firewall::is_safe_under_iptables,
+    world::{KNOWN_NAME, READY, World},
+};
 
 const IDS: [&str; 4] = ["a-b/c", "a/b-c", "app/db", "ts/postrouting"];
 const GROUPS: [&str; 2] = ["out", "next"];
@@ -21,6 +24,7 @@ enum Action {
     Delete(&'static str),
     Sync(&'static str),
     ReplacePod(&'static str, u8),
+    SetReady(&'static str, &'static str),
     LoseChild(Resource, usize),
     LoseConfig(&'static str),
     Plan(usize),
@@ -37,6 +41,7 @@ fn action() -> impl Strategy<Value = Action> {
         1 => one_of(&IDS).prop_map(Action::Delete),
         4 => one_of(&PODS).prop_map(Action::Sync),
         1 => (one_of(&PODS), 3..200u8).prop_map(|(pod, host)| Action::ReplacePod(pod, host)),
+        1 => (one_of(&PODS), one_of(&["True", "False"])).prop_map(|(pod, ready)| Action::SetReady(pod, ready)),
         1 => (child, 0..100usize).prop_map(|(resource, pick)| Action::LoseChild(resource, pick)),
         1 => one_of(&GROUPS).prop_map(Action::LoseConfig),
         24 => (0..100usize).prop_map(Action::Plan),
@@ -50,6 +55,7 @@ fn perform(world: &mut World, action: Action) {
         Action::Delete(id) => _ = world.delete(Resource::Service, id),
         Action::Sync(pod) => _ = world.sync(pod),
         Action::ReplacePod(pod, host) => _ = world.delete(Resource::Pod, pod).pod(pod, host),
+        Action::SetReady(pod, ready) => _ = world.set_ready(pod, ready),
         Action::LoseChild(resource, pick) => {
             let ours = world
                 .0
@@ -76,7 +82,12 @@ fn assert_no_port_is_given_twice(world: &World) {
         let ports: Vec<_> =
             config.entries.values().flat_map(|entry| &entry.ports).map(|port| port.match_port).collect();
         assert_eq!(ports.len(), BTreeSet::from_iter(&ports).len(), "{config:?}");
+        assert!(world.1.firewall_mode == "nftables" || config.entries.values().all(is_safe_under_iptables));
     }
+}
+
+fn is_looked_up(world: &World, service: &Service) -> bool {
+    world.1.firewall_mode != "nftables" && service.target.as_ref().unwrap().fqdn == KNOWN_NAME
 }
 
 fn assert_routed(world: &World, service: &Service) {
@@ -90,28 +101,36 @@ fn assert_routed(world: &World, service: &Service) {
         let mut entries = world.config(&service.proxy_group).unwrap().entries.values();
         let entry = entries
             .find(|e| e.ports.iter().any(|p| (p.match_port, p.target_port) == (match_port, port.port)));
-        assert_eq!(entry.unwrap().target, service.target);
+        let by_address = Some(Target { ip: "100.64.0.9".into(), ..Target::default() });
+        assert_eq!(
+            entry.unwrap().target,
+            if is_looked_up(world, service) { by_address } else { service.target.clone() }
+        );
     }
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn plans_converge_and_then_stay_quiet(dual_stack: bool, actions in prop::collection::vec(action(), 0..150)) {
-        let mut world = World::new(dual_stack);
+    fn plans_converge_and_then_stay_quiet(dual_stack: bool, nftables: bool, actions in prop::collection::vec(action(), 0..150)) {
+        let mut world = World::with_mode(dual_stack, if nftables { "nftables" } else { "auto" });
         world.group("next");
         for action in actions {
             perform(&mut world, action);
             assert_no_port_is_given_twice(&world);
         }
+        PODS.iter().for_each(|pod| _ = world.set_ready(pod, "True"));
         world.run().wait(600).run();
 
         let view = world.0.view();
         let services = view.all::<Service>().inspect(|service| assert_routed(&world, service)).count();
         prop_assert_eq!(view.all::<ManagedService>().count(), services);
-        prop_assert_eq!(view.all::<EndpointSlice>().count(), services * (1 + usize::from(dual_stack)));
-        prop_assert_eq!(world.keys("out").len() + world.keys("next").len(), services);
+        let addresses = view.all::<ManagedService>().map(|child| child.cluster_ips.len()).sum::<usize>();
+        prop_assert_eq!(view.all::<EndpointSlice>().count(), addresses);
+        prop_assert!(view.all::<EndpointSlice>().all(|slice| slice.endpoints.len() == 2));
+        let lookups = view.all::<Service>().filter(|service| is_looked_up(&world, service)).count();
+        prop_assert_eq!(world.keys("out").len() + world.keys("next").len(), services + lookups);
 
         world.0.writes.clear();
         world.wait(3600).restart().wait(3600);

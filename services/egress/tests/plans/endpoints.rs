@@ -77,12 +77,56 @@ fn a_renamed_port_has_both_names_in_the_slice_before_the_service_changes() {
 }
 
 #[test]
-fn only_the_families_that_the_target_has_get_endpoints_and_count() {
-    let mut world = World::new(true);
-    world.service(ID, "out", "100.64.0.9", &[80]).service("app/both", "out", KNOWN_NAME, &[80]).run();
-    assert!(world.slice(ID, Family::Ipv6).endpoints.is_empty());
-    assert_eq!(world.slice("app/both", Family::Ipv6).endpoints.len(), 2);
-    assert_eq!(world.condition(ID, READY).reason, "ReadyToRouteTraffic");
+fn a_pod_that_is_not_ready_or_has_lost_its_device_leaves() {
+    let lost =
+        json!([{"type": "Ready", "status": "True"}, {"type": "tailspan.io/DeviceLost", "status": "True"}]);
+    for conditions in [json!([{"type": "Ready", "status": "False"}]), lost] {
+        let mut world = routed();
+        assert_eq!(
+            world.pod_status("out-0", json!({"conditions": conditions})).settle().addresses(ID),
+            ["10.1.0.2"]
+        );
+        assert_eq!(world.readiness(ID), ("True", "PartiallyReadyToRouteTraffic"));
+        assert!(world.condition(ID, READY).message.contains("Pod out-0 is not ready"));
+        assert_eq!(world.set_ready("out-0", "True").readiness(ID), ("True", "ReadyToRouteTraffic"));
+    }
+}
+
+#[test]
+fn the_last_endpoints_stay_though_they_are_not_ready_and_the_condition_says_so() {
+    let mut world = routed();
+    world.set_ready("out-0", "False").settle().set_ready("out-1", "False").wait(600);
+    assert_eq!(world.addresses(ID), ["10.1.0.2"]);
+    assert_eq!(world.readiness(ID), ("False", "NotReadyToRouteTraffic"));
+    assert_eq!(world.set_ready("out-0", "True").settle().addresses(ID), ["10.1.0.1"]);
+}
+
+#[test]
+fn the_former_target_serves_until_a_proxy_has_the_new_one_or_for_thirty_seconds() {
+    let mut world = routed();
+    world.service(ID, "out", "100.64.0.10", &[80]).wait(27);
+    assert_eq!(world.readiness(ID), ("False", "NotReadyToRouteTraffic"));
+    assert_eq!(world.addresses(ID).len(), 2);
+    assert!(world.wait(1).addresses(ID).is_empty());
+    assert!(world.restart().wait(1).addresses(ID).is_empty());
+    assert_eq!(world.sync("out-1").settle().addresses(ID), ["10.1.0.2"]);
+}
+
+#[test]
+fn an_edit_of_the_target_never_empties_the_slice() {
+    for mode in ["nftables", "auto"] {
+        let mut world = World::with_mode(false, mode);
+        world.1.addresses = json!(["100.64.0.10"]);
+        world.service(ID, "out", "100.64.0.9", &[80]).run().0.writes.clear();
+        world.service(ID, "out", KNOWN_NAME, &[80, 443]).settle();
+        for pod in ["out-0", "out-1", "out-0", "out-1"] {
+            world.sync(pod).wait(1);
+        }
+        assert_eq!(world.readiness(ID), ("True", "ReadyToRouteTraffic"));
+        let empties =
+            |write: &Write| matches!(write, Write::Patch { patch, .. } if patch["endpoints"] == json!([]));
+        assert!(!world.0.writes.iter().any(empties), "{mode}");
+    }
 }
 
 #[test]
@@ -100,6 +144,8 @@ fn replace_with_gated_pod(world: &mut World) {
         Resource::Pod,
         json!({"metadata": {"namespace": "tailscale", "name": "out-0"}, "spec": gates}),
     );
+    let waiting = json!({"type": "Ready", "status": "False", "reason": "ReadinessGatesNotReady"});
+    world.pod_status("out-0", json!({"conditions": [waiting]}));
 }
 
 fn gate_is_open(world: &World) -> bool {

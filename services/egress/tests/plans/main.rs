@@ -6,5 +6,8 @@ mod conditions;
 mod convergence;
 mod endpoints;
 mod entries;
+mod families;
+mod firewall;
 mod moves;
+mod repair;
 mod world;

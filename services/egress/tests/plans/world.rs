@@ -17,7 +17,14 @@ use tailspan_reconcile::{
 pub const KNOWN_NAME: &str = "db.tail1.ts.net";
 pub const READY: &str = "TailscaleEgressSvcReady";
 
-pub struct World(pub Simulation<Egress>);
+pub struct World(pub Simulation<Egress>, pub Tailnet);
+
+pub struct Tailnet {
+    /// Of the Pods that are made from now on.
+    pub firewall_mode: &'static str,
+    /// Those of `KNOWN_NAME`.
+    pub addresses: Value,
+}
 
 fn egress() -> Egress {
     Egress::new("cluster.local".into(), &Default::default())
@@ -41,7 +48,12 @@ pub fn parent(id: &str) -> Parent {
 impl World {
     /// With the group `out`, of two proxies.
     pub fn new(dual_stack: bool) -> Self {
-        let mut world = Self(Simulation::new(egress()));
+        Self::with_mode(dual_stack, "nftables")
+    }
+
+    pub fn with_mode(dual_stack: bool, firewall_mode: &'static str) -> Self {
+        let tailnet = Tailnet { firewall_mode, addresses: json!(["100.64.0.9", "fd7a::9"]) };
+        let mut world = Self(Simulation::new(egress()), tailnet);
         world.0.dual_stack = dual_stack;
         world.group("out");
         world
@@ -82,7 +94,20 @@ impl World {
     pub fn pod(&mut self, name: &str, host: u8) -> &mut Self {
         let ips = json!([{"ip": format!("10.1.0.{host}")}, {"ip": format!("fd01::{host}")}]);
         let metadata = child_of(name.rsplit_once('-').unwrap().0, name);
-        self.apply(Resource::Pod, json!({"metadata": metadata, "status": {"podIPs": ips}}))
+        let spec = json!({"containers": [{"env": [{"name": "TS_DEBUG_FIREWALL_MODE", "value": self.1.firewall_mode}]}]});
+        let status = json!({"podIPs": ips, "conditions": [{"type": "Ready", "status": "True"}]});
+        self.apply(Resource::Pod, json!({"metadata": metadata, "spec": spec, "status": status}))
+    }
+
+    pub fn pod_status(&mut self, name: &str, status: Value) -> &mut Self {
+        self.apply(
+            Resource::Pod,
+            json!({"metadata": {"namespace": NAMESPACE, "name": name}, "status": status}),
+        )
+    }
+
+    pub fn set_ready(&mut self, name: &str, status: &str) -> &mut Self {
+        self.pod_status(name, json!({"conditions": [{"type": "Ready", "status": status}]}))
     }
 
     pub fn edit(&mut self, id: &str, mut patch: Value) -> &mut Self {
@@ -117,7 +142,7 @@ impl World {
             let target = entry.target.clone().unwrap();
             let addresses = match target.canonical().fqdn.as_str() {
                 "" => json!([target.ip]),
-                KNOWN_NAME => json!(["100.64.0.9", "fd7a::9"]),
+                KNOWN_NAME => self.1.addresses.clone(),
                 _ => Value::Null,
             };
             let ports = entry.ports.iter().map(
@@ -192,6 +217,12 @@ impl World {
 
     pub fn addresses(&self, id: &str) -> Vec<&str> {
         self.slice(id, Family::Ipv4).endpoints.iter().map(|endpoint| endpoint.addresses[0].as_str()).collect()
+    }
+
+    /// The status and reason of the Ready condition, once a passing state has had time to be written.
+    pub fn readiness(&mut self, id: &str) -> (&str, &str) {
+        let condition = self.wait(2).condition(id, READY);
+        (&condition.status, &condition.reason)
     }
 
     pub fn event_reasons(&self) -> Vec<&str> {

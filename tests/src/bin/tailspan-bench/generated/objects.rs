@@ -64,7 +64,7 @@ pub fn add_group(store: &Store, number: u32) {
     store.put("configmaps", child("ConfigMap", &name, "egress-config"));
     for ordinal in PROXIES {
         let mut pod = child("Pod", &name, ordinal);
-        pod["status"] = json!({"podIPs": [{"ip": pod_address(&name, ordinal)}]});
+        pod["status"] = json!({"podIPs": [{"ip": pod_address(&name, ordinal)}], "conditions": [{"type": "Ready", "status": "True"}]});
         store.put("pods", pod);
     }
 }
