@@ -39,8 +39,14 @@ async fn our_nameserver_meets_the_restricted_profile_and_a_named_image_is_nudged
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}},
     });
     change(&sb, json!({"replicas": 2, "pod": pod})).await?;
-    let deployment =
-        sb.kube.wait_for("Deployment", "nameserver", |d| d["status"]["readyReplicas"] == 2).await?;
+    let is_placed = |d: &Value| d["spec"]["template"]["spec"]["affinity"].is_object();
+    let deployment = sb
+        .kube
+        .wait_for("Deployment", "nameserver", |d| is_placed(d) && d["status"]["readyReplicas"] == 2)
+        .await?;
+    sb.kube
+        .wait_for("PodDisruptionBudget", "nameserver", |budget| budget["spec"]["maxUnavailable"] == 1)
+        .await?;
     assert_eq!(deployment["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
     for field in ["nodeSelector", "tolerations", "affinity"] {
         assert_eq!(deployment["spec"]["template"]["spec"][field], pod[field]);

@@ -4,7 +4,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 use tailspan_sandbox::dns::slice;
-use tailspan_sandbox::{Result, Sandbox, Service};
+use tailspan_sandbox::{Json, NAMESPACE, Result, Sandbox, Service};
 use tokio::net::{TcpStream, UdpSocket};
 
 const DB: &str = "db.tail1.ts.net";
@@ -88,5 +88,35 @@ async fn it_keeps_answering_with_the_newest_records_while_everything_else_is_dow
     };
     let (exit, answer) = tokio::try_join!(replica.stop(), while_draining)?;
     assert_eq!((exit.success(), answer.as_str()), (true, "10.1.0.4\n"));
+    sb.finish().await
+}
+
+#[tokio::test]
+async fn it_finds_the_watcher_through_cluster_dns_and_checks_its_name() -> Result<()> {
+    const WATCHER: &str = "tailspan-watcher.tailscale.svc";
+    let sb = Sandbox::builder().services(&[]).start().await?;
+    let watcher = sb.add(Service::Watcher)?.without_env("TAILSPAN_INSECURE").start().await?;
+    let named = |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": NAMESPACE, "name": name}});
+    let mut records = named("ConfigMap", "dnsrecords");
+    records["data"]["records.json"] =
+        json!(json!({"version": "v1alpha1", "ip4": {DB: ["10.1.0.1"]}}).to_string());
+    sb.kube.create(&records).await?;
+    sb.kube.create(&named("ServiceAccount", "nameserver")).await?;
+    let token = sb.write_file("token", sb.kube.token("nameserver", &["tailspan-watcher"]).await?)?;
+    let ca =
+        sb.write_file("ca.crt", sb.kube.get("ConfigMap", "tailspan-ca").await?.data("ca.crt").unwrap())?;
+
+    let cluster_dns = sb.coredns(&format!("hosts /dev/null {{\n127.0.0.1 {WATCHER}.cluster.ts.net\n}}"))?;
+    cluster_dns.wait_answers(&format!("{WATCHER}.cluster.ts.net"), &["127.0.0.1"]).await?;
+    let (replica, dns) = sb.nameserver()?;
+    (replica.without_env("TAILSPAN_INSECURE"))
+        .env("TAILSPAN_WATCHER", format!("https://{}", watcher.grpc_address()).replace("127.0.0.1", WATCHER))
+        .env("TAILSPAN_WATCHER_CA_FILE", ca.display())
+        .env("TAILSPAN_WATCHER_TOKEN_FILE", token.display())
+        .env("TAILSPAN_DNS_CLUSTER_SERVERS", &cluster_dns.port)
+        .env("TAILSPAN_DNS_CLUSTER_SEARCH", "cluster.ts.net")
+        .start()
+        .await?;
+    dns.wait_answers(DB, &["10.1.0.1"]).await?;
     sb.finish().await
 }

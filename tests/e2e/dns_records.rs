@@ -73,11 +73,19 @@ async fn every_kind_of_proxy_resolves_through_coredns_in_both_families() -> Resu
 #[tokio::test]
 async fn a_record_follows_its_proxy_and_goes_with_it() -> Result<()> {
     let sb = Sandbox::builder().services(&[Service::Watcher, Service::Dns]).start().await?;
+    let public =
+        sb.coredns(&format!("hosts /dev/null {{\n192.0.2.7 shop.tail2.ts.net\n192.0.2.8 {DB}\n}}"))?;
     let (replica, dns) = sb.nameserver()?;
-    replica.start().await?;
+    replica.env("TAILSPAN_DNS_UPSTREAMS", &public.port).start().await?;
     sb.bare_proxy("db", DB, "10.1.0.1").await?;
     sb.dns_config().await?;
     dns.wait_answers(DB, &["10.1.0.1"]).await?;
+    dns.wait_answers("shop.tail2.ts.net", &["192.0.2.7"]).await?;
+
+    sb.kube.delete("EndpointSlice", "db-ipv4").await?;
+    dns.wait_answers(DB, &[]).await?;
+    assert!(dns.dig(DB).await?.contains("status: SERVFAIL"));
+    sb.kube.apply_json(&slice("db", &["10.1.0.1"])).await?;
 
     let mut records = sb.dns_records().await?;
     records["ip4"]["hand.tail1.ts.net"] = json!(["10.9.9.9"]);
@@ -89,7 +97,8 @@ async fn a_record_follows_its_proxy_and_goes_with_it() -> Result<()> {
         .annotate("Service", "default/db", "tailscale.com/tailnet-fqdn", Some("New.tail1.ts.net."))
         .await?;
     dns.wait_answers("new.tail1.ts.net", &["10.1.0.1"]).await?;
-    assert!(dns.dig(&format!("{DB} AAAA")).await?.contains("status: NXDOMAIN"));
+    dns.wait_answers(&format!("{DB} AAAA"), &[]).await?;
+    dns.wait_answers(DB, &["192.0.2.8"]).await?;
 
     sb.kube.delete("Service", "db").await?;
     sb.kube.wait_gone("Service", "db").await?;
@@ -105,7 +114,11 @@ async fn a_deleted_corrupt_or_full_file_loses_no_record() -> Result<()> {
     let sb = Sandbox::builder().services(&[Service::Watcher, Service::Dns]).start().await?;
     let rebuilt = async || {
         let check = async || {
-            ensure!(sb.dns_records().await?["ip4"][DB] == json!(["10.1.0.1"]));
+            let records = sb.dns_records().await?;
+            ensure!(
+                records["ip4"] == json!({DB: ["10.1.0.1"], "hand.tail1.ts.net": ["10.9.9.9"]}),
+                "{records}"
+            );
             Ok(())
         };
         eventually("the record", check).await
@@ -114,6 +127,7 @@ async fn a_deleted_corrupt_or_full_file_loses_no_record() -> Result<()> {
         sb.kube.patch("ConfigMap", "dnsrecords", json!({"data": {"records.json": text}})).await
     };
     sb.dns_config().await?;
+    write(json!({"version": "v1alpha1", "ip4": {"hand.tail1.ts.net": ["10.9.9.9"]}}).to_string()).await?;
     sb.bare_proxy("db", DB, "10.1.0.1").await?;
     rebuilt().await?;
     sb.kube.delete("ConfigMap", "dnsrecords").await?;

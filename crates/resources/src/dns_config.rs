@@ -35,7 +35,7 @@ pub struct Nameserver {
     /// Where the nameserver's Pods may run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<NameserverPod>,
-    /// How many Pods to run. One if unset.
+    /// How many Pods to run. Two if unset.
     #[schemars(range(min = 0))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
@@ -81,7 +81,7 @@ pub struct NameserverPod {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DNSConfigStatus {
-    /// NameserverReady is true once the nameserver has an address.
+    /// NameserverReady is true while the nameserver has an address and a ready Pod.
     #[schemars(transform = schema::conditions)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,

@@ -664,7 +664,7 @@ spec:
                         type: array
                     type: object
                   replicas:
-                    description: How many Pods to run. One if unset.
+                    description: How many Pods to run. Two if unset.
                     format: int32
                     minimum: 0.0
                     type: integer
@@ -685,7 +685,7 @@ spec:
             description: What the dns service last saw of the nameserver.
             properties:
               conditions:
-                description: NameserverReady is true once the nameserver has an address.
+                description: NameserverReady is true while the nameserver has an address and a ready Pod.
                 items:
                   properties:
                     lastTransitionTime:

@@ -11,7 +11,7 @@ use crate::{Plan, config, manifests};
 
 pub fn plan(service: &str, scope: &Scope, zones: &Zones) -> Plan {
     let mut plan = Plan::default();
-    let Some(config) = config::ready(scope) else { return plan };
+    let Some(config) = config::deployed(scope) else { return plan };
     let Some(proxy) = scope.child(service).and_then(Proxy::of) else { return plan };
     proxy.watch_parent(scope);
     let Some(name) = proxy.wanted_name(scope.untracked()) else {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use tailspan_proto::{
-    Condition, Deployment, DnsConfig, DnsRecords, Kind, Kinded, ManagedService, ObjectKey, ServiceAccount,
-    is_true,
+    Condition, Deployment, DisruptionBudget, DnsConfig, DnsRecords, Kind, Kinded, ManagedService, ObjectKey,
+    ParentKind, Pod, ServiceAccount,
 };
 use tailspan_reconcile::manifest::metadata_patch;
 use tailspan_reconcile::{Event, Fault, Scope, condition};
@@ -11,8 +11,12 @@ use tailspan_resources::{DNSConfigSpec, Nameserver, names};
 
 use crate::Plan;
 use crate::manifests::{self, Settings};
+use crate::refresh::is_nameserver;
 
 const CREATED: &str = "NameserverCreated";
+const UNAVAILABLE: &str = "NameserverUnavailable";
+/// Every nameserver starts so, which deserves no Event.
+const STARTING: &str = "no Pod of the nameserver is ready yet";
 
 pub fn all<'a>(scope: &Scope<'a>) -> Vec<&'a DnsConfig> {
     scope.all()
@@ -26,9 +30,9 @@ pub fn sole<'a>(scope: &Scope<'a>) -> Option<&'a DnsConfig> {
     }
 }
 
-/// Records are added only while there is one.
-pub fn ready<'a>(scope: &Scope<'a>) -> Option<&'a DnsConfig> {
-    sole(scope).filter(|config| is_true(&config.conditions, names::NAMESERVER_READY))
+/// Records are added only while there is one whose objects were made. Its Pods need not run yet.
+pub fn deployed<'a>(scope: &Scope<'a>) -> Option<&'a DnsConfig> {
+    sole(scope).filter(|config| !config.nameserver_ip.is_empty())
 }
 
 /// The watcher passes on only specs that decode.
@@ -79,7 +83,7 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     let records = records.child(names::DNS_RECORDS);
     adopt(records, config, scope, plan);
 
-    let (Some(ip), Some(_), Some(_)) =
+    let (Some(ip), Some(deployment), Some(_)) =
         (service.and_then(|service| service.cluster_ips.first()), deployment, records)
     else {
         return plan.wait_for("the nameserver's objects");
@@ -93,7 +97,35 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     if config.nameserver_ip != *ip {
         plan.patch_status(config, json!({ "nameserver": { "ip": ip } }));
     }
-    set_ready(config, condition(names::NAMESERVER_READY, true, CREATED, CREATED), scope, plan);
+    let ready = match outage(&spec, deployment, scope) {
+        None => condition(names::NAMESERVER_READY, true, CREATED, CREATED),
+        Some(cause) => {
+            plan.wait_for("the nameserver's Pods");
+            condition(names::NAMESERVER_READY, false, UNAVAILABLE, cause)
+        }
+    };
+    set_ready(config, ready, scope, plan);
+}
+
+/// Why no Pod answers, if none does.
+fn outage(spec: &Nameserver, deployment: &Deployment, scope: &Scope) -> Option<String> {
+    if spec.replicas == Some(0) {
+        return Some("spec.nameserver.replicas is 0, so nothing answers; raise it".to_owned());
+    }
+    if deployment.ready_replicas > 0 {
+        return None;
+    }
+    if !deployment.replica_failure.is_empty() {
+        // Each attempt has another Pod's name in it.
+        let cause = deployment.replica_failure.split_once("is forbidden: ").map(|(_, cause)| cause);
+        return Some(format!("its Pods are refused: {}", cause.unwrap_or(&deployment.replica_failure)));
+    }
+    let pods = scope.watching::<Pod>(|old, new| is_nameserver(old) || is_nameserver(new)).all();
+    let troubled = pods.into_iter().find(|pod| is_nameserver(pod) && !pod.trouble.is_empty());
+    Some(troubled.map_or_else(
+        || STARTING.to_owned(),
+        |pod| format!("Pod {} does not run: {}", pod.meta().name, pod.trouble),
+    ))
 }
 
 /// Keeps the nameserver and its address from garbage collection, unless the heir asks for another address.
@@ -105,11 +137,16 @@ fn hand_over(config: &DnsConfig, heir: &DnsConfig, scope: &Scope, plan: &mut Pla
     adopt(scope.child::<ServiceAccount>(names::NAMESERVER), heir, scope, plan);
     adopt(scope.child::<ManagedService>(names::NAMESERVER), heir, scope, plan);
     adopt(scope.child::<Deployment>(names::NAMESERVER), heir, scope, plan);
+    adopt(scope.child::<DisruptionBudget>(names::NAMESERVER), heir, scope, plan);
     adopt(scope.child::<DnsRecords>(names::DNS_RECORDS), heir, scope, plan);
 }
 
+/// Leaves the child of another kind of parent alone, such as that of a ProxyGroup named `nameserver`.
 fn adopt<T: Kinded>(child: Option<&T>, owner: &DnsConfig, scope: &Scope, plan: &mut Plan) {
     let Some(child) = child.filter(|child| child.meta().owner_uid != owner.meta().uid) else { return };
+    if child.meta().parent.as_ref().is_some_and(|parent| parent.kind() != ParentKind::DnsConfig) {
+        return;
+    }
     let wanted = manifests::metadata(&child.meta().name, owner, scope.namespace());
     if let Some(patch) = metadata_patch(child.meta(), &wanted) {
         plan.patch(child, json!({ "metadata": patch }));
@@ -124,6 +161,9 @@ pub fn report(key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
                 condition(names::NAMESERVER_READY, false, "NameserverCreationFailed", &fault.message);
             set_ready(config, failed, scope, &mut plan);
         }
+        Some(config) if key.kind == Kind::DisruptionBudget => {
+            plan.notice(Event::warning(config, "DisruptionBudgetNotWritten", &fault.message));
+        }
         Some(config) => plan.notice(Event::warning(config, "RecordsNotWritten", &fault.message)),
         None => {}
     }
@@ -133,7 +173,9 @@ pub fn report(key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
 fn set_ready(config: &DnsConfig, ready: Condition, scope: &Scope, plan: &mut Plan) {
     let new =
         plan.set_conditions(scope, (config, &config.conditions), &[names::NAMESERVER_READY], vec![ready]);
-    for failure in new.into_iter().filter(|condition| condition.status == "False") {
+    for failure in
+        new.into_iter().filter(|condition| condition.status == "False" && condition.message != STARTING)
+    {
         plan.event(Event::warning(config, &failure.reason, failure.message));
     }
 }

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use tailspan_dns::resolv_conf::{self, ResolvConf};
 use tailspan_dns::{DEFAULT_IMAGE, Dns, Settings, nameserver, zones};
 
 /// Publishes tailnet names inside the cluster, and runs their nameserver.
@@ -12,6 +13,9 @@ struct Args {
     /// The nameserver's image, for a DNSConfig that names none
     #[arg(long, env = "TAILSPAN_NAMESERVER_IMAGE", default_value = DEFAULT_IMAGE)]
     nameserver_image: String,
+    /// Secrets with which to pull the nameserver's image, comma-separated
+    #[arg(long, env = "TAILSPAN_NAMESERVER_PULL_SECRETS", value_name = "NAME", value_delimiter = ',')]
+    nameserver_pull_secrets: Vec<String>,
     #[command(flatten)]
     zones: zones::Args,
     #[command(flatten)]
@@ -37,9 +41,17 @@ fn main() -> ExitCode {
     }
     let image = Some(args.nameserver_image.trim()).filter(|image| !image.is_empty()).unwrap_or(DEFAULT_IMAGE);
     let watchers = args.reconcile.stream.watcher.clone();
-    let settings = Settings { image: image.to_owned(), zones: args.zones.zones, watchers };
+    let pull_secrets =
+        args.nameserver_pull_secrets.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+    let settings = Settings {
+        image: image.to_owned(),
+        zones: args.zones.zones,
+        watchers,
+        cluster_dns: ResolvConf::read(resolv_conf::PATH).unwrap_or_default(),
+        pull_secrets: pull_secrets.map(str::to_owned).collect(),
+    };
     tailspan_reconcile::main("tailspan-dns", args.reconcile, move |_, namespace| {
-        Ok(Dns { namespace: namespace.to_owned(), settings })
+        Ok(Dns { namespace: namespace.to_owned(), settings, ..Dns::default() })
     })
 }
 

@@ -6,6 +6,7 @@ use tailspan_reconcile::manifest::{Manifest, same};
 use tailspan_reconcile::naming::{child_metadata, owned_by};
 use tailspan_resources::{Nameserver, names};
 
+use crate::resolv_conf::{self, ResolvConf};
 use crate::zones::Zones;
 
 pub const DEFAULT_IMAGE: &str = concat!("tailspan-dns:", env!("CARGO_PKG_VERSION"));
@@ -20,6 +21,10 @@ pub struct Settings {
     pub image: String,
     pub zones: Zones,
     pub watchers: Vec<String>,
+    /// How this process resolves the watchers' names.
+    pub cluster_dns: ResolvConf,
+    /// Also for an image that a DNSConfig names.
+    pub pull_secrets: Vec<String>,
 }
 
 pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> Value {
@@ -32,7 +37,7 @@ pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> Value {
 }
 
 /// Tailscale's operator uses the same, and a Deployment's selector cannot change.
-fn selector() -> Value {
+pub fn selector() -> Value {
     json!({ "app": names::NAMESERVER })
 }
 
@@ -49,7 +54,7 @@ pub fn deployment(metadata: &Value, spec: &Nameserver, template: Value) -> Value
     json!({
         "metadata": metadata,
         "spec": {
-            "replicas": spec.replicas.unwrap_or(1),
+            "replicas": spec.replicas.unwrap_or(2),
             "revisionHistoryLimit": 5,
             "selector": { "matchLabels": selector() },
             "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxUnavailable": 0, "maxSurge": 1 } },
@@ -68,17 +73,30 @@ pub fn named_image(spec: &Nameserver) -> Option<String> {
 }
 
 pub fn template(spec: &Nameserver, settings: &Settings, live: Option<&Deployment>) -> Value {
+    let cannot_pull = !settings.pull_secrets.is_empty() && live.is_some_and(|live| live.ready_replicas == 0);
     let live = live.map(|live| live.body()["spec"]["template"].take()).unwrap_or_default();
     let named = named_image(spec);
     let mut template = plain_template(spec, named.as_deref().unwrap_or(&settings.image));
     // Such as the one by which `kubectl rollout restart` works.
     template["metadata"]["annotations"] = live["metadata"]["annotations"].clone();
-    match named {
-        None => run_ours(&mut template["spec"], settings),
-        // What Tailscale's operator left running is not restarted just to gain a probe.
-        Some(_) if same(&template, &live) => {}
-        Some(_) => roll_gently(&mut template["spec"]["containers"][0]),
+    // What Tailscale's operator left running is not restarted just to gain our additions.
+    if named.is_some() && !cannot_pull && same(&template, &live) {
+        return template;
     }
+    let pod = &mut template["spec"];
+    match named {
+        None => run_ours(pod, settings),
+        Some(_) => roll_gently(&mut pod["containers"][0]),
+    }
+    pod["imagePullSecrets"] = settings.pull_secrets.iter().map(|name| json!({ "name": name })).collect();
+    // Counting the Pods of one revision only, as a rollout could otherwise end with all on one node.
+    pod["topologySpreadConstraints"] = json!([{
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "ScheduleAnyway",
+        "labelSelector": { "matchLabels": selector() },
+        "matchLabelKeys": ["pod-template-hash"],
+    }]);
     template
 }
 
@@ -112,18 +130,10 @@ fn roll_gently(container: &mut Value) {
 fn run_ours(pod: &mut Value, settings: &Settings) {
     pod["automountServiceAccountToken"] = json!(false);
     pod["enableServiceLinks"] = json!(false);
-    pod["securityContext"] = json!({
-        "runAsNonRoot": true,
-        "runAsUser": 65532,
-        "runAsGroup": 65532,
-        "seccompProfile": { "type": "RuntimeDefault" },
-    });
-    pod["topologySpreadConstraints"] = json!([{
-        "maxSkew": 1,
-        "topologyKey": "kubernetes.io/hostname",
-        "whenUnsatisfiable": "ScheduleAnyway",
-        "labelSelector": { "matchLabels": selector() },
-    }]);
+    // The user is the image's, or the one that OpenShift assigns.
+    pod["securityContext"] = json!({ "runAsNonRoot": true, "seccompProfile": { "type": "RuntimeDefault" } });
+    // The node's resolvers are those that cluster DNS asked before it was told to ask us.
+    pod["dnsPolicy"] = json!("Default");
     push(&mut pod["volumes"], watcher_volume());
 
     let container = &mut pod["containers"][0];
@@ -131,10 +141,14 @@ fn run_ours(pod: &mut Value, settings: &Settings) {
         |path, period| json!({ "httpGet": { "path": path, "port": "admin" }, "periodSeconds": period });
     container["command"] = json!(["tailspan-dns"]);
     container["args"] = json!(["serve"]);
+    let cluster_dns: Vec<_> = settings.cluster_dns.servers.iter().map(ToString::to_string).collect();
     container["env"] = json!([
         { "name": "TAILSPAN_WATCHER", "value": settings.watchers.join(",") },
         { "name": "TAILSPAN_DNS_ZONES", "value": settings.zones.to_string() },
         { "name": "TAILSPAN_DNS_DRAIN", "value": format!("{DRAIN_SECONDS}s") },
+        { "name": "TAILSPAN_DNS_UPSTREAMS", "value": resolv_conf::PATH },
+        { "name": "TAILSPAN_DNS_CLUSTER_SERVERS", "value": cluster_dns.join(",") },
+        { "name": "TAILSPAN_DNS_CLUSTER_SEARCH", "value": settings.cluster_dns.search.join(",") },
     ]);
     container["readinessProbe"] = probe("/readyz", 2);
     container["livenessProbe"] = probe("/healthz", 10);

@@ -53,7 +53,11 @@ impl<'a> Proxy<'a> {
             return None;
         }
         let asked = match self.parent.kind() {
-            ParentKind::Ingress => view.get(namespace, name).map(ingress_name),
+            ParentKind::Ingress => match view.get(namespace, name).map(ingress_name) {
+                // Its status has no hostname while its proxy is down.
+                Some("") => return self.held_name(),
+                asked => asked,
+            },
             _ => match view.get::<Service>(namespace, name) {
                 Some(service) if !service.errors.is_empty() => return self.held_name(),
                 service => service.map(service_name),

@@ -25,6 +25,6 @@ pub fn plan(scope: &Scope) -> Plan {
     plan
 }
 
-fn is_nameserver(pod: &Pod) -> bool {
+pub fn is_nameserver(pod: &Pod) -> bool {
     !pod.meta().deleting && pod.meta().labels.get("app").is_some_and(|app| app == names::NAMESERVER)
 }

@@ -15,7 +15,8 @@ pub fn records(stored: &DnsRecords) -> Records {
             })
             .collect()
     };
-    Records { ip4: family(&stored.ip4), ip6: family(&stored.ip6), ..Records::default() }
+    let pending = stored.pending.iter().cloned().collect();
+    Records { ip4: family(&stored.ip4), ip6: family(&stored.ip6), pending, ..Records::default() }
 }
 
 pub fn file(records: &Records) -> String {

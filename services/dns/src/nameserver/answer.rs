@@ -6,13 +6,16 @@ use hickory_server::proto::rr::{DNSClass, Name, RData, Record, RecordType};
 use hickory_server::proto::serialize::binary::{BinDecodable, BinEncodable, BinEncoder};
 
 use super::table::{Host, Table};
+use super::upstream;
 
 /// The largest UDP reply. It fits any IPv6 path without fragments.
-const MAX_UDP_REPLY: u16 = 1232;
+pub const MAX_UDP_REPLY: u16 = 1232;
 /// A proxy's address may change at any moment, so nobody should keep it.
 const ADDRESS_TTL: u32 = 0;
 /// Short, as a client often asks for a name just before it exists.
 const NEGATIVE_TTL: u32 = 1;
+/// The most for a forwarded record, as an object may claim its name at any moment.
+const FORWARDED_TTL: u32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transport {
@@ -25,8 +28,49 @@ pub struct Reply {
     pub code: ResponseCode,
 }
 
+pub enum Answer {
+    Ready(Reply),
+    /// For a name in our zones that nothing claims.
+    Forward(Box<Unanswered>),
+}
+
+/// A reply that lacks only what an upstream server says.
+pub struct Unanswered {
+    pub query: Query,
+    reply: Message,
+    limit: u16,
+}
+
+impl Unanswered {
+    /// `None` stands for no answer from any server.
+    pub fn finish(mut self, upstream: Option<&Message>) -> Option<Reply> {
+        self.reply.metadata.recursion_available = true;
+        self.reply.metadata.response_code =
+            upstream.map_or(ResponseCode::ServFail, |m| m.metadata.response_code);
+        if let Some(upstream) = upstream {
+            let capped = |record: &Record, most: u32| {
+                let mut record = record.clone();
+                record.ttl = record.ttl.min(most);
+                record
+            };
+            self.reply.answers =
+                upstream.answers.iter().map(|record| capped(record, FORWARDED_TTL)).collect();
+            let negative =
+                upstream.authorities.iter().filter(|record| record.record_type() == RecordType::SOA);
+            self.reply.authorities = negative.map(|record| capped(record, NEGATIVE_TTL)).collect();
+        }
+        encode(&self.reply, self.limit)
+    }
+}
+
 /// `None` for what is no query at all: a reply to that could start a loop between two servers.
-pub fn reply(packet: &[u8], transport: Transport, zones: &[Name], table: &Table) -> Option<Reply> {
+pub fn answer(
+    packet: &[u8],
+    transport: Transport,
+    zones: &[Name],
+    table: &Table,
+    forwards: bool,
+) -> Option<Answer> {
     let header = Header::from_bytes(packet).ok()?;
     if header.metadata.message_type != MessageType::Query {
         return None;
@@ -39,31 +83,51 @@ pub fn reply(packet: &[u8], transport: Transport, zones: &[Name], table: &Table)
         counts.queries == 1 && counts.answers.max(counts.authorities).max(counts.additionals) <= 2;
     let Some(request) = plausible.then(|| Message::from_vec(packet).ok()).flatten() else {
         reply.metadata.response_code = ResponseCode::FormErr;
-        return encode(&reply, MAX_UDP_REPLY);
+        return encode(&reply, MAX_UDP_REPLY).map(Answer::Ready);
     };
-    reply.metadata.response_code = resolve(&request, zones, table, &mut reply);
+    let code = resolve(&request, zones, table, forwards, &mut reply);
     reply.edns = request.edns.as_ref().map(our_edns);
     let limit = match transport {
         Transport::Udp => request.max_payload().min(MAX_UDP_REPLY),
         Transport::Tcp => u16::MAX,
     };
     reply.queries = request.queries;
-    encode(&reply, limit)
+    let Some(code) = code else {
+        let query = reply.queries.first()?.clone();
+        return Some(Answer::Forward(Box::new(Unanswered { query, reply, limit })));
+    };
+    reply.metadata.response_code = code;
+    encode(&reply, limit).map(Answer::Ready)
 }
 
-fn resolve(request: &Message, zones: &[Name], table: &Table, reply: &mut Message) -> ResponseCode {
-    let [query] = request.queries.as_slice() else { return ResponseCode::FormErr };
+/// `None` if the query is to be forwarded.
+fn resolve(
+    request: &Message,
+    zones: &[Name],
+    table: &Table,
+    forwards: bool,
+    reply: &mut Message,
+) -> Option<ResponseCode> {
+    let [query] = request.queries.as_slice() else { return Some(ResponseCode::FormErr) };
     if request.version() > 0 {
-        return ResponseCode::BADVERS;
+        return Some(ResponseCode::BADVERS);
     }
     if request.metadata.op_code != OpCode::Query {
-        return ResponseCode::NotImp;
+        return Some(ResponseCode::NotImp);
     }
     let zone = zones.iter().filter(|zone| zone.zone_of(&query.name)).max_by_key(|zone| zone.num_labels());
-    let Some(zone) = zone.filter(|_| is_served(query)) else { return ResponseCode::Refused };
+    let Some(zone) = zone.filter(|_| is_served(query)) else { return Some(ResponseCode::Refused) };
+
+    let host = table.get(&query.name);
+    // Clients take NXDOMAIN as final, and try again after this.
+    if host.is_some_and(|host| host.is_pending) {
+        return Some(ResponseCode::ServFail);
+    }
+    if forwards && !host.is_some_and(Host::has_address) {
+        return (!table.is_loaded || upstream::has_looped(request)).then_some(ResponseCode::ServFail);
+    }
 
     reply.metadata.authoritative = true;
-    let host = table.get(&query.name);
     let at_apex = *zone == query.name;
     if at_apex && query.query_type == RecordType::SOA {
         reply.answers.push(soa(zone));
@@ -73,7 +137,7 @@ fn resolve(request: &Message, zones: &[Name], table: &Table, reply: &mut Message
     if reply.answers.is_empty() {
         reply.authorities.push(soa(zone));
     }
-    if host.is_some() || at_apex { ResponseCode::NoError } else { ResponseCode::NXDomain }
+    Some(if host.is_some() || at_apex { ResponseCode::NoError } else { ResponseCode::NXDomain })
 }
 
 fn is_served(query: &Query) -> bool {

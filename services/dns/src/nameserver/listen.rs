@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +27,13 @@ const MAX_UDP_WORKERS: usize = 4;
 
 /// Turns a query into its reply, if it deserves one.
 pub trait Respond: Send + Sync + 'static {
-    fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>>;
+    fn respond(&self, packet: &[u8], transport: Transport) -> Option<Response>;
+}
+
+pub enum Response {
+    Now(Vec<u8>),
+    /// The responder limits how many of these there are.
+    Later(Pin<Box<dyn Future<Output = Option<Vec<u8>>> + Send>>),
 }
 
 pub struct Sockets {
@@ -61,11 +68,24 @@ async fn serve_udp(socket: Arc<UdpSocket>, responder: Arc<impl Respond>) {
     let mut buffer = vec![0; MAX_QUERY];
     loop {
         let Ok((length, client)) = socket.recv_from(&mut buffer).await else { continue };
-        if let Some(reply) = responder.respond(&buffer[..length], Transport::Udp)
-            && let Err(error) = socket.send_to(&reply, client).await
-        {
-            tracing::debug!(%client, %error, "could not reply");
+        match responder.respond(&buffer[..length], Transport::Udp) {
+            Some(Response::Now(reply)) => send(&socket, &reply, client).await,
+            Some(Response::Later(reply)) => {
+                let socket = socket.clone();
+                tokio::spawn(async move {
+                    if let Some(reply) = reply.await {
+                        send(&socket, &reply, client).await;
+                    }
+                });
+            }
+            None => {}
         }
+    }
+}
+
+async fn send(socket: &UdpSocket, reply: &[u8], client: SocketAddr) {
+    if let Err(error) = socket.send_to(reply, client).await {
+        tracing::debug!(%client, %error, "could not reply");
     }
 }
 
@@ -103,7 +123,10 @@ async fn exchange(stream: &mut TcpStream, responder: &impl Respond) -> io::Resul
     }
     let mut packet = vec![0; length];
     stream.read_exact(&mut packet).await?;
-    let reply = responder.respond(&packet, Transport::Tcp).ok_or(io::ErrorKind::InvalidData)?;
+    let reply = match responder.respond(&packet, Transport::Tcp).ok_or(io::ErrorKind::InvalidData)? {
+        Response::Now(reply) => reply,
+        Response::Later(reply) => reply.await.ok_or(io::ErrorKind::InvalidData)?,
+    };
     let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
     stream.write_all(&[&length.to_be_bytes(), reply.as_slice()].concat()).await
 }
@@ -115,8 +138,8 @@ mod tests {
     struct Echo;
 
     impl Respond for Echo {
-        fn respond(&self, packet: &[u8], _: Transport) -> Option<Vec<u8>> {
-            Some(packet.to_vec())
+        fn respond(&self, packet: &[u8], _: Transport) -> Option<Response> {
+            Some(Response::Now(packet.to_vec()))
         }
     }
 

@@ -186,3 +186,64 @@ fn a_name_that_the_nameserver_would_refuse_gets_an_event() {
     assert!(world.0.events.is_empty());
     assert_eq!(world.egress("db", "db.corp.example").settle().0.events[0].reason, "NameOutsideZones");
 }
+
+#[test]
+fn a_name_stays_claimed_while_its_proxy_has_no_address() {
+    let mut world = World::with_db();
+    for family in ["IPv4", "IPv6"] {
+        world.slice(&format!("ts-db-{family}"), "ts-db", family, json!([]));
+    }
+    assert_eq!(world.settle().records(), json!({"version": "v1alpha1", "ip4": {}, "pending": [DB]}));
+    assert_eq!(world.config("second", json!({})).settle().records()["pending"], json!([DB]));
+    assert!(world.delete(Resource::Service, NAMESPACE, "ts-db").settle().records()["pending"].is_null());
+}
+
+#[test]
+fn an_ingress_keeps_its_name_while_its_status_has_none() {
+    let mut world = World::new();
+    let status = |entries| json!({"status": {"loadBalancer": {"ingress": entries}}});
+    world.apply(Resource::Ingress, "app", "web", status(json!([{"hostname": OTHER}])));
+    world.proxy("ts-web", "ingress", "web").settle().apply(
+        Resource::Ingress,
+        "app",
+        "web",
+        status(json!([])),
+    );
+    assert_eq!(world.settle().records()["pending"], json!([OTHER]));
+}
+
+#[test]
+fn records_added_by_hand_come_back_with_a_deleted_or_corrupt_file_and_no_others_do() {
+    let mut world = World::with_db();
+    let by_hand = json!({"version": "v1alpha1", "ip4": {"hand.ts.net": ["10.9.9.9"]}});
+    let records = world.set_file(&by_hand).settle().claim(OTHER, "100.100.0.1").settle().records();
+    assert_eq!(world.set_file("{oops").settle().records(), records);
+    assert_eq!(world.delete(Resource::ConfigMap, NAMESPACE, "dnsrecords").settle().records(), records);
+
+    world.delete(Resource::ConfigMap, NAMESPACE, "dnsrecords").delete(Resource::Service, NAMESPACE, "ts-db");
+    assert_eq!(world.delete(Resource::ConfigMap, NAMESPACE, "ts-service-shop").settle().records(), by_hand);
+    assert_eq!(world.set_file("").settle().set_file("{oops").settle().records()["ip4"], json!({}));
+}
+
+#[test]
+fn an_ingress_on_a_group_has_the_addresses_of_its_tailscale_service() {
+    let mut world = World::new();
+    assert_eq!(world.claim(OTHER, "").settle().records()["pending"], json!([OTHER]));
+    assert_eq!(world.claim(OTHER, "100.100.0.1,fd7a::1").settle().lookup(OTHER), ["100.100.0.1", "fd7a::1"]);
+
+    world.egress("way-in", OTHER).group_proxy("ts-way-in", "way-in", &["10.96.0.9"]);
+    assert_eq!(world.settle().lookup(OTHER), ["10.96.0.9"]);
+    assert_eq!(world.delete(Resource::Service, NAMESPACE, "ts-way-in").settle().lookup(OTHER).len(), 2);
+
+    world.delete(Resource::ConfigMap, NAMESPACE, "ts-service-shop").restart().settle();
+    assert_eq!(world.records(), json!({"version": "v1alpha1", "ip4": {}}));
+}
+
+#[test]
+fn a_record_added_by_hand_wins_over_that_of_a_groups_ingress() {
+    let mut world = World::new();
+    world.set_file(json!({"version": "v1alpha1", "ip4": {OTHER: ["10.9.9.9"]}}));
+    assert_eq!(world.claim(OTHER, "100.100.0.1").settle().lookup(OTHER), ["10.9.9.9"]);
+    world.delete(Resource::ConfigMap, NAMESPACE, "ts-service-shop");
+    assert_eq!(world.settle().lookup(OTHER), ["10.9.9.9"]);
+}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tailspan_dns::{Dns, Settings};
+use tailspan_formats::ingress::claim;
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
 use tailspan_resources::names;
@@ -11,9 +12,13 @@ pub const DB: &str = "db.tail1.ts.net";
 pub struct World(pub Simulation<Dns>);
 
 fn controller() -> Dns {
-    let settings =
-        Settings { image: "ours:1".into(), watchers: vec!["https://w".into()], ..Settings::default() };
-    Dns { namespace: NAMESPACE.into(), settings }
+    let settings = Settings {
+        image: "ours:1".into(),
+        watchers: vec!["https://w".into()],
+        pull_secrets: vec!["registry".into()],
+        ..Settings::default()
+    };
+    Dns { namespace: NAMESPACE.into(), settings, ..Dns::default() }
 }
 
 impl World {
@@ -26,8 +31,25 @@ impl World {
     /// With a ready DNSConfig named `main`.
     pub fn new() -> Self {
         let mut world = Self::empty();
-        world.config("main", json!({})).settle();
+        world.config("main", json!({})).settle().deployment_status(json!({"readyReplicas": 2}));
         world
+    }
+
+    pub fn deployment_status(&mut self, status: Value) -> &mut Self {
+        self.apply(Resource::Deployment, NAMESPACE, "nameserver", json!({"status": status})).settle()
+    }
+
+    /// The provisioner's hold on the Tailscale Service of the Ingress `shop`.
+    pub fn claim(&mut self, name: &str, addresses: &str) -> &mut Self {
+        let mut labels = child_of("ingress", "shop");
+        labels[names::CLAIM] = json!("true");
+        let data = json!({claim::DOMAIN: name, claim::ADDRESSES: addresses});
+        self.apply(
+            Resource::ConfigMap,
+            NAMESPACE,
+            "ts-service-shop",
+            json!({"metadata": {"labels": labels}, "data": data}),
+        )
     }
 
     /// With the Service `db`, whose standalone proxy `ts-db` is ready at 10.0.0.1 and fd00::1.

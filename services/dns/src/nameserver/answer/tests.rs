@@ -19,6 +19,7 @@ fn table() -> Table {
             "hundred.tail1.ts.net": many(100),
         },
         "ip6": {"db.tail1.ts.net": ["fd00::1"], "six.tail1.ts.net": ["fd00::6"]},
+        "pending": ["down.tail1.ts.net"],
     });
     Table::new(&serde_json::from_value(records).unwrap())
 }
@@ -30,7 +31,10 @@ fn query(name: &str, kind: RecordType) -> Message {
 }
 
 fn send(packet: &[u8], transport: Transport) -> Option<Message> {
-    let reply = reply(packet, transport, &[absolute("ts.net").unwrap()], &table())?;
+    let Answer::Ready(reply) = answer(packet, transport, &[absolute("ts.net").unwrap()], &table(), false)?
+    else {
+        return None;
+    };
     Some(Message::from_vec(&reply.bytes).unwrap())
 }
 
@@ -69,6 +73,36 @@ fn negative_answers_tell_a_missing_type_from_a_missing_name() {
         assert_eq!((reply.metadata.response_code, reply.answers.len()), (code, 0), "{name}");
         assert_eq!((reply.authorities[0].record_type(), reply.authorities[0].ttl), (RecordType::SOA, 1));
     }
+}
+
+#[test]
+fn a_claimed_name_without_an_address_gets_servfail() {
+    for kind in [RecordType::A, RecordType::HTTPS] {
+        assert_eq!(ask(&query("Down.tail1.ts.net", kind)).metadata.response_code, ResponseCode::ServFail);
+    }
+}
+
+#[test]
+fn only_names_of_the_zones_that_nothing_claims_are_forwarded() {
+    let is_forwarded = |name, kind, table: &Table| {
+        let (packet, zones) = (query(name, kind).to_vec().unwrap(), [absolute("ts.net").unwrap()]);
+        matches!(answer(&packet, Transport::Udp, &zones, table, true), Some(Answer::Forward(_)))
+    };
+    for (name, kind, expected) in [
+        ("public.tail2.ts.net", RecordType::A, true),
+        ("tail1.ts.net", RecordType::TXT, true),
+        ("six.tail1.ts.net", RecordType::A, false),
+        ("db.tail1.ts.net", RecordType::HTTPS, false),
+        ("down.tail1.ts.net", RecordType::A, false),
+        ("example.com", RecordType::A, false),
+        ("ts.net", RecordType::AXFR, false),
+    ] {
+        assert_eq!(is_forwarded(name, kind, &table()), expected, "{name}");
+    }
+    assert!(
+        !is_forwarded("db.tail1.ts.net", RecordType::A, &Table::default()),
+        "before any records are read"
+    );
 }
 
 #[test]
