@@ -13,6 +13,7 @@ mod group;
 mod ha;
 mod ingress;
 mod proxy;
+mod renewal;
 mod service;
 mod settings;
 mod status;
@@ -237,7 +238,9 @@ impl Controller for Provisioner {
     async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
         let tailnet = self.tailnet.as_ref().ok_or(Failure::Disowned)?;
         match effect {
-            Effect::CheckTailnet(check) => check::perform(&check, tailnet, &self.targets, writer).await,
+            Effect::CheckTailnet(check) => {
+                check::perform(&check, &self.settings, tailnet, &self.targets, writer).await
+            }
             effect => device::perform(effect, &self.settings, tailnet, writer).await,
         }
     }

@@ -14,6 +14,7 @@ use crate::{
     Plan, Settings,
     device::{login, lost, record},
     proxy::{self, Children},
+    renewal,
 };
 
 /// In a restore, a parent follows its children closely.
@@ -48,6 +49,9 @@ pub fn plan(settings: &Settings, scope: &Scope, key: &ObjectKey) -> Plan {
     proxy::bind_shared_account(scope, &children, set, &mut plan);
     for replica in children.replicas_of(&key.name) {
         lost::rejoin(scope, replica, &mut plan);
+    }
+    if parent.kind() == ParentKind::ProxyGroup {
+        renewal::replace_pods(scope, &children, &mut plan);
     }
     for replica in children.replicas_of(&key.name) {
         login::restart_if_waiting(scope, parent, replica, &mut plan);

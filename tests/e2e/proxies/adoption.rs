@@ -78,6 +78,7 @@ async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change
     assert_eq!(kube.wait_child("StatefulSet", "shop/db").await?["metadata"]["generation"], 1);
     assert_eq!(kube.get("Service", NAME).await?["spec"]["selector"]["app"], "an-earlier-uid");
     assert_eq!(kube.get("Pod", pod.name()).await?.uid(), pod.uid());
+    assert_eq!(kube.get("RoleBinding", NAME).await?["subjects"][1]["name"], "proxies");
     assert!(sandbox.tailnet.calls().iter().all(|call| !call.path.ends_with("/tags")));
 
     kube.apply_json(&external("shop/db", &[("tailnet-ip", "100.64.0.9"), ("hostname", "db2")])).await?;

@@ -45,7 +45,11 @@ async fn any_proxy_whose_device_was_deleted_gets_a_new_key(sandbox: &Stage) -> R
     sandbox.kube.apply_json(&exposed("shop/web", &[])).await?;
     sandbox.kube.apply_json(&custom("Connector", "exit", json!({"exitNode": true}))).await?;
     sandbox.egress_group("out", 1).await?;
-    for name in ["shop-web", "exit-connector", "out-0"] {
+    let names = ["shop-web", "exit-connector", "out-0"];
+    for name in names {
+        wait_key_dropped(sandbox, &wait_device(sandbox, name, |_| true).await?).await?;
+    }
+    for name in names {
         let old = wait_device(sandbox, name, |_| true).await?;
         sandbox.tailnet.delete_device(&old.id);
         wait_key_dropped(sandbox, &wait_device(sandbox, name, |new| new.id != old.id).await?).await?;
@@ -74,9 +78,9 @@ async fn an_unused_key_survives_edits_and_is_replaced_when_it_expires(sandbox: &
     sandbox.tailnet.expire_keys();
     sandbox.node.block_logins(false);
     wait_key_dropped(sandbox, &wait_device(sandbox, "web", |_| true).await?).await?;
-    // A key whose write lost to one of the proxy's own is revoked, and does not count.
-    let stored = sandbox.keys().iter().filter(|key| !key.revoked).count();
-    assert_eq!((stored, sandbox.tailnet.devices().len()), (3, 1));
+    let unrevoked = sandbox.keys().iter().filter(|key| !key.revoked).count();
+    assert!(sandbox.keys().len() >= 3);
+    assert_eq!((unrevoked, sandbox.tailnet.devices().len()), (1, 1));
     sandbox.comes_to_rest().await
 }
 
@@ -123,9 +127,9 @@ async fn the_tailnets_refusals_show_on_the_parent(sandbox: &Stage) -> Result<()>
     kube.wait_condition("ProxyGroup", "out", "ProxyGroupReady", "ProxyGroupCreationFailed").await?;
     let failed = kube.wait_condition("Service", "shop/web", READY, "ProxyFailed").await?;
     let mark = sandbox.audit.settle_with_node(Duration::from_secs(2)).await?;
-    let calls = sandbox.tailnet.calls().len();
+    let calls = sandbox.tailnet.count_calls("POST", "/keys");
     eventually("retries", async || {
-        ensure!(sandbox.tailnet.calls().len() >= calls + 3);
+        ensure!(sandbox.tailnet.count_calls("POST", "/keys") >= calls + 3);
         Ok(())
     })
     .await?;

@@ -10,6 +10,7 @@ mod moves;
 mod services;
 mod stage;
 mod typed_forms;
+mod upkeep;
 
 use std::time::Duration;
 

@@ -37,7 +37,8 @@ impl Deref for Stage {
 
 impl Stage {
     pub async fn start() -> Result<Self> {
-        Ok(Self { sandbox: Sandbox::start().await?, earlier_keys: 0, earlier_crashes: 0 })
+        let sandbox = Sandbox::builder().env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1s").start().await?;
+        Ok(Self { sandbox, earlier_keys: 0, earlier_crashes: 0 })
     }
 
     /// Those minted in this scenario.
@@ -90,6 +91,8 @@ impl Stage {
             for kind in CHILD_KINDS {
                 ensure!(self.kube.list(kind, "tailscale.com/managed").await?.is_empty(), "a {kind} is left");
             }
+            let records = self.kube.list("ConfigMap", "tailscale.com/parent-resource").await?;
+            ensure!(records.is_empty(), "{records:?} is left");
             Ok(())
         })
         .await?;

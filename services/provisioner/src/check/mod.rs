@@ -12,7 +12,7 @@ pub use names::{Targets, keep_named_entries};
 pub use perform::perform;
 use serde_json::json;
 use tailspan_formats::tailnet_status::{self as status, LostDevices};
-use tailspan_proto::{ConfigMap, Kind, ObjectKey};
+use tailspan_proto::{Claim, ConfigMap, Kind, ObjectKey};
 use tailspan_reconcile::{Part, Ref, Scope, Write};
 use tailspan_resources::names::{MANAGED, TAILNET_STATUS};
 use tailspan_tailnet::{Device, Error};
@@ -27,6 +27,7 @@ pub struct Check {
     /// Each as it would be reported if it had been deleted.
     devices: LostDevices,
     users: names::Users,
+    claims: Vec<Claim>,
 }
 
 pub fn key(namespace: &str) -> ObjectKey {
@@ -43,6 +44,7 @@ pub fn plan(settings: &Settings, scope: &Scope) -> Plan {
             before: live.map(|live| live.data.clone()).unwrap_or_default(),
             devices: devices::expected(view),
             users: names::Users::of(view),
+            claims: view.all().cloned().collect(),
         })));
     }
     plan

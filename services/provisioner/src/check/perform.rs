@@ -7,9 +7,11 @@ use tailspan_reconcile::{Failure, Write, Writer};
 use tailspan_tailnet::{Device, Error, Tailnet};
 
 use super::{Check, Targets, devices::is_same};
+use crate::{Settings, ha};
 
 pub async fn perform(
     check: &Check,
+    settings: &Settings,
     tailnet: &Tailnet,
     targets: &Mutex<Targets>,
     writer: &Writer,
@@ -17,8 +19,20 @@ pub async fn perform(
     let outcome = read_devices(check, tailnet).await;
     let mut writes = Vec::from_iter(check.report(outcome.as_ref().map(|(_, lost)| lost)));
     if let Ok((devices, _)) = &outcome {
-        let services = Vec::new();
-        let _ = check.users.may_use_services(devices);
+        let mut services = Vec::new();
+        if !check.claims.is_empty() || check.users.may_use_services(devices) {
+            match tailnet.services().await {
+                Ok(listed) => {
+                    writes.extend(ha::drifted(settings, &Vec::from_iter(&check.claims), &listed));
+                    services = listed;
+                }
+                // Egress alone needs neither the feature nor its scope.
+                Err(error) if check.claims.is_empty() => {
+                    tracing::debug!(%error, "cannot list Tailscale Services")
+                }
+                Err(error) => tracing::warn!(%error, "cannot list Tailscale Services"),
+            }
+        }
         let mut first_seen = targets.lock().unwrap_or_else(PoisonError::into_inner);
         writes.extend(check.users.refresh(devices, &services, &mut first_seen));
     }
