@@ -58,6 +58,8 @@ pub struct Settings {
     pub cluster_id: String,
     pub cluster_domain: String,
     pub login_server: String,
+    /// The user has named the login server, as opposed to leaving it to the default.
+    pub names_login_server: bool,
     pub image: Image,
     pub api_server_image: Image,
     /// Empty if it is to be looked up.
@@ -119,6 +121,7 @@ impl Args {
             cluster_id: String::new(),
             cluster_domain: cluster_domain.to_owned(),
             login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
+            names_login_server: login_server.is_some(),
             image: Image::new(&self.proxy_image, "tailscale/tailscale"),
             api_server_image: Image::new(&self.k8s_proxy_image, "tailscale/k8s-proxy"),
             owner_id: or(&self.owner_id, ""),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tailspan_proto::{Kinded, StatefulSet};
 use tailspan_reconcile::naming::short_hash;
 
-use super::{Proxy, config::recorded_tags, meaning};
+use super::{Proxy, meaning};
 use crate::Plan;
 
 /// On the StatefulSet: JSON of [`Adopted`]. It is stored in clusters.
@@ -40,13 +40,8 @@ impl Proxy<'_> {
         self.children.set(&self.name)?.meta().annotations.get(ADOPTED)
     }
 
-    /// Every config that Tailspan has written has its tags on record.
     fn is_first_sight(&self) -> bool {
-        let first = self.children.replica(&self.name, 0);
-        !self.live.is_null()
-            && self.noted().is_none()
-            && first.config.is_some()
-            && recorded_tags(first).is_none()
+        !self.live.is_null() && self.noted().is_none() && self.children.is_unadopted()
     }
 
     fn stored(&self) -> Adopted {

@@ -11,7 +11,7 @@ use tailspan_proto::{
 use tailspan_reconcile::{Scope, manifest::Manifest, naming::child_name};
 use tailspan_resources::names;
 
-use crate::device::{Identity, RETIRED, Record, lost};
+use crate::device::{Identity, OWN_TAGS, RETIRED, Record, lost};
 
 pub const CONFIG_SUFFIX: &str = "-config";
 
@@ -111,6 +111,12 @@ impl<'a> Children<'a> {
             (has_device, has_device && is_earlier, has_its_name, is_addressed, Reverse((meta.created, *name)))
         });
         best.map_or(fresh.clone(), |(name, _)| name.to_owned())
+    }
+
+    /// Whether there is a proxy that Tailspan has never configured. Each config that it writes has its tags on record.
+    pub fn is_unadopted(&self) -> bool {
+        let mut configs = self.replicas.values().filter_map(|replica| replica.config).peekable();
+        configs.peek().is_some() && configs.all(|config| !config.meta().annotations.contains_key(OWN_TAGS))
     }
 
     pub fn replicas_of(&self, set: &str) -> impl Iterator<Item = Replica<'a>> {

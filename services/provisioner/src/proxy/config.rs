@@ -174,11 +174,15 @@ impl Proxy<'_> {
             Purpose::Route { routes, app_connector } => (routes.clone(), *app_connector),
             _ => (Vec::new(), false),
         };
-        let has_had_routes = replica.live_config().advertise_routes.is_some();
+        let live = replica.live_config();
+        let has_had_routes = live.advertise_routes.is_some();
+        // A setting that was forgotten in a migration must not take a device off its control server.
+        let keeps_server =
+            !self.settings.names_login_server && replica.device_id().is_some() && !live.server_url.is_empty();
         let endpoints =
             self.static_endpoints.as_ref().and_then(|fixed| fixed.replicas.get(replica.ordinal as usize));
         Config {
-            server_url: self.settings.login_server.clone(),
+            server_url: if keeps_server { live.server_url } else { self.settings.login_server.clone() },
             hostname: self.hostname.of(replica.ordinal),
             accept_routes: self.class.accepts_routes(),
             advertise_routes: (has_had_routes || !routes.is_empty()).then_some(routes),
@@ -226,7 +230,7 @@ pub fn rename(scope: &Scope, children: &Children, replica: Replica, name: &str, 
     )));
 }
 
-pub(super) fn recorded_tags<'a>(replica: Replica<'a>) -> Option<&'a str> {
+fn recorded_tags<'a>(replica: Replica<'a>) -> Option<&'a str> {
     replica.config?.meta().annotations.get(OWN_TAGS).map(String::as_str)
 }
 

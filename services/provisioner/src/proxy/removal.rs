@@ -132,6 +132,14 @@ fn delete_device(
     replica: Replica,
     later: &mut Plan,
 ) {
+    // An orphan that no cluster has recorded may be a restored copy, whose original needs a moment to reconnect.
+    let is_unclaimed = !scope.untracked().contains(&children.parent.key())
+        && replica.device_id().is_some()
+        && replica.record().is_none_or(|record| record.cluster.is_empty());
+    if is_unclaimed && !scope.waited(&format!("reconnect {pod}"), DISCONNECT_DELAY.min(scope.orphan_grace()))
+    {
+        return;
+    }
     let holds_key = replica.newest_file().is_some_and(|file| !file.auth_key_digest.is_empty());
     if let Some(config) = replica.config.filter(|_| holds_key) {
         later.effect(Effect::RevokeKey(Ref::to(config)));

@@ -215,3 +215,17 @@ fn a_hostname_that_another_parent_has_names_that_parent() {
     world.apply(Resource::Service, service("copy", json!({"expose": "true", "hostname": "shop-web"})));
     assert!(world.said("because Service shop/web has the name shop-web; choose another hostname"));
 }
+
+#[test]
+fn a_device_stays_on_its_control_server_unless_another_is_named() {
+    let on =
+        |server| Provisioner::offline(Args::default().resolve(NAMESPACE, "cluster.local", server).unwrap());
+    let mut world = exposed(&["web"]);
+    for (setting, expected) in
+        [(Some("https://a"), "https://a"), (None, "https://a"), (Some("https://b"), "https://b")]
+    {
+        world.cluster.restart(on(setting)).unwrap();
+        world.settle();
+        assert_eq!(config(&world.only(Resource::Secret))["ServerURL"], expected);
+    }
+}
