@@ -14,6 +14,10 @@ use crate::device::{MISMATCH, mismatch};
 const PATIENCE: Duration = Duration::from_secs(3);
 /// By now a proxy that can reach the control server has logged in.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(120);
+/// A Pod that has logged in is Ready well within this.
+const READY_PATIENCE: Duration = Duration::from_secs(12);
+/// More than the longest grace period that a proxy has.
+const STOP_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Trouble {
     /// For the Event.
@@ -41,6 +45,7 @@ impl Proxy<'_> {
                 .or_else(|| lost_device(replica, &name))
                 .or_else(|| self.refusal(scope, replica, &name))
                 .or_else(|| not_running(scope, replica, &name))
+                .or_else(|| stranded(scope, replica, &name))
         })
     }
 
@@ -183,4 +188,16 @@ fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
     };
     // A proxy also exits, once, to take up a new auth key.
     scope.waited(&format!("failing {name}"), PATIENCE).then_some(Trouble { reason, message, lasting: false })
+}
+
+/// A StatefulSet never replaces a Pod whose node does not answer, as the Pod may still run there.
+fn stranded(scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
+    let pod = replica.pod.filter(|pod| !pod.can_serve() && replica.running().is_some())?;
+    let patience = if pod.meta().deleting { STOP_PATIENCE } else { READY_PATIENCE };
+    let message = format!(
+        "Pod {name} carries no traffic and is not being replaced; check its node and, if that is gone for good, delete \
+         the Node or force-delete the Pod"
+    );
+    let trouble = Trouble { reason: "ProxyNotRunning", message, lasting: false };
+    scope.waited(&format!("unready {}", pod.meta().uid), patience).then_some(trouble)
 }

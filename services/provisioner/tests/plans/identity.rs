@@ -229,3 +229,12 @@ fn a_device_stays_on_its_control_server_unless_another_is_named() {
         assert_eq!(config(&world.only(Resource::Secret))["ServerURL"], expected);
     }
 }
+
+#[test]
+fn a_proxy_on_a_dead_node_is_not_ready_and_says_what_to_do() {
+    let mut world = exposed(&["web"]);
+    let metadata = json!({"namespace": NAMESPACE, "name": pod_name(&world, "web")});
+    let status = json!({"conditions": [{"type": "Ready", "status": "False"}]});
+    world.apply(Resource::Pod, json!({"metadata": metadata, "status": status}));
+    assert!(ready(&world, "web")["status"] == "False" && world.said("check its node"));
+}
