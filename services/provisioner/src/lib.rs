@@ -219,6 +219,7 @@ impl Controller for Provisioner {
             return plan;
         }
         let (mut plan, ObjectKey { namespace, name, .. }) = (Plan::default(), key);
+        exposure::after_fault(&self.settings, scope, key, &mut plan);
         match key.kind {
             Kind::Service => scope
                 .get(namespace, name)

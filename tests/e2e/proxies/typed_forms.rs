@@ -100,7 +100,7 @@ async fn what_would_need_a_guess_is_refused_before_any_key_is_minted(sandbox: &S
 async fn nothing_on_an_ingress_is_ignored_in_silence(sandbox: &Stage) -> Result<()> {
     let kube = &sandbox.kube;
     kube.apply_json(&service("shop/web", &[])).await?;
-    let rules = json!([{"host": "app", "http": {"paths": [{"path": "/", "pathType": "Exact", "backend": backend("web")}]}}]);
+    let rules = json!([{"host": "app", "http": {"paths": [{"path": "/a/", "pathType": "Exact", "backend": backend("web")}]}}]);
 
     let mut legacy = ingress("shop/legacy", &[], json!({"defaultBackend": backend("web")}));
     legacy["spec"]["ingressClassName"].take();

@@ -17,7 +17,7 @@ use tailspan_reconcile::{Part, Ref, Scope, Write};
 use tailspan_resources::names::{MANAGED, TAILNET_STATUS};
 use tailspan_tailnet::{Device, Error};
 
-use crate::{Effect, Plan, Settings};
+use crate::{Effect, Plan, Settings, ha};
 
 /// What the cluster expects of the tailnet, taken before the tailnet is read.
 #[derive(Debug, PartialEq)]
@@ -44,7 +44,7 @@ pub fn plan(settings: &Settings, scope: &Scope) -> Plan {
             before: live.map(|live| live.data.clone()).unwrap_or_default(),
             devices: devices::expected(view),
             users: names::Users::of(view),
-            claims: view.all().cloned().collect(),
+            claims: view.all().filter(|claim| ha::is_registered(claim)).cloned().collect(),
         })));
     }
     plan

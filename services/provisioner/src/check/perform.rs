@@ -23,7 +23,7 @@ pub async fn perform(
         if !check.claims.is_empty() || check.users.may_use_services(devices) {
             match tailnet.services().await {
                 Ok(listed) => {
-                    writes.extend(ha::drifted(settings, &Vec::from_iter(&check.claims), &listed));
+                    writes.extend(ha::drifted(settings, &check.claims, &listed));
                     services = listed;
                 }
                 // Egress alone needs neither the feature nor its scope.

@@ -220,7 +220,6 @@ impl Proxy<'_> {
 }
 
 /// Gives a replica's device another MagicDNS name. An empty one makes it follow the hostname again.
-#[allow(dead_code)]
 pub fn rename(scope: &Scope, children: &Children, replica: Replica, name: &str, plan: &mut Plan) {
     plan.effect(Effect::Device(Request::new(
         scope,

@@ -60,7 +60,6 @@ impl Proxy<'_> {
     }
 
     /// The MagicDNS names of its devices, for a message.
-    #[allow(dead_code)]
     pub fn tailnet_names(&self) -> String {
         let names = self.replicas().filter_map(|replica| Some(replica.logged_in()?.device_fqdn.as_str()));
         names.collect::<Vec<_>>().join(", ")

@@ -19,7 +19,6 @@ use std::collections::BTreeMap;
 
 pub use access::bind_shared_account;
 pub use children::{Children, Replica, is_provisioned, replicas_wanted};
-#[allow(unused_imports)]
 pub use config::{CHANGED, nudge, rename};
 pub use health::Trouble;
 pub use purpose::{Purpose, TARGET_NAME};
