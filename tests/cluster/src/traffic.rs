@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tailspan_sandbox::kube::tolerate;
 use tailspan_sandbox::{Json, eventually_within};
 
-use crate::{APPS, CHILDREN, PATIENCE, Site};
+use crate::{APPS, PATIENCE, Site};
 
 pub const THROUGH_GROUP: &str = "by-name:8080";
 pub const THROUGH_STANDALONE: &str = "standalone:8080";
@@ -41,7 +41,8 @@ pub async fn deleted_parents_leave_nothing(Site { cluster, .. }: &Site<'_>) -> R
         }
     }
     for kind in ["Pod", "Secret", "Service", "ConfigMap", "ServiceAccount", "Role", "PodDisruptionBudget"] {
-        cluster.wait_none(kind, CHILDREN).await?;
+        // The installation's own objects have no parent, and stay.
+        cluster.wait_none(kind, "tailscale.com/parent-resource").await?;
     }
     cluster.check_services().await?;
     cluster.uninstall().await

@@ -1,6 +1,6 @@
 //! What an upgrade has changed in the cluster, and the few changes that it may make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tailspan_sandbox::{Json, Result, Sandbox};
@@ -23,7 +23,13 @@ const ALLOWED: &[&str] = &[
     "StatefulSet * /metadata/annotations/reloader.stakater.com/auto",
     "StatefulSet * /metadata/annotations/tailspan.io/added-keys",
     // The Service of an IPv4 target loses the family that led nowhere.
-    "Service tailscale/ts-by-address-* /spec/ipFamil*",
+    "Service tailscale/ts-*by-address-* /spec/ipFamil*",
+    "Service tailscale/ts-out-by-address-* /spec/clusterIPs/1",
+    "Service tailscale/ts-out-by-address-* /metadata/annotations/tailspan.io/single-stack",
+    "EndpointSlice tailscale/ts-out-by-address-*-ipv6 deleted",
+    // An Ingress on a group gains a record.
+    "ConfigMap tailscale/dnsrecords /data/records.json/ip*/storefront.sandbox.ts.net",
+    "ConfigMap tailscale/dnsrecords /metadata/annotations/tailspan.io/group-names",
     // Groups lose the right to list Secrets.
     "Role tailscale/in /rules",
     "Role tailscale/api /rules",
@@ -66,13 +72,20 @@ fn essence(mut object: Value) -> Value {
         let by_type = conditions.items_at("").iter().map(|it| (it.str_at("/type"), &it["status"]));
         *conditions = json!(BTreeMap::from_iter(by_type));
     }
+    // These two are compared entry by entry.
+    if let Some(records) = object.pointer_mut("/data/records.json") {
+        *records = serde_json::from_str(records.str_at("")).unwrap_or_default();
+    }
+    if let Some(addresses) = object.pointer_mut("/spec/clusterIPs") {
+        *addresses = json!(BTreeMap::from_iter(addresses.items_at("").iter().enumerate()));
+    }
     object
 }
 
 fn compare(place: &str, before: &Value, after: &Value, changes: &mut Vec<(String, String)>) {
     if before.is_object() || after.is_object() {
         let fields = [before, after].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
-        for field in std::collections::BTreeSet::from_iter(fields) {
+        for field in BTreeSet::from_iter(fields) {
             compare(&format!("{place}/{field}"), &before[field], &after[field], changes);
         }
     } else if before != after {

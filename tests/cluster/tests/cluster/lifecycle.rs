@@ -3,12 +3,28 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tailspan_cluster_tests::traffic::{self, THROUGH_GROUP, THROUGH_STANDALONE};
-use tailspan_cluster_tests::{APPS, CHILDREN, Cluster, NAMESPACE, NEXT_TAG, Site};
-use tailspan_sandbox::Json;
+use tailspan_cluster_tests::{APPS, CHILDREN, Cluster, NAMESPACE, NEXT_TAG, PATIENCE, Site};
+use tailspan_sandbox::{Json, eventually_within};
 
 pub async fn the_chart_installs(site: &Site<'_>) -> Result<()> {
     site.cluster.install(&site.peer.zone, &[]).await?;
     traffic::apply_parents(site).await
+}
+
+/// Its Pod does not use the cluster's DNS, so only a real kubelet shows that it finds the watcher.
+pub async fn the_nameserver_follows_the_stream(Site { cluster, .. }: &Site<'_>) -> Result<()> {
+    eventually_within(PATIENCE, "every nameserver to follow the stream", async || {
+        let pods = cluster.kube.list("Pod", "app=nameserver").await?;
+        ensure!(!pods.is_empty(), "none runs");
+        for pod in pods {
+            let path = cluster.kube.path("Pod", &pod.id()).await?;
+            let metrics = cluster.kube.text(&format!("{path}:8080/proxy/metrics")).await?;
+            let follows = |line: &str| line.starts_with("tailspan_dns_following") && line.ends_with(" 1");
+            ensure!(metrics.lines().any(follows), "{} does not", pod.name());
+        }
+        Ok(())
+    })
+    .await
 }
 
 pub async fn a_proxy_can_read_no_secret_but_its_own(Site { cluster, .. }: &Site<'_>) -> Result<()> {

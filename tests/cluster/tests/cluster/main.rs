@@ -18,6 +18,7 @@ async fn run_steps(site: &Site<'_>) -> Result<()> {
             lifecycle::the_chart_installs,
             traffic::a_group_carries_egress_by_service_name,
             traffic::the_cluster_dns_resolves_a_tailnet_name,
+            lifecycle::the_nameserver_follows_the_stream,
             traffic::endpoints_follow_a_change_of_target,
             traffic::a_standalone_proxy_carries_egress,
             traffic::the_peer_reaches_an_exposed_service,
