@@ -27,7 +27,7 @@ async fn drift_is_repaired() -> Result<()> {
 }
 
 #[tokio::test]
-async fn helm_upgrades_a_chart_that_holds_an_egress_service() -> Result<()> {
+async fn helm_upgrades_a_chart_that_holds_egress_services() -> Result<()> {
     let sandbox = Sandbox::start().await?;
     sandbox.egress_group("out", 1).await?;
     std::fs::create_dir_all(sandbox.path("chart/templates"))?;
@@ -36,15 +36,22 @@ async fn helm_upgrades_a_chart_that_holds_an_egress_service() -> Result<()> {
     for ports in [&[5432][..], &[5432, 6432]] {
         let service = egress::service("default/db", "out", "100.64.0.9", ports);
         sandbox.write_file("chart/templates/db.yaml", service.to_string())?;
+        // This one gets a proxy of its own, and has its type and selector rewritten too.
+        let mut standalone = egress::service("default/own", "", "100.64.0.9", ports);
+        standalone["spec"] = json!({"selector": {"app": "own"}, "ports": service["spec"]["ports"]});
+        sandbox.write_file("chart/templates/own.yaml", standalone.to_string())?;
         let arguments = ["-n", "default", "upgrade", "--install", "--server-side=true", "app", &chart];
         let output = sandbox.run(program("helm")?, &arguments).await?;
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let is_settled = |service: &Value| {
-            service.str_at("/spec/externalName").starts_with("ts-db-")
+            let fields = service["metadata"]["managedFields"].to_string();
+            service.str_at("/spec/externalName").starts_with("ts-")
                 && service.items_at("/spec/ports").len() == ports.len()
-                && !service["metadata"]["managedFields"].to_string().contains("f:externalName")
+                && !fields.contains("f:externalName")
         };
-        sandbox.kube.wait_for("Service", "default/db", is_settled).await?;
+        for id in ["default/db", "default/own"] {
+            sandbox.kube.wait_for("Service", id, is_settled).await?;
+        }
         sandbox.wait_routed("default/db").await?;
     }
     sandbox.finish().await
