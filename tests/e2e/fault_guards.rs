@@ -6,8 +6,8 @@ use anyhow::{Context, ensure};
 use reqwest::Method;
 use serde_json::json;
 use tailspan_sandbox::audit::Request;
-use tailspan_sandbox::faults::{Guard, Rig};
-use tailspan_sandbox::{Json, NAMESPACE, Result, Service, egress, eventually};
+use tailspan_sandbox::faults::{Guard, Rig, World};
+use tailspan_sandbox::{Json, NAMESPACE, Result, Service, Tailnet, egress, eventually};
 
 /// Longer than the rig's grace for orphans.
 const QUIET: Duration = Duration::from_secs(3);
@@ -45,6 +45,63 @@ async fn no_create_is_repeated_and_no_key_left_over_only_because_of_their_guards
     rig.sandbox.tailnet.ignore_revocations(true);
     assert!(usable_keys_after_a_failed_write(&rig, "bare").await? > 0);
     rig.finish().await
+}
+
+/// The incidents in `faults.rs` are the harmless halves of these.
+#[tokio::test]
+async fn a_blinded_operator_is_caught_exposing_dropping_and_deleting() -> Result<()> {
+    let mut rig = Rig::start_on(Tailnet::start().await?).await?;
+    rig.learn(&[World::Mixed]).await?;
+    let (kube, tailnet) = (rig.sandbox.kube.clone(), rig.sandbox.tailnet.clone());
+
+    // It sees neither an edit nor a dead node.
+    rig.set_repair_deadline(Some(Duration::from_secs(1)));
+    for resource in ["ingresses", "connectors", "pods"] {
+        rig.member(Service::Watcher)?.api.hold_watches(resource);
+    }
+    kube.annotate("Ingress", "shop/web", "tailscale.com/funnel", None).await?;
+    kube.patch("Ingress", "shop/front", json!({"spec": {"rules": null}})).await?;
+    kube.patch(
+        "Connector",
+        "router",
+        json!({"spec": {"subnetRouter": {"advertiseRoutes": ["10.0.1.0/24"]}}}),
+    )
+    .await?;
+    rig.sandbox.node.kill_node_of("out-0");
+    let expected = [
+        "the Funnel of ingress web is exposed",
+        "the path /admin of svc:shop-front-ingress is exposed",
+        "the route 10.0.0.0/24 of connector router is exposed",
+        "Service shop/db is Ready without a working path",
+    ];
+    catches(&mut rig, &expected).await?;
+    rig.sandbox.node.revive_node_of("out-0");
+    rig.heal()?;
+
+    // It is told that a good device has expired, and that a stranger's device has the key of its own.
+    let [good, gone] = ["shop-mail", "router-connector"].map(|name| tailnet.device(name).unwrap());
+    tailnet.misreport(&good.id, json!({"keyExpiryDisabled": false, "expires": "2020-01-01T00:00:00Z"}));
+    tailnet.set_control_down(true);
+    kube.delete("Pod", &good.secret).await?;
+    catches(&mut rig, &["device 0 of svc mail was deleted from the tailnet"]).await?;
+    tailnet.set_control_down(false);
+
+    tailnet.misreport(&gone.id, json!({"machineKey": gone.machine_key}));
+    tailnet.reuse_id(&gone.id, "laptop");
+    kube.delete("Connector", "router").await?;
+    catches(&mut rig, &["laptop.sandbox.ts.net is not ours"]).await?;
+    rig.finish().await
+}
+
+/// Checks the invariants until each of these violations has shown.
+async fn catches(rig: &mut Rig, expected: &[&str]) -> Result<()> {
+    let mut caught = String::new();
+    eventually(&format!("the violations {expected:?}"), async || {
+        caught.extend(rig.check_invariants().err().map(|error| error.to_string()));
+        ensure!(expected.iter().all(|violation| caught.contains(violation)), "there were only: {caught}");
+        Ok(())
+    })
+    .await
 }
 
 async fn creates_of_a_slice_that_the_stream_lacks(
@@ -166,6 +223,13 @@ async fn an_unseen_pod_is_slow_to_end(rig: &Rig, word: &str, guard: Option<Guard
     sandbox.kube.apply_json(&egress::group(&format!("slow-{word}"), 1)).await?;
     sandbox.kube.wait_for("Secret", &pod, |state| state.data("device_fqdn").is_some()).await?;
     undo(rig, guard);
+    if guard.is_some() {
+        // A device also outlasts its connection, which would hide the loss of this guard.
+        sandbox.tailnet.misreport(
+            &sandbox.tailnet.device(&pod).unwrap().id,
+            json!({"connectedToControl": false, "lastSeen": "2020-01-01T00:00:00Z"}),
+        );
+    }
     sandbox.node.set_lingering(&pod, true);
     sandbox.kube.delete("ProxyGroup", &format!("slow-{word}")).await?;
     sandbox.kube.wait_for("Pod", &pod, Json::is_terminating).await?;

@@ -1,7 +1,10 @@
 //! The quick part of the fault suite. `cargo faults` runs the rest.
 
-use tailspan_sandbox::faults::{Rig, crash_after_write, run_seed};
-use tailspan_sandbox::{Result, Service};
+use anyhow::Context;
+use tailspan_sandbox::faults::{
+    Rig, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
+};
+use tailspan_sandbox::{Result, Service, Tailnet};
 
 #[tokio::test]
 async fn every_service_recovers_from_a_crash_in_the_middle_of_its_work() -> Result<()> {
@@ -20,4 +23,33 @@ async fn seeded_faults_break_no_invariant_and_leave_no_trace() -> Result<()> {
         run_seed(&mut rig, seed).await?;
     }
     rig.finish().await
+}
+
+#[tokio::test]
+async fn no_outage_forgery_or_dead_node_costs_a_device() -> Result<()> {
+    let mut rig = Rig::start_on(Tailnet::start().await?).await?;
+    incidents::the_control_server_is_down_when_proxies_start(&mut rig).await.context("an outage")?;
+    incidents::proxies_forge_their_device_ids(&mut rig).await.context("forged IDs")?;
+    incidents::nodes_die(&mut rig).await.context("dead nodes")?;
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn edits_in_the_console_are_repaired_and_faulty_edits_still_narrow() -> Result<()> {
+    let mut rig = Rig::start_on(Tailnet::start().await?).await?;
+    incidents::an_administrator_edits_the_tailnet(&mut rig).await.context("the console")?;
+    incidents::exposure_is_narrowed_by_faulty_edits(&mut rig).await.context("narrowing")?;
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_rebuilt_headscale_loses_no_strangers_device() -> Result<()> {
+    let mut rig = Rig::start_on(Tailnet::start_headscale().await?).await?;
+    incidents::a_rebuilt_control_server_reuses_device_ids(&mut rig).await?;
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_restored_copy_harms_nothing_and_a_move_takes_everything_over() -> Result<()> {
+    a_backup_is_restored_into_a_second_cluster(Rig::start_on(Tailnet::start().await?).await?).await
 }

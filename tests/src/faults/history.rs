@@ -10,7 +10,8 @@ use crate::kube::{Change, Watch};
 use crate::shared::{Shared, Task};
 use crate::{Json, Replica, Sandbox, Subscriber};
 
-const KINDS: [&str; 14] = [
+const KINDS: [&str; 15] = [
+    "Event",
     "Service",
     "Ingress",
     "Connector",
@@ -71,6 +72,12 @@ impl History {
         let mut record = self.record.lock();
         record.catch_up();
         record.objects.values().cloned().collect()
+    }
+
+    pub(super) fn with_objects<T>(&self, look: impl FnOnce(&[&Value]) -> T) -> T {
+        let mut record = self.record.lock();
+        record.catch_up();
+        look(&Vec::from_iter(record.objects.values()))
     }
 
     /// The changes since the last call, in the order in which etcd stored them. Call it when the cluster is

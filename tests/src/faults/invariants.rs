@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::world::is_parent;
+use super::world::{is_exposed, is_parent};
 use crate::Json;
 use crate::kube::Change;
 use crate::node::Report;
+use crate::tailnet::{Device, DeviceWrite, public_machine_key};
 
 const GROUP: &str = "tailscale.com/proxy-group";
 const HEALTH_PORT: u64 = 9002;
@@ -24,9 +25,35 @@ pub(super) struct Invariants {
     wanted: BTreeSet<String>,
     /// Those that exist, and have been wanted ever since they appeared.
     protected: BTreeSet<String>,
+    /// The same for the tailnet's side, by machine key: a device stays here after its Secret has lost it.
+    protected_devices: BTreeMap<String, String>,
+    /// The machine keys of the devices that no administrator has deleted or expired.
+    sound_devices: BTreeSet<String>,
+    writes_checked: usize,
 }
 
 impl Invariants {
+    /// A proxy may give up a device that an administrator has ended, and no other.
+    pub(super) fn note_devices(&mut self, live: &[Device], writes: &[DeviceWrite]) {
+        let deleted = writes.iter().filter(|write| write.verb == "delete").map(|write| &write.device);
+        let sound = live.iter().chain(deleted).filter(|device| !device.is_expired());
+        self.sound_devices = sound.map(|device| device.machine_key.clone()).collect();
+    }
+
+    /// Judges the API's writes that are new since the last call. Call [`Self::check`] first.
+    pub(super) fn check_writes(&mut self, writes: &[DeviceWrite]) -> Vec<String> {
+        let new = writes.iter().skip(std::mem::replace(&mut self.writes_checked, writes.len()));
+        let judge = |DeviceWrite { verb, device, .. }: &DeviceWrite| {
+            if device.is_foreign() {
+                return Some(format!("{} is not ours, and the API was told to {verb} it", device.name));
+            }
+            let wanted = self.protected_devices.get(&device.machine_key)?;
+            (*verb == "delete" && !device.is_expired())
+                .then(|| format!("the {wanted} was deleted from the tailnet while its parent wanted it"))
+        };
+        new.filter_map(judge).collect()
+    }
+
     /// Gives the violations.
     pub(super) fn check(&mut self, changes: Vec<Change>, reports: &[Report]) -> Vec<String> {
         let mut violations = Vec::new();
@@ -54,6 +81,7 @@ impl Invariants {
         for wish in wishes(old).into_iter().filter(|wish| !now.contains(wish) || old.uid() != new.uid()) {
             self.wanted.remove(&wish);
             self.protected.remove(&wish);
+            self.protected_devices.retain(|_, device| *device != wish);
         }
         self.wanted.extend(now);
         Vec::new()
@@ -64,17 +92,21 @@ impl Invariants {
         // A ConfigMap is deleted with its group, or by a user. Entries count as removed only from one that stays.
         let excused = old["kind"] == "ConfigMap" && old.uid() != new.uid();
         let mut violations = Vec::new();
-        for (thing, _) in before.difference(&after) {
-            if self.protected.remove(thing) && !excused {
+        for (thing, identity) in before.difference(&after) {
+            let was_ended = is_machine_key(identity) && !self.sound_devices.contains(identity);
+            if self.protected.remove(thing) && !excused && !was_ended {
                 violations.push(format!("the {thing} was removed while its parent wanted it"));
             }
         }
         if old.data("device_id").is_some() && new.is_null() && self.has_pod(old.name()) {
             violations.push(format!("the device in {} was removed before its Pod", old.name()));
         }
-        let added =
-            after.difference(&before).map(|(thing, _)| thing).filter(|thing| self.wanted.contains(*thing));
-        self.protected.extend(added.cloned());
+        for (thing, identity) in after.difference(&before).filter(|(thing, _)| self.wanted.contains(thing)) {
+            self.protected.insert(thing.clone());
+            if is_machine_key(identity) {
+                self.protected_devices.insert(identity.clone(), thing.clone());
+            }
+        }
         violations
     }
 
@@ -133,11 +165,14 @@ fn match_ports(slice: &Value) -> impl Iterator<Item = u64> {
 /// The entries and devices that a parent wants.
 fn wishes(parent: &Value) -> BTreeSet<String> {
     let (name, group) = (parent.name(), parent.annotation(GROUP));
+    let has_target =
+        ["ip", "fqdn"].iter().any(|by| !parent.annotation(&format!("tailscale.com/tailnet-{by}")).is_empty());
     match parent.str_at("/kind") {
         _ if parent.is_terminating() => BTreeSet::new(),
         "Service" if !group.is_empty() => [entry(group, &parent.id().replace('/', "-"))].into(),
         "Ingress" if !group.is_empty() => [format!("certificate of {name}")].into(),
-        "Service" => [device("svc", name, "0")].into(),
+        "Service" if is_exposed(parent) || has_target => [device("svc", name, "0")].into(),
+        "Service" => BTreeSet::new(),
         "ProxyGroup" => {
             let replicas = parent["spec"]["replicas"].as_u64().unwrap_or(2);
             (0..replicas).map(|ordinal| device("proxygroup", name, &ordinal.to_string())).collect()
@@ -160,7 +195,13 @@ fn holdings(child: &Value) -> BTreeSet<(String, String)> {
     }
     let ordinal = child.name().rsplit('-').next().unwrap_or_default();
     let kind = child.label("tailscale.com/parent-resource-type");
-    child.data("device_id").map(|id| (device(kind, parent, ordinal), id)).into_iter().collect()
+    // A proxy can write any ID, but only its machine key lets it be the device.
+    let key = child.data("device_id").and(child.data("_machinekey")).and_then(|key| public_machine_key(&key));
+    key.map(|key| (device(kind, parent, ordinal), key)).into_iter().collect()
+}
+
+fn is_machine_key(identity: &str) -> bool {
+    identity.starts_with("mkey:")
 }
 
 fn entry(group: &str, key: &str) -> String {

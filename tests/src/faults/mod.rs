@@ -9,20 +9,27 @@
 //! A run takes the cluster from one [`World`] to another while faults strike. Every change that it made is
 //! then checked against the invariants, and the result must equal that of a run without faults.
 
+mod deadlines;
+mod exposure;
 mod history;
+pub mod incidents;
 mod interceptor;
 mod invariants;
 mod outline;
+mod paths;
 mod relay;
+mod restore;
 mod rig;
 mod seeded;
 mod served;
 mod sweep;
 mod world;
 
+pub use self::deadlines::REPAIR_DEADLINE;
 pub use self::interceptor::{Guard, HeldWrite, Interceptor};
 pub use self::relay::Relay;
-pub use self::rig::{LEASE, Member, Rig};
+pub use self::restore::a_backup_is_restored_into_a_second_cluster;
+pub use self::rig::{CHECK_INTERVAL, LEASE, Member, Rig};
 pub use self::seeded::run_seed;
 pub use self::sweep::{Crashes, crash_after_write};
 pub use self::world::World;

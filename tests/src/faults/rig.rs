@@ -1,20 +1,25 @@
 //! A sandbox whose every connection can be disturbed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::deadlines::{Deadlines, REPAIR_DEADLINE};
 use super::history::History;
 use super::invariants::Invariants;
 use super::outline::Outline;
 use super::world::PEER;
 use super::{Interceptor, Relay, World};
 use crate::shared::{Task, random_hex};
-use crate::{Replica, Sandbox, Service, consistently, eventually};
+use crate::{Replica, Sandbox, Service, Tailnet, consistently, eventually};
 
 /// Short, so that a take-over costs little time.
 pub const LEASE: Duration = Duration::from_secs(2);
+const LONG_LEASE: Duration = Duration::from_secs(15);
+/// How often the provisioner reads the tailnet.
+pub const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_secs(1);
 
 /// A replica, and the proxies around it.
@@ -32,23 +37,37 @@ pub struct Rig {
     pub sandbox: Sandbox,
     /// The worlds that sweeps and seeds go through. The last is the empty one.
     pub cycle: &'static [World],
-    history: History,
+    history: Arc<History>,
+    deadlines: Deadlines,
     invariants: Invariants,
     crashes_seen: usize,
-    references: BTreeMap<World, Outline>,
+    pub(super) references: BTreeMap<World, Outline>,
     world: Option<World>,
 }
 
 impl Rig {
     /// With this many replicas of each consumer, all of which follow the first watcher.
     pub async fn start(replicas: usize) -> Result<Self> {
+        Self::launch(Tailnet::start().await?, replicas, LEASE).await
+    }
+
+    /// For runs in which no replica is killed: one of each, with Leases that a busy machine can hold.
+    pub async fn start_on(tailnet: Tailnet) -> Result<Self> {
+        Self::launch(tailnet, 1, LONG_LEASE).await
+    }
+
+    async fn launch(tailnet: Tailnet, replicas: usize, lease: Duration) -> Result<Self> {
         let sandbox = Sandbox::builder()
+            .tailnet(tailnet)
+            .env("TAILSPAN_TAILNET_CHECK_INTERVAL", format!("{CHECK_INTERVAL:?}"))
             .services(&[])
-            .env("TAILSPAN_LEASE_DURATION", format!("{LEASE:?}"))
+            .env("TAILSPAN_LEASE_DURATION", format!("{lease:?}"))
             .env("TAILSPAN_ORPHAN_GRACE", "1s")
             .env("TAILSPAN_TAILNET_RATE", 100)
             .start()
             .await?;
+        // Headscale takes about ten seconds to notice that a proxy has gone.
+        sandbox.tailnet.set_disconnect_delay(Duration::from_millis(500));
         sandbox.tailnet.add_peer(PEER, &["100.64.0.9"])?;
         let mut members = vec![Member::start(&sandbox, Service::Watcher).await?];
         members.push(Member::start(&sandbox, Service::Watcher).await?);
@@ -57,9 +76,10 @@ impl Rig {
             members.push(Member::start(&sandbox, service).await?);
         }
         sandbox.wait_ready().await?;
-        let history = History::start(&sandbox, &members[0].replica).await?;
+        let history = Arc::new(History::start(&sandbox, &members[0].replica).await?);
         let (invariants, references) = Default::default();
         Ok(Self {
+            deadlines: Deadlines::start(&sandbox, history.clone()),
             members,
             sandbox,
             history,
@@ -141,6 +161,7 @@ impl Rig {
                 restarted.extend(self.revive()?);
                 let outline = self.outline();
                 ensure!(outline == *reference, "it differs:\n{}", outline.difference(reference));
+                self.ensure_repaired()?;
                 self.ensure_ready().await?;
                 if !last_look {
                     self.sandbox.audit.settle(QUIET).await?;
@@ -153,6 +174,26 @@ impl Rig {
         converged?;
         self.world = Some(world);
         Ok(restarted)
+    }
+
+    fn ensure_repaired(&self) -> Result<()> {
+        let pending = self.deadlines.pending();
+        ensure!(pending.is_empty(), "{pending:#?}");
+        Ok(())
+    }
+
+    /// Waits until nothing is exposed unasked or Ready without a path, or has been so for too long, then
+    /// checks the invariants.
+    pub async fn await_repairs(&mut self) -> Result<()> {
+        let repaired =
+            async || consistently(QUIET, "nothing to repair", async || self.ensure_repaired()).await;
+        let waited = eventually("repairs", repaired).await;
+        self.check_invariants().and(waited)
+    }
+
+    /// Replaces [`REPAIR_DEADLINE`] until [`Self::heal`]. `None` stops the clock, for faults in Tailspan itself.
+    pub fn set_repair_deadline(&self, deadline: Option<Duration>) {
+        self.deadlines.set(deadline);
     }
 
     /// Starts the replicas that were killed, and gives their services. None may have ended by itself.
@@ -169,6 +210,7 @@ impl Rig {
 
     /// Ends every fault.
     pub fn heal(&self) -> Result<()> {
+        self.set_repair_deadline(Some(REPAIR_DEADLINE));
         self.sandbox.tailnet.clear_failures();
         self.sandbox.tailnet.set_outage(false);
         for member in &self.members {
@@ -181,7 +223,13 @@ impl Rig {
 
     /// Checks all that has happened since the last check.
     pub fn check_invariants(&mut self) -> Result<()> {
+        // Read first, so that the history has whatever led to each write.
+        let tailnet = &self.sandbox.tailnet;
+        let writes = tailnet.device_writes();
+        self.invariants.note_devices(&tailnet.devices(), &writes);
         let mut violations = self.invariants.check(self.history.take_changes(), &self.sandbox.node.reports());
+        violations.extend(self.invariants.check_writes(&writes));
+        violations.extend(self.deadlines.take_violations());
         violations.extend(self.history.take_leaks());
         let crashes = self.sandbox.node.crashes();
         let fatal_configs =

@@ -62,6 +62,7 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
     let steps = draw(seed, rig.members.len(), worlds, to);
     let run = async {
         for (step, pause) in &steps {
+            rig.set_repair_deadline(None);
             perform(rig, step).await?;
             tokio::time::sleep(*pause).await;
         }

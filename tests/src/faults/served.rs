@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{USERS, backend, ingress};
+use super::world::{PEER, USERS, backend, connector, egress, ingress};
 use crate::egress::group;
 
 pub(super) fn before() -> Vec<Value> {
@@ -23,6 +23,19 @@ pub(super) fn after() -> Vec<Value> {
         ready_slice(),
         exposed(""),
     ]
+}
+
+pub(super) fn mixed() -> Vec<Value> {
+    let (mut blue, mut front, mut web) = (group_of("blue", "ingress"), served("front", "blue"), ingress());
+    blue["spec"]["replicas"] = json!(2);
+    web["metadata"]["annotations"] = json!({"tailscale.com/funnel": "true"});
+    for ingress in [&mut front, &mut web] {
+        let admin =
+            json!({"path": "/admin", "pathType": "Prefix", "backend": ingress["spec"]["defaultBackend"]});
+        ingress["spec"]["rules"] = json!([{"http": {"paths": [admin]}}]);
+    }
+    let (db, router) = (egress("db", Some("out"), PEER, &[5432]), connector("10.0.0.0/24"));
+    vec![group("out", 2), blue, db, router, backend(), front, web, ready_slice(), exposed("")]
 }
 
 fn group_of(name: &str, kind: &str) -> Value {

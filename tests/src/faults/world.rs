@@ -25,6 +25,9 @@ pub enum World {
     Served,
     /// The Ingresses have moved to a second group, one of them from its own proxy, and the Service has left.
     ServedElsewhere,
+    /// One of each kind of path: egress and an Ingress on groups of two, and a Service, an Ingress with Funnel
+    /// and a Connector on their own proxies.
+    Mixed,
 }
 
 impl World {
@@ -38,6 +41,7 @@ impl World {
             Self::Empty => Vec::new(),
             Self::Served => super::served::before(),
             Self::ServedElsewhere => super::served::after(),
+            Self::Mixed => super::served::mixed(),
             Self::Created => vec![
                 group("out", 1),
                 dns_config(),
@@ -115,6 +119,17 @@ pub(super) fn is_parent(object: &Value) -> bool {
         && ["", USERS].contains(&object.str_at("/metadata/namespace"))
 }
 
+pub(super) fn is_exposed(service: &Value) -> bool {
+    service.annotation("tailscale.com/expose") == "true"
+        || service["spec"]["loadBalancerClass"] == "tailscale"
+}
+
+/// The Tailscale Service that a parent has on a group. No world sets a hostname.
+pub(super) fn service_name(parent: &Value) -> String {
+    let suffix = if parent["kind"] == "Ingress" { "-ingress" } else { "" };
+    format!("svc:{}{suffix}", parent.id().replace('/', "-"))
+}
+
 /// False if the name belongs to an object that is being deleted.
 pub(super) async fn put(kube: &Kube, object: &Value) -> Result<bool> {
     let mut object = object.clone();
@@ -136,7 +151,7 @@ pub(super) async fn put(kube: &Kube, object: &Value) -> Result<bool> {
     }
 }
 
-fn egress(name: &str, group: Option<&str>, target: &str, ports: &[u16]) -> Value {
+pub(super) fn egress(name: &str, group: Option<&str>, target: &str, ports: &[u16]) -> Value {
     let mut service = service(&format!("{USERS}/{name}"), group.unwrap_or_default(), target, ports);
     if let (None, Some(annotations)) = (group, service["metadata"]["annotations"].as_object_mut()) {
         annotations.remove("tailscale.com/proxy-group");
@@ -144,7 +159,7 @@ fn egress(name: &str, group: Option<&str>, target: &str, ports: &[u16]) -> Value
     service
 }
 
-fn connector(route: &str) -> Value {
+pub(super) fn connector(route: &str) -> Value {
     json!({
         "apiVersion": "tailscale.com/v1alpha1",
         "kind": "Connector",

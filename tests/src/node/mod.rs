@@ -188,6 +188,12 @@ impl Node {
     pub fn serve_config(&self, pod: &str) -> Option<Value> {
         self.state.lock().serve_configs.get(pod).cloned()
     }
+
+    /// The same, for a task that cannot borrow the node.
+    pub(crate) fn serve_configs(&self) -> impl Fn(&str) -> Option<Value> + use<> {
+        let state = self.state.clone();
+        move |pod| state.lock().serve_configs.get(pod).cloned()
+    }
 }
 
 async fn run_pods(host: Host, mut changes: impl Stream<Item = (&'static str, Change)> + Unpin) {

@@ -326,5 +326,8 @@ fn device_json(state: &State, device: &Device) -> Value {
     if let Some(at) = state.sessions.last_seen(device) {
         json["lastSeen"] = json!(format!("{at:.0}"));
     }
+    if let Some(fields) = state.misreported.get(&device.id) {
+        json_patch::merge(&mut json, fields);
+    }
     json
 }

@@ -57,8 +57,6 @@ pub struct DeviceWrite {
     pub verb: &'static str,
     /// The device before the write.
     pub device: Device,
-    /// Whether a proxy was running as this device.
-    pub was_running: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -180,8 +178,7 @@ impl State {
         write: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Option<Result<(), E>> {
         let device = self.devices.get(id)?.clone();
-        let was_running = self.sessions.has(&device);
-        Some(write(self).map(|()| self.device_writes.push(DeviceWrite { verb, device, was_running })))
+        Some(write(self).map(|()| self.device_writes.push(DeviceWrite { verb, device })))
     }
 }
 
@@ -245,6 +242,15 @@ impl Tailnet {
         let mut state = self.state.lock();
         state.devices = Devices::default();
         state.keys.iter_mut().for_each(|key| key.revoked = true);
+        state.count_gaps();
+    }
+
+    /// Replaces a device by a foreign one with the same ID, which is switched off.
+    pub fn reuse_id(&self, id: &str, hostname: &str) {
+        let mut state = self.state.lock();
+        let mut device = state.new_device(hostname, random_machine_key(), strings(&["tag:k8s"]));
+        (device.id, device.addresses) = (id.to_owned(), state.allocate_addresses());
+        state.devices.insert(device);
         state.count_gaps();
     }
 

@@ -99,6 +99,11 @@ impl Tailnet {
         self.state.lock().ignores_revocations = ignores;
     }
 
+    /// Makes `/api/v2` give these fields for a device in place of the true ones, to undo a check of them.
+    pub fn misreport(&self, id: &str, fields: Value) {
+        self.state.lock().misreported.insert(id.to_owned(), fields);
+    }
+
     pub fn set_scopes(&self, scopes: &[&str]) {
         self.state.lock().scopes = scopes.iter().map(ToString::to_string).collect();
     }

@@ -72,6 +72,8 @@ pub(super) struct State {
     pub(super) devices: Devices,
     pub(super) devices_need_approval: bool,
     pub(super) device_writes: Vec<DeviceWrite>,
+    /// By device ID, fields that the API reports in place of the true ones.
+    pub(super) misreported: HashMap<String, serde_json::Value>,
     pub(super) sessions: Sessions,
     pub(super) deleted: Vec<Device>,
     pub(super) secrets: Vec<String>,

@@ -3,8 +3,11 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
-use tailspan_sandbox::faults::{Rig, World, crash_after_write, run_seed};
+use clap::{Parser, ValueEnum};
+use tailspan_sandbox::Tailnet;
+use tailspan_sandbox::faults::{
+    Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
+};
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
 #[derive(Parser)]
@@ -33,6 +36,22 @@ enum Suite {
         #[arg(long, default_value_t = 100)]
         count: usize,
     },
+    /// Runs incidents outside Tailspan, each in a sandbox of its own
+    Incidents {
+        /// Which ones [default: all]
+        names: Vec<Incident>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Incident {
+    ControlDown,
+    ForgedIds,
+    ReusedIds,
+    DeadNodes,
+    Console,
+    Narrowing,
+    Restore,
 }
 
 #[tokio::main]
@@ -42,6 +61,8 @@ async fn main() -> Result<()> {
     match suite {
         Suite::Sweep { from } => sweep(cycle, from).await,
         Suite::Seeds { from, count } => seeds(cycle, from, count).await,
+        Suite::Incidents { names } if names.is_empty() => run_incidents(Incident::value_variants()).await,
+        Suite::Incidents { names } => run_incidents(&names).await,
     }
 }
 
@@ -86,4 +107,38 @@ async fn seeds(cycle: &'static [World], from: u64, count: usize) -> Result<()> {
     rig.finish().await?;
     ensure!(failed.is_empty(), "these seeds failed: {failed:?}");
     Ok(())
+}
+
+async fn run_incidents(incidents: &[Incident]) -> Result<()> {
+    let mut failed = Vec::new();
+    for &incident in incidents {
+        let started = Instant::now();
+        match run_incident(incident).await {
+            Ok(()) => println!("{incident:?}: passed in {:.0?}", started.elapsed()),
+            Err(error) => {
+                println!("{incident:?}: FAILED: {error:?}");
+                failed.push(incident);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "these incidents failed: {failed:?}");
+    Ok(())
+}
+
+async fn run_incident(incident: Incident) -> Result<()> {
+    let tailnet = match incident {
+        Incident::ReusedIds => Tailnet::start_headscale().await?,
+        _ => Tailnet::start().await?,
+    };
+    let mut rig = Rig::start_on(tailnet).await?;
+    match incident {
+        Incident::ControlDown => incidents::the_control_server_is_down_when_proxies_start(&mut rig).await?,
+        Incident::ForgedIds => incidents::proxies_forge_their_device_ids(&mut rig).await?,
+        Incident::ReusedIds => incidents::a_rebuilt_control_server_reuses_device_ids(&mut rig).await?,
+        Incident::DeadNodes => incidents::nodes_die(&mut rig).await?,
+        Incident::Console => incidents::an_administrator_edits_the_tailnet(&mut rig).await?,
+        Incident::Narrowing => incidents::exposure_is_narrowed_by_faulty_edits(&mut rig).await?,
+        Incident::Restore => return a_backup_is_restored_into_a_second_cluster(rig).await,
+    }
+    rig.finish().await
 }

@@ -1,0 +1,130 @@
+//! What may be wrong for a moment and not for long: exposure that no manifest asks for, and a Ready parent
+//! without a path.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::history::History;
+use super::world::is_parent;
+use super::{exposure, paths};
+use crate::shared::{Shared, Task};
+use crate::tailnet::Device;
+use crate::{Json, Sandbox, Tailnet};
+
+/// How long either may last while Tailspan itself is undisturbed. Most of it is room for a busy machine.
+pub const REPAIR_DEADLINE: Duration = Duration::from_secs(30);
+const SAMPLE_EVERY: Duration = Duration::from_millis(200);
+
+/// A proxy that peers can reach.
+pub(super) struct Working<'a> {
+    pub(super) pod: &'a Value,
+    pub(super) device: Device,
+    pub(super) serve_config: Value,
+}
+
+/// The cluster and the tailnet at one moment.
+pub(super) struct Snapshot<'a> {
+    pub(super) objects: &'a [&'a Value],
+    pub(super) working: Vec<Working<'a>>,
+    pub(super) tailnet: &'a Tailnet,
+}
+
+impl<'a> Snapshot<'a> {
+    pub(super) fn parents(&self) -> impl Iterator<Item = &'a Value> {
+        self.objects.iter().copied().filter(|object| is_parent(object) && !object.is_terminating())
+    }
+
+    pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = &'a Value> {
+        self.objects.iter().copied().filter(move |object| object["kind"] == kind)
+    }
+}
+
+#[derive(Default)]
+struct Clock {
+    /// `None` while suspended.
+    deadline: Option<Duration>,
+    since: BTreeMap<String, Instant>,
+    missed: BTreeMap<String, Duration>,
+}
+
+impl Clock {
+    fn note(&mut self, wrongs: Vec<String>, now: Instant) {
+        let Some(deadline) = self.deadline else { return self.since.clear() };
+        self.since.retain(|wrong, _| wrongs.contains(wrong));
+        for wrong in wrongs {
+            if now - *self.since.entry(wrong.clone()).or_insert(now) > deadline {
+                self.missed.insert(wrong, deadline);
+            }
+        }
+    }
+}
+
+pub(super) struct Deadlines {
+    look: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
+    clock: Shared<Clock>,
+    _sampler: Task,
+}
+
+impl Deadlines {
+    pub(super) fn start(sandbox: &Sandbox, history: Arc<History>) -> Self {
+        let (tailnet, serve_config) = (sandbox.tailnet.clone(), sandbox.node.serve_configs());
+        let look = Arc::new(move || {
+            history.with_objects(|objects| {
+                let working = tailnet.reachable().into_iter().filter_map(|(name, device)| {
+                    let pod = *objects.iter().find(|pod| pod["kind"] == "Pod" && pod.name() == name)?;
+                    Some(Working { pod, device, serve_config: serve_config(&name).unwrap_or_default() })
+                });
+                let snapshot = Snapshot { objects, working: working.collect(), tailnet: &tailnet };
+                [exposure::unasked(&snapshot), paths::broken(&snapshot)].concat()
+            })
+        });
+        let clock = Shared::<Clock>::default();
+        clock.lock().deadline = Some(REPAIR_DEADLINE);
+        let (sampled, noted) = (look.clone(), clock.clone());
+        let sampler = Task::spawn(async move {
+            loop {
+                sleep(SAMPLE_EVERY).await;
+                let wrongs = sampled();
+                noted.lock().note(wrongs, Instant::now());
+            }
+        });
+        Self { look, clock, _sampler: sampler }
+    }
+
+    pub(super) fn set(&self, deadline: Option<Duration>) {
+        self.clock.lock().deadline = deadline;
+    }
+
+    /// What is wrong now and has not yet missed its deadline.
+    pub(super) fn pending(&self) -> Vec<String> {
+        let mut wrongs = (self.look)();
+        wrongs.retain(|wrong| !self.clock.lock().missed.contains_key(wrong));
+        wrongs
+    }
+
+    pub(super) fn take_violations(&self) -> Vec<String> {
+        let mut clock = self.clock.lock();
+        let missed = std::mem::take(&mut clock.missed);
+        clock.since.retain(|wrong, _| !missed.contains_key(wrong));
+        missed.into_iter().map(|(wrong, deadline)| format!("for over {deadline:?}, {wrong}")).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_unbroken_stretch_misses_the_deadline() {
+        let start = Instant::now();
+        let mut clock = Clock { deadline: Some(Duration::from_secs(3)), ..Clock::default() };
+        for (second, wrongs) in [(0, vec!["a", "b"]), (2, vec!["a"]), (4, vec!["a", "b"])] {
+            clock.note(wrongs.into_iter().map(str::to_owned).collect(), start + Duration::from_secs(second));
+        }
+        assert_eq!(Vec::from_iter(clock.missed.keys()), ["a"]);
+    }
+}

@@ -1,0 +1,92 @@
+//! Whether traffic could flow for each parent that says so.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::deadlines::Snapshot;
+use super::world::{is_exposed, service_name};
+use crate::Json;
+use crate::egress::READY;
+
+pub(super) fn broken(snapshot: &Snapshot<'_>) -> Vec<String> {
+    // The cause is left out of the text, since a path that breaks in a second way is still the same broken path.
+    let broken = snapshot.parents().filter(|parent| check(snapshot, parent).is_err());
+    broken
+        .map(|parent| format!("{} {} is Ready without a working path", parent.str_at("/kind"), parent.id()))
+        .collect()
+}
+
+fn check(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
+    let holds = |condition| parent.condition(condition)["status"] == "True";
+    let has_address = !parent.items_at("/status/loadBalancer/ingress").is_empty();
+    let is_member = !parent.annotation("tailscale.com/proxy-group").is_empty();
+    match parent.str_at("/kind") {
+        "Service" if holds(READY) => every_endpoint_forwards(snapshot, parent),
+        "Service" if is_member && is_exposed(parent) && holds("TailscaleIngressSvcConfigured") => {
+            a_group_serves(snapshot, parent).or_else(|_| a_proxy_works(snapshot, parent, "svc"))
+        }
+        "Service" if holds("TailscaleProxyReady") => a_proxy_works(snapshot, parent, "svc"),
+        "Ingress" if has_address && !warns_of_its_pod(snapshot, parent) => {
+            a_group_serves(snapshot, parent).or_else(|_| a_proxy_works(snapshot, parent, "ingress"))
+        }
+        "Connector" if holds("ConnectorReady") => a_proxy_works(snapshot, parent, "connector"),
+        "ProxyGroup" if holds("ProxyGroupReady") || holds("ProxyGroupAvailable") => {
+            a_proxy_works(snapshot, parent, "proxygroup")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An Ingress has no conditions, and keeps its address while its own proxy is away. Only a Warning says so.
+fn warns_of_its_pod(snapshot: &Snapshot<'_>, ingress: &Value) -> bool {
+    let Some(pod) = snapshot.all("Pod").find(|pod| is_child(pod, "ingress", ingress)) else { return false };
+    let mut events = snapshot.all("Event").filter(|event| event["involvedObject"]["uid"] == ingress.uid());
+    events.any(|event| event["type"] == "Warning" && event.version() > pod.version())
+}
+
+fn is_child(child: &Value, kind: &str, parent: &Value) -> bool {
+    child.label("tailscale.com/parent-resource-type") == kind
+        && child.label("tailscale.com/parent-resource") == parent.name()
+}
+
+fn a_proxy_works(snapshot: &Snapshot<'_>, parent: &Value, kind: &str) -> Result<()> {
+    ensure!(
+        snapshot.working.iter().any(|proxy| is_child(proxy.pod, kind, parent)),
+        "no proxy is on the tailnet"
+    );
+    Ok(())
+}
+
+fn a_group_serves(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
+    let (tailnet, name) = (snapshot.tailnet, service_name(parent));
+    let service = tailnet.service(&name).context("the Tailscale Service is gone")?;
+    ensure!(tailnet.is_approved(&name) && !tailnet.advertisers(&name).is_empty(), "it has no host");
+    let has_port = service.items_at("/ports").iter().any(|port| port == "tcp:443");
+    ensure!(has_port || parent["kind"] != "Ingress", "it lacks its port");
+    Ok(())
+}
+
+/// One dead endpoint among good ones is enough to hang a share of the connections.
+fn every_endpoint_forwards(snapshot: &Snapshot<'_>, service: &Value) -> Result<()> {
+    let slices = snapshot.all("EndpointSlice").filter(|slice| is_child(slice, "svc", service));
+    let endpoints = slices.flat_map(|slice| slice.items_at("/endpoints"));
+    let endpoints = Vec::from_iter(endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false));
+    ensure!(!endpoints.is_empty(), "it has no endpoint");
+    let target = snapshot.tailnet.resolve(service.annotation("tailscale.com/tailnet-fqdn"));
+    for endpoint in endpoints {
+        let has_address = |pod: &&Value| {
+            pod.items_at("/status/podIPs").iter().any(|ip| ip["ip"] == endpoint["addresses"][0])
+        };
+        let pod =
+            snapshot.working.iter().map(|proxy| proxy.pod).find(has_address).context("a proxy is off")?;
+        let state = snapshot.all("Secret").find(|secret| secret.name() == pod.name()).context("no state")?;
+        let rules = state.json_data("egress-services")["services"][service.id().replace('/', "-")].take();
+        let forwarded: BTreeSet<IpAddr> = serde_json::from_value(rules["tailnetTargetIPs"].clone())?;
+        let is_current = |target: &Vec<IpAddr>| forwarded.iter().all(|address| target.contains(address));
+        ensure!(target.as_ref().is_none_or(is_current), "a proxy forwards to an old address");
+    }
+    Ok(())
+}
