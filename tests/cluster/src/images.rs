@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use tokio::process::Command;
 
 use crate::run::output;
@@ -51,7 +50,9 @@ async fn build(name: &str, folder: &Path) -> Result<PathBuf> {
     let tar = async |args: &[&str]| output(Command::new("tar").current_dir(folder).args(args)).await;
     tar(&["-C", "root", "--owner=0", "--group=0", "--mode=a+rX", "-cf", "layer.tar", "."]).await?;
 
-    let layer = format!("sha256:{}", hex::encode(Sha256::digest(fs::read(folder.join("layer.tar"))?)));
+    // An unoptimized build of a hashing crate would take many seconds over these layers.
+    let sum = output(Command::new("sha256sum").arg(folder.join("layer.tar"))).await?;
+    let layer = format!("sha256:{}", sum.split(' ').next().unwrap_or_default());
     let config = json!({
         "os": "linux",
         "architecture": if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" },

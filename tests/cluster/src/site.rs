@@ -36,6 +36,7 @@ macro_rules! steps {
             eprintln!("{:>4}s {}", started.elapsed().as_secs(), stringify!($step));
             $step($site).await?;
         )*
+        eprintln!("{:>4}s done", started.elapsed().as_secs());
         Ok(())
     }};
 }

@@ -23,6 +23,15 @@ pub async fn check(sandbox: &Sandbox) -> Result<()> {
         });
         assert_eq!(record_of(sandbox, &device.secret).await?, wanted);
     }
+    let (services, claims) =
+        (sandbox.tailnet.services(), sandbox.kube.list("ConfigMap", "tailspan.io/claim").await?);
+    assert_eq!((services.len(), claims.len()), (3, 3));
+    for service in services {
+        assert!(service.str_at("/annotations/tailspan.io~1clusters").contains(&cluster), "{service}");
+    }
+    for claim in claims {
+        assert_eq!(claim.data("cluster").as_ref(), Some(&cluster), "{claim}");
+    }
     Ok(())
 }
 
