@@ -30,6 +30,10 @@ const ALLOWED: &[&str] = &[
     // An Ingress on a group gains a record.
     "ConfigMap tailscale/dnsrecords /data/records.json/ip*/storefront.sandbox.ts.net",
     "ConfigMap tailscale/dnsrecords /metadata/annotations/tailspan.io/group-names",
+    // A note of which certificates a replica holds. On any write to a Pod, the API server also adds the default
+    // tolerations, which a fixture leaves out.
+    "Pod * /metadata/annotations/tailspan.io/certificate-copies",
+    "Pod * /spec/tolerations",
     // Groups lose the right to list Secrets.
     "Role tailscale/in /rules",
     "Role tailscale/api /rules",
