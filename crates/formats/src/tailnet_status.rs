@@ -30,7 +30,7 @@ pub struct LostDevice {
 pub enum Loss {
     Deleted,
     Expired,
-    /// Like most others, so the credential may be for another tailnet. Nothing is done about it.
+    /// Not listed, with signs that the credential is for another tailnet. Nothing is done about it.
     Missing,
 }
 

@@ -24,8 +24,7 @@ use crate::{Effect, Plan, Settings, ha};
 pub struct Check {
     status: Ref,
     before: BTreeMap<String, String>,
-    /// Each as it would be reported if it had been deleted.
-    devices: LostDevices,
+    devices: BTreeMap<String, devices::Expected>,
     users: names::Users,
     claims: Vec<Claim>,
 }
@@ -42,7 +41,7 @@ pub fn plan(settings: &Settings, scope: &Scope) -> Plan {
         plan.effect(Effect::CheckTailnet(Box::new(Check {
             status: live.map_or_else(|| Ref::unseen(key(scope.namespace())), Ref::to),
             before: live.map(|live| live.data.clone()).unwrap_or_default(),
-            devices: devices::expected(view),
+            devices: devices::expected(view, scope.wall_clock()),
             users: names::Users::of(view),
             claims: view.all().filter(|claim| ha::is_registered(claim)).cloned().collect(),
         })));

@@ -157,8 +157,8 @@ fn lost_device(replica: Replica, name: &str) -> Option<Trouble> {
         Loss::Missing => (
             "DeviceMissing",
             format!(
-                "the tailnet lists neither the device of Pod {name} nor most others, so nothing is restarted; check \
-                 that the credentials are for the right tailnet or, if the devices are really gone, delete the Pod"
+                "the tailnet does not list the device of Pod {name}, but the credentials seem to be for another \
+                 tailnet, so the proxy is left as it is; check them or, if the device is really gone, delete the Pod"
             ),
         ),
     };

@@ -1,6 +1,7 @@
 //! A device is deleted or changed only if it is ours and unwanted, and one that is lost is replaced.
 
 use serde_json::{Value, json};
+use tailspan_proto::Pod;
 use tailspan_provisioner::{Args, Provisioner};
 use tailspan_reconcile::{Resource, simulation::NAMESPACE};
 
@@ -237,4 +238,14 @@ fn a_proxy_on_a_dead_node_is_not_ready_and_says_what_to_do() {
     let status = json!({"conditions": [{"type": "Ready", "status": "False"}]});
     world.apply(Resource::Pod, json!({"metadata": metadata, "status": status}));
     assert!(ready(&world, "web")["status"] == "False" && world.said("check its node"));
+}
+
+#[test]
+fn credentials_for_another_tailnet_cost_a_lone_proxy_one_restart_and_not_its_device() {
+    let mut world = exposed(&["web"]);
+    world.tailnet.borrow_mut().api_is_elsewhere = true;
+    world.wait(400);
+    assert_eq!((pod_deletions(&world), world.tailnet.borrow().minted), (1, 1));
+    assert!(ready(&world, "web")["message"].as_str().unwrap().contains("another tailnet"));
+    assert!(world.cluster.view().get::<Pod>(NAMESPACE, &pod_name(&world, "web")).unwrap().can_serve());
 }

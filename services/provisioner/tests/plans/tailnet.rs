@@ -27,6 +27,8 @@ pub struct Tailnet {
     pub services: crate::ha::Services,
     pub control_is_down: bool,
     pub api_is_down: bool,
+    /// The credentials are for a tailnet that has none of these devices.
+    pub api_is_elsewhere: bool,
     pub lists: usize,
     pub machines: usize,
     /// By UID, the device that each Pod logged in as.
@@ -60,7 +62,7 @@ impl Tailnet {
             self.running_pods.get(pod["metadata"]["uid"].as_str().unwrap()) == Some(id)
         };
         Some(Device {
-            tags: self.devices.get(id)?.clone(),
+            tags: self.devices.get(id).filter(|_| !self.api_is_elsewhere)?.clone(),
             id: id.clone(),
             machine_key: self.machine_keys[id].clone(),
             is_connected: self.connected_elsewhere.contains(id)
