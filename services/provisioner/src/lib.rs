@@ -238,11 +238,6 @@ impl Controller for Provisioner {
 
     async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
         let tailnet = self.tailnet.as_ref().ok_or(Failure::Disowned)?;
-        match effect {
-            Effect::CheckTailnet(check) => {
-                check::perform(&check, &self.settings, tailnet, &self.targets, writer).await
-            }
-            effect => device::perform(effect, &self.settings, tailnet, writer).await,
-        }
+        device::perform(effect, self, tailnet, writer).await
     }
 }

@@ -11,14 +11,14 @@ use tailspan_reconcile::{Failure, Fault, Ref, Step, Writer};
 use tailspan_tailnet::{self as tailnet, Device, ErrorKind, Secret, Tailnet};
 
 use super::{Call, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Request};
-use crate::Settings;
+use crate::{Provisioner, check};
 
 const KEY_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_DESCRIPTION_CHARS: usize = 50;
 
 pub async fn perform(
     effect: Effect,
-    settings: &Settings,
+    provisioner: &Provisioner,
     tailnet: &Tailnet,
     writer: &Writer,
 ) -> Result<(), Failure> {
@@ -33,8 +33,10 @@ pub async fn perform(
         Effect::TailnetService(request) => crate::ha::perform(request, tailnet, writer).await,
         Effect::RevokeKey(target) => revoke(&target, tailnet, writer).await,
         Effect::Relabel { secret, metadata } => writer.relabel(&secret, &metadata).await,
-        Effect::Device(request) => Box::pin(change(request, settings, tailnet, writer)).await,
-        Effect::CheckTailnet(_) => Ok(()),
+        Effect::Device(request) => Box::pin(change(request, provisioner, tailnet, writer)).await,
+        Effect::CheckTailnet(it) => {
+            check::perform(&it, &provisioner.settings, tailnet, &provisioner.targets, writer).await
+        }
     }
 }
 
@@ -45,7 +47,7 @@ pub async fn read(tailnet: &Tailnet, id: &str) -> Result<Option<Device>, tailnet
 
 async fn change(
     request: Request,
-    settings: &Settings,
+    provisioner: &Provisioner,
     tailnet: &Tailnet,
     writer: &Writer,
 ) -> Result<(), Failure> {
@@ -53,7 +55,7 @@ async fn change(
     for candidate in &request.candidates {
         found.push(read(tailnet, &candidate.id).await.map_err(failure("read the device"))?);
     }
-    let outcome = request.decide(settings, &found)?;
+    let outcome = request.decide(&provisioner.settings, &found)?;
     for call in outcome.calls {
         writer.check_ownership()?;
         match &call {
@@ -69,7 +71,7 @@ async fn change(
         match step {
             Step::Write(write) => drop(writer.send(write).await?),
             Step::Event(event) => writer.record(&event).await,
-            Step::Effect(effect) => perform(effect, settings, tailnet, writer).await?,
+            Step::Effect(effect) => perform(effect, provisioner, tailnet, writer).await?,
             Step::Confirm { .. } | Step::Nudge(_) => {}
         }
     }
