@@ -67,6 +67,9 @@ fn serve<'a>(
     if status::add_finalizer(connector, plan) {
         return;
     }
+    if exposure::awaits_a_key(&children) {
+        exposure::narrow_connector(scope, connector, &children, plan);
+    }
     let request = Request {
         parent: children.parent.clone(),
         meta: connector.meta(),

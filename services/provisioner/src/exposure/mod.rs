@@ -22,3 +22,8 @@ pub fn awaits_a_setting(addresses: &[LoadBalancerAddress], children: &Children) 
     addresses.iter().any(|address| children.has_device_named(&address.hostname))
         && configs.all(|secret| !secret.meta().annotations.contains_key(OWN_TAGS))
 }
+
+/// The config of a proxy that asks for a key is next written along with one, which may never come.
+pub fn awaits_a_key(children: &Children) -> bool {
+    children.replicas.values().any(|replica| replica.asks_for_a_key())
+}

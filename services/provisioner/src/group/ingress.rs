@@ -176,6 +176,11 @@ fn admit<'a>(scope: &Scope<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, p
             let message =
                 format!("the group's config has no room for {service}; move some Ingresses to another group");
             plan.notice(Event::warning(group, "ProxyGroupFull", message));
+            if let Some((old, holder)) = entries.get_mut(service).zip(claim.meta().parent.as_ref())
+                && let Some(json) = ha::narrowed(scope, &holder.key(), &old.json)
+            {
+                old.json = json.into();
+            }
         }
     }
 }

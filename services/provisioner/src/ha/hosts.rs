@@ -71,7 +71,8 @@ impl<'a> Hosts<'a> {
 
     /// The MagicDNS name that a Service of this tailnet has. `None` while no proxy runs.
     pub fn domain_of(&self, hostname: &str) -> Option<String> {
-        self.0.first().map(|host| format!("{}.{}", hostname.to_ascii_lowercase(), host.report.tailnet_domain))
+        let host = self.iter().find(|host| host.pod.can_serve()).or(self.iter().next());
+        host.map(|host| format!("{}.{}", hostname.to_ascii_lowercase(), host.report.tailnet_domain))
     }
 }
 

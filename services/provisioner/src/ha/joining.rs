@@ -22,6 +22,8 @@ use crate::{
 
 /// After this long, even a wait that usually passes is worth an Event.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// By now the tailnet lists a proxy that advertises a Service, if it ever will.
+const LISTING_PATIENCE: Duration = Duration::from_secs(20);
 
 enum Progress<'a> {
     Served(&'a Claim),
@@ -60,13 +62,13 @@ impl<'a, M: Member> Joining<'_, 'a, M> {
                     claim.service
                 );
                 self.tell(&Setback::waiting(message), plan);
-                let (group, devices) = (group.to_string(), registration::devices(scope, [*group]));
-                later.effect(registration::request(
-                    settings,
-                    claim,
-                    None,
-                    Action::CheckApproval { group, devices },
-                ));
+                let action = Action::CheckApproval {
+                    group: group.to_string(),
+                    devices: registration::devices(scope, [*group]),
+                    needs_proof: self.is_moving(claim)
+                        || !scope.waited("the list of hosts", LISTING_PATIENCE),
+                };
+                later.effect(registration::request(settings, claim, None, action));
             }
             Err(setback) => {
                 self.tell(&setback, plan);
@@ -131,7 +133,7 @@ impl<'a, M: Member> Joining<'_, 'a, M> {
         }
         member.check_backends(scope)?;
         let is_served = hosts.serve(&service) && claim.proxy_group == *group;
-        if is_served && claim.approved_group != *group && self.depends_on_approval(claim) {
+        if is_served && claim.approved_group != *group {
             return Ok(Progress::AwaitsApproval(claim));
         }
         offer.check_certificate(scope, claim)?;
@@ -145,13 +147,12 @@ impl<'a, M: Member> Joining<'_, 'a, M> {
         }
     }
 
-    /// The tailnet is asked where something that works is about to be given up, or approval is in doubt.
-    fn depends_on_approval(&self, claim: &Claim) -> bool {
+    /// Whether something that served the member before is yet to be given up.
+    fn is_moving(&self, claim: &Claim) -> bool {
         let is_former_name = |other: &&Claim| *other != claim && other.phase() != ClaimPhase::Leaving;
         own_proxy::has_a_device(&self.own_proxy)
             || !claim.former_group.is_empty()
             || self.claims().iter().any(is_former_name)
-            || self.differing_tags().is_some()
     }
 
     /// Gives the hostname.

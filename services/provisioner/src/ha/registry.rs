@@ -44,10 +44,12 @@ pub enum Action {
         definition: Definition,
         phase: &'static str,
     },
-    /// Fails until the tailnet accepts one of the group's devices as a host.
+    /// Fails until the tailnet accepts one of the group's devices as a host. Without `needs_proof`, it is enough
+    /// that the tailnet does not say otherwise.
     CheckApproval {
         group: String,
         devices: BTreeSet<String>,
+        needs_proof: bool,
     },
     /// Leaves the Service, and deletes the claim.
     Release {
@@ -158,12 +160,13 @@ impl Request {
         &self,
         group: &str,
         devices: &BTreeSet<String>,
+        needs_proof: bool,
         tailnet: &Tailnet,
     ) -> Result<(), Failure> {
-        let hosts = tailnet
-            .service_hosts(&self.hostname)
-            .await
-            .map_err(failure("list the Tailscale Service's hosts"))?;
+        let hosts = match tailnet.service_hosts(&self.hostname).await {
+            Err(error) if is_lasting(&error) && !needs_proof => None,
+            result => result.map_err(failure("list the Tailscale Service's hosts"))?,
+        };
         // Where the tailnet cannot say, the proxies' own word has to do.
         let Some(hosts) = hosts else { return Ok(()) };
         let service = format!("svc:{}", self.hostname);
@@ -176,6 +179,7 @@ impl Request {
                      the admin console, or add the Service to autoApprovers in the policy"
                 ),
             )),
+            None if !needs_proof => Ok(()),
             None => Err(Failure::passing(
                 NOT_LISTED,
                 format!("the tailnet lists no device of ProxyGroup {group} as a host of {service}"),
@@ -240,7 +244,9 @@ pub async fn perform(mut request: Request, tailnet: &Tailnet, writer: &Writer) -
         Action::Register { definition, .. } => {
             service = request.register(definition, tailnet, writer).await?
         }
-        Action::CheckApproval { group, devices } => request.check_approval(group, devices, tailnet).await?,
+        Action::CheckApproval { group, devices, needs_proof } => {
+            request.check_approval(group, devices, *needs_proof, tailnet).await?
+        }
         Action::Release { own_devices } => request.release(own_devices, tailnet, writer).await?,
     }
     request.owner = request.owner.as_listed(Some(&service));

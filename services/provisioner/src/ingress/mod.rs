@@ -149,6 +149,9 @@ fn serve<'a>(
     if status::add_finalizer(ingress, plan) {
         return false;
     }
+    if exposure::awaits_a_key(&children) {
+        exposure::narrow_ingress(settings, scope, ingress, &children, plan);
+    }
     for secret in children.replicas.values().filter_map(|replica| replica.config) {
         record_adopted_paths(secret, &handlers.record(), plan);
     }

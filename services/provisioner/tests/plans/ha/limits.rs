@@ -45,6 +45,15 @@ fn a_full_group_turns_the_newcomer_away() {
     assert!(world.said("no room for svc:late"));
     assert_eq!(world.entries("blue"), before);
     assert!(before.len() >= 14, "{before:?}");
+
+    let mut small = ingress("small", "small", "blue");
+    let admin = json!({"path": "/admin", "pathType": "Prefix", "backend": small["spec"]["defaultBackend"]});
+    small["spec"]["rules"] = json!([{"http": {"paths": [admin]}}]);
+    world.put(Resource::Ingress, small);
+    assert!(world.file("blue", SERVE).to_string().contains("/admin"));
+    world.put(Resource::Ingress, with_paths("small", 59));
+    assert!(world.said("no room for svc:small"));
+    assert!(!world.file("blue", SERVE).to_string().contains("/admin"), "a removed path needs no room");
 }
 
 #[test]

@@ -44,21 +44,20 @@ fn a_member_is_told_when_its_group_is_scaled_to_zero_or_deleted() {
 }
 
 #[test]
-fn tags_that_the_group_lacks_are_named_and_the_tailnet_is_asked() {
+fn tags_that_the_group_lacks_are_named() {
     let mut world = serving_db();
     assert!(!world.said("TagsDiffer"));
     world.put(Resource::Service, service("db", json!({"tags": "tag:db"})));
     assert!(world.said("the Tailscale Service has tag:db and ProxyGroup blue has tag:k8s"));
     assert_eq!(is_configured(&world).0, "True");
+}
 
-    world.put(Resource::EndpointSlice, slice("other", true));
-    let annotations =
-        json!({"expose": "true", "hostname": UNAPPROVED, "proxy-group": "blue", "tags": "tag:db"});
-    world.put(Resource::Service, service("other", annotations));
-    assert_eq!(
-        world.parent(Resource::Service, "other")["status"]["conditions"][1]["reason"],
-        "ServiceNotApproved"
-    );
+#[test]
+fn a_member_that_the_tailnet_has_not_approved_is_not_ready() {
+    let mut world = world(&["blue"]);
+    world.put(Resource::EndpointSlice, slice("db", true));
+    world.put(Resource::Service, exposed("db", UNAPPROVED, "blue"));
+    assert_eq!(is_configured(&world), (json!("False"), json!("ServiceNotApproved")));
 }
 
 #[test]
