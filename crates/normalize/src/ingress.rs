@@ -57,6 +57,7 @@ pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
         addresses: addresses(part(object, "status")?),
         ..Ingress::default()
     };
+    warn_of_labels(object, &ingress, &mut annotations);
     if !ingress.proxy_group.is_empty() {
         read_for_group(&mut ingress, &mut annotations);
     } else if ingress.tls_hosts.len() > 1 {
@@ -89,6 +90,18 @@ fn warn_of_ignored_settings(object: &DynamicObject, spec: &IngressSpec, annotati
         let message =
             "is for another controller and has no effect; whoever can reach the proxy reaches the backend";
         annotations.warn(key, message);
+    }
+}
+
+/// A label beside the annotation of the same name is the user's own, as for a selector.
+fn warn_of_labels(object: &DynamicObject, ingress: &Ingress, annotations: &mut Annotations) {
+    for key in [names::FUNNEL, names::HTTP_ENDPOINT, names::HTTP_REDIRECT, names::PROXY_GROUP] {
+        if object.labels().contains_key(key) && !object.annotations().contains_key(key) {
+            annotations.warn(key, "has no effect as a label; move it to metadata.annotations");
+        }
+    }
+    if !ingress.proxy_group.is_empty() && object.labels().contains_key(names::TRACK) {
+        annotations.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
     }
 }
 
