@@ -29,10 +29,10 @@ pub struct Verdict {
     /// The kinds that it would write to.
     pub writes: Vec<Kind>,
     pub mints_a_key: bool,
+    pub calls_the_tailnet: bool,
 }
 
 impl Plans {
-    #[allow(clippy::needless_update)]
     pub fn new(
         namespace: &str,
         cluster_id: &str,
@@ -103,7 +103,10 @@ impl Verdict {
         for step in plan.steps {
             match step {
                 Step::Event(event) => verdict.events.push(event),
-                Step::Effect(effect) => verdict.mints_a_key |= mints(&effect),
+                Step::Effect(effect) => {
+                    verdict.calls_the_tailnet = true;
+                    verdict.mints_a_key |= mints(&effect);
+                }
                 Step::Write(Write::Patch { target, part: Part::Status, patch }) if target.key == *key => {
                     let listed = patch["status"]["conditions"].as_array().into_iter().flatten();
                     verdict.conditions = listed.map(condition).collect();

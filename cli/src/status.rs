@@ -1,11 +1,14 @@
 //! `tailspan status`: who runs, and how everything that they manage is doing.
 
+mod tailnet;
+
 use anstyle::Style;
 use kube::ResourceExt;
 use serde::Serialize;
 use tailspan_ownership::Track;
 use tailspan_proto::Kind;
 
+use self::tailnet::Tailnet;
 use crate::cluster::{self, Cluster, WATCHER, WORKERS};
 use crate::explain::{Explainer, Explanation};
 use crate::output::{BAD, CAUTION, Report, paint, table};
@@ -18,6 +21,7 @@ pub struct Status {
     /// Tailspan's own.
     namespace: String,
     services: Vec<Service>,
+    tailnet: Tailnet,
     objects: Vec<Object>,
     /// The one namespace whose objects are listed, unless it is all of them.
     #[serde(rename = "objectsIn")]
@@ -79,6 +83,7 @@ pub async fn run(args: &cluster::Args) -> anyhow::Result<Status> {
     Ok(Status {
         services: [watcher].into_iter().chain(workers).collect(),
         objects: keys.filter(|key| explainer.manages(key)).map(|key| explainer.explain(key).into()).collect(),
+        tailnet: Tailnet::of(&cluster),
         objects_in: cluster.only.clone(),
         was_narrowed: cluster.only != args.namespace,
         namespace: cluster.namespace.clone(),
@@ -178,6 +183,8 @@ impl Report for Status {
     fn lines(&self) -> Vec<String> {
         let header = ["SERVICE", "REPLICA", "TRACK", "SHARE", "VERSION", "STATE"];
         let mut lines = table(header, self.services.iter().flat_map(Service::rows));
+        lines.push(String::new());
+        lines.extend(self.tailnet.lines());
         lines.push(String::new());
         lines.extend(table(
             ["KIND", "NAMESPACE", "NAME", "READY", "DETAIL"],

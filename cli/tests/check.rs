@@ -173,6 +173,56 @@ fn an_address_behind_a_subnet_router_needs_a_class_that_accepts_routes() {
 }
 
 #[test]
+fn strict_fails_on_what_would_have_no_effect_or_carry_no_traffic() {
+    let member = |more: &str, port: &str| {
+        let annotations =
+            format!("tailscale.com/proxy-group: a, tailscale.com/tailnet-ip: 100.64.0.1, {more}");
+        object(
+            "v1",
+            "Service",
+            &annotations,
+            &format!("{{type: ExternalName, externalName: x, ports: [{port}]}}"),
+        )
+    };
+    let web = |annotations: &str, tls: &str| {
+        let backend = "{service: {name: a, port: {number: 8080}}}";
+        let spec = format!("{{ingressClassName: tailscale, tls: [{tls}], defaultBackend: {backend}}}");
+        object("networking.k8s.io/v1", "Ingress", annotations, &spec)
+    };
+    let labelled = |label: &str, manifest: String| {
+        manifest.replace("{name: a, annot", &format!("{{name: a, labels: {{{label}}}, annot"))
+    };
+    let (port, on_group, host) = ("{port: 80}", "tailscale.com/proxy-group: a", "{hosts: [web]}");
+    let fixed = custom("ProxyClass", "{staticEndpoints: {nodePort: {ports: [{port: 30000}]}}}");
+    let plain = object("v1", "Service", "", "{ports: [{port: 80}]}");
+    for (input, named) in [
+        (member("tailscale.com/tags: 'tag:a'", port), "tailscale.com/tags"),
+        (member("tailscale.com/hostname: b", port), "tailscale.com/hostname"),
+        (member("tailscale.com/proxy-class: b", port), "tailscale.com/proxy-class"),
+        (member("", "{port: 80, targetPort: 81}"), "targetPort"),
+        (member("", port) + &custom("ProxyGroup", "{type: egress, replicas: 0}"), "0 replicas"),
+        (labelled("tailspan.io/track: canary", member("", port)), "tailspan.io/track"),
+        (labelled("tailscale.com/expose: 'true'", plain.clone()), "tailscale.com/expose"),
+        (labelled(on_group, web("", host)), "tailscale.com/proxy-group"),
+        (labelled("tailspan.io/track: canary", web(on_group, host)), "tailspan.io/track"),
+        (web("", "{hosts: [web], secretName: b}"), "secretName"),
+        (web("", "{hosts: [web.example.com]}"), "example.com has no effect"),
+        (web("nginx.ingress.kubernetes.io/auth-url: 'https://b'", host), "auth-url"),
+        (web("", host) + &plain, "8080"),
+        (web(on_group, host) + &custom("ProxyGroup", "{type: ingress, tags: ['tag:b']}"), "tag:b"),
+        (web(on_group, host) + &custom("ProxyGroup", "{type: ingress, replicas: 0}"), "0 replicas"),
+        (custom("Connector", "{exitNode: true, proxyClass: a}") + &fixed, "staticEndpoints"),
+    ] {
+        let output = tailspan(&["check", "--strict"], &input);
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.code() == Some(1) && text.contains(named), "{input}{text}");
+    }
+    for input in [member("", "{port: 80, targetPort: 80}"), web("", host), web(on_group, host)] {
+        assert!(findings(&input).is_empty(), "{input}");
+    }
+}
+
+#[test]
 fn a_target_on_an_exposed_service_is_pointed_out() {
     let both =
         object("v1", "Service", "tailscale.com/expose: 'true', tailscale.com/tailnet-ip: 100.64.0.1", "{}");
@@ -244,7 +294,13 @@ fn nothing_passes_just_because_it_was_not_understood() {
 }
 
 #[test]
-fn a_no_break_space_is_pointed_out() {
-    let output = tailspan(&["check"], MANIFESTS.replace("kind: ", "kind:\u{a0}"));
-    assert!(String::from_utf8(output.stdout).unwrap().contains("line 2 has a no-break space"));
+fn what_came_along_with_copied_text_is_pointed_out() {
+    for (input, cause) in [
+        (MANIFESTS.replace("kind: ", "kind:\u{a0}"), "line 2 has a no-break space"),
+        (format!("```yaml\n{MANIFESTS}```\n"), "line 1 is a Markdown fence"),
+        ("// exported\n{\n \"kind\": \"List\"\n}\n".to_owned(), "line 1 is a // comment"),
+    ] {
+        let text = String::from_utf8(tailspan(&["check"], input).stdout).unwrap();
+        assert!(text.contains(cause), "{text}");
+    }
 }

@@ -37,6 +37,16 @@ async fn is_ready(sb: &Sandbox, object: &str) -> Result<String> {
     .await
 }
 
+async fn status_says(sb: &Sandbox, words: &str) -> Result<()> {
+    eventually(&format!("status to say {words}"), async || {
+        let (_, text) = tailspan(sb, "status").await?;
+        ensure!(text.contains(words), "{text}");
+        println!("{text}");
+        Ok(())
+    })
+    .await
+}
+
 async fn expose(sb: &Sandbox, name: &str, key: &str, value: &str) -> Result<Value> {
     let annotations = json!({"tailscale.com/expose": "true", format!("tailscale.com/{key}"): value});
     let metadata = json!({"namespace": "default", "name": name, "annotations": annotations});
@@ -111,7 +121,7 @@ async fn explain_names_each_fault_of_group_egress_in_turn() -> Result<()> {
 
 #[tokio::test]
 async fn explain_names_the_faults_of_standalone_proxies() -> Result<()> {
-    let sb = Sandbox::start().await?;
+    let sb = Sandbox::builder().env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1s").start().await?;
     let nowhere = json!({"statefulSet": {"pod": {"nodeSelector": {"disk": "none"}}}});
     custom(&sb, "ProxyClass", "nowhere", nowhere).await?;
     custom(&sb, "ProxyClass", "broken", json!({"statefulSet": {"labels": {"not a key": "x"}}})).await?;
@@ -136,16 +146,29 @@ async fn explain_names_the_faults_of_standalone_proxies() -> Result<()> {
         ("service/misclassed", "ProxyClass broken", "not a key"),
         ("service/unclassed", "ProxyClass absent", "does not exist"),
         ("service/tagged", "auth key and StatefulSet", "refused the tags tag:theirs"),
-        ("service/named", "hostname", "another device had the name taken"),
+        ("service/named", "hostname", "had the name taken"),
         ("service/kubernetes", "manifest", "asks nothing"),
         ("ingress/empty", "manifest", "Service absent does not exist"),
         ("ingress/tagged", "auth key and StatefulSet", "refused the tags tag:theirs"),
+        ("ingress/fine", "backends", "Service kubernetes has no ready endpoint"),
         ("connector/routes", "manifest", "10.0.0.1/8"),
     ] {
         blames(&sb, object, step, why).await?;
     }
+    sb.kube.apply(ENDPOINTS).await?;
     is_ready(&sb, "ing fine").await?;
     is_ready(&sb, "connector/exit").await?;
+
+    expose(&sb, "second", "hostname", "exit-connector").await?;
+    blames(&sb, "service/second", "hostname", "Connector exit has the name").await?;
+    let advice = tailspan(&sb, "explain service/second").await?.1;
+    assert!(!advice.contains("remove") && !advice.contains("delete"), "{advice}");
+
+    status_says(&sb, "the credential is accepted").await?;
+    sb.node.block_logins(true);
+    sb.tailnet.delete_device(&sb.tailnet.device("exit-connector").context("it has no device")?.id);
+    blames(&sb, "connector/exit", "device", "was deleted").await?;
+    sb.node.block_logins(false);
 
     let baseline = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}});
     sb.kube.patch("Namespace", "tailscale", baseline).await?;
@@ -153,6 +176,7 @@ async fn explain_names_the_faults_of_standalone_proxies() -> Result<()> {
     blames(&sb, "service/refused", "Pods", "was refused").await?;
 
     sb.tailnet.rotate_client_secret();
+    status_says(&sb, "Tailnet: BadCredential").await?;
     sb.kube.apply_json(&group("out", 1)).await?;
     blames(&sb, "proxygroup/out", "auth key and StatefulSet", "refused the OAuth client").await?;
     sb.finish().await
@@ -206,7 +230,7 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
         "{text}"
     );
     let (_, text) = tailspan(&sb, &format!("status -n shop --kubeconfig {}", viewer.display())).await?;
-    assert!(text.matches("unknown").count() == 4 && !text.contains("down"), "{text}");
+    assert!(text.matches("unknown").count() == 5 && !text.contains("down"), "{text}");
     let (_, text) =
         tailspan(&sb, &format!("explain svc/absent -n shop --kubeconfig {}", viewer.display())).await?;
     assert!(text.contains("does not exist"), "{text}");
@@ -223,6 +247,14 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
     }
     sb.finish().await
 }
+
+const ENDPOINTS: &str = "
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {namespace: default, name: by-hand, labels: {kubernetes.io/service-name: kubernetes}}
+addressType: IPv4
+endpoints: [{addresses: [192.0.2.1]}]
+";
 
 const VIEWER: &str = "
 apiVersion: rbac.authorization.k8s.io/v1

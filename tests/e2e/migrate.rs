@@ -235,6 +235,8 @@ async fn either_release_can_be_uninstalled_and_installed_without_losing_anything
     let provisioner = sandbox.kube.get("Deployment", "tailspan-provisioner").await?;
     assert!(provisioner.to_string().contains(r#""example.com/proxy:1.90""#), "{provisioner}");
 
+    proxies_may_update(&sandbox, [true, false]).await?;
+
     let uninstalled = helm(&sandbox, "uninstall old").await?;
     // Helm 4 also spares what another release owns. Helm 3 has only the policy to go by.
     assert!(

@@ -80,11 +80,15 @@ fn yaml(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>, Bo
 
 fn describe(error: &Error, text: &str) -> anyhow::Error {
     let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
-    // Text copied from a web page has these, and no editor shows them.
-    match text.lines().position(|line| line.contains('\u{a0}')) {
-        Some(index) => {
-            anyhow!("{message}; line {} has a no-break space, which is no space to YAML", index + 1)
-        }
+    // What comes along when text is copied from a web page, a chat or an editor's settings.
+    let cause = |line: &str| match line.trim_start() {
+        _ if line.contains('\u{a0}') => Some("has a no-break space, which is no space to YAML"),
+        _ if line.starts_with("```") => Some("is a Markdown fence; remove it"),
+        text if text.starts_with("//") => Some("is a // comment, which neither YAML nor JSON has; remove it"),
+        _ => None,
+    };
+    match text.lines().zip(1..).find_map(|(line, number)| Some((number, cause(line)?))) {
+        Some((number, cause)) => anyhow!("{message}; line {number} {cause}"),
         None => anyhow!(message),
     }
 }

@@ -130,7 +130,7 @@ impl<'a> Explainer<'a> {
         let verdict = self.verdict(key);
         let mut steps = match (Plans::worker(key, self.view), key.kind) {
             (EGRESS, _) => self.egress_steps(key, &verdict),
-            (DNS, _) => return settle(self.config_steps(key)),
+            (DNS, _) => self.config_steps(key),
             (_, Kind::ProxyClass) => vec![self.manifest(&verdict), self.status(key)],
             _ => match self.serving_group(key) {
                 Some(group) => self.member_steps(key, group, &verdict),
@@ -138,8 +138,11 @@ impl<'a> Explainer<'a> {
             },
         };
         let after_manifest = steps.len().min(1);
-        steps.splice(after_manifest..after_manifest, self.findings(key, &verdict));
-        settle(steps)
+        // These obstacles lie beyond the proxy. They neither hide its faults nor follow from them.
+        let (obstacles, cautions): (Vec<_>, Vec<_>) =
+            self.findings(key, &verdict).into_iter().partition(Step::blocks);
+        steps.splice(after_manifest..after_manifest, cautions);
+        [settle(steps), obstacles].concat()
     }
 
     fn unmanaged(&self, key: &ObjectKey) -> Step {

@@ -99,7 +99,12 @@ impl<'a> Explainer<'a> {
             self.cluster.namespace,
             pods.join(" ")
         );
-        match verdict.message(&["PodRefused", "ProxyNotRunning"]) {
+        // Here a plan runs as if every wait were over, and would take any Pod in a rollout for a stranded one.
+        let is_lasting = |message: &&str| {
+            self.children::<Pod>(key).any(|pod| !pod.trouble.is_empty())
+                || self.events(key).any(|event| said(event) == *message)
+        };
+        match verdict.message(&["PodRefused"]).or(verdict.message(&["ProxyNotRunning"]).filter(is_lasting)) {
             Some(message) => Step::failed("Pods", message, fix.trim_end()),
             None if pods.is_empty() && self.replicas(key) > 0 => {
                 let fix =

@@ -58,8 +58,16 @@ impl<'a> Explainer<'a> {
         };
         let found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
         let mut steps = vec![Step::done(NAME, found_at)];
+        // Only the provisioner hears the answer. Its Event counts while the plan still asks.
+        if claim.approved_group != group && verdict.calls_the_tailnet {
+            let refusals =
+                self.events(key).filter(|event| event.reason.as_deref() == Some("ServiceNotApproved"));
+            let latest = refusals.max_by_key(|event| event.last_timestamp.clone());
+            steps.extend(latest.map(|event| Step::failed("approval", said(event), "")));
+        }
         for (name, reasons, fix) in [
-            ("certificate", &["HTTPSNotEnabled", "CertificatePending", "CertificateExpired"][..], ""),
+            ("proxies", &["ProxiesNotReady"][..], "check the group's Pods and their nodes"),
+            ("certificate", &["HTTPSNotEnabled", "CertificatePending", "CertificateExpired"], ""),
             ("IP family", &["NoCommonFamily"], "give the Service a family that the Pods have"),
             ("backends", &["IngressSvcNoBackendsConfigured"], "check the Service's selector and its Pods"),
         ] {
@@ -79,7 +87,9 @@ impl<'a> Explainer<'a> {
 
     /// Only the provisioner hears the tailnet's refusals, and it leaves them in an Event.
     fn refusal(&self, key: &ObjectKey) -> Option<String> {
-        let about_services = self.events(key).filter(|event| said(event).contains("Tailscale Service"));
+        let about_services = self.events(key).filter(|event| {
+            said(event).contains("Tailscale Service") || event.reason.as_deref() == Some("HostnameTaken")
+        });
         Some(said(about_services.max_by_key(|event| event.last_timestamp.clone())?).to_owned())
     }
 }
