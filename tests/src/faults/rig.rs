@@ -37,6 +37,8 @@ pub struct Rig {
     pub sandbox: Sandbox,
     /// The worlds that sweeps and seeds go through. The last is the empty one.
     pub cycle: &'static [World],
+    /// Whether seeds also take down the control server, a node and a device.
+    pub has_incidents: bool,
     history: Arc<History>,
     deadlines: Deadlines,
     invariants: Invariants,
@@ -85,6 +87,7 @@ impl Rig {
             history,
             invariants,
             cycle: &World::CYCLE,
+            has_incidents: false,
             crashes_seen: 0,
             references,
             world: Some(World::Empty),
@@ -213,6 +216,8 @@ impl Rig {
         self.set_repair_deadline(Some(REPAIR_DEADLINE));
         self.sandbox.tailnet.clear_failures();
         self.sandbox.tailnet.set_outage(false);
+        self.sandbox.tailnet.set_control_down(false);
+        self.sandbox.node.revive_nodes();
         for member in &self.members {
             member.api.heal();
             member.stream.iter().for_each(|stream| stream.set_held(false));

@@ -49,6 +49,10 @@ enum Step {
     Put(World, usize),
     Delete(World, usize),
     DeleteChild(&'static str, usize),
+    ControlDown,
+    DeleteDevice(usize),
+    ExpireDevice(usize),
+    KillNode(usize),
 }
 
 /// Runs one seed. The rig should have two replicas of each service.
@@ -59,7 +63,10 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
     rig.learn(worlds).await?;
     rig.go_to(from).await?;
 
-    let steps = draw(seed, rig.members.len(), worlds, to);
+    let mut steps = draw(seed, rig.members.len(), worlds, to);
+    if rig.has_incidents {
+        add_incidents(seed, &mut steps);
+    }
     let run = async {
         for (step, pause) in &steps {
             rig.set_repair_deadline(None);
@@ -91,6 +98,18 @@ fn draw(seed: u64, members: usize, worlds: &[World], destination: World) -> Vec<
         (Step::Begin(destination), Duration::from_millis(200)),
     );
     steps
+}
+
+/// At most one device is ended, since the loss of most is deliberately left to the user.
+fn add_incidents(seed: u64, steps: &mut Vec<(Step, Duration)>) {
+    let mut random = StdRng::seed_from_u64(!seed);
+    let [device, node, pod] = [(); 3].map(|()| random.random_range(0..1000));
+    let ended = if random.random_bool(0.5) { Step::DeleteDevice(device) } else { Step::ExpireDevice(device) };
+    let outage = vec![Step::ControlDown, Step::DeleteChild("Pod", pod)];
+    for incident in [vec![ended], vec![Step::KillNode(node)], outage] {
+        let at = random.random_range(0..steps.len());
+        steps.splice(at..at, incident.into_iter().map(|step| (step, Duration::from_millis(300))));
+    }
 }
 
 fn draw_action(random: &mut StdRng, worlds: &[World]) -> Step {
@@ -132,7 +151,7 @@ fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
     choices[random.random_range(0..choices.len())]
 }
 
-fn nth(objects: &[Value], index: usize) -> Option<&Value> {
+fn nth<T>(objects: &[T], index: usize) -> Option<&T> {
     objects.get(index % objects.len().max(1))
 }
 
@@ -158,6 +177,19 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
         }
         Step::RestartApiServer => sandbox.control_plane.restart_api_server().await?,
         Step::FailTailnet(count, failure) => sandbox.tailnet.fail_next(count, failure),
+        Step::ControlDown => sandbox.tailnet.set_control_down(true),
+        Step::DeleteDevice(index) => {
+            nth(&sandbox.tailnet.devices(), index).map(|device| sandbox.tailnet.delete_device(&device.id));
+        }
+        Step::ExpireDevice(index) => {
+            // The provisioner may have deleted it since.
+            nth(&sandbox.tailnet.devices(), index)
+                .and_then(|device| sandbox.tailnet.expire_device(&device.id).ok());
+        }
+        Step::KillNode(index) => {
+            nth(&sandbox.tailnet.devices(), index)
+                .inspect(|device| sandbox.node.kill_node_of(&device.secret));
+        }
         Step::Heal => rig.heal()?,
         Step::Begin(world) => drop(world.begin(&sandbox.kube).await?),
         Step::Put(world, index) => {

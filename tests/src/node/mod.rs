@@ -150,6 +150,10 @@ impl Node {
         self.state.lock().dead.remove(pod);
     }
 
+    pub(crate) fn revive_nodes(&self) {
+        self.state.lock().dead.clear();
+    }
+
     /// Without nftables in the kernel, the firewall mode `auto` falls to iptables.
     pub fn set_nftables(&self, available: bool) {
         self.state.lock().lacks_nftables = !available;

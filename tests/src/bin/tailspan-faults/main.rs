@@ -35,6 +35,9 @@ enum Suite {
         from: u64,
         #[arg(long, default_value_t = 100)]
         count: usize,
+        /// Also take down the control server, a node and a device in each
+        #[arg(long)]
+        incidents: bool,
     },
     /// Runs incidents outside Tailspan, each in a sandbox of its own
     Incidents {
@@ -60,7 +63,7 @@ async fn main() -> Result<()> {
     let cycle: &[World] = if served { &World::SERVED_CYCLE } else { &World::CYCLE };
     match suite {
         Suite::Sweep { from } => sweep(cycle, from).await,
-        Suite::Seeds { from, count } => seeds(cycle, from, count).await,
+        Suite::Seeds { from, count, incidents } => seeds(cycle, from, count, incidents).await,
         Suite::Incidents { names } if names.is_empty() => run_incidents(Incident::value_variants()).await,
         Suite::Incidents { names } => run_incidents(&names).await,
     }
@@ -88,11 +91,12 @@ async fn sweep(cycle: &'static [World], from: usize) -> Result<()> {
     rig.finish().await
 }
 
-async fn seeds(cycle: &'static [World], from: u64, count: usize) -> Result<()> {
+async fn seeds(cycle: &'static [World], from: u64, count: usize, has_incidents: bool) -> Result<()> {
     let mut rig = start(cycle, 2).await?;
     let mut failed = Vec::new();
     for seed in (from..=u64::MAX).take(count) {
         let started = Instant::now();
+        rig.has_incidents = has_incidents;
         match run_seed(&mut rig, seed).await {
             Ok(()) => println!("seed {seed}: passed in {:.0?}", started.elapsed()),
             Err(error) => {
