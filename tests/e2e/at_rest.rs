@@ -10,16 +10,15 @@ const QUIET: Duration = Duration::from_secs(4);
 
 #[tokio::test]
 async fn only_the_watcher_watches_and_nothing_is_written_at_rest_or_after_restarts() -> Result<()> {
-    let sandbox = Sandbox::builder().dual_stack(true).start().await?;
+    let sandbox =
+        Sandbox::builder().dual_stack(true).env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1h").start().await?;
     let target = sandbox.tailnet.add_peer("db", &["100.64.0.9", "fd7a:115c:a1e0::9"])?;
     sandbox.kube.apply_json(&egress::dns_config()).await?;
     sandbox.egress_group("out", 2).await?;
     sandbox.egress_service("shop/db", "out", &target, &[5432, 9002]).await?;
     sandbox.egress_service("shop/cache", "out", "100.64.0.10", &[6379]).await?;
     let mark = sandbox.audit.settle_with_node(QUIET).await?;
-    let keys_and_devices =
-        || sandbox.tailnet.calls().iter().filter(|call| !call.path.contains("/oauth/")).count();
-    let calls = keys_and_devices();
+    let earlier_calls = sandbox.tailnet.calls().len();
 
     for service in Service::ALL {
         let replica = sandbox.replica(service)?;
@@ -33,7 +32,10 @@ async fn only_the_watcher_watches_and_nothing_is_written_at_rest_or_after_restar
         Ok(())
     })
     .await?;
-    assert_eq!(keys_and_devices(), calls, "{:#?}", sandbox.tailnet.calls());
+    // A provisioner checks the tailnet as it starts, and asks it nothing else.
+    let calls = sandbox.tailnet.calls().split_off(earlier_calls);
+    let paths = calls.iter().map(|call| call.path.as_str()).filter(|path| !path.contains("/oauth/"));
+    assert_eq!(Vec::from_iter(paths), ["/api/v2/tailnet/-/devices"], "{calls:#?}");
 
     // The silence was not that of dead services.
     sandbox.egress_service("shop/next", "out", "100.64.0.11", &[80]).await?;

@@ -48,8 +48,10 @@ async fn a_new_group_is_not_ready_before_its_proxies_log_in(sandbox: &Sandbox) -
     assert_eq!(group["status"]["devices"], json!([device("out-0"), device("out-1")]));
     for kind in CHILD_KINDS.into_iter().filter(|kind| *kind != "Pod") {
         let mut children = kube.children(kind, "out").await?;
-        // A state Secret names its device, so the garbage collector must not take it first.
-        let states = children.extract_if(.., |child| child.label("tailscale.com/secret-type") == "state");
+        // A state Secret and the record name a device, so the garbage collector must not take them first.
+        let states = children.extract_if(.., |child| {
+            child.label("tailscale.com/secret-type") == "state" || child.name() == "out-devices"
+        });
         assert!(
             states.collect::<Vec<_>>().iter().all(|state| state["metadata"]["ownerReferences"].is_null())
         );
