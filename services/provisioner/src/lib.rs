@@ -211,8 +211,7 @@ impl Controller for Provisioner {
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
         // A passing failure leaves a parent Ready, unless its proxy waits for the step that failed.
-        let is_down =
-            |parent| proxy::Children::of(scope, &parent).replicas.values().any(|it| it.asks_for_a_key());
+        let is_down = |parent| exposure::awaits_a_key(&proxy::Children::of(scope, &parent));
         let fault =
             &Fault { refused: fault.refused || Parent::from_key(key).is_some_and(is_down), ..fault.clone() };
         if let Some(plan) = ha::report(&self.settings, scope, key, fault) {

@@ -8,9 +8,9 @@ mod proxies;
 pub mod rule;
 
 pub use proxies::{after_fault, narrow_connector, narrow_group, narrow_ingress, narrow_service};
-use tailspan_proto::{Kinded, LoadBalancerAddress};
+use tailspan_proto::LoadBalancerAddress;
 
-use crate::{device::OWN_TAGS, proxy::Children};
+use crate::proxy::Children;
 
 /// The reason of the Event about a parent that may be ours, but for a setting that a migration has lost.
 pub const NOT_ADOPTED: &str = "NotAdopted";
@@ -18,9 +18,7 @@ pub const NOT_ADOPTED: &str = "NotAdopted";
 /// For a parent whose class is not ours: whether the Tailscale operator serves it all the same. Then it is our
 /// settings that differ and not the manifest, unless another controller has since published its own address.
 pub fn awaits_a_setting(addresses: &[LoadBalancerAddress], children: &Children) -> bool {
-    let mut configs = children.replicas.values().filter_map(|replica| replica.config);
-    addresses.iter().any(|address| children.has_device_named(&address.hostname))
-        && configs.all(|secret| !secret.meta().annotations.contains_key(OWN_TAGS))
+    addresses.iter().any(|address| children.has_device_named(&address.hostname)) && children.is_unadopted()
 }
 
 /// The config of a proxy that asks for a key is next written along with one, which may never come.
