@@ -3,5 +3,6 @@
 
 mod config;
 mod convergence;
+mod golden;
 mod records;
 mod world;

@@ -8,6 +8,7 @@ mod endpoints;
 mod entries;
 mod families;
 mod firewall;
+mod golden;
 mod moves;
 mod repair;
 mod world;

@@ -6,6 +6,7 @@ mod children;
 mod convergence;
 mod devices;
 mod egress;
+mod golden;
 mod ha;
 mod identity;
 mod images;

@@ -57,7 +57,8 @@ pub fn data(secret: &Value, key: &str) -> Option<String> {
 }
 
 pub fn config(secret: &Value) -> Value {
-    let file = data(secret, "cap-107.hujson").or_else(|| data(secret, "cap-106.hujson"));
+    let file =
+        ["cap-107.hujson", "cap-106.hujson", "config.hujson"].iter().find_map(|name| data(secret, name));
     file.map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
 }
 

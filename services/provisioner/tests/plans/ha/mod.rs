@@ -110,7 +110,7 @@ impl World {
         self.rest();
     }
 
-    fn rest(&mut self) {
+    pub fn rest(&mut self) {
         for _ in 0..100 {
             self.settle();
             if !(self.report_services() | self.issue_certificates()) {

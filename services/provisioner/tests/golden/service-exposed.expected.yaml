@@ -1,0 +1,221 @@
+# Generated from service-exposed.yaml by TAILSPAN_REGENERATE=1.
+---
+# A Service is exposed, and has no ready endpoint
+
+ConfigMap tailscale/tailspan-tailnet:
+  data: {lost-devices: '{}', message: the tailnet accepts the credentials, reason: Accepted}
+  metadata: {annotations: {tailspan.io/written-by: provisioner}, labels: {tailscale.com/managed: 'true'}}
+
+ConfigMap tailscale/ts-web-1fdeb351-devices:
+  data:
+    ts-web-1fdeb351-0: '{"cluster":"this","id":"<varies>","loginServer":"https://controlplane.tailscale.com","machineKey":"<varies>"}'
+  metadata:
+    annotations: {tailspan.io/devices-of: ts-web-1fdeb351}
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+
+Role tailscale/ts-web-1fdeb351:
+  metadata:
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+  rules:
+    - {apiGroups: [''], resources: [events], verbs: [create, patch, get]}
+    - apiGroups: ['']
+      resourceNames: [ts-web-1fdeb351-0]
+      resources: [secrets]
+      verbs: [get, patch, update]
+
+RoleBinding tailscale/ts-web-1fdeb351:
+  metadata:
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ts-web-1fdeb351}
+  subjects: [{kind: ServiceAccount, name: ts-web-1fdeb351, namespace: tailscale}]
+
+Secret tailscale/ts-web-1fdeb351-0:
+  data:
+    cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
+    cap-95.hujson: '{"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
+  metadata:
+    annotations: {tailspan.io/tags: 'tag:web,tag:shop'}
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+
+Service shop/web:
+  metadata: {finalizers: [tailscale.com/finalizer]}
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'the proxy is Pod tailscale/ts-web-1fdeb351-0, named shop-web.tail.ts.net on the tailnet'
+        reason: ProxyCreated
+        status: 'True'
+        type: TailscaleProxyReady
+
+Service tailscale/ts-web-1fdeb351:
+  metadata:
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+  spec: {clusterIP: None, ipFamilyPolicy: PreferDualStack, selector: {app: uid-of-web}}
+
+ServiceAccount tailscale/ts-web-1fdeb351:
+  metadata:
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+
+StatefulSet tailscale/ts-web-1fdeb351:
+  metadata:
+    annotations: {reloader.stakater.com/auto: 'false', tailspan.io/added-keys: reloader.stakater.com/auto}
+    labels:
+      tailscale.com/managed: 'true'
+      tailscale.com/parent-resource: web
+      tailscale.com/parent-resource-ns: shop
+      tailscale.com/parent-resource-type: svc
+  spec:
+    replicas: 1
+    selector: {matchLabels: {app: uid-of-web}}
+    serviceName: ts-web-1fdeb351
+    template:
+      metadata:
+        annotations: {tailscale.com/operator-last-set-cluster-ip: '10.200.0.1'}
+        labels:
+          app: uid-of-web
+          tailscale.com/managed: 'true'
+          tailscale.com/parent-resource: web
+          tailscale.com/parent-resource-ns: shop
+          tailscale.com/parent-resource-type: svc
+      spec:
+        containers:
+          - env:
+              - {name: TS_USERSPACE, value: 'false'}
+              - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+              - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+              - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+              - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
+              - {name: TS_KUBE_SECRET, value: $(POD_NAME)}
+              - {name: TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT, value: 'false'}
+              - {name: TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR, value: /etc/tsconfig/$(POD_NAME)}
+              - {name: TS_DEBUG_ACME_FORCE_RENEWAL, value: 'true'}
+              - {name: TS_DEBUG_FIREWALL_MODE, value: auto}
+              - {name: TS_INTERNAL_APP, value: k8s-operator-ingress-proxy}
+              - {name: TS_DEST_IP, value: '10.200.0.1'}
+            image: 'tailscale/tailscale:v1.102.3'
+            imagePullPolicy: IfNotPresent
+            name: tailscale
+            resources: {requests: {cpu: '20m', memory: '64Mi'}}
+            securityContext: {privileged: true}
+            volumeMounts:
+              - {mountPath: /etc/tsconfig/ts-web-1fdeb351-0, name: tailscaledconfig-0, readOnly: true}
+        initContainers:
+          - args:
+              - 'sysctl -w net.ipv4.ip_forward=1 && if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi'
+            command: [/bin/sh, '-c']
+            image: 'tailscale/tailscale:v1.102.3'
+            name: sysctler
+            securityContext: {privileged: true}
+        serviceAccountName: ts-web-1fdeb351
+        volumes: [{name: tailscaledconfig-0, secret: {secretName: ts-web-1fdeb351-0}}]
+
+Events:
+  - 'Service shop/web: Warning BackendHasNoEndpoints: Service web has no ready endpoint; check its selector and its Pods'
+---
+# It gets a hostname and other tags
+
+Secret tailscale/ts-web-1fdeb351-0:
+  data:
+    cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"store","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
+    cap-95.hujson: '{"Hostname":"store","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
+  metadata: {annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: 'tag:web'}}
+
+Service shop/web:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'the proxy is Pod tailscale/ts-web-1fdeb351-0, named store.tail.ts.net on the tailnet'
+        reason: ProxyCreated
+        status: 'True'
+        type: TailscaleProxyReady
+---
+# Somebody restarts the proxy, and the restart outlasts a new cluster IP
+
+StatefulSet tailscale/ts-web-1fdeb351:
+  spec:
+    template:
+      metadata: {annotations: {tailscale.com/operator-last-set-cluster-ip: '10.200.0.2'}}
+      spec:
+        containers:
+          - env:
+              - {name: TS_USERSPACE, value: 'false'}
+              - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+              - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+              - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+              - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
+              - {name: TS_KUBE_SECRET, value: $(POD_NAME)}
+              - {name: TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT, value: 'false'}
+              - {name: TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR, value: /etc/tsconfig/$(POD_NAME)}
+              - {name: TS_DEBUG_ACME_FORCE_RENEWAL, value: 'true'}
+              - {name: TS_DEBUG_FIREWALL_MODE, value: auto}
+              - {name: TS_INTERNAL_APP, value: k8s-operator-ingress-proxy}
+              - {name: TS_DEST_IP, value: '10.200.0.2'}
+            image: 'tailscale/tailscale:v1.102.3'
+            imagePullPolicy: IfNotPresent
+            name: tailscale
+            resources: {requests: {cpu: '20m', memory: '64Mi'}}
+            securityContext: {privileged: true}
+            volumeMounts:
+              - {mountPath: /etc/tsconfig/ts-web-1fdeb351-0, name: tailscaledconfig-0, readOnly: true}
+---
+# The shared account has pull Secrets
+
+ServiceAccount tailscale/ts-web-1fdeb351: {imagePullSecrets: [{name: registry}]}
+---
+# It turns invalid and its cluster IP changes, so the proxy stops
+
+Service shop/web:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'tailscale.com/hostname: "not a name" is no hostname; use 1 to 63 letters, digits or hyphens, with no hyphen at either end'
+        reason: ProxyInvalid
+        status: 'False'
+        type: TailscaleProxyReady
+
+StatefulSet tailscale/ts-web-1fdeb351: {spec: {replicas: 0}}
+
+Events:
+  - 'Service shop/web: Warning INVALIDSERVICE: tailscale.com/hostname: "not a name" is no hostname; use 1 to 63 letters, digits or hyphens, with no hyphen at either end'
+---
+# It is no longer exposed
+
+ConfigMap tailscale/ts-web-1fdeb351-devices: <removed>
+
+Role tailscale/ts-web-1fdeb351: <removed>
+
+RoleBinding tailscale/ts-web-1fdeb351: <removed>
+
+Secret tailscale/ts-web-1fdeb351-0: <removed>
+
+Service shop/web: {metadata: {finalizers: <removed>}, status: {conditions: <removed>}}
+
+Service tailscale/ts-web-1fdeb351: <removed>
+
+ServiceAccount tailscale/ts-web-1fdeb351: <removed>
+
+StatefulSet tailscale/ts-web-1fdeb351: <removed>
