@@ -2,7 +2,7 @@
 
 use tailspan_dns::Dns;
 use tailspan_egress::Egress;
-use tailspan_proto::{Claimant, Condition, Kind, Kinded, ObjectKey, Service, find_condition};
+use tailspan_proto::{Condition, Kind, Kinded, ObjectKey, OwningController, Service, find_condition};
 use tailspan_provisioner::{Effect, Provisioner};
 use tailspan_reconcile::{Controller, Event, Part, Plan, Scope, Shard, Step, View, Write};
 use tailspan_telemetry::Metrics;
@@ -52,10 +52,10 @@ impl Plans {
     /// The service that answers for a key.
     pub fn worker(key: &ObjectKey, view: &View) -> &'static str {
         let claimant =
-            view.object(key).and_then(|object| Service::from_object(object)).map(Service::claimant);
+            view.object(key).and_then(|object| Service::from_object(object)).map(Service::owning_controller);
         match key.kind {
             Kind::DnsConfig | Kind::ManagedService => DNS,
-            _ if claimant == Some(Claimant::Egress) => EGRESS,
+            _ if claimant == Some(OwningController::Egress) => EGRESS,
             _ => PROVISIONER,
         }
     }
@@ -67,7 +67,7 @@ impl Plans {
             EGRESS => {
                 let mut verdict = Verdict::of(key, self.egress.plan(key, &scope), |_| false);
                 // Only the provisioner knows what the group's class means for the Service.
-                verdict.events.extend(self.provisioner.plan(key, &scope).notices);
+                verdict.events.extend(self.provisioner.plan(key, &scope).ensured_events);
                 verdict
             }
             _ => {
@@ -99,7 +99,7 @@ impl Verdict {
     ];
 
     fn of<E>(key: &ObjectKey, plan: Plan<E>, mints: impl Fn(&E) -> bool) -> Self {
-        let mut verdict = Self { events: plan.notices, ..Self::default() };
+        let mut verdict = Self { events: plan.ensured_events, ..Self::default() };
         for step in plan.steps {
             match step {
                 Step::Event(event) => verdict.events.push(event),
@@ -112,7 +112,7 @@ impl Verdict {
                     verdict.conditions = listed.map(condition).collect();
                 }
                 Step::Write(write) => verdict.writes.push(write.target().key.kind),
-                Step::Confirm { .. } | Step::Nudge(_) => {}
+                Step::Confirm { .. } | Step::Trigger(_) => {}
             }
         }
         verdict

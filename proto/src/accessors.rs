@@ -9,17 +9,17 @@ use crate::{
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claimant {
+pub enum OwningController {
     Egress,
     Provisioner,
 }
 
 impl Service {
-    pub fn claimant(&self) -> Claimant {
+    pub fn owning_controller(&self) -> OwningController {
         if self.target.is_some() && !self.proxy_group.is_empty() {
-            Claimant::Egress
+            OwningController::Egress
         } else {
-            Claimant::Provisioner
+            OwningController::Provisioner
         }
     }
 
@@ -38,7 +38,7 @@ impl Object {
     /// Of what egress keeps for a Service on a group, clears the parts that only egress reads.
     pub fn clear_egress_details(&mut self) {
         match &mut self.value {
-            Some(Value::Service(service)) if service.claimant() == Claimant::Egress => {
+            Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
                 service.conditions.clear();
                 service.config_hash.clear();
             }

@@ -1,18 +1,18 @@
 //! The watcher's gRPC API. The protocol's rules are the comments in `tailspan/v1/watcher.proto`.
 
 mod accessors;
+mod encoded;
 mod kinds;
-mod packed;
 pub mod packed_server;
 
 mod generated {
     tonic::include_proto!("tailspan.v1");
 }
 
-pub use accessors::{Claimant, find_condition, is_true};
+pub use accessors::{OwningController, find_condition, is_true};
+pub use encoded::Encoded;
 pub use generated::*;
 pub use kinds::{Kinded, ObjectKey};
-pub use packed::Packed;
 
 /// The encoded `FileDescriptorSet`, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

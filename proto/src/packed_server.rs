@@ -40,7 +40,7 @@ mod tests {
     use prost::Message as _;
 
     use super::*;
-    use crate::{Change, Kind, Packed, SubscribeResponse, subscribe_response::Message as Plain};
+    use crate::{Change, Encoded, Kind, SubscribeResponse, subscribe_response::Message as Plain};
 
     #[test]
     fn every_message_is_the_same_on_the_wire() {
@@ -51,7 +51,7 @@ mod tests {
             synced
         };
         let changes = vec![Change { removed: true, ..Change::default() }, Change::default()];
-        let packed = changes.iter().map(|change| Packed::new(change).bytes().to_vec()).collect();
+        let packed = changes.iter().map(|change| Encoded::new(change).bytes().to_vec()).collect();
         for (packed, plain) in [
             (Message::Hello(hello.clone()), Plain::Hello(hello)),
             (Message::Changes(Changes { changes: packed }), Plain::Changes(crate::Changes { changes })),

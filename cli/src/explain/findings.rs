@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tailspan_proto::{BackendSlice, Ingress, Kind, ObjectKey};
-use tailspan_reconcile::{Event, Term};
+use tailspan_reconcile::{Event, IndexKey};
 
 use super::Explainer;
 use super::step::{State, Step};
@@ -93,7 +93,7 @@ impl Explainer<'_> {
 
     fn has_a_ready_backend(&self, key: &ObjectKey) -> bool {
         self.backends(key).into_iter().any(|(service, ..)| {
-            let term = Term::Backend(key.namespace.clone(), service.to_owned());
+            let term = IndexKey::Backend(key.namespace.clone(), service.to_owned());
             self.view.by::<BackendSlice>(term).any(|slice| slice.has_ready_endpoint)
         })
     }

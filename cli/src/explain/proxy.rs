@@ -2,7 +2,7 @@
 
 use tailspan_proto::object::Value as Message;
 use tailspan_proto::{Kind, Kinded, ObjectKey, Parent, Pod, ProxySecret, StatefulSet};
-use tailspan_reconcile::Term;
+use tailspan_reconcile::IndexKey;
 use tailspan_resources::names;
 
 use super::Explainer;
@@ -193,7 +193,7 @@ impl<'a> Explainer<'a> {
     pub(super) fn children<T: Kinded>(&self, key: &ObjectKey) -> impl Iterator<Item = &'a T> + use<'a, T> {
         let view = self.view;
         let children =
-            Parent::from_key(key).into_iter().flat_map(move |parent| view.by::<T>(Term::Parent(parent)));
+            Parent::from_key(key).into_iter().flat_map(move |parent| view.by::<T>(IndexKey::Parent(parent)));
         children.filter(|child| !child.meta().deleting)
     }
 }

@@ -1,7 +1,7 @@
 //! The chain of what a group serves as a Tailscale Service: an Ingress, a Service or the API server.
 
 use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Claim, ClaimPhase, Claimant, IngressReport, Kind, Kinded, ObjectKey, Pod};
+use tailspan_proto::{Claim, ClaimPhase, IngressReport, Kind, Kinded, ObjectKey, OwningController, Pod};
 
 use super::Explainer;
 use super::limited::said;
@@ -14,7 +14,7 @@ impl<'a> Explainer<'a> {
         let group = match self.message(key)? {
             Message::Ingress(ingress) => &ingress.proxy_group,
             Message::Service(service)
-                if service.claimant() == Claimant::Provisioner && service.is_exposed() =>
+                if service.owning_controller() == OwningController::Provisioner && service.is_exposed() =>
             {
                 &service.proxy_group
             }

@@ -9,7 +9,6 @@ mod common;
 mod config_map;
 mod custom;
 mod ingress;
-mod lean;
 mod managed_fields;
 mod pod;
 mod resource;
@@ -17,13 +16,14 @@ mod routes;
 mod secret;
 mod served;
 mod service;
+mod without_managed_fields;
 
 pub use annotations::{is_dns_label, parse_tags};
 pub use common::{child_meta, digest};
 use kube::core::DynamicObject;
-pub use lean::Lean;
 pub use resource::{Reach, Resource};
 use tailspan_proto::Object;
+pub use without_managed_fields::WithoutManagedFields;
 
 /// A part of the object has the wrong shape.
 #[derive(Debug, thiserror::Error)]

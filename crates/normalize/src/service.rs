@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tailspan_formats::egress;
 use tailspan_proto::{
-    Backend, Claimant, Kinded, LoadBalancer, LoadBalancerAddress, ManagedService, Meta, Object, ParentKind,
-    Service, ServicePort, ServiceRole, Target,
+    Backend, Kinded, LoadBalancer, LoadBalancerAddress, ManagedService, Meta, Object, OwningController,
+    ParentKind, Service, ServicePort, ServiceRole, Target,
 };
 use tailspan_resources::names;
 
@@ -108,7 +108,7 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
     if !service.proxy_group.is_empty() && object.labels().contains_key(names::TRACK) {
         annotations.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
     }
-    if let Some(typed) = typed_target.filter(|_| service.claimant() == Claimant::Egress) {
+    if let Some(typed) = typed_target.filter(|_| service.owning_controller() == OwningController::Egress) {
         check_group_egress(&service, &mut annotations);
         check_unused_by_group(&service, spec, &mut annotations);
         service.config_hash = config_hash(spec, typed, &service.proxy_group);

@@ -7,44 +7,31 @@
 //! Any view may be stale. So every change carries the resource version that the plan saw, and a plan that
 //! removes something first [confirms](Plan::confirm) its reason with a direct read.
 
-mod backoff;
-mod chain;
-mod conditions;
-mod conflict;
 mod engine;
-mod events;
-mod failure;
-pub mod handover;
-pub mod manifest;
 mod metrics;
-pub mod naming;
-mod pace;
 mod plan;
 mod planner;
-mod queue;
-mod readers;
-mod request;
-mod rival;
 mod runner;
-mod scope;
-mod shadow;
 pub mod simulation;
-mod step;
 mod writer;
 
 use std::fmt::{self, Display};
 
-pub use backoff::doubled;
-pub use conditions::{condition, condition_json};
-pub use failure::{Failure, Fault};
-pub use plan::Plan;
+pub use plan::backoff::doubled;
+pub use plan::conditions::{condition, condition_json};
+pub use plan::failure::{Failure, Fault};
+pub use plan::scope::{ORPHAN_GRACE, Reader, Scope, Selection};
+pub use plan::step::{Event, Part, Ref, Step, Write};
+pub use plan::{
+    intent::Plan,
+    manifest,
+    not_ready::{NotReady, Severity},
+};
 pub use runner::{Args, main};
-pub use scope::{ORPHAN_GRACE, Reader, Scope};
-pub use step::{Event, Part, Ref, Step, Write};
 pub use tailspan_normalize::Resource;
 pub use tailspan_ownership::Shard;
 use tailspan_proto::{Kind, Object, ObjectKey};
-pub use tailspan_stream::{Term, View};
+pub use tailspan_stream::{IndexKey, View};
 pub use writer::Writer;
 
 pub trait Controller: Send + Sync + 'static {

@@ -12,7 +12,7 @@ use tailspan_normalize::Resource;
 use tailspan_proto::Kind;
 use tailspan_telemetry::Metrics;
 
-use crate::{Failure, request::Reply};
+use crate::{Failure, writer::request::Reply};
 
 type By<const N: usize, M> = Family<[(&'static str, &'static str); N], M>;
 type ByText<M> = Family<[(&'static str, String); 3], M>;

@@ -14,7 +14,8 @@ use tokio::{
 };
 
 use crate::{
-    Controller, engine::Engine, metrics::LoopMetrics, planner::Planner, rival::Solitude, writer::Connection,
+    Controller, engine::Engine, engine::rival::Solitude, metrics::LoopMetrics, planner::Planner,
+    writer::Connection,
 };
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.

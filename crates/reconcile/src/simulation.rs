@@ -15,7 +15,7 @@ use tailspan_normalize::{Resource, child_meta, normalize};
 use tailspan_proto::{Change, Meta, Object, ObjectKey};
 use tailspan_stream::{Mirror, View};
 
-use crate::{Controller, Event, Failure, Part, Plan, Ref, Step, Write, conflict, planner::Planner};
+use crate::{Controller, Event, Failure, Part, Plan, Ref, Step, Write, plan::conflict, planner::Planner};
 
 /// Our namespace, in a simulation.
 pub const NAMESPACE: &str = "tailscale";
@@ -196,7 +196,7 @@ impl<C: Controller> Simulation<C> {
     }
 
     fn run(&mut self, key: &ObjectKey, plan: Plan<C::Effect>) -> anyhow::Result<Option<Failure>> {
-        for step in plan.notices.into_iter().map(Step::Event).chain(plan.steps) {
+        for step in plan.ensured_events.into_iter().map(Step::Event).chain(plan.steps) {
             let description = format!("{key}: {step}");
             if let Err(error) = self.execute(step) {
                 return error.downcast().map(Some).context(description);
@@ -241,7 +241,7 @@ impl<C: Controller> Simulation<C> {
     fn execute(&mut self, step: Step<C::Effect>) -> anyhow::Result<()> {
         match step {
             Step::Confirm { .. } => {}
-            Step::Write(write) | Step::Nudge(write) => self.write(write)?,
+            Step::Write(write) | Step::Trigger(write) => self.write(write)?,
             Step::Event(event) if self.events.iter().any(|earlier| earlier.digest() == event.digest()) => {}
             Step::Event(event) => self.events.push(event),
             Step::Effect(effect) => {

@@ -9,6 +9,7 @@ pub mod names;
 mod proxy_class;
 mod proxy_group;
 mod schema;
+pub mod service_monitor;
 
 pub use connector::*;
 pub use crds::crds;

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use tailspan_proto::{Object, ObjectKey, Packed};
+use tailspan_proto::{Encoded, Object, ObjectKey};
 
 /// Compared by its key alone. Clones share the value.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub(crate) struct Held(Arc<Forms>);
 struct Forms {
     key: ObjectKey,
     /// Until the first read.
-    packed: Mutex<Option<Packed<Object>>>,
+    packed: Mutex<Option<Encoded<Object>>>,
     unpacked: OnceLock<Arc<Object>>,
 }
 
@@ -26,7 +26,7 @@ impl Held {
         let (packed, unpacked) = if previous.is_some_and(Held::was_read) {
             (None, tight(object).into())
         } else {
-            (Some(Packed::new(object)), OnceLock::new())
+            (Some(Encoded::new(object)), OnceLock::new())
         };
         Self(Arc::new(Forms { key: key.clone(), packed: packed.into(), unpacked }))
     }
@@ -42,7 +42,7 @@ impl Held {
 
     /// The value, without keeping it unpacked.
     pub(crate) fn peek(&self) -> Arc<Object> {
-        let unpacked = self.packed().as_ref().map(Packed::unpack);
+        let unpacked = self.packed().as_ref().map(Encoded::unpack);
         unpacked.map_or_else(|| self.read().clone(), Arc::new)
     }
 
@@ -50,7 +50,7 @@ impl Held {
         self.0.unpacked.get().is_some()
     }
 
-    fn packed(&self) -> MutexGuard<'_, Option<Packed<Object>>> {
+    fn packed(&self) -> MutexGuard<'_, Option<Encoded<Object>>> {
         self.0.packed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,9 +1,9 @@
-//! The terms by which objects are looked up, besides their names.
+//! The index_keys by which objects are looked up, besides their names.
 
-use tailspan_proto::{Claimant, Kind, Object, Parent, object::Value};
+use tailspan_proto::{Kind, Object, OwningController, Parent, object::Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Term {
+pub enum IndexKey {
     /// Children, by what they were made for.
     Parent(Parent),
     /// Users' egress Services, and the Services and EndpointSlices made for them, by ProxyGroup.
@@ -22,33 +22,37 @@ pub enum Term {
     Finalizer(String),
 }
 
-pub fn terms(object: &Object) -> Vec<Term> {
-    let named = |term: fn(String) -> Term, name: &str| (!name.is_empty()).then(|| term(name.to_owned()));
+pub fn index_keys(object: &Object) -> Vec<IndexKey> {
+    let named = |term: fn(String) -> IndexKey, name: &str| (!name.is_empty()).then(|| term(name.to_owned()));
     let by_kind = match &object.value {
-        Some(Value::Service(service)) if service.claimant() == Claimant::Egress => {
-            [named(Term::EgressGroup, &service.proxy_group), None]
+        Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
+            [named(IndexKey::EgressGroup, &service.proxy_group), None]
         }
-        Some(Value::ManagedService(service)) => [named(Term::EgressGroup, &service.proxy_group), None],
+        Some(Value::ManagedService(service)) => [named(IndexKey::EgressGroup, &service.proxy_group), None],
         Some(Value::EndpointSlice(slice)) => {
-            [named(Term::EgressGroup, &slice.proxy_group), named(Term::Service, &slice.service)]
+            [named(IndexKey::EgressGroup, &slice.proxy_group), named(IndexKey::Service, &slice.service)]
         }
-        Some(Value::PodRefusal(refusal)) => [named(Term::StatefulSet, &refusal.stateful_set), None],
+        Some(Value::PodRefusal(refusal)) => [named(IndexKey::StatefulSet, &refusal.stateful_set), None],
         Some(Value::Claim(claim)) => {
-            let mut groups = claim.groups().map(|group| Term::ServingGroup(group.to_owned()));
+            let mut groups = claim.groups().map(|group| IndexKey::ServingGroup(group.to_owned()));
             [groups.next(), groups.next()]
         }
         Some(Value::Backend(service)) => {
-            [service.ports.iter().any(|port| port.node_port != 0).then_some(Term::NodePort), None]
+            [service.ports.iter().any(|port| port.node_port != 0).then_some(IndexKey::NodePort), None]
         }
         Some(Value::BackendSlice(slice)) => {
-            [Some(Term::Backend(object.meta().namespace.clone(), slice.service.clone())), None]
+            [Some(IndexKey::Backend(object.meta().namespace.clone(), slice.service.clone())), None]
         }
         _ => [None, None],
     };
     let meta = object.meta();
     let finalizers =
         meta.finalizers.iter().filter(|_| matches!(object.kind(), Kind::Service | Kind::Ingress));
-    let by_meta =
-        meta.parent.clone().map(Term::Parent).into_iter().chain(finalizers.cloned().map(Term::Finalizer));
+    let by_meta = meta
+        .parent
+        .clone()
+        .map(IndexKey::Parent)
+        .into_iter()
+        .chain(finalizers.cloned().map(IndexKey::Finalizer));
     by_kind.into_iter().flatten().chain(by_meta).collect()
 }

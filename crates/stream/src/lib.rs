@@ -12,7 +12,7 @@ mod transport;
 mod view;
 
 pub use client::{PROMPT, Update, fields, subscribe};
-pub use index::{Term, terms};
+pub use index::{IndexKey, index_keys};
 pub use mirror::{Delta, Mirror, Observation, Swap};
 pub use snapshot::Snapshot;
 pub use transport::{Args, Resolve, Resolving, Security};

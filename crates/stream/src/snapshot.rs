@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tailspan_proto::{Change, ObjectKey, Packed};
+use tailspan_proto::{Change, Encoded, ObjectKey};
 
 #[derive(Debug, Default)]
 pub struct Snapshot {
-    objects: BTreeMap<ObjectKey, Packed<Change>>,
+    objects: BTreeMap<ObjectKey, Encoded<Change>>,
     /// Namespaces that the watcher may not read. An object that the snapshot lacks there may well exist.
     pub unreadable: BTreeSet<String>,
 }
@@ -18,7 +18,7 @@ impl Snapshot {
         if change.removed {
             self.objects.remove(&object.key());
         } else {
-            self.objects.insert(object.key(), Packed::new(change));
+            self.objects.insert(object.key(), Encoded::new(change));
         }
     }
 

@@ -7,13 +7,13 @@ use std::{
 
 use tailspan_proto::{Kind, Kinded, Object, ObjectKey};
 
-use crate::{Term, held::Held, terms};
+use crate::{IndexKey, held::Held, index_keys};
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
     objects: BTreeSet<Held>,
-    /// Sorted lists, as most terms have one object and a tree would take room for eleven.
-    by_term: HashMap<(Kind, Term), Vec<Held>>,
+    /// Sorted lists, as most index_keys have one object and a tree would take room for eleven.
+    by_index: HashMap<(Kind, IndexKey), Vec<Held>>,
 }
 
 impl View {
@@ -27,8 +27,8 @@ impl View {
         of_the_kind.filter_map(|held| T::from_object(held.read()))
     }
 
-    pub fn by<T: Kinded>(&self, term: Term) -> impl Iterator<Item = &T> {
-        let listed = self.by_term.get(&(T::KIND, term)).into_iter().flatten();
+    pub fn by<T: Kinded>(&self, term: IndexKey) -> impl Iterator<Item = &T> {
+        let listed = self.by_index.get(&(T::KIND, term)).into_iter().flatten();
         listed.filter_map(|held| T::from_object(held.read()))
     }
 
@@ -57,8 +57,8 @@ impl View {
             None => self.objects.take(key),
         };
         let old = old.as_ref().map(Held::peek);
-        let new_terms = value.map(terms).unwrap_or_default();
-        for term in old.as_deref().map(terms).unwrap_or_default() {
+        let new_terms = value.map(index_keys).unwrap_or_default();
+        for term in old.as_deref().map(index_keys).unwrap_or_default() {
             if !new_terms.contains(&term) {
                 self.unindex(key, term);
             }
@@ -69,16 +69,16 @@ impl View {
         old
     }
 
-    fn index(&mut self, held: Held, term: Term) {
-        let listed = self.by_term.entry((held.key().kind, term)).or_default();
+    fn index(&mut self, held: Held, term: IndexKey) {
+        let listed = self.by_index.entry((held.key().kind, term)).or_default();
         match listed.binary_search(&held) {
             Ok(place) => listed[place] = held,
             Err(place) => listed.insert(place, held),
         }
     }
 
-    fn unindex(&mut self, key: &ObjectKey, term: Term) {
-        let Entry::Occupied(mut listed) = self.by_term.entry((key.kind, term)) else { return };
+    fn unindex(&mut self, key: &ObjectKey, term: IndexKey) {
+        let Entry::Occupied(mut listed) = self.by_index.entry((key.kind, term)) else { return };
         if let Ok(place) = listed.get().binary_search_by(|held| held.key().cmp(key)) {
             listed.get_mut().remove(place);
         }
@@ -115,7 +115,7 @@ mod tests {
     }
 
     fn served_by<'a>(view: &'a View, group: &str) -> Vec<(&'a str, &'a str)> {
-        let claims = view.by::<Claim>(Term::ServingGroup(group.into()));
+        let claims = view.by::<Claim>(IndexKey::ServingGroup(group.into()));
         claims.map(|claim| (claim.meta().name.as_str(), claim.proxy_group.as_str())).collect()
     }
 
@@ -131,7 +131,7 @@ mod tests {
         assert_eq!(served_by(&view, "y"), [("b", "y"), ("c", "y")]);
 
         put(&mut view, claim("b", "y", ""));
-        assert_eq!(view.by_term.len(), 1);
+        assert_eq!(view.by_index.len(), 1);
     }
 
     #[test]

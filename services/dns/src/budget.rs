@@ -17,7 +17,7 @@ pub fn plan(scope: &Scope) -> Plan {
             "unhealthyPodEvictionPolicy": "AlwaysAllow",
             "selector": { "matchLabels": manifests::selector() },
         });
-        plan.ensure::<DisruptionBudget>(scope, json!({ "metadata": metadata, "spec": spec }));
+        plan.ensure_json::<DisruptionBudget>(scope, json!({ "metadata": metadata, "spec": spec }));
     }
     plan
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tailspan_proto::{DnsRecords, Kinded, ManagedService, ObjectKey, Parent, ParentKind, Service};
-use tailspan_reconcile::{Event, Scope, Term};
+use tailspan_reconcile::{Event, IndexKey, Scope};
 use tailspan_resources::names;
 
 use crate::proxy::{ORPHANED, Proxy};
@@ -31,7 +31,7 @@ pub fn plan(service: &str, scope: &Scope, zones: &Zones) -> Plan {
         let message = format!(
             "the nameserver answers only for {zones}; add the domain of {name} to TAILSPAN_DNS_ZONES"
         );
-        plan.notice(Event::warning(parent, "NameOutsideZones", message));
+        plan.ensure_event(Event::warning(parent, "NameOutsideZones", message));
     }
     wait_for_record(name, scope, &mut plan);
     plan
@@ -51,7 +51,7 @@ fn wait_for_record(name: String, scope: &Scope, plan: &mut Plan) {
 pub fn plan_orphans(key: &ObjectKey, scope: &Scope) -> Plan {
     let mut plan = Plan::default();
     let Some(parent) = Parent::from_key(key) else { return plan };
-    let services = scope.by::<ManagedService>(Term::Parent(parent));
+    let services = scope.by::<ManagedService>(IndexKey::Parent(parent));
     for proxy in services.into_iter().filter_map(Proxy::of) {
         proxy.watch_parent(scope);
         let meta = proxy.service.meta();

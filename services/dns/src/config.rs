@@ -5,7 +5,7 @@ use tailspan_proto::{
     Condition, Deployment, DisruptionBudget, DnsConfig, DnsRecords, Kind, Kinded, ManagedService, ObjectKey,
     ParentKind, Pod, ServiceAccount,
 };
-use tailspan_reconcile::manifest::metadata_patch;
+use tailspan_reconcile::manifest::metadata_patch_json;
 use tailspan_reconcile::{Event, Fault, Scope, condition};
 use tailspan_resources::{DNSConfigSpec, Nameserver, names};
 
@@ -76,9 +76,9 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     let address = address.filter(|_| scope.child::<ManagedService>(names::NAMESERVER).is_none());
     let template = manifests::template(&spec, settings, scope.child(names::NAMESERVER));
 
-    plan.ensure::<ServiceAccount>(scope, json!({ "metadata": metadata }));
-    let service = plan.ensure::<ManagedService>(scope, manifests::service(&metadata, address));
-    let deployment = plan.ensure::<Deployment>(scope, manifests::deployment(&metadata, &spec, template));
+    plan.ensure_json::<ServiceAccount>(scope, json!({ "metadata": metadata }));
+    let service = plan.ensure_json::<ManagedService>(scope, manifests::service(&metadata, address));
+    let deployment = plan.ensure_json::<Deployment>(scope, manifests::deployment(&metadata, &spec, template));
     let records = scope.watching::<DnsRecords>(|old, new| old.meta().owner_uid != new.meta().owner_uid);
     let records = records.child(names::DNS_RECORDS);
     adopt(records, config, scope, plan);
@@ -92,7 +92,7 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
         let message = format!(
             "spec.nameserver.service.clusterIP: the Service keeps {ip}; delete the Service to move it to {pinned}"
         );
-        plan.notice(Event::warning(config, "ClusterIPUnchanged", message));
+        plan.ensure_event(Event::warning(config, "ClusterIPUnchanged", message));
     }
     if config.nameserver_ip != *ip {
         plan.patch_status(config, json!({ "nameserver": { "ip": ip } }));
@@ -148,23 +148,23 @@ fn adopt<T: Kinded>(child: Option<&T>, owner: &DnsConfig, scope: &Scope, plan: &
         return;
     }
     let wanted = manifests::metadata(&child.meta().name, owner, scope.namespace());
-    if let Some(patch) = metadata_patch(child.meta(), &wanted) {
+    if let Some(patch) = metadata_patch_json(child.meta(), &wanted) {
         plan.patch(child, json!({ "metadata": patch }));
     }
 }
 
 pub fn report(key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
     let mut plan = Plan::default();
-    match sole(scope).filter(|_| fault.refused) {
+    match sole(scope).filter(|_| fault.rejected) {
         Some(config) if key.kind == Kind::DnsConfig => {
             let failed =
                 condition(names::NAMESERVER_READY, false, "NameserverCreationFailed", &fault.message);
             set_ready(config, failed, scope, &mut plan);
         }
         Some(config) if key.kind == Kind::DisruptionBudget => {
-            plan.notice(Event::warning(config, "DisruptionBudgetNotWritten", &fault.message));
+            plan.ensure_event(Event::warning(config, "DisruptionBudgetNotWritten", &fault.message));
         }
-        Some(config) => plan.notice(Event::warning(config, "RecordsNotWritten", &fault.message)),
+        Some(config) => plan.ensure_event(Event::warning(config, "RecordsNotWritten", &fault.message)),
         None => {}
     }
     plan

@@ -1,9 +1,9 @@
 //! The objects that run the nameserver.
 
 use serde_json::{Value, json};
+use tailspan_children::naming::{child_metadata_json, owned_by_json};
 use tailspan_proto::{Deployment, DnsConfig, Kinded, Parent, ParentKind};
 use tailspan_reconcile::manifest::{Manifest, same};
-use tailspan_reconcile::naming::{child_metadata, owned_by};
 use tailspan_resources::{Nameserver, names};
 
 use crate::resolv_conf::{self, ResolvConf};
@@ -28,11 +28,12 @@ pub struct Settings {
 }
 
 pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> Value {
-    let mut metadata = child_metadata(name, &Parent::new(ParentKind::DnsConfig, "", &config.meta().name));
+    let mut metadata =
+        child_metadata_json(name, &Parent::new(ParentKind::DnsConfig, "", &config.meta().name));
     metadata["labels"][names::PARENT_NAMESPACE] = json!(namespace);
     metadata["labels"]["app.kubernetes.io/name"] = json!("tailscale");
     metadata["labels"]["app.kubernetes.io/component"] = json!(names::NAMESERVER);
-    metadata["ownerReferences"] = owned_by("DNSConfig", config.meta());
+    metadata["ownerReferences"] = owned_by_json("DNSConfig", config.meta());
     metadata
 }
 

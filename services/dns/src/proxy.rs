@@ -6,7 +6,7 @@ use serde_json::json;
 use tailspan_proto::{
     EndpointSlice, Family, Ingress, Kinded, ManagedService, Parent, ParentKind, Service, ServiceRole,
 };
-use tailspan_reconcile::{Scope, Term, View};
+use tailspan_reconcile::{IndexKey, Scope, View};
 use tailspan_resources::names;
 
 use crate::Plan;
@@ -80,7 +80,7 @@ impl<'a> Proxy<'a> {
     }
 
     pub fn slices(&self, view: &'a View) -> impl Iterator<Item = &'a EndpointSlice> + use<'a> {
-        view.by(Term::Service(self.service.meta().name.clone()))
+        view.by(IndexKey::Service(self.service.meta().name.clone()))
     }
 
     /// Sorted, and each once. A group's Pods are reached only through the Service, which maps the ports.

@@ -241,7 +241,7 @@ fn write(
             if let Some(noted) = noted {
                 metadata["annotations"][group_names::ANNOTATION] = json!(noted);
             }
-            plan.create::<DnsRecords>(scope, json!({ "metadata": metadata, "data": data }));
+            plan.create_json::<DnsRecords>(scope, json!({ "metadata": metadata, "data": data }));
         }
         (None, None) => return false,
     }

@@ -1,8 +1,8 @@
 //! Nudges nameservers that read only the mounted file, so that the kubelet refreshes it now.
 
+use tailspan_children::naming::short_hash;
 use tailspan_proto::{DnsRecords, Kinded, Pod};
 use tailspan_reconcile::Scope;
-use tailspan_reconcile::naming::short_hash;
 use tailspan_resources::names;
 
 use crate::{Plan, config, manifests, stored};
@@ -20,7 +20,7 @@ pub fn plan(scope: &Scope) -> Plan {
     let digest = short_hash(&stored::file(&stored::records(records)));
     let pods = scope.watching::<Pod>(|_, new| is_nameserver(new)).all();
     for pod in pods.into_iter().filter(|pod| is_nameserver(pod)) {
-        plan.nudge(pod, names::RECORDS_REFRESH, &digest);
+        plan.refresh_pod_volumes(pod, names::RECORDS_REFRESH, &digest);
     }
     plan
 }

@@ -1,11 +1,12 @@
 //! The ClusterIP Service and the EndpointSlices that lead one Service into a group.
 
 use serde_json::{Value, json};
+use tailspan_children::naming;
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
     EgressEntry, Endpoint, EndpointSlice, Family, Kinded, ManagedService, Parent, Service, ServicePort,
 };
-use tailspan_reconcile::{Scope, Term, naming};
+use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::names;
 
 use crate::{endpoints::Contents, entry::health_port};
@@ -20,7 +21,7 @@ pub fn name(scope: &Scope, parent: &Parent, service: &Service, live: Option<&Man
         return live.meta().name.clone();
     }
     let slices =
-        scope.watching::<EndpointSlice>(|a, b| a.service != b.service).by(Term::Parent(parent.clone()));
+        scope.watching::<EndpointSlice>(|a, b| a.service != b.service).by(IndexKey::Parent(parent.clone()));
     let is_its = |slice: &&EndpointSlice| {
         slice.proxy_group == service.proxy_group
             && slice.meta().name == slice_name(&slice.service, slice.family())
@@ -88,7 +89,7 @@ pub fn ports(service: &Service, entry: &EgressEntry, live: Option<&ManagedServic
 }
 
 fn metadata(name: &str, parent: &Parent, group: &str) -> Value {
-    let mut metadata = naming::child_metadata(name, parent);
+    let mut metadata = naming::child_metadata_json(name, parent);
     metadata["labels"][names::PROXY_GROUP] = json!(group);
     metadata["labels"][names::SERVICE_TYPE] = json!("egress");
     metadata

@@ -7,12 +7,13 @@ use std::{
 
 use k8s_openapi::ByteString;
 use serde_json::json;
+use tailspan_children::naming::short_hash;
 use tailspan_formats::egress as file;
 use tailspan_proto::{
     EgressConfig, EgressEntry, EgressReport, Family, Kind, Kinded, ManagedService, ObjectKey, Parent,
     ParentKind, Service,
 };
-use tailspan_reconcile::{Scope, Term, naming::short_hash};
+use tailspan_reconcile::{IndexKey, Scope};
 
 use crate::{
     Plan,
@@ -99,11 +100,11 @@ fn members<'a>(scope: &Scope<'a>, group: &str) -> BTreeMap<Parent, Member<'a>> {
             != (&b.target, &b.ports, &b.external_name, request(b))
     };
     let mut members = BTreeMap::<Parent, Member>::new();
-    for service in scope.watching(asks).by(Term::EgressGroup(group.to_owned())) {
+    for service in scope.watching(asks).by(IndexKey::EgressGroup(group.to_owned())) {
         let parent = Parent::new(ParentKind::Service, &service.meta().namespace, &service.meta().name);
         members.entry(parent).or_default().service = Some(service);
     }
-    for child in scope.by::<ManagedService>(Term::EgressGroup(group.to_owned())) {
+    for child in scope.by::<ManagedService>(IndexKey::EgressGroup(group.to_owned())) {
         if let Some(parent) = &child.meta().parent {
             members.entry(parent.clone()).or_default().children.push(child);
         }
@@ -279,7 +280,7 @@ impl<'a> Rewrite<'a> {
             let contents = ByteString(serde_json::to_vec(&entries).unwrap_or_default());
             self.plan.patch(self.config, json!({ "binaryData": { file::FILE: contents } }));
         } else if let Some(retry) = retry {
-            self.plan.touch(
+            self.plan.trigger(
                 self.config,
                 json!({ "binaryData": { file::RETRY_FILE: ByteString(retry.into_bytes()) } }),
             );

@@ -8,7 +8,7 @@
 use tailspan_proto::{
     EgressEntry, EgressReport, Family, ForwardedEntry, Kinded, Parent, Pod, PortMapping, Service, Target,
 };
-use tailspan_reconcile::{Reader, Scope, Term};
+use tailspan_reconcile::{IndexKey, Reader, Scope};
 
 use crate::entry::{Keys, lacks_family, same_target};
 
@@ -46,7 +46,7 @@ pub struct Firewalls<'a> {
 
 impl<'a> Firewalls<'a> {
     pub fn of(scope: &Scope<'a>, group: &str, reports: &Reader<'_, 'a, EgressReport>) -> Self {
-        let group = Term::Parent(Parent::group(group));
+        let group = IndexKey::Parent(Parent::group(group));
         let state = |pod: &Pod| (pod.can_serve(), is_crashing(pod), pod.uses_iptables, pod.uses_nftables);
         let pods = scope.watching::<Pod>(move |a, b| a.ips != b.ips || state(a) != state(b));
         Self { pods: pods.by(group.clone()), reports: reports.by(group) }

@@ -23,8 +23,8 @@ mod status;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
 use tailspan_proto::{
-    Claimant, EgressConfig, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, ProxyGroup,
-    Service, ServiceRole, object::Value,
+    EgressConfig, Kind, Kinded, ManagedService, Object, ObjectKey, OwningController, Parent, ParentKind,
+    ProxyGroup, Service, ServiceRole, object::Value,
 };
 use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Scope, Shard, View, Writer};
 use tailspan_telemetry::Metrics;
@@ -59,7 +59,9 @@ impl Controller for Egress {
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let parent = |kind| object.meta().parent.as_ref().filter(|parent| parent.kind() == kind);
         let key = match &object.value {
-            Some(Value::Service(service)) if service.claimant() == Claimant::Egress => Some(object.key()),
+            Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
+                Some(object.key())
+            }
             Some(Value::ManagedService(child)) if child.role() == ServiceRole::GroupEgress => {
                 parent(ParentKind::Service).map(Parent::key)
             }
@@ -94,9 +96,9 @@ impl Controller for Egress {
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
         let service = scope.get::<Service>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Service);
-        let claimed = service.filter(|service| service.claimant() == Claimant::Egress);
+        let claimed = service.filter(|service| service.owning_controller() == OwningController::Egress);
         claimed
-            .filter(|_| fault.refused)
+            .filter(|_| fault.rejected)
             .map(|service| status::failed(scope, service, fault))
             .unwrap_or_default()
     }
@@ -125,7 +127,7 @@ fn group_of<'a>(key: &ObjectKey, scope: &Scope<'a>) -> Option<&'a str> {
         return Some(&scope.untracked().object(key)?.meta().parent.as_ref()?.name);
     }
     let service = scope.get::<Service>(&key.namespace, &key.name);
-    if let Some(service) = service.filter(|service| service.claimant() == Claimant::Egress) {
+    if let Some(service) = service.filter(|service| service.owning_controller() == OwningController::Egress) {
         return Some(&service.proxy_group);
     }
     let children = scope.children::<ManagedService>(&Parent::from_key(key)?);

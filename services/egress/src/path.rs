@@ -7,7 +7,7 @@ use tailspan_proto::{
     EgressReport, Endpoint, EndpointSlice, Family, Kind, Kinded, ManagedService, ObjectKey, Parent, Pod,
     ProxyGroup, ServicePort, Target,
 };
-use tailspan_reconcile::{Reader, Scope, manifest::metadata_patch};
+use tailspan_reconcile::{Reader, Scope, manifest::metadata_patch_json};
 
 use crate::{
     Plan,
@@ -70,7 +70,7 @@ pub fn proxies<'a>(
             shared_ports: report.map_or(&[], |report| &report.shared_ports),
         }
     };
-    pods.by(tailspan_reconcile::Term::Parent(Parent::group(group))).into_iter().map(proxy).collect()
+    pods.by(tailspan_reconcile::IndexKey::Parent(Parent::group(group))).into_iter().map(proxy).collect()
 }
 
 impl Path<'_> {
@@ -106,14 +106,14 @@ impl Path<'_> {
         let Some(live) = live else {
             let mut body = slice_body(&contents);
             (body["metadata"], body["addressType"]) = (metadata, json!(family_name(family)));
-            plan.create::<EndpointSlice>(scope, body);
+            plan.create_json::<EndpointSlice>(scope, body);
             return contents;
         };
         if !same_items(&live.ports, &contents.ports) || !same_items(&live.endpoints, &contents.endpoints) {
             self.confirm_losses(plan, scope, live, &contents);
             plan.patch(live, slice_body(&contents));
         }
-        if let Some(patch) = metadata_patch(live.meta(), &metadata) {
+        if let Some(patch) = metadata_patch_json(live.meta(), &metadata) {
             plan.patch(live, json!({ "metadata": patch }));
         }
         contents

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tailspan_proto::{EgressConfig, EgressReport, EndpointSlice, Kinded, Parent, Pod};
-use tailspan_reconcile::{Scope, Term};
+use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::names;
 
 use crate::{Plan, config::is_unresolved, entry::same_target};
@@ -36,9 +36,9 @@ fn nudge(plan: &mut Plan, scope: &Scope, pod: &Pod, config: &EgressConfig) {
     let version = &config.meta().resource_version;
     if !has_caught_up(report, config) {
         let attempt = scope.attempt(&format!("nudge {version}"), FIRST_REPEAT, LONGEST_REPEAT);
-        plan.nudge(pod, names::EGRESS_REFRESH, &format!("{version}-{attempt}"));
+        plan.refresh_pod_volumes(pod, names::EGRESS_REFRESH, &format!("{version}-{attempt}"));
     } else if report.entries.values().any(is_unresolved) {
-        plan.nudge(pod, names::EGRESS_REFRESH, &format!("{version}-0"));
+        plan.refresh_pod_volumes(pod, names::EGRESS_REFRESH, &format!("{version}-0"));
     }
 }
 
@@ -54,7 +54,7 @@ fn has_caught_up(report: &EgressReport, config: &EgressConfig) -> bool {
 /// Judged by the slices and not the reports: once this Pod is ready, a rollout ends its sibling.
 fn serves_all_that_a_sibling_does(scope: &Scope, pod: &Pod, group: &Parent) -> bool {
     let siblings = scope.children::<Pod>(group);
-    let slices = scope.by::<EndpointSlice>(Term::EgressGroup(group.name.clone()));
+    let slices = scope.by::<EndpointSlice>(IndexKey::EgressGroup(group.name.clone()));
     slices.into_iter().all(|slice| {
         let lists = |pod: &Pod| slice.endpoints.iter().any(|e| e.ready && e.hostname == pod.meta().uid);
         lists(pod) || !siblings.iter().any(|sibling| lists(sibling))

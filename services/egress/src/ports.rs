@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
+use tailspan_children::naming::short_hash;
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
     EgressConfig, EgressEntry, EgressReport, EndpointSlice, Kinded, ManagedService, Parent, PortMapping,
 };
-use tailspan_reconcile::{Term, View, naming::short_hash};
+use tailspan_reconcile::{IndexKey, View};
 
 /// The first is all that Tailscale's operator uses. The second ends where node ports begin.
 const RANGES: [Range<u32>; 2] = [10_000..11_000, 11_000..30_000];
@@ -19,7 +20,8 @@ pub struct MatchPorts {
 
 impl MatchPorts {
     pub fn of(view: &View, group: &str, config: &EgressConfig) -> Self {
-        let (members, proxies) = (Term::EgressGroup(group.to_owned()), Term::Parent(Parent::group(group)));
+        let (members, proxies) =
+            (IndexKey::EgressGroup(group.to_owned()), IndexKey::Parent(Parent::group(group)));
         let in_config: BTreeSet<u32> =
             config.entries.values().flat_map(|e| &e.ports).map(|p| p.match_port).collect();
         // The group's own Services name the port on which its proxies speak WireGuard.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use tailspan_children::handover;
 use tailspan_proto::{
-    Claimant, EgressEntry, EgressReport, EndpointSlice, GroupType, Kinded, ManagedService, ObjectKey, Parent,
-    Problem, ProxyGroup, Service, ServiceRole, Target, is_true,
+    EgressEntry, EgressReport, EndpointSlice, GroupType, Kinded, ManagedService, ObjectKey, OwningController,
+    Parent, Problem, ProxyGroup, Service, ServiceRole, Target, is_true,
 };
-use tailspan_reconcile::{Event, Scope, Term, handover};
+use tailspan_reconcile::{Event, IndexKey, Scope};
 use tailspan_resources::names;
 
 use crate::{
@@ -46,7 +47,7 @@ pub fn plan(key: &ObjectKey, scope: &Scope, cluster_domain: &str) -> Plan {
 
     let mut planning =
         Planning { scope, cluster_domain, parent, service, children, stray_slices, plan: Plan::default() };
-    match service.filter(|service| service.claimant() == Claimant::Egress) {
+    match service.filter(|service| service.owning_controller() == OwningController::Egress) {
         Some(service) if service.meta().deleting => planning.release(service),
         Some(service) => planning.claim(service),
         None => drop(planning.tend_other_paths(None)),
@@ -57,7 +58,7 @@ pub fn plan(key: &ObjectKey, scope: &Scope, cluster_domain: &str) -> Plan {
 impl<'a> Planning<'a> {
     fn claim(&mut self, service: &'a Service) {
         for warning in &service.warnings {
-            self.plan.notice(Event::warning(service, "CheckAnnotation", warning.to_string()));
+            self.plan.ensure_event(Event::warning(service, "CheckAnnotation", warning.to_string()));
         }
         let verdict = self.validate(service);
         let (held_name, held) = self.cluster_ip(service);
@@ -120,7 +121,9 @@ impl<'a> Planning<'a> {
             );
         }
         let reports = self.scope.watching::<EgressReport>(|a, b| a.device_ips != b.device_ips);
-        match entry::lacked_family(service, &reports.by(Term::Parent(Parent::group(name)))).map(family_name) {
+        match entry::lacked_family(service, &reports.by(IndexKey::Parent(Parent::group(name))))
+            .map(family_name)
+        {
             Some(family) => invalid(
                 names::TAILNET_IP,
                 format!(
@@ -179,7 +182,7 @@ impl<'a> Planning<'a> {
             self.maintain(Path { parent: self.parent, child, ports, proxies })
         });
         // After the slices, so that a renamed port never lacks endpoints.
-        let configured = match self.plan.ensure::<ManagedService>(self.scope, manifest) {
+        let configured = match self.plan.ensure_json::<ManagedService>(self.scope, manifest) {
             Some(_) => Configured::Yes,
             None => Configured::Pending("its ClusterIP Service is being created".to_owned()),
         };
@@ -266,7 +269,7 @@ impl<'a> Planning<'a> {
         if !self.plan.is_quiet() {
             return;
         }
-        if handover::entrances(self.scope, service).is_empty() {
+        if handover::external_name_targets(self.scope, service).is_empty() {
             self.plan.set_finalizer(service, names::FINALIZER, false);
         } else {
             self.plan.wait_for("its former proxy to go");

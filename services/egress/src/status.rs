@@ -176,8 +176,8 @@ pub fn write(
             service
                 .conditions
                 .iter()
-                .for_each(|held| plan.standing.push((held.r#type.clone(), held.status.clone())));
-            plan.standing.retain(|(kind, _)| names::SERVICE_CONDITIONS.contains(&kind.as_str()));
+                .for_each(|held| plan.readiness.push((held.r#type.clone(), held.status.clone())));
+            plan.readiness.retain(|(kind, _)| names::SERVICE_CONDITIONS.contains(&kind.as_str()));
             return;
         }
     }

@@ -31,7 +31,7 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
 }
 
 pub fn report(scope: &Scope, connector: &Connector, fault: &Fault, plan: &mut Plan) {
-    plan.notice(Event::warning(connector, FAILED, &fault.message));
+    plan.ensure_event(Event::warning(connector, FAILED, &fault.message));
     if status::spoils(fault, &connector.conditions, names::CONNECTOR_READY, connector.meta().generation) {
         set_ready(scope, connector, FAILED, &fault.message, plan);
     }
@@ -57,12 +57,12 @@ fn serve<'a>(
         Err((reason, event)) => {
             exposure::narrow_connector(scope, connector, &children, plan);
             set_ready(scope, connector, reason, &event.message, plan);
-            return plan.notice(event);
+            return plan.ensure_event(event);
         }
     };
     if class.static_endpoints().is_some() {
         let message = "spec.proxyClass: the class's staticEndpoints have no effect on a Connector, only on a ProxyGroup";
-        plan.notice(Event::warning(connector, "CheckProxyClass", message));
+        plan.ensure_event(Event::warning(connector, "CheckProxyClass", message));
     }
     if status::add_finalizer(connector, plan) {
         return;

@@ -27,7 +27,7 @@ pub use ha::{Action as ServiceAction, Request as ServiceRequest};
 use k8s_openapi::api::core::v1::Namespace;
 pub use settings::{Args, Settings};
 use tailspan_proto::{
-    Claimant, Kind, Kinded, Object, ObjectKey, Parent, ParentKind, ProxyGroup, object::Value,
+    Kind, Kinded, Object, ObjectKey, OwningController, Parent, ParentKind, ProxyGroup, object::Value,
 };
 use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
 use tailspan_resources::names;
@@ -136,7 +136,7 @@ impl Controller for Provisioner {
         match &object.value {
             // If it has left a proxy of its own behind, that names it.
             Some(Value::Service(service))
-                if service.claimant() == Claimant::Egress
+                if service.owning_controller() == OwningController::Egress
                     && !service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
                     && subnet::target(service).is_none() =>
             {
@@ -199,7 +199,7 @@ impl Controller for Provisioner {
         match parent.kind() {
             ParentKind::Service => {
                 let mut plan = service::plan(&self.settings, scope, parent);
-                plan.notices.extend(subnet::routes_not_accepted(&self.settings, scope, key));
+                plan.ensured_events.extend(subnet::routes_not_accepted(&self.settings, scope, key));
                 plan
             }
             ParentKind::Ingress => ingress::plan(&self.settings, scope, parent),
@@ -212,8 +212,10 @@ impl Controller for Provisioner {
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
         // A passing failure leaves a parent Ready, unless its proxy waits for the step that failed.
         let is_down = |parent| exposure::awaits_a_key(&proxy::Children::of(scope, &parent));
-        let fault =
-            &Fault { refused: fault.refused || Parent::from_key(key).is_some_and(is_down), ..fault.clone() };
+        let fault = &Fault {
+            rejected: fault.rejected || Parent::from_key(key).is_some_and(is_down),
+            ..fault.clone()
+        };
         if let Some(plan) = ha::report(&self.settings, scope, key, fault) {
             return plan;
         }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::json;
 use tailspan_proto::{Certificate, Claim, Kinded, ObjectKey, Pod};
-use tailspan_reconcile::{Event, Scope, Term};
+use tailspan_reconcile::{Event, IndexKey, Scope};
 
 use crate::{Plan, proxy::Children};
 
@@ -24,7 +24,7 @@ type Copies = BTreeMap<String, i64>;
 pub fn replace_pods(scope: &Scope, children: &Children, plan: &mut Plan) {
     let group = &children.parent.name;
     let claims =
-        scope.watching(|old: &Claim, new| old.domain != new.domain).by(Term::ServingGroup(group.clone()));
+        scope.watching(|old: &Claim, new| old.domain != new.domain).by(IndexKey::ServingGroup(group.clone()));
     let certificates = claims.iter().filter_map(|claim| scope.child::<Certificate>(&claim.domain));
     let certificates: Vec<_> = certificates.filter(|certificate| certificate.not_after > 0).collect();
     let replicas: Vec<_> = children.replicas_of(group).filter(|replica| replica.exists()).collect();
@@ -44,7 +44,7 @@ pub fn replace_pods(scope: &Scope, children: &Children, plan: &mut Plan) {
         if is_overfull || due.is_some_and(|(restart, _)| restart <= now) {
             first_due.get_or_insert((pod, due.is_some_and(|(_, end)| end <= now)));
         } else if copies != noted && !pod.meta().deleting {
-            plan.touch(pod, json!({"metadata": {"annotations": {COPIES: json!(copies).to_string()}}}));
+            plan.trigger(pod, json!({"metadata": {"annotations": {COPIES: json!(copies).to_string()}}}));
         }
     }
     let all_serve = replicas.iter().all(|it| it.serves() && it.pod.is_some_and(|pod| pod.ready));

@@ -4,11 +4,12 @@
 //! the new path works. The former owner then removes its own children.
 
 use serde_json::json;
+use tailspan_children::{handover, naming::label_value};
 use tailspan_proto::{
-    Claimant, EndpointSlice, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Parent, Problem,
-    Service,
+    EndpointSlice, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, OwningController, Parent,
+    Problem, Service,
 };
-use tailspan_reconcile::{Event, Fault, Scope, condition, handover, naming::label_value};
+use tailspan_reconcile::{Event, Fault, Scope, condition};
 use tailspan_resources::names;
 
 use crate::{
@@ -30,28 +31,29 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
         return proxy::remove_orphans(scope, &children);
     };
     let mut plan = Plan::default();
-    if service.claimant() == Claimant::Egress {
+    if service.owning_controller() == OwningController::Egress {
         exposure::narrow_service(settings, scope, service, &children, &mut plan);
         give_way(scope, service, &children, &mut plan);
     } else if awaits_a_setting(settings, service, &children) {
         let message = "spec.loadBalancerClass: the Tailscale operator served load balancers without one and Tailspan \
                        does not, so the proxy is left as it is; set OPERATOR_DEFAULT_LOAD_BALANCER, or change \
                        spec.type to stop serving it";
-        plan.notice(Event::warning(service, exposure::NOT_ADOPTED, message));
+        plan.ensure_event(Event::warning(service, exposure::NOT_ADOPTED, message));
     } else if service.meta().deleting || !asks_for_a_proxy(settings, service) {
         release(scope, service, &children, &mut plan);
     } else {
         serve(settings, scope, service, children, &mut plan);
     }
-    if service.claimant() == Claimant::Provisioner && !service.meta().deleting {
+    if service.owning_controller() == OwningController::Provisioner && !service.meta().deleting {
         status::warn(service, &service.warnings, &mut plan);
     }
     plan
 }
 
 pub fn report(settings: &Settings, scope: &Scope, service: &Service, fault: &Fault, plan: &mut Plan) {
-    plan.notice(Event::warning(service, FAILED, &fault.message));
-    let is_ours = service.claimant() == Claimant::Provisioner && asks_for_a_proxy(settings, service);
+    plan.ensure_event(Event::warning(service, FAILED, &fault.message));
+    let is_ours =
+        service.owning_controller() == OwningController::Provisioner && asks_for_a_proxy(settings, service);
     if is_ours && status::spoils(fault, &service.conditions, names::PROXY_READY, service.meta().generation) {
         set_ready(scope, service, FAILED, &fault.message, plan);
     }
@@ -68,7 +70,7 @@ fn is_load_balancer(settings: &Settings, service: &Service) -> bool {
 /// Whether it asks to be reachable from the tailnet, through a proxy of its own or a group.
 pub fn is_exposed(settings: &Settings, service: &Service) -> bool {
     (service.expose || is_load_balancer(settings, service))
-        && service.claimant() == Claimant::Provisioner
+        && service.owning_controller() == OwningController::Provisioner
         && !service.meta().deleting
 }
 
@@ -98,7 +100,7 @@ fn release(scope: &Scope, service: &Service, children: &Children, plan: &mut Pla
     let has_slices = || {
         scope.children::<EndpointSlice>(&children.parent).iter().any(|slice| !slice.proxy_group.is_empty())
     };
-    if !handover::entrances(scope, service).is_empty() || has_slices() {
+    if !handover::external_name_targets(scope, service).is_empty() || has_slices() {
         return plan.wait_for("egress to remove its part");
     }
     if !service.meta().deleting {
@@ -119,7 +121,7 @@ fn serve<'a>(
         Err(refusal) => {
             exposure::narrow_service(settings, scope, service, &children, plan);
             set_ready(scope, service, refusal.reason, &refusal.event.message, plan);
-            return plan.notice(refusal.event);
+            return plan.ensure_event(refusal.event);
         }
     };
     if status::add_finalizer(service, plan) {
@@ -129,7 +131,7 @@ fn serve<'a>(
     if !is_egress && service.target.is_some() {
         let message =
             "the tailnet target has no effect on a Service that is exposed to the tailnet; use two Services";
-        plan.notice(Event::warning(service, "CheckAnnotation", message));
+        plan.ensure_event(Event::warning(service, "CheckAnnotation", message));
     }
     // Without a selector, endpoints may be meant to come later.
     let Meta { namespace, name, .. } = service.meta();
@@ -137,7 +139,7 @@ fn serve<'a>(
         && service.has_selector
         && !ingress::has_ready_endpoint(scope, namespace, name)
     {
-        plan.notice(Event::warning(service, ingress::NO_ENDPOINTS, ingress::no_endpoints(name)));
+        plan.ensure_event(Event::warning(service, ingress::NO_ENDPOINTS, ingress::no_endpoints(name)));
     }
     let (parent, options) = (children.parent.clone(), service.options.as_ref());
     let request = Request {

@@ -28,7 +28,7 @@ pub fn drop_finalizer<T: Kinded>(scope: &Scope, parent: &T, children: &Children,
 }
 
 pub fn warn<T: Kinded>(parent: &T, warnings: &[Problem], plan: &mut Plan) {
-    plan.notices.extend(
+    plan.ensured_events.extend(
         warnings.iter().map(|warning| Event::warning(parent, "CheckAnnotation", warning.to_string())),
     );
 }
@@ -36,14 +36,14 @@ pub fn warn<T: Kinded>(parent: &T, warnings: &[Problem], plan: &mut Plan) {
 /// Provisions the proxy, and records what is wrong with it as Events.
 pub fn provision<T: Kinded>(scope: &Scope, parent: &T, proxy: &Proxy, plan: &mut Plan) -> Option<Trouble> {
     proxy.provision(scope, plan);
-    plan.notices.extend(proxy.name_clashes(scope, parent));
-    plan.notices.extend(proxy.mismatches(parent));
+    plan.ensured_events.extend(proxy.name_clashes(scope, parent));
+    plan.ensured_events.extend(proxy.mismatches(parent));
     if proxy.replicas().any(|replica| replica.running().is_none()) {
         plan.wait_for("the proxy's login");
     }
     proxy
         .trouble(scope)
-        .inspect(|trouble| plan.notice(trouble.event(parent)))
+        .inspect(|trouble| plan.ensure_event(trouble.event(parent)))
         .or_else(|| proxy.starting(scope))
 }
 
@@ -56,7 +56,7 @@ pub fn is_under_way(plan: &Plan) -> bool {
 /// A passing failure does not take away a readiness that is up to date: the proxy works on.
 pub fn spoils(fault: &Fault, conditions: &[Condition], kind: &str, generation: i64) -> bool {
     let ready = find_condition(conditions, kind);
-    fault.refused
+    fault.rejected
         || !ready.is_some_and(|ready| ready.status == "True" && ready.observed_generation == generation)
 }
 

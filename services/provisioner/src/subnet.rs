@@ -4,7 +4,7 @@
 
 use std::net::IpAddr;
 
-use tailspan_proto::{Claimant, GroupType, Kind, Kinded, ObjectKey, ProxyGroup, Service};
+use tailspan_proto::{GroupType, Kind, Kinded, ObjectKey, OwningController, ProxyGroup, Service};
 use tailspan_reconcile::{Event, Scope};
 use tailspan_resources::names;
 
@@ -27,14 +27,14 @@ pub fn routes_not_accepted(settings: &Settings, scope: &Scope, key: &ObjectKey) 
     }
     let service = scope.get::<Service>(&key.namespace, &key.name)?;
     let address = target(service).filter(|_| !service.meta().deleting)?;
-    let (options, proxies) = match service.claimant() {
-        Claimant::Egress => {
+    let (options, proxies) = match service.owning_controller() {
+        OwningController::Egress => {
             let groups = scope.watching(|old: &ProxyGroup, new| old.options != new.options);
             let group = groups.get("", &service.proxy_group).filter(|it| it.r#type() == GroupType::Egress)?;
             (group.options.as_ref(), format!("ProxyGroup {}", service.proxy_group))
         }
-        Claimant::Provisioner if service.is_exposed() => return None,
-        Claimant::Provisioner => (service.options.as_ref(), "its proxy".to_owned()),
+        OwningController::Provisioner if service.is_exposed() => return None,
+        OwningController::Provisioner => (service.options.as_ref(), "its proxy".to_owned()),
     };
     if class::resolve(scope, options, &settings.default_class).ok()?.accepts_routes() {
         return None;

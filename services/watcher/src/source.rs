@@ -17,7 +17,7 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use tailspan_cluster::Watched;
-use tailspan_normalize::{Lean, Reach, Resource, normalize};
+use tailspan_normalize::{Reach, Resource, WithoutManagedFields, normalize};
 use tailspan_proto::{Kind, Meta};
 use tailspan_resources::names;
 use tailspan_telemetry::Gate;
@@ -145,8 +145,12 @@ impl Source {
         }
     }
 
-    fn events(&self, client: Client, extent: Extent) -> BoxStream<'static, watcher::Result<Event<Lean>>> {
-        let api: Api<Lean> = match extent {
+    fn events(
+        &self,
+        client: Client,
+        extent: Extent,
+    ) -> BoxStream<'static, watcher::Result<Event<WithoutManagedFields>>> {
+        let api: Api<WithoutManagedFields> = match extent {
             Some(namespace) => Api::namespaced_with(client, namespace, &self.resource.api()),
             None => Api::all_with(client, &self.resource.api()),
         };
@@ -212,10 +216,10 @@ impl Source {
         self.gate.open();
     }
 
-    fn handle(&self, event: Event<Lean>, extent: Extent, memory: &mut Memory) {
+    fn handle(&self, event: Event<WithoutManagedFields>, extent: Extent, memory: &mut Memory) {
         match event {
             Event::Init => memory.listed.clear(),
-            Event::InitApply(Lean(object)) => {
+            Event::InitApply(WithoutManagedFields(object)) => {
                 memory.listed.insert(name(&object));
                 self.publish(&object, memory);
             }
@@ -224,8 +228,8 @@ impl Source {
                 memory.traceparents.retain(|name, _| listed.contains(name));
                 self.hub.remove_unlisted(self.resource, extent, &listed);
             }
-            Event::Apply(Lean(object)) => self.publish(&object, memory),
-            Event::Delete(Lean(object)) => {
+            Event::Apply(WithoutManagedFields(object)) => self.publish(&object, memory),
+            Event::Delete(WithoutManagedFields(object)) => {
                 memory.traceparents.remove(&name(&object));
                 self.hub.publish(Sighting::gone(self.resource, identity(&object)));
             }

@@ -1,10 +1,10 @@
 //! A change as the hub and the backlogs share it.
 
-use tailspan_proto::{Change, Packed};
+use tailspan_proto::{Change, Encoded};
 
 #[derive(Clone)]
 pub struct Stored {
-    pub change: Packed<Change>,
+    pub change: Encoded<Change>,
     pub removed: bool,
     pub deleting: bool,
 }
@@ -12,6 +12,6 @@ pub struct Stored {
 impl Stored {
     pub fn new(change: &Change) -> Self {
         let deleting = change.object.as_ref().is_some_and(|object| object.meta().deleting);
-        Self { change: Packed::new(change), removed: change.removed, deleting }
+        Self { change: Encoded::new(change), removed: change.removed, deleting }
     }
 }

@@ -1,6 +1,11 @@
 //! The loop's state, and how changes wake keys. `start` plans a due key, and `run` carries the plan out.
 
+mod chain;
+mod pace;
+mod queue;
+pub mod rival;
 mod run;
+mod shadow;
 mod start;
 
 use std::{
@@ -20,11 +25,11 @@ use tokio::task::JoinSet;
 use self::run::Finished;
 use crate::{
     Controller, Shard,
-    chain::{Cause, Chain, LONGEST_TRACE},
-    pace::Pace,
+    engine::chain::{Cause, Chain, LONGEST_TRACE},
+    engine::pace::Pace,
+    engine::queue::Queue,
+    engine::rival::Rivals,
     planner::Planner,
-    queue::Queue,
-    rival::Rivals,
     writer::Connection,
 };
 

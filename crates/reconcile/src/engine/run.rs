@@ -11,8 +11,8 @@ use tracing::Instrument;
 
 use super::Engine;
 use crate::{
-    Controller, Failure, Fault, Plan, Shard, Step, Writer, backoff::doubled, events, request::end_span,
-    shadow, writer::Learned,
+    Controller, Failure, Fault, Plan, Shard, Step, Writer, engine::shadow, plan::backoff::doubled,
+    writer::Learned, writer::events, writer::request::end_span,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -63,7 +63,7 @@ impl<C: Controller> Engine<C> {
         let run = async move {
             let had_steps = !plan.is_quiet();
             let mut unrecorded = Vec::new();
-            for notice in &plan.notices {
+            for notice in &plan.ensured_events {
                 if !events::keep_recorded(&writer, notice).await {
                     unrecorded.push(notice.digest());
                 }
@@ -155,10 +155,10 @@ impl<C: Controller> Engine<C> {
 
     fn start_report(&mut self, key: &ObjectKey, fault: &Fault, retry_at: Instant, woken: bool) -> bool {
         let mut plan = self.planner.report(key, self.mirror.view(), fault);
-        if !plan.standing.is_empty() {
-            self.set_standing(key, std::mem::take(&mut plan.standing));
+        if !plan.readiness.is_empty() {
+            self.set_standing(key, std::mem::take(&mut plan.readiness));
         }
-        if plan.is_quiet() && plan.notices.is_empty() {
+        if plan.is_quiet() && plan.ensured_events.is_empty() {
             return false;
         }
         let shard = self.planner.shard(key, self.mirror.view());

@@ -8,7 +8,9 @@ use std::{
 use tailspan_proto::ObjectKey;
 
 use super::{Engine, run::Purpose};
-use crate::{Controller, Event, Plan, Shard, Step, events::NOTICE_CHECK, planner::Planned, shadow};
+use crate::{
+    Controller, Event, Plan, Shard, Step, engine::shadow, planner::Planned, writer::events::NOTICE_CHECK,
+};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
 /// waits for the stream to reach what the direct read found, but no longer than this.
@@ -65,11 +67,11 @@ impl<C: Controller> Engine<C> {
             return self.start_shadow(key, shard, plan);
         }
         // A plan that stops early to do one thing says nothing of the object's standing.
-        if plan.is_quiet() || !plan.standing.is_empty() {
-            self.set_standing(key, std::mem::take(&mut plan.standing));
+        if plan.is_quiet() || !plan.readiness.is_empty() {
+            self.set_standing(key, std::mem::take(&mut plan.readiness));
         }
-        plan.notices = self.due_notices(key, &plan);
-        if plan.is_quiet() && plan.notices.is_empty() {
+        plan.ensured_events = self.due_notices(key, &plan);
+        if plan.is_quiet() && plan.ensured_events.is_empty() {
             self.rest(key, plan.waiting.as_deref(), started);
         } else {
             self.spawn(key, shard, plan, Purpose::Plan, started);
@@ -87,11 +89,11 @@ impl<C: Controller> Engine<C> {
 
     fn due_notices(&mut self, key: &ObjectKey, plan: &Plan<C::Effect>) -> Vec<Event> {
         let recorded = &mut self.keys.entry(key.clone()).or_default().notices;
-        let digests: Vec<String> = plan.notices.iter().map(Event::digest).collect();
+        let digests: Vec<String> = plan.ensured_events.iter().map(Event::digest).collect();
         let now = Instant::now();
         recorded.retain(|digest, again| now < *again && (!plan.is_quiet() || digests.contains(digest)));
         let mut due = Vec::new();
-        for (notice, digest) in plan.notices.iter().zip(digests) {
+        for (notice, digest) in plan.ensured_events.iter().zip(digests) {
             if let Entry::Vacant(entry) = recorded.entry(digest) {
                 entry.insert(now + NOTICE_CHECK);
                 due.push(notice.clone());
@@ -132,7 +134,7 @@ impl<C: Controller> Engine<C> {
 
     fn start_shadow(&mut self, key: &ObjectKey, shard: Shard, mut plan: Plan<C::Effect>) {
         plan.steps.retain(shadow::is_comparable);
-        plan.notices.clear();
+        plan.ensured_events.clear();
         let now = Instant::now();
         let summary: String = plan.steps.iter().map(Step::to_string).collect();
         let difference = &mut self.state(key).difference;

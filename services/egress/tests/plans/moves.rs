@@ -1,13 +1,14 @@
 use serde_json::json;
+use tailspan_children::naming;
 use tailspan_proto::Kinded;
-use tailspan_reconcile::{Resource, naming};
+use tailspan_reconcile::Resource;
 
 use crate::world::{World, parent};
 
 const ID: &str = "app/db";
 
 fn add_standalone_proxy(world: &mut World) {
-    let mut metadata = naming::child_metadata("ts-db-own", &parent(ID));
+    let mut metadata = naming::child_metadata_json("ts-db-own", &parent(ID));
     metadata["namespace"] = json!("tailscale");
     world.apply(Resource::Service, json!({"metadata": metadata, "spec": {"clusterIP": "None"}}));
 }

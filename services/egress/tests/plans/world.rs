@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
+use tailspan_children::naming;
 use tailspan_egress::Egress;
 use tailspan_proto::{
     Condition, EgressConfig, EgressEntry, EndpointSlice, Family, Kinded, ManagedService, Parent, ParentKind,
     Service, find_condition,
 };
 use tailspan_reconcile::{
-    Resource, Term, naming,
+    IndexKey, Resource,
     simulation::{NAMESPACE, Simulation},
 };
 
@@ -35,7 +36,7 @@ pub fn bytes(value: &Value) -> ByteString {
 }
 
 fn child_of(group: &str, name: &str) -> Value {
-    let mut metadata = naming::child_metadata(name, &Parent::group(group));
+    let mut metadata = naming::child_metadata_json(name, &Parent::group(group));
     metadata["namespace"] = json!(NAMESPACE);
     metadata
 }
@@ -202,7 +203,7 @@ impl World {
     }
 
     pub fn children(&self, id: &str) -> Vec<&ManagedService> {
-        self.0.view().by(Term::Parent(parent(id))).collect()
+        self.0.view().by(IndexKey::Parent(parent(id))).collect()
     }
 
     /// The child at which `externalName` points.
@@ -211,7 +212,8 @@ impl World {
     }
 
     pub fn slice(&self, id: &str, family: Family) -> &EndpointSlice {
-        let slices = self.0.view().by::<EndpointSlice>(Term::Service(self.in_use(id).meta().name.clone()));
+        let slices =
+            self.0.view().by::<EndpointSlice>(IndexKey::Service(self.in_use(id).meta().name.clone()));
         slices.into_iter().find(|slice| slice.family() == family).unwrap()
     }
 

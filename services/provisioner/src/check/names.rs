@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
+use tailspan_children::naming::short_hash;
 use tailspan_proto::{ConfigMap, EgressReport, Kinded, Pod};
-use tailspan_reconcile::{Part, Ref, Term, View, Write, naming::short_hash};
+use tailspan_reconcile::{IndexKey, Part, Ref, View, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::{Device, Service};
 
@@ -57,7 +58,7 @@ impl Users {
         }
         let groups = groups.into_iter().filter_map(|((namespace, group), resolved)| {
             let config = view.get::<ConfigMap>(namespace, &names::egress_config_name(&group.name))?;
-            let pods = view.by::<Pod>(Term::Parent(group.clone())).map(Ref::to).collect();
+            let pods = view.by::<Pod>(IndexKey::Parent(group.clone())).map(Ref::to).collect();
             let told = config.meta().annotations.get(MOVED).cloned();
             Some(Group { config: Ref::to(config), told, pods, resolved })
         });

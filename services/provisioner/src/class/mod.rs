@@ -49,12 +49,12 @@ pub fn plan(scope: &Scope, name: &str) -> Plan {
             for variable in class.proxy_variables() {
                 let message =
                     format!("env sets {variable}, which may undo a setting that the proxy depends on");
-                plan.notice(Event::warning(object, "CustomTSEnvVar", message));
+                plan.ensure_event(Event::warning(object, "CustomTSEnvVar", message));
             }
             condition(names::CLASS_READY, true, "ProxyClassValid", "the class is valid")
         }
         Err(why) => {
-            plan.notice(Event::warning(object, "ProxyClassInvalid", &why));
+            plan.ensure_event(Event::warning(object, "ProxyClassInvalid", &why));
             condition(names::CLASS_READY, false, "ProxyClassInvalid", why)
         }
     };

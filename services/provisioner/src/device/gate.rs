@@ -167,8 +167,7 @@ impl Request {
         }
         for (reason, message) in warnings {
             tracing::warn!(reason, "{message}");
-            let event =
-                |about| Step::Event(Event { about, warning: true, reason: reason.to_owned(), message });
+            let event = |about| Step::Event(Event::new(about, true, reason, message));
             outcome.steps.extend(about.clone().map(event));
         }
         Ok(outcome)

@@ -72,7 +72,7 @@ async fn change(
             Step::Write(write) => drop(writer.send(write).await?),
             Step::Event(event) => writer.record(&event).await,
             Step::Effect(effect) => perform(effect, provisioner, tailnet, writer).await?,
-            Step::Confirm { .. } | Step::Nudge(_) => {}
+            Step::Confirm { .. } | Step::Trigger(_) => {}
         }
     }
     Ok(())
@@ -138,7 +138,7 @@ pub fn failure(action: &str) -> impl Fn(tailnet::Error) -> Failure {
         Failure::Fault(Fault {
             reason: error.reason(),
             message: format!("cannot {action}: {error}"),
-            refused: !matches!(error.kind(), ErrorKind::Outage | ErrorKind::RateLimited),
+            rejected: !matches!(error.kind(), ErrorKind::Outage | ErrorKind::RateLimited),
             retry_after: error.retry_after(),
         })
     }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tailspan_children::naming::child_metadata_json;
 use tailspan_proto::{ConfigMap, Kind, ObjectKey, Parent};
-use tailspan_reconcile::{Part, Ref, Scope, Step, Write, naming::child_metadata};
+use tailspan_reconcile::{Part, Ref, Scope, Step, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::Device;
 
@@ -113,7 +114,7 @@ fn write(scope: &Scope, parent: &Parent, set: &str, live: Option<&ConfigMap>, da
         return Write::Patch { target: Ref::to(live), part: Part::Main, patch: json!({"data": data}) };
     }
     let name = names::device_records_name(set);
-    let mut metadata = child_metadata(&name, parent);
+    let mut metadata = child_metadata_json(&name, parent);
     metadata["annotations"][RECORDS_OF] = json!(set);
     let target = match scope.child::<ConfigMap>(&name) {
         Some(namesake) => Ref::to(namesake),

@@ -64,7 +64,7 @@ pub fn offer(
     plan.steps.append(&mut later.steps);
     match &outcome {
         Err(Setback { reason: Some(reason), message, .. }) => {
-            plan.notice(Event::warning(group, reason, message))
+            plan.ensure_event(Event::warning(group, reason, message))
         }
         Err(_) | Ok(None) => plan.wait_for("the Tailscale Service"),
         Ok(Some(_)) => {}

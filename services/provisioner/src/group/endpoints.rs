@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, net::SocketAddr, ops::RangeInclusive};
 
 use tailspan_proto::{Backend, ManagedService, Node, ServicePort};
-use tailspan_reconcile::{Scope, Term};
+use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::NodePortEndpoints;
 
 use crate::proxy::{Proxy, StaticEndpoint, StaticEndpoints};
@@ -32,7 +32,7 @@ pub fn allocate(scope: &Scope, proxy: &Proxy) -> Result<Option<StaticEndpoints>,
 
 fn taken_ports(scope: &Scope) -> BTreeSet<u32> {
     let ours = scope.all::<ManagedService>().into_iter().flat_map(|service| &service.ports);
-    let users = scope.by::<Backend>(Term::NodePort).into_iter().flat_map(|service| &service.ports);
+    let users = scope.by::<Backend>(IndexKey::NodePort).into_iter().flat_map(|service| &service.ports);
     ours.chain(users).map(|port| port.node_port).collect()
 }
 

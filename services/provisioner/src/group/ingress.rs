@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
+use tailspan_children::naming::{child_metadata_json, owned_by_json};
 use tailspan_formats::{
     ingress::{MAPPINGS_FILE, Mappings, SERVE_FILE, ServeFile},
     serve,
@@ -10,11 +11,7 @@ use tailspan_formats::{
 use tailspan_proto::{
     Claim, ClaimPhase, IngressConfig, Kind, Kinded, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
 };
-use tailspan_reconcile::{
-    Event, Scope, Term,
-    manifest::metadata_patch,
-    naming::{child_metadata, owned_by},
-};
+use tailspan_reconcile::{Event, IndexKey, Scope, manifest::metadata_patch_json};
 use tailspan_resources::names;
 
 use crate::{
@@ -163,7 +160,7 @@ fn entry(claim: &Claim) -> Option<Entry<'_>> {
 fn admit<'a>(scope: &Scope<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, plan: &mut Plan) {
     let weight = |service: &str, entry: &Entry| service.len() + entry.json.len() + r#""":,"#.len();
     let mut used: usize = entries.iter().map(|(service, entry)| weight(service, entry)).sum();
-    let mut claims = scope.by::<Claim>(Term::ServingGroup(group.meta().name.clone()));
+    let mut claims = scope.by::<Claim>(IndexKey::ServingGroup(group.meta().name.clone()));
     claims.sort_by_key(|claim| claim.meta().created);
     for claim in claims.into_iter().filter(|claim| ha::is_registered(claim)) {
         let (service, Some(entry)) = (claim.service.as_str(), entry(claim)) else { continue };
@@ -175,7 +172,7 @@ fn admit<'a>(scope: &Scope<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, p
         } else {
             let message =
                 format!("the group's config has no room for {service}; move some Ingresses to another group");
-            plan.notice(Event::warning(group, "ProxyGroupFull", message));
+            plan.ensure_event(Event::warning(group, "ProxyGroupFull", message));
             if let Some((old, holder)) = entries.get_mut(service).zip(claim.meta().parent.as_ref())
                 && let Some(json) = ha::narrowed(scope, &holder.key(), &old.json)
             {
@@ -194,8 +191,8 @@ fn write(
     plan: &mut Plan,
 ) {
     let name = &group.meta().name;
-    let mut metadata = child_metadata(&names::ingress_config_name(name), &Parent::group(name));
-    metadata["ownerReferences"] = owned_by("ProxyGroup", group.meta());
+    let mut metadata = child_metadata_json(&names::ingress_config_name(name), &Parent::group(name));
+    metadata["ownerReferences"] = owned_by_json("ProxyGroup", group.meta());
     let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_string());
     let changed: Vec<_> = held
         .keys()
@@ -203,7 +200,7 @@ fn write(
         .filter(|service| text(held, service) != text(entries, service))
         .collect();
     if let Some(live) = live {
-        if let Some(metadata) = metadata_patch(live.meta(), &metadata) {
+        if let Some(metadata) = metadata_patch_json(live.meta(), &metadata) {
             plan.patch(live, json!({"metadata": metadata}));
         }
         if changed.is_empty() && !live.corrupt {
@@ -235,7 +232,7 @@ fn write(
             if !entries.is_empty() {
                 metadata["annotations"] = annotations;
             }
-            plan.create::<IngressConfig>(scope, json!({"metadata": metadata, "binaryData": files}));
+            plan.create_json::<IngressConfig>(scope, json!({"metadata": metadata, "binaryData": files}));
         }
     }
 }

@@ -7,7 +7,7 @@ mod ingress;
 
 use serde_json::{Value, json};
 use tailspan_proto::{Claim, Condition, GroupType, Kinded, Parent, Problem, ProxyGroup, Service};
-use tailspan_reconcile::{Event, Fault, Scope, Term, condition};
+use tailspan_reconcile::{Event, Fault, IndexKey, Scope, condition};
 use tailspan_resources::names;
 
 use crate::{
@@ -65,7 +65,7 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     if let Some((reason, message)) =
         serve(settings, scope, (group, &hosts), children, &mut conditions, &mut plan)
     {
-        plan.standing.clear();
+        plan.readiness.clear();
         conditions.push(condition(names::GROUP_READY, reason == names::GROUP_READY, reason, message));
         set_conditions(scope, group, conditions, &mut plan);
     }
@@ -75,7 +75,7 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
 pub fn report(scope: &Scope, group: &ProxyGroup, fault: &Fault, plan: &mut Plan) {
     let mut conditions = api_server::after_fault(scope, group, fault);
     let (event, reason) = if conditions.is_empty() { (FAILED, FAILED) } else { (ha::REFUSED, INVALID) };
-    plan.notice(Event::warning(group, event, &fault.message));
+    plan.ensure_event(Event::warning(group, event, &fault.message));
     if status::spoils(fault, &group.conditions, names::GROUP_READY, group.meta().generation) {
         conditions.push(condition(names::GROUP_READY, false, reason, &fault.message));
         set_conditions(scope, group, conditions, plan);
@@ -141,8 +141,8 @@ fn serve<'a>(
 fn stranded_members(scope: &Scope, group: &ProxyGroup) -> Option<String> {
     let name = &group.meta().name;
     (group.meta().deleting || group.replicas == 0).then_some(())?;
-    let egress = scope.watching(|_: &Service, _| false).by(Term::EgressGroup(name.clone())).len();
-    let claims = scope.watching(|_: &Claim, _| false).by(Term::ServingGroup(name.clone()));
+    let egress = scope.watching(|_: &Service, _| false).by(IndexKey::EgressGroup(name.clone())).len();
+    let claims = scope.watching(|_: &Claim, _| false).by(IndexKey::ServingGroup(name.clone()));
     let is_member = |claim: &&Claim| claim.meta().parent != Some(Parent::group(name));
     match egress + claims.into_iter().filter(is_member).count() {
         0 => None,
@@ -154,13 +154,13 @@ fn stranded_members(scope: &Scope, group: &ProxyGroup) -> Option<String> {
 fn warn_of_members(scope: &Scope, group: &ProxyGroup, plan: &mut Plan) {
     let message =
         |members| format!("{members}; `tailspan explain proxygroup/{}` lists them", group.meta().name);
-    plan.notices.extend(
+    plan.ensured_events.extend(
         stranded_members(scope, group).map(|it| Event::warning(group, "ProxyGroupInUse", message(it))),
     );
 }
 
 fn refuse(group: &ProxyGroup, reason: &'static str, message: String, plan: &mut Plan) -> Option<Verdict> {
-    plan.notice(Event::warning(group, reason, &message));
+    plan.ensure_event(Event::warning(group, reason, &message));
     Some((reason, message))
 }
 

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tailspan_children::naming::{child_metadata_json, label_value};
 use tailspan_proto::{Certificate, Claim, Kinded, Parent, Role, RoleBinding};
 use tailspan_reconcile::{
     Scope,
-    manifest::{Manifest, metadata_patch},
-    naming::{child_metadata, label_value},
+    manifest::{Manifest, metadata_patch_json},
 };
 use tailspan_resources::names;
 
@@ -36,18 +36,18 @@ pub fn expired_at(scope: &Scope, claim: &Claim) -> Option<Timestamp> {
 pub fn ensure(scope: &Scope, parent: &Parent, claim: &Claim, plan: &mut Plan) {
     let domain = &claim.domain;
     let labels = json!({names::MANAGED: "true", names::PROXY_GROUP: claim.proxy_group, names::DOMAIN: label_value(domain)});
-    let mut metadata = child_metadata(domain, parent);
+    let mut metadata = child_metadata_json(domain, parent);
     for (key, value) in labels.as_object().into_iter().flatten() {
         metadata["labels"][key] = value.clone();
     }
     metadata["labels"][names::SECRET_TYPE] = json!("certs");
     match scope.child::<Certificate>(domain) {
         Some(live) => {
-            if let Some(metadata) = metadata_patch(live.meta(), &metadata) {
+            if let Some(metadata) = metadata_patch_json(live.meta(), &metadata) {
                 plan.patch(live, json!({"metadata": metadata}));
             }
         }
-        None => plan.create::<Certificate>(
+        None => plan.create_json::<Certificate>(
             scope,
             json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": {"tls.crt": "", "tls.key": ""}}),
         ),
@@ -57,11 +57,11 @@ pub fn ensure(scope: &Scope, parent: &Parent, claim: &Claim, plan: &mut Plan) {
     let verbs = ["get", "list", "patch", "update"];
     let rule =
         json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": [domain], "verbs": verbs});
-    plan.ensure::<Role>(scope, json!({"metadata": metadata, "rules": [rule]}));
+    plan.ensure_json::<Role>(scope, json!({"metadata": metadata, "rules": [rule]}));
     let subjects = accounts(scope, claim);
     if !subjects.is_empty() {
         let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": domain});
-        plan.ensure::<RoleBinding>(
+        plan.ensure_json::<RoleBinding>(
             scope,
             json!({"metadata": metadata, "roleRef": role, "subjects": subjects}),
         );

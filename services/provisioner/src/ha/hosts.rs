@@ -1,7 +1,7 @@
 //! The proxies of a group that are running, and what each one serves.
 
 use tailspan_proto::{GroupType, IngressReport, Kinded, Parent, Pod, ProxyGroup};
-use tailspan_reconcile::{Scope, Term};
+use tailspan_reconcile::{IndexKey, Scope};
 
 /// A Pod that is up, as far as Kubernetes last heard, with a report of its own.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl<'a> Hosts<'a> {
             let runs = is_up(pod) && pod.meta().uid == report.pod_uid && !report.tailnet_domain.is_empty();
             runs.then_some(Host { pod, report, serves_api })
         };
-        Self(reports.by(Term::Parent(Parent::group(group))).into_iter().filter_map(host).collect())
+        Self(reports.by(IndexKey::Parent(Parent::group(group))).into_iter().filter_map(host).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Host<'a>> {

@@ -65,7 +65,7 @@ impl Member for Ingress {
     ) -> Result<Content, Setback> {
         let served = served(scope, self, own_proxy);
         let mut handlers = Handlers::of(scope, self, domain.and_then(tailnet_in), served.as_ref());
-        plan.notices.append(&mut handlers.notices);
+        plan.ensured_events.append(&mut handlers.notices);
         match handlers.has_backend {
             true => Content::web(handlers.service_config(domain.unwrap_or_default())),
             false => Err(Setback::invalid("NoValidBackends", ingress::NOTHING_TO_SERVE)),
@@ -121,7 +121,7 @@ impl Member for Ingress {
     }
 
     fn judge(&self, _scope: &Scope, outcome: Result<&Claim, &Setback>, plan: &mut Plan) {
-        plan.stands("Served", outcome.is_ok());
+        plan.record_readiness("Served", outcome.is_ok());
     }
 }
 

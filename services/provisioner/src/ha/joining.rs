@@ -233,21 +233,22 @@ impl<'a, M: Member> Joining<'_, 'a, M> {
                 names::TAGS,
                 self.group
             );
-            plan.notice(Event::warning(self.member, "TagsDiffer", message));
+            plan.ensure_event(Event::warning(self.member, "TagsDiffer", message));
         }
         for claim in claims.iter().filter(|claim| is_registered(claim) && !claim.shared_settings.is_empty()) {
             let message = format!(
                 "{} has other owners, so it keeps {}; ask for the same, or change them in the tailnet's admin console",
                 claim.service, claim.shared_settings
             );
-            plan.notice(Event::warning(self.member, "SharedServiceDiffers", message));
+            plan.ensure_event(Event::warning(self.member, "SharedServiceDiffers", message));
         }
     }
 
     fn tell(&self, setback: &Setback, plan: &mut Plan) {
         let overdue = || self.scope.waited(&setback.message, PATIENCE).then_some("NotServedYet");
         let reason = setback.reason.or_else(overdue);
-        plan.notices.extend(reason.map(|reason| Event::warning(self.member, reason, &setback.message)));
+        plan.ensured_events
+            .extend(reason.map(|reason| Event::warning(self.member, reason, &setback.message)));
         if setback.reason.is_none() {
             plan.wait_for("the group's proxies");
         }

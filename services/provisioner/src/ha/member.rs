@@ -105,7 +105,7 @@ pub fn report<M: Member>(settings: &Settings, scope: &Scope, key: &ObjectKey, fa
     }
     let hostname = member.hostname().unwrap_or_default();
     let setback = Setback::of_fault(scope, &parent, &hostname, fault);
-    plan.notice(Event::warning(member, fault.reason, &setback.message));
+    plan.ensure_event(Event::warning(member, fault.reason, &setback.message));
     let claim = scope.child::<Claim>(&names::claim_name(&hostname));
     let is_unserved = claim.is_some_and(|claim| !is_defined(claim) || fault.reason == NOT_APPROVED);
     if is_served_here && !member.meta().deleting && is_unserved {
@@ -139,7 +139,7 @@ fn leave<M: Member>(settings: &Settings, scope: &Scope, (member, parent): (&M, &
         && scope.children::<Claim>(parent).is_empty()
         && let Some(warning) = member.awaits_a_setting()
     {
-        return plan.notice(warning);
+        return plan.ensure_event(warning);
     }
     // In the middle of a move it has a proxy of its own too, which must not have to wait for the tailnet.
     let own_proxy = Children::of(scope, parent);
@@ -150,7 +150,7 @@ fn leave<M: Member>(settings: &Settings, scope: &Scope, (member, parent): (&M, &
         if let Some(cause) = refusal.first() {
             narrow_claims(scope, (member, parent), plan);
             member.judge(scope, Err(&Setback::invalid(M::INVALID, &cause.message)), plan);
-            plan.notices.extend(refusal);
+            plan.ensured_events.extend(refusal);
             return registration::keep_all(settings, scope, (member.meta(), parent), plan);
         }
     }

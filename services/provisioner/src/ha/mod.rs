@@ -33,7 +33,7 @@ pub use registration::{is_defined, is_registered};
 pub use registry::{Action, REFUSED, Request, perform};
 pub use setback::Setback;
 use tailspan_proto::{Ingress, Kind, ObjectKey, Parent, ParentKind, Service};
-use tailspan_reconcile::{Fault, Scope, Term};
+use tailspan_reconcile::{Fault, IndexKey, Scope};
 
 use self::member::Member;
 use crate::{Plan, Settings};
@@ -92,7 +92,7 @@ pub fn incumbent(settings: &Settings, scope: &Scope, service: &str) -> Option<Ob
         };
         let name = service.to_owned();
         let namesakes = scope.watching(move |old, new| has_the_name(old, &name) || has_the_name(new, &name));
-        let askers = namesakes.by(Term::Finalizer(M::FINALIZER.to_owned())).into_iter().filter(asks);
+        let askers = namesakes.by(IndexKey::Finalizer(M::FINALIZER.to_owned())).into_iter().filter(asks);
         askers.map(|member| (member.addresses().is_empty(), ObjectKey::of(member))).min()
     }
     let firsts = [first_asker::<Ingress>, first_asker::<Service>].map(|find| find(settings, scope, service));

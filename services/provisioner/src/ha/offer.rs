@@ -3,12 +3,13 @@
 use std::{str::FromStr, time::Duration};
 
 use serde_json::{Value, json};
+use tailspan_children::naming::child_metadata_json;
 use tailspan_formats::{
     ingress::{Mapping, Mappings, claim as key, entry_text},
     serve,
 };
 use tailspan_proto::{Claim, ClaimPhase, Family, Kinded, Meta, ObjectKey, Parent};
-use tailspan_reconcile::{Scope, naming::child_metadata};
+use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
 use super::{Hosts, Setback, certificate, is_registered, registration, release};
@@ -55,7 +56,7 @@ impl Offer<'_> {
     pub fn claim<'a>(&self, scope: &Scope<'a>, plan: &mut Plan) -> Result<Option<&'a Claim>, Setback> {
         let Some(claim) = scope.child::<Claim>(&names::claim_name(self.hostname)) else {
             plan.confirm(scope, &self.parent.key());
-            plan.create::<Claim>(
+            plan.create_json::<Claim>(
                 scope,
                 manifest(self.settings, self.parent, self.hostname, self.group, &self.domain),
             );
@@ -246,7 +247,7 @@ impl Offer<'_> {
 }
 
 pub fn manifest(settings: &Settings, parent: &Parent, hostname: &str, group: &str, domain: &str) -> Value {
-    let mut metadata = child_metadata(&names::claim_name(hostname), parent);
+    let mut metadata = child_metadata_json(&names::claim_name(hostname), parent);
     metadata["labels"][names::CLAIM] = json!("true");
     let data = json!({
         key::SERVICE: format!("svc:{hostname}"),

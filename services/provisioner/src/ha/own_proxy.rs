@@ -4,8 +4,9 @@
 //! name back if the move is called off.
 
 use serde_json::json;
+use tailspan_children::naming::short_hash;
 use tailspan_proto::Kinded;
-use tailspan_reconcile::{Scope, naming::short_hash};
+use tailspan_reconcile::Scope;
 
 use crate::{
     Plan,

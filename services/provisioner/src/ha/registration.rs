@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use tailspan_formats::{ingress::claim as key, serve};
 use tailspan_proto::{Claim, ClaimPhase, Kinded, Meta, ObjectKey, Parent, ParentKind, ProxySecret};
-use tailspan_reconcile::{Ref, Scope, Term};
+use tailspan_reconcile::{IndexKey, Ref, Scope};
 
 use super::{
     owners::{Definition, Owner},
@@ -67,7 +67,7 @@ pub fn keep_all(settings: &Settings, scope: &Scope, (meta, parent): (&Meta, &Par
 pub fn devices<'g>(scope: &Scope, groups: impl IntoIterator<Item = &'g str>) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     for group in groups {
-        for state in scope.untracked().by::<ProxySecret>(Term::Parent(Parent::group(group))) {
+        for state in scope.untracked().by::<ProxySecret>(IndexKey::Parent(Parent::group(group))) {
             ids.extend(
                 [&state.device_id, &state.profile_node_id].into_iter().filter(|id| !id.is_empty()).cloned(),
             );

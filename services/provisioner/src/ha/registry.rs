@@ -103,14 +103,14 @@ impl Request {
         }
         let message =
             format!("the hostname {} is in use by a device on the tailnet; choose another", self.hostname);
-        Failure::refused(HOSTNAME_TAKEN, message)
+        Failure::rejected(HOSTNAME_TAKEN, message)
     }
 
     fn define(&self, live: Option<&Service>, definition: &Definition) -> Result<Service, Failure> {
         self.owner.as_listed(live).define(live, definition).map_err(|why| {
             let message =
                 format!("Tailscale Service svc:{} exists and {why}; choose another hostname", self.hostname);
-            Failure::refused(REFUSED, message)
+            Failure::rejected(REFUSED, message)
         })
     }
 
@@ -149,7 +149,7 @@ impl Request {
         tracing::info!(service = wanted.name, "registered a Tailscale Service");
         let is_listed = |live: &Service| self.owner.as_listed(Some(live)).is_listed(live);
         read().await?.filter(is_listed).ok_or_else(|| {
-            Failure::passing(
+            Failure::transient(
                 "TailnetConflict",
                 "another cluster changed the Tailscale Service at the same time",
             )
@@ -172,7 +172,7 @@ impl Request {
         let service = format!("svc:{}", self.hostname);
         match devices.iter().filter_map(|id| hosts.get(id)).max() {
             Some(true) => Ok(()),
-            Some(false) => Err(Failure::refused(
+            Some(false) => Err(Failure::rejected(
                 NOT_APPROVED,
                 format!(
                     "the tailnet has not approved ProxyGroup {group} as a host of {service}; approve its devices in \
@@ -180,7 +180,7 @@ impl Request {
                 ),
             )),
             None if !needs_proof => Ok(()),
-            None => Err(Failure::passing(
+            None => Err(Failure::transient(
                 NOT_LISTED,
                 format!("the tailnet lists no device of ProxyGroup {group} as a host of {service}"),
             )),
@@ -261,7 +261,7 @@ async fn owner_id(claim: &Ref, cluster: &str, writer: &Writer) -> Result<String,
         return Ok(id);
     }
     if let Some(stored) = writer.read(&secret(OWNER_SECRET)).await? {
-        let missing = || Failure::refused("NoOwnerID", format!("Secret {OWNER_SECRET} lacks the key id"));
+        let missing = || Failure::rejected("NoOwnerID", format!("Secret {OWNER_SECRET} lacks the key id"));
         return text(&stored.data, "id").filter(|id| !id.is_empty()).ok_or_else(missing);
     }
     let id = format!("tailspan-{}", if cluster.is_empty() { &claim.uid } else { cluster });

@@ -104,7 +104,7 @@ pub fn recover(settings: &Settings, scope: &Scope, parent: &Parent, hostname: &s
     let mut groups = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
     let group = groups.find(|group| has_entry(scope, group, &format!("svc:{hostname}"))).unwrap_or_default();
     plan.confirm(scope, &parent.key());
-    plan.create::<Claim>(
+    plan.create_json::<Claim>(
         scope,
         manifest(settings, parent, &spelling(scope, group, hostname), group, domain.unwrap_or_default()),
     );

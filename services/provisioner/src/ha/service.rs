@@ -1,12 +1,14 @@
 //! A Service on a group: the proxies forward every port to its cluster IPs.
 
 use serde_json::json;
+use tailspan_children::naming::label_value;
 use tailspan_formats::ingress::{Mappings, entry_text};
 use tailspan_normalize::is_dns_label;
 use tailspan_proto::{
-    Claim, Claimant, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, ProxyOptions, Service,
+    Claim, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, OwningController, Problem, ProxyOptions,
+    Service,
 };
-use tailspan_reconcile::{Event, Scope, condition, naming::label_value};
+use tailspan_reconcile::{Event, Scope, condition};
 use tailspan_resources::names;
 
 use super::{
@@ -28,7 +30,7 @@ impl Member for Service {
     const INVALID: &str = "IngressSvcInvalid";
 
     fn is_exposed(&self, _settings: &Settings) -> bool {
-        self.claimant() == Claimant::Provisioner && Service::is_exposed(self)
+        self.owning_controller() == OwningController::Provisioner && Service::is_exposed(self)
     }
 
     fn named_group(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use tailspan_proto::{Backend, BackendSlice, IngressBackend};
-use tailspan_reconcile::{Scope, Term};
+use tailspan_reconcile::{IndexKey, Scope};
 
 /// The reason of the Event about a Service without a ready endpoint.
 pub const NO_ENDPOINTS: &str = "BackendHasNoEndpoints";
@@ -16,7 +16,7 @@ pub struct Destination {
 }
 
 pub fn has_ready_endpoint(scope: &Scope, namespace: &str, service: &str) -> bool {
-    let slices = scope.by::<BackendSlice>(Term::Backend(namespace.to_owned(), service.to_owned()));
+    let slices = scope.by::<BackendSlice>(IndexKey::Backend(namespace.to_owned(), service.to_owned()));
     slices.iter().any(|slice| slice.has_ready_endpoint)
 }
 

@@ -34,14 +34,14 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
     if ingress.class_name.is_empty() && ingress.legacy_class == *class {
         let message =
             format!("kubernetes.io/ingress.class selects nothing; set spec.ingressClassName to {class}");
-        plan.notice(Event::warning(ingress, "CheckAnnotation", message));
+        plan.ensure_event(Event::warning(ingress, "CheckAnnotation", message));
     }
     if asks_for_a_proxy(settings, ingress) {
         status::warn(ingress, &ingress.warnings, &mut plan);
         let is_ready = serve(settings, scope, ingress, children, &mut plan);
-        plan.stands("Served", is_ready);
+        plan.record_readiness("Served", is_ready);
     } else if is_of_another_class(ingress) && exposure::awaits_a_setting(&ingress.addresses, &children) {
-        plan.notice(class_not_served(ingress));
+        plan.ensure_event(class_not_served(ingress));
     } else {
         status::withdraw_addresses(ingress, &ingress.addresses, &children, &mut plan);
         if proxy::remove_all(scope, &children, &mut plan) {
@@ -52,7 +52,7 @@ pub fn plan(settings: &Settings, scope: &Scope, parent: Parent) -> Plan {
 }
 
 pub fn report(ingress: &Ingress, fault: &Fault, plan: &mut Plan) {
-    plan.notice(Event::warning(ingress, "ProxyFailed", &fault.message));
+    plan.ensure_event(Event::warning(ingress, "ProxyFailed", &fault.message));
 }
 
 pub fn asks_for_a_proxy(settings: &Settings, ingress: &Ingress) -> bool {
@@ -137,11 +137,11 @@ fn serve<'a>(
 ) -> bool {
     let served = served_by(&children);
     let mut handlers = Handlers::of(scope, ingress, tailnet_of(ingress, &children), served.as_ref());
-    plan.notices.append(&mut handlers.notices);
+    plan.ensured_events.append(&mut handlers.notices);
     let class = match admit(settings, scope, ingress, &handlers) {
         Ok(class) => class,
         Err(refusal) => {
-            plan.notice(*refusal);
+            plan.ensure_event(*refusal);
             exposure::narrow_ingress(settings, scope, ingress, &children, plan);
             return false;
         }
@@ -172,7 +172,7 @@ fn serve<'a>(
     let state = proxy.replicas().find_map(|replica| replica.logged_in());
     if state.is_some_and(|state| state.https_endpoint == NO_HTTPS) {
         let message = "the tailnet issues no HTTPS certificates, so nothing is served; enable HTTPS in its DNS settings";
-        plan.notice(Event::warning(ingress, "HTTPSNotEnabled", message));
+        plan.ensure_event(Event::warning(ingress, "HTTPSNotEnabled", message));
     }
     let address = state.and_then(|state| address(ingress, state));
     status::set_addresses(ingress, &ingress.addresses, address.as_slice(), plan);

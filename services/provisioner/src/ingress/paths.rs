@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tailspan_children::naming::short_hash;
 use tailspan_formats::serve::{Config, Handler, Site, route};
 use tailspan_proto::Meta;
-use tailspan_reconcile::naming::short_hash;
 
 /// On the Secret or claim that holds an Ingress's serve config: hashes of the Exact paths that were served as
 /// prefixes when Tailspan took the config over. Clients may depend on that, so they stay prefixes.

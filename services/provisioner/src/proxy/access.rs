@@ -20,9 +20,9 @@ impl Proxy<'_> {
         let present = self.children.replicas_of(&self.name).filter(|it| it.exists()).map(|it| it.ordinal);
         let ordinals: BTreeSet<u32> = (0..self.replicas).chain(present).collect();
         let secrets: Vec<_> = ordinals.into_iter().map(|ordinal| self.pod_name(ordinal)).collect();
-        plan.ensure::<ServiceAccount>(scope, self.account(scope));
-        plan.ensure::<Role>(scope, self.role(&secrets));
-        plan.ensure::<RoleBinding>(scope, self.role_binding());
+        plan.ensure_json::<ServiceAccount>(scope, self.account(scope));
+        plan.ensure_json::<Role>(scope, self.role(&secrets));
+        plan.ensure_json::<RoleBinding>(scope, self.role_binding());
     }
 
     pub(super) fn account_name(&self) -> &str {

@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tailspan_children::naming::short_hash;
 use tailspan_proto::{Kinded, StatefulSet};
-use tailspan_reconcile::naming::short_hash;
 
 use super::{Proxy, meaning};
 use crate::Plan;

@@ -3,12 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde_json::Value;
+use tailspan_children::naming::child_name;
 use tailspan_formats::{tailnet_status::Loss, tailscaled};
 use tailspan_proto::{
     ConfigFile, ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, ParentKind, Pod,
     ProxySecret, Role, RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
-use tailspan_reconcile::{Scope, manifest::Manifest, naming::child_name};
+use tailspan_reconcile::{Scope, manifest::Manifest};
 use tailspan_resources::names;
 
 use crate::device::{Identity, OWN_TAGS, RETIRED, Record, lost};

@@ -9,7 +9,7 @@ use tailspan_formats::{
     tailscaled::{AppConnector, Config, GROUP_VERSION, STANDALONE_VERSIONS, file_name, file_version},
 };
 use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
-use tailspan_reconcile::{Ref, Scope, manifest::metadata_patch};
+use tailspan_reconcile::{Ref, Scope, manifest::metadata_patch_json};
 use tailspan_resources::names;
 
 use super::{Children, Proxy, Purpose, Replica};
@@ -90,8 +90,8 @@ impl Proxy<'_> {
     fn ensure_state_secret(&self, scope: &Scope, replica: Replica, plan: &mut Plan) {
         let mut manifest = self.secret(&self.pod_name(replica.ordinal), "state");
         manifest["metadata"]["ownerReferences"] = json!([]);
-        let Some(live) = replica.state else { return plan.create::<ProxySecret>(scope, manifest) };
-        if let Some(metadata) = metadata_patch(live.meta(), &manifest["metadata"]) {
+        let Some(live) = replica.state else { return plan.create_json::<ProxySecret>(scope, manifest) };
+        if let Some(metadata) = metadata_patch_json(live.meta(), &manifest["metadata"]) {
             plan.patch(live, json!({"metadata": metadata}));
         }
         if !live.meta().owner_uid.is_empty() {
@@ -135,7 +135,7 @@ impl Proxy<'_> {
             .keys()
             .filter_map(|name| live.config_files.get(name))
             .all(|file| file.auth_key_digest == key);
-        let metadata = metadata_patch(live.meta(), &body["metadata"]);
+        let metadata = metadata_patch_json(live.meta(), &body["metadata"]);
         if !is_news && has_right_key && metadata.is_none() {
             return None;
         }
@@ -256,6 +256,6 @@ pub fn nudge(scope: &Scope, replica: Replica, shared_change: Option<&String>, pl
     let sent = held.and_then(|value| value.strip_prefix(changed)?.trim().parse().ok()).unwrap_or(0);
     let label = format!("nudge {} {changed} {sent}", replica.ordinal);
     if sent == 0 || (sent < NUDGES && scope.waited(&label, NUDGE_INTERVAL)) {
-        plan.nudge(pod, names::CONFIG_REFRESH, &format!("{changed} {}", sent + 1));
+        plan.refresh_pod_volumes(pod, names::CONFIG_REFRESH, &format!("{changed} {}", sent + 1));
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tailspan_formats::tailnet_status::Loss;
 use tailspan_proto::{Claim, Kinded, Parent, PodRefusal, ProxySecret};
-use tailspan_reconcile::{Event, Scope, Term};
+use tailspan_reconcile::{Event, IndexKey, Scope};
 use tailspan_resources::names;
 
 use super::{Hostname, Proxy, Replica};
@@ -90,7 +90,7 @@ impl Proxy<'_> {
 
     fn refusal(&self, scope: &Scope, replica: Replica, name: &str) -> Option<Trouble> {
         let set = self.children.set(&self.name).filter(|_| replica.pod.is_none())?.meta();
-        let refusals = scope.by::<PodRefusal>(Term::StatefulSet(self.name.clone()));
+        let refusals = scope.by::<PodRefusal>(IndexKey::StatefulSet(self.name.clone()));
         let latest = refusals
             .into_iter()
             .filter(|refusal| refusal.stateful_set_uid == set.uid)

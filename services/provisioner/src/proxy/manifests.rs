@@ -1,12 +1,10 @@
 //! A proxy's Kubernetes objects, its Secrets' contents aside.
 
 use serde_json::{Value, json};
+use tailspan_children::naming::{child_metadata_json, label_value, owned_by_json};
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{Family, Kinded, ParentKind};
-use tailspan_reconcile::{
-    manifest::Manifest,
-    naming::{child_metadata, label_value, owned_by},
-};
+use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
 use super::{Labels, Proxy, Purpose, StaticEndpoint, adoption::ADOPTED, template::add_missing};
@@ -17,9 +15,9 @@ const RELOADER: &str = "reloader.stakater.com/auto";
 impl Proxy<'_> {
     /// An object with only the metadata that all children of this proxy share.
     pub fn child(&self, name: &str) -> Value {
-        let mut metadata = child_metadata(name, &self.parent);
+        let mut metadata = child_metadata_json(name, &self.parent);
         if self.is_group() {
-            metadata["ownerReferences"] = owned_by("ProxyGroup", self.meta);
+            metadata["ownerReferences"] = owned_by_json("ProxyGroup", self.meta);
         }
         json!({"metadata": metadata})
     }

@@ -24,8 +24,8 @@ pub use health::Trouble;
 pub use purpose::{Purpose, TARGET_NAME};
 pub use removal::{remove_all, remove_orphans};
 use serde_json::Value;
+use tailspan_children::naming::child_metadata_json;
 use tailspan_proto::{Meta, Parent, ParentKind, ProxyOptions};
-use tailspan_reconcile::naming::child_metadata;
 
 use crate::{Settings, class::Class, settings::Image};
 
@@ -146,7 +146,7 @@ impl<'a> Proxy<'a> {
     fn selector(&self) -> Labels {
         let labels = |value: &Value| serde_json::from_value::<Labels>(value.clone()).ok();
         labels(&self.live["selector"]["matchLabels"]).unwrap_or_else(|| match self.is_group() {
-            true => labels(&child_metadata(&self.name, &self.parent)["labels"]).unwrap_or_default(),
+            true => labels(&child_metadata_json(&self.name, &self.parent)["labels"]).unwrap_or_default(),
             false => [("app".to_owned(), self.meta.uid.clone())].into(),
         })
     }

@@ -1,8 +1,8 @@
 //! A proxy's Pod template, before its class and Tailspan's own additions.
 
 use serde_json::{Value, json};
+use tailspan_children::naming::{child_metadata_json, label_value};
 use tailspan_formats::{egress::HEALTH_PORT, ingress, serve};
-use tailspan_reconcile::naming::{child_metadata, label_value};
 use tailspan_resources::names;
 
 use super::{Proxy, Purpose, template::add_missing};
@@ -57,7 +57,7 @@ impl Proxy<'_> {
         if !self.is_group() && !self.settings.priority_class.is_empty() {
             spec["priorityClassName"] = json!(self.settings.priority_class);
         }
-        let shared = child_metadata(&self.name, &self.parent);
+        let shared = child_metadata_json(&self.name, &self.parent);
         let mut metadata = json!({"labels": shared["labels"]});
         add_missing(&mut metadata["labels"], &self.selector());
         if let Some(annotations) = shared.get("annotations") {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tailspan_formats::egress::HEALTH_PINGS_FILE;
 use tailspan_proto::{ConfigMap, DisruptionBudget, Kinded, ManagedService, ServiceMonitor, StatefulSet};
-use tailspan_reconcile::{Scope, manifest::metadata_patch};
+use tailspan_reconcile::{Scope, manifest::metadata_patch_json};
 use tailspan_resources::names;
 
 use super::{
@@ -30,16 +30,19 @@ impl Proxy<'_> {
         let mut services = BTreeSet::new();
         for service in self.services() {
             services.extend(service["metadata"]["name"].as_str().map(str::to_owned));
-            plan.ensure::<ManagedService>(scope, service);
+            plan.ensure_json::<ManagedService>(scope, service);
         }
         let mut later = Plan::default();
         for replica in self.replicas().filter(|replica| !replica.is_retired()) {
             self.ensure_secrets(scope, replica, plan, &mut later);
         }
         if let Some(replicas) = self.possible_replicas() {
-            let set =
-                self.paced(scope, self.stateful_set(replicas, &self.live["template"]), &mut plan.notices);
-            plan.ensure::<StatefulSet>(scope, set);
+            let set = self.paced(
+                scope,
+                self.stateful_set(replicas, &self.live["template"]),
+                &mut plan.ensured_events,
+            );
+            plan.ensure_json::<StatefulSet>(scope, set);
         }
         self.replace_stuck_pods(scope, plan);
         let (budget, monitor) = (self.disruption_budget(), self.monitor(scope));
@@ -50,8 +53,8 @@ impl Proxy<'_> {
             budget: budget.is_some(),
             monitor: monitor.is_some(),
         };
-        budget.map(|budget| plan.ensure::<DisruptionBudget>(scope, budget));
-        monitor.map(|monitor| plan.ensure::<ServiceMonitor>(scope, monitor));
+        budget.map(|budget| plan.ensure_json::<DisruptionBudget>(scope, budget));
+        monitor.map(|monitor| plan.ensure_json::<ServiceMonitor>(scope, monitor));
         remove(scope, &self.children, Some(&kept), plan, &mut later);
         self.replicas().for_each(|replica| self.retag(scope, replica, &mut later));
         plan.steps.append(&mut later.steps);
@@ -64,9 +67,9 @@ impl Proxy<'_> {
         let (mut manifest, files) = (self.child(&name), json!({HEALTH_PINGS_FILE: encoded(&pings)}));
         let Some(live) = scope.child::<ConfigMap>(&name) else {
             manifest["binaryData"] = files;
-            return plan.create::<ConfigMap>(scope, manifest);
+            return plan.create_json::<ConfigMap>(scope, manifest);
         };
-        if let Some(metadata) = metadata_patch(live.meta(), &manifest["metadata"]) {
+        if let Some(metadata) = metadata_patch_json(live.meta(), &manifest["metadata"]) {
             plan.patch(live, json!({"metadata": metadata}));
         }
         if live.health_pings != pings {

@@ -86,7 +86,7 @@ pub fn perform(
             cluster.write(write.with_key(Some(&key)))?;
         }
         Effect::Relabel { secret, metadata } => cluster.relabel(&secret, &metadata)?,
-        _ if tailnet.api_is_down => return Err(Failure::passing("TailnetUnavailable", "no answer").into()),
+        _ if tailnet.api_is_down => return Err(Failure::transient("TailnetUnavailable", "no answer").into()),
         Effect::MintKey { write, tags } => {
             let (replaced, key) = (stored_key(&write.target.key.name), format!("key-{}", tailnet.minted + 1));
             cluster.write(write.with_key(Some(&AuthKey(key.clone()))))?;

@@ -4,11 +4,11 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use base64::prelude::*;
 use serde_json::{Value, json};
+use tailspan_children::naming::short_hash;
 use tailspan_proto::ProxySecret;
 use tailspan_provisioner::{Args, Provisioner, Settings};
 use tailspan_reconcile::{
     Resource,
-    naming::short_hash,
     simulation::{NAMESPACE, Simulation},
 };
 

@@ -49,13 +49,13 @@ pub fn perform(
                 data(state, "device_fqdn").as_ref() == Some(&name) && !is_renamed
             };
             if cluster.list(Resource::Secret).iter().any(has_the_name) {
-                return Err(Failure::refused("HostnameTaken", "a device has the name").into());
+                return Err(Failure::rejected("HostnameTaken", "a device has the name").into());
             }
             (service.ports, service.tags) = (definition.ports.clone(), definition.tags.clone());
             services.insert(hostname, definition.ports.clone());
         }
         ServiceAction::CheckApproval { group, .. } if group == UNAPPROVED || hostname == UNAPPROVED => {
-            return Err(Failure::refused("ServiceNotApproved", "it is not approved").into());
+            return Err(Failure::rejected("ServiceNotApproved", "it is not approved").into());
         }
         ServiceAction::CheckApproval { devices, .. } => ensure!(!devices.is_empty(), "no device is named"),
         ServiceAction::Release { .. } => {

@@ -16,7 +16,7 @@ use tailspan_resources::names;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Sent")]
-pub struct Lean(pub DynamicObject);
+pub struct WithoutManagedFields(pub DynamicObject);
 
 #[derive(Deserialize)]
 struct Sent {
@@ -64,13 +64,13 @@ fn names_a_target(annotations: &Value) -> bool {
         .any(|key| annotations.get(key).is_some())
 }
 
-impl From<Sent> for Lean {
+impl From<Sent> for WithoutManagedFields {
     fn from(Sent { types, metadata, data }: Sent) -> Self {
         Self(DynamicObject { types, metadata: metadata.0, data })
     }
 }
 
-impl Resource for Lean {
+impl Resource for WithoutManagedFields {
     type DynamicType = ApiResource;
     type Scope = DynamicResourceScope;
 
@@ -110,7 +110,7 @@ mod tests {
             "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}], "finalizers": ["x"]}}"#;
         let mut whole: DynamicObject = serde_json::from_str(text).unwrap();
         assert!(whole.metadata.managed_fields.take().is_some());
-        assert_eq!(serde_json::from_str::<Lean>(text).unwrap().0, whole);
+        assert_eq!(serde_json::from_str::<WithoutManagedFields>(text).unwrap().0, whole);
     }
 
     #[test]
@@ -118,6 +118,6 @@ mod tests {
         let text = r#"{"metadata": {"annotations": {"tailscale.com/tailnet-ip": "100.64.0.9"},
             "managedFields": [{"manager": "helm", "fieldsV1": {"f:spec": {}}}]}}"#;
         let whole: DynamicObject = serde_json::from_str(text).unwrap();
-        assert_eq!(serde_json::from_str::<Lean>(text).unwrap().0, whole);
+        assert_eq!(serde_json::from_str::<WithoutManagedFields>(text).unwrap().0, whole);
     }
 }

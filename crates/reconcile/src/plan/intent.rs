@@ -5,37 +5,43 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tailspan_proto::{Kinded, Object, ObjectKey};
 
-use crate::{Event, Part, Ref, Scope, Step, Write};
+use super::{
+    not_ready::NotReady,
+    scope::Scope,
+    step::{Event, Part, Ref, Step, Write},
+};
 
 /// Steps run in order, and the first failure stops them. A second write to one object builds on the first.
 #[derive(Debug)]
 pub struct Plan<E> {
     pub steps: Vec<Step<E>>,
     /// Events that hold for as long as the plan lists them. Each is recorded once, not once per run.
-    pub notices: Vec<Event>,
+    pub ensured_events: Vec<Event>,
     /// What must happen elsewhere before the key is done. The trace stays open until then.
     pub waiting: Option<String>,
     /// For a batch: the keys for which it writes. It joins their traces.
     pub serves: Vec<ObjectKey>,
     /// Condition types and statuses, for metrics. All `True` means ready.
-    pub standing: Vec<(String, String)>,
+    pub readiness: Vec<(String, String)>,
+    deferred: Vec<Step<E>>,
 }
 
 impl<E> Default for Plan<E> {
     fn default() -> Self {
         Self {
             steps: Vec::new(),
-            notices: Vec::new(),
+            ensured_events: Vec::new(),
             waiting: None,
             serves: Vec::new(),
-            standing: Vec::new(),
+            readiness: Vec::new(),
+            deferred: Vec::new(),
         }
     }
 }
 
 impl<E> Plan<E> {
     pub fn is_quiet(&self) -> bool {
-        self.steps.is_empty()
+        self.steps.is_empty() && self.deferred.is_empty()
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &Write> {
@@ -49,13 +55,6 @@ impl<E> Plan<E> {
         let target =
             seen.as_ref().map_or_else(|| Ref::unseen(key.clone()), |o| Ref::new(key.clone(), o.meta()));
         self.steps.push(Step::Confirm { target, seen });
-    }
-
-    /// Creates a child, of which `manifest.metadata.name` is the name, in our own namespace.
-    pub fn create<T: Kinded>(&mut self, scope: &Scope, manifest: Value) {
-        let name = manifest["metadata"]["name"].as_str().unwrap_or_default();
-        let target = Ref { is_child: true, ..Ref::unseen(ObjectKey::new(T::KIND, scope.namespace(), name)) };
-        self.steps.push(Step::Write(Write::Create { target, manifest }));
     }
 
     /// A JSON merge patch: `null` removes a key, and a list is replaced whole.
@@ -106,9 +105,9 @@ impl<E> Plan<E> {
     }
 
     /// Sets an annotation on a Pod, unless it has it, so that the kubelet refreshes its mounted files now.
-    pub fn nudge(&mut self, pod: &tailspan_proto::Pod, annotation: &str, value: &str) {
+    pub fn refresh_pod_volumes(&mut self, pod: &tailspan_proto::Pod, annotation: &str, value: &str) {
         if pod.meta().annotations.get(annotation).is_none_or(|held| held != value) {
-            self.touch(pod, json!({ "metadata": { "annotations": { annotation: value } } }));
+            self.trigger(pod, json!({ "metadata": { "annotations": { annotation: value } } }));
         }
     }
 
@@ -125,10 +124,10 @@ impl<E> Plan<E> {
     }
 
     /// A patch that only provokes somebody else, with a value that depends on timing.
-    pub fn touch<T: Kinded>(&mut self, object: &T, patch: Value) {
+    pub fn trigger<T: Kinded>(&mut self, object: &T, patch: Value) {
         // Without a trace context: what follows from a nudge belongs to whoever is waiting for it.
         let target = Ref { is_child: false, ..Ref::to(object) };
-        self.steps.push(Step::Nudge(Write::Patch { target, part: Part::Main, patch }));
+        self.steps.push(Step::Trigger(Write::Patch { target, part: Part::Main, patch }));
     }
 
     /// Records an Event once the steps before it have happened. Ask only along with a change.
@@ -136,12 +135,29 @@ impl<E> Plan<E> {
         self.steps.push(Step::Event(event));
     }
 
-    pub fn notice(&mut self, event: Event) {
-        self.notices.push(event);
+    pub fn ensure_event(&mut self, event: Event) {
+        self.ensured_events.push(event);
+    }
+
+    /// Ensures a Warning about `object`, unless this is an ordinary wait.
+    pub fn report_not_ready<T: Kinded>(&mut self, object: &T, cause: &NotReady) {
+        if !cause.is_waiting() {
+            self.ensure_event(Event::not_ready(object, cause));
+        }
     }
 
     pub fn effect(&mut self, effect: E) {
         self.steps.push(Step::Effect(effect));
+    }
+
+    /// Holds a step back until [`Self::add_deferred`], or else the plan's end, so that its failure does not
+    /// stop the steps that are planned meanwhile.
+    pub fn defer(&mut self, step: Step<E>) {
+        self.deferred.push(step);
+    }
+
+    pub fn add_deferred(&mut self) {
+        self.steps.append(&mut self.deferred);
     }
 
     /// Names the wait's span, so keep `what` to a fixed phrase, such as "the proxies' reports".
@@ -150,13 +166,14 @@ impl<E> Plan<E> {
     }
 
     /// States readiness for a kind that has no conditions.
-    pub fn stands(&mut self, condition: &str, holds: bool) {
-        self.standing.push((condition.to_owned(), if holds { "True" } else { "False" }.to_owned()));
+    pub fn record_readiness(&mut self, condition: &str, holds: bool) {
+        self.readiness.push((condition.to_owned(), if holds { "True" } else { "False" }.to_owned()));
     }
 
     /// Moves confirmations to the front, as one after our own write would take that write for staleness.
     /// Folds each patch into the one before it where both change the same part of the same object.
     pub(crate) fn tidy(&mut self) {
+        self.add_deferred();
         let mut confirmed = BTreeSet::new();
         self.steps.retain(|step| step.confirmed().is_none_or(|key| confirmed.insert(key.clone())));
         self.steps.sort_by_key(|step| step.confirmed().is_none());
@@ -174,7 +191,7 @@ impl<E> Plan<E> {
 }
 
 /// Unlike applying a merge patch, this keeps the nulls.
-fn combine(first: &mut Value, later: Value) {
+pub(super) fn combine(first: &mut Value, later: Value) {
     match (first, later) {
         (Value::Object(first), Value::Object(later)) => {
             later

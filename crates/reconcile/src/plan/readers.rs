@@ -7,7 +7,7 @@ use std::{
 };
 
 use tailspan_proto::{Kind, Object, ObjectKey};
-use tailspan_stream::Term;
+use tailspan_stream::IndexKey;
 
 /// What was read, as a hash: a plan reads a dozen things, and a collision only wakes a key for nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ impl Subject {
         Self::of((kind, "object", namespace, name))
     }
 
-    pub fn term(kind: Kind, term: &Term) -> Self {
+    pub fn term(kind: Kind, term: &IndexKey) -> Self {
         Self::of((kind, "term", term))
     }
 

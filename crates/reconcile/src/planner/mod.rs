@@ -7,12 +7,12 @@ use std::{
 };
 
 use tailspan_proto::{Object, ObjectKey};
-use tailspan_stream::{Delta, View, terms};
+use tailspan_stream::{Delta, View, index_keys};
 
 use crate::{
     Controller, Fault, Plan, Scope, Shard,
-    readers::{Readers, Subject, Ticket},
-    scope::{Memory, Notes, ORPHAN_GRACE},
+    plan::readers::{Readers, Subject, Ticket},
+    plan::scope::{Memory, Notes, ORPHAN_GRACE},
 };
 
 #[derive(Default)]
@@ -74,14 +74,14 @@ impl<C: Controller> Planner<C> {
             tracked.memory.was_seen = true;
         }
 
-        let [old_terms, new_terms] = [old, new].map(|object| object.map(terms).unwrap_or_default());
+        let [old_terms, new_terms] = [old, new].map(|object| object.map(index_keys).unwrap_or_default());
         let ObjectKey { kind, namespace, name } = &delta.key;
         let change = old.zip(new).filter(|(old, new)| old.meta().uid == new.meta().uid);
         let left = old_terms.iter().filter(|term| !new_terms.contains(term)).map(|term| (term, None));
         let held = new_terms.iter().map(|term| (term, change.filter(|_| old_terms.contains(term))));
-        let by_term = left.chain(held).map(|(term, change)| (Subject::term(*kind, term), change));
+        let by_index = left.chain(held).map(|(term, change)| (Subject::term(*kind, term), change));
         let others = [Subject::object(*kind, namespace, name), Subject::kind(*kind)].map(|it| (it, change));
-        for (subject, change) in by_term.chain(others) {
+        for (subject, change) in by_index.chain(others) {
             woken.extend(self.readers.woken_by(subject, change).cloned());
         }
         woken

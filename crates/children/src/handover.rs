@@ -4,12 +4,10 @@
 //! one is in use. Egress and the provisioner both follow these rules, and so need not talk.
 
 use tailspan_proto::{EndpointSlice, Kinded, ManagedService, Parent, ParentKind, Service, ServiceRole};
-use tailspan_stream::Term;
-
-use crate::Scope;
+use tailspan_reconcile::{IndexKey, Scope};
 
 /// The children at which the Service's `externalName` could point.
-pub fn entrances<'a>(scope: &Scope<'a>, service: &Service) -> Vec<&'a ManagedService> {
+pub fn external_name_targets<'a>(scope: &Scope<'a>, service: &Service) -> Vec<&'a ManagedService> {
     let parent = Parent::new(ParentKind::Service, &service.meta().namespace, &service.meta().name);
     let mut children = scope.children::<ManagedService>(&parent);
     children.retain(|child| {
@@ -23,18 +21,18 @@ pub fn entrances<'a>(scope: &Scope<'a>, service: &Service) -> Vec<&'a ManagedSer
 /// A move often comes with a re-applied manifest that resets `externalName`. The old way is then put back
 /// until the new one works.
 pub fn destination<'a>(scope: &Scope<'a>, service: &Service, wanted: &'a str) -> &'a str {
-    let entrances = entrances(scope, service);
+    let external_name_targets = external_name_targets(scope, service);
     let works = |name: &str| {
         scope
-            .by::<EndpointSlice>(Term::Service(name.to_owned()))
+            .by::<EndpointSlice>(IndexKey::Service(name.to_owned()))
             .iter()
             .any(|slice| slice.has_ready_endpoint())
     };
-    if entrances.iter().all(|child| child.meta().name == wanted) || works(wanted) {
+    if external_name_targets.iter().all(|child| child.meta().name == wanted) || works(wanted) {
         return wanted;
     }
-    let in_use = entrances.iter().find(|child| service.points_at(child.meta()));
-    let working = || entrances.iter().find(|child| works(&child.meta().name));
+    let in_use = external_name_targets.iter().find(|child| service.points_at(child.meta()));
+    let working = || external_name_targets.iter().find(|child| works(&child.meta().name));
     in_use.or_else(working).map_or(wanted, |child| &child.meta().name)
 }
 
@@ -42,5 +40,7 @@ pub fn destination<'a>(scope: &Scope<'a>, service: &Service, wanted: &'a str) ->
 pub fn is_superseded(scope: &Scope, service: &Service, child_name: &str) -> bool {
     let is_successor =
         |other: &&ManagedService| other.meta().name != child_name && service.points_at(other.meta());
-    service.meta().deleting || service.target.is_none() || entrances(scope, service).iter().any(is_successor)
+    service.meta().deleting
+        || service.target.is_none()
+        || external_name_targets(scope, service).iter().any(is_successor)
 }

@@ -1,5 +1,8 @@
 //! Carries out a plan's steps, with their preconditions, and notes what the replies teach the view.
 
+pub mod events;
+pub mod request;
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -22,9 +25,10 @@ use tailspan_telemetry::trace;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Controller, Failure, Part, Ref, Shard, Step, Write, conflict,
+    Controller, Failure, Part, Ref, Shard, Step, Write,
     metrics::LoopMetrics,
-    request::{Reply, end_span},
+    plan::conflict,
+    writer::request::{Reply, end_span},
 };
 
 const CONFIRMS_AT_ONCE: usize = 16;
@@ -88,7 +92,7 @@ impl Writer {
                     let following = std::iter::from_fn(|| steps.next_if(|step| step.confirmed().is_some()));
                     self.confirm_all([step].into_iter().chain(following).collect()).await?;
                 }
-                Step::Write(write) | Step::Nudge(write) => drop(self.send(write).await?),
+                Step::Write(write) | Step::Trigger(write) => drop(self.send(write).await?),
                 Step::Event(event) => self.record(&event).await,
                 Step::Effect(effect) => {
                     self.check_ownership()?;
@@ -161,7 +165,7 @@ impl Writer {
             Reply::Missing if deletes => None,
             Reply::Missing if creates => {
                 let message = format!("cannot {description}: its namespace or resource does not exist");
-                return Err(Failure::refused("NotFound", message));
+                return Err(Failure::rejected("NotFound", message));
             }
             Reply::Missing | Reply::Conflict => return Err(self.settle_conflict(&target, wanted).await),
         };
@@ -230,8 +234,10 @@ impl Writer {
     }
 
     fn normalized(&self, target: &Ref, object: &DynamicObject) -> Result<Vec<Object>, Failure> {
-        let mut values = normalize(target.resource(), object, &self.connection.namespace)
-            .map_err(|error| Failure::refused("Undecodable", format!("{target} does not decode: {error}")))?;
+        let mut values =
+            normalize(target.resource(), object, &self.connection.namespace).map_err(|error| {
+                Failure::rejected("Undecodable", format!("{target} does not decode: {error}"))
+            })?;
         values.iter_mut().for_each(self.connection.prune);
         Ok(values)
     }

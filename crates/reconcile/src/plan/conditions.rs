@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tailspan_proto::{Condition, Kinded, find_condition};
 
-use crate::{Plan, Scope};
+use super::{intent::Plan, scope::Scope};
 
 /// The API server refuses longer messages in custom resources.
 const MAX_MESSAGE_CHARS: usize = 4096;
@@ -61,7 +61,7 @@ impl<E> Plan<E> {
             condition.last_transition_time =
                 unchanged.map_or_else(|| scope.timestamp(), |held| held.last_transition_time.clone());
             condition.observed_generation = object.meta().generation;
-            self.standing.push((condition.r#type.clone(), condition.status.clone()));
+            self.readiness.push((condition.r#type.clone(), condition.status.clone()));
         }
         let kept = live.iter().filter_map(|held| {
             find_condition(&wanted, &held.r#type).or((!owned.contains(&held.r#type.as_str())).then_some(held))

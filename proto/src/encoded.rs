@@ -5,12 +5,12 @@ use std::{marker::PhantomData, sync::Arc};
 use prost::Message;
 
 #[derive(Clone, Debug)]
-pub struct Packed<M> {
+pub struct Encoded<M> {
     bytes: Arc<[u8]>,
     message: PhantomData<M>,
 }
 
-impl<M: Message + Default> Packed<M> {
+impl<M: Message + Default> Encoded<M> {
     pub fn new(message: &M) -> Self {
         Self { bytes: message.encode_to_vec().into(), message: PhantomData }
     }

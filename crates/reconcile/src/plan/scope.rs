@@ -10,9 +10,9 @@ use std::{
 
 use jiff::Timestamp;
 use tailspan_proto::{Kinded, Object, Parent};
-use tailspan_stream::{Term, View};
+use tailspan_stream::{IndexKey, View};
 
-use crate::{
+use super::{
     backoff::attempts_within,
     readers::{Filter, Read, Subject},
 };
@@ -27,7 +27,7 @@ pub(crate) struct Memory {
     /// The key's own object has been in this process's view.
     pub was_seen: bool,
     /// Every wait counts as over.
-    pub is_impatient: bool,
+    pub skip_waits: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +43,7 @@ pub struct Scope<'a> {
     now: Instant,
     memory: Memory,
     pub(crate) orphan_grace: Duration,
+    pub(crate) wall_clock: Timestamp,
     notes: RefCell<Notes>,
 }
 
@@ -54,11 +55,19 @@ impl<'a> Scope<'a> {
 
     /// A scope in which every wait is over, to learn what a plan would say if nothing changed.
     pub fn after_every_wait(view: &'a View, namespace: &'a str) -> Self {
-        Self::remembering(view, namespace, Instant::now(), Memory { is_impatient: true, ..Memory::default() })
+        Self::remembering(view, namespace, Instant::now(), Memory { skip_waits: true, ..Memory::default() })
     }
 
     pub(crate) fn remembering(view: &'a View, namespace: &'a str, now: Instant, memory: Memory) -> Self {
-        Self { view, namespace, now, memory, orphan_grace: ORPHAN_GRACE, notes: RefCell::default() }
+        Self {
+            view,
+            namespace,
+            now,
+            memory,
+            orphan_grace: ORPHAN_GRACE,
+            wall_clock: Timestamp::now(),
+            notes: RefCell::default(),
+        }
     }
 
     pub(crate) fn into_notes(self) -> Notes {
@@ -86,6 +95,16 @@ impl<'a> Scope<'a> {
         Reader { scope: self, filter: Some(Arc::new(filter)), kind: PhantomData }
     }
 
+    /// Reads that return only the `projection` of each object. They wake the key when that changes, or an
+    /// object comes or goes, so a plan cannot depend on a field whose change it would miss.
+    pub fn select<T: Kinded, P: PartialEq>(
+        &self,
+        projection: impl Fn(&T) -> P + Clone + Send + Sync + 'static,
+    ) -> Selection<'_, 'a, T, impl Fn(&T) -> P> {
+        let compared = projection.clone();
+        Selection { reader: self.watching(move |old, new| compared(old) != compared(new)), projection }
+    }
+
     /// Reads that wake the key on any change.
     pub fn reader<T>(&self) -> Reader<'_, 'a, T> {
         Reader { scope: self, filter: None, kind: PhantomData }
@@ -102,10 +121,10 @@ impl<'a> Scope<'a> {
     }
 
     pub fn children<T: Kinded>(&self, parent: &Parent) -> Vec<&'a T> {
-        self.by(Term::Parent(parent.clone()))
+        self.by(IndexKey::Parent(parent.clone()))
     }
 
-    pub fn by<T: Kinded>(&self, term: Term) -> Vec<&'a T> {
+    pub fn by<T: Kinded>(&self, term: IndexKey) -> Vec<&'a T> {
         self.reader().by(term)
     }
 
@@ -131,7 +150,7 @@ impl<'a> Scope<'a> {
         if elapsed < duration {
             self.wake_at(since + duration);
         }
-        elapsed >= duration || self.memory.is_impatient
+        elapsed >= duration || self.memory.skip_waits
     }
 
     /// Counts up from 0 while plans keep asking about `label`, at intervals that double from `first` to
@@ -163,7 +182,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn wall_clock(&self) -> Timestamp {
-        Timestamp::now()
+        self.wall_clock
     }
 
     /// The time in whole seconds, as conditions have it.
@@ -192,7 +211,7 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
         self.get(self.scope.namespace, name)
     }
 
-    pub fn by(&self, term: Term) -> Vec<&'a T> {
+    pub fn by(&self, term: IndexKey) -> Vec<&'a T> {
         self.note(Subject::term(T::KIND, &term)).by(term).collect()
     }
 
@@ -203,5 +222,28 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
     /// Wakes the key as [`Self::all`] would, for a plan that reads only a few of them.
     pub fn follow_all(&self) {
         self.note(Subject::kind(T::KIND));
+    }
+}
+
+pub struct Selection<'s, 'a, T, F> {
+    reader: Reader<'s, 'a, T>,
+    projection: F,
+}
+
+impl<T: Kinded, P, F: Fn(&T) -> P> Selection<'_, '_, T, F> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<P> {
+        self.reader.get(namespace, name).map(&self.projection)
+    }
+
+    pub fn child(&self, name: &str) -> Option<P> {
+        self.reader.child(name).map(&self.projection)
+    }
+
+    pub fn by(&self, index: IndexKey) -> Vec<P> {
+        self.reader.by(index).into_iter().map(&self.projection).collect()
+    }
+
+    pub fn all(&self) -> Vec<P> {
+        self.reader.all().into_iter().map(&self.projection).collect()
     }
 }

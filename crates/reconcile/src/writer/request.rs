@@ -12,7 +12,7 @@ use opentelemetry::{
     trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt},
 };
 use serde_json::{Value, json};
-use tailspan_normalize::Lean;
+use tailspan_normalize::WithoutManagedFields;
 use tailspan_resources::names;
 use tailspan_telemetry::trace;
 
@@ -63,18 +63,19 @@ impl Writer {
             request = request.header("traceparent", traceparent);
         }
         let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
-        let sent = async { client.request::<Lean>(request.map_err(kube::Error::HttpError)?).await };
+        let sent =
+            async { client.request::<WithoutManagedFields>(request.map_err(kube::Error::HttpError)?).await };
         let answer = tokio::time::timeout(DEADLINE, sent).await;
 
         let action = format!("cannot {} {target}", verb(&method));
         let (code, result) = match answer {
-            Ok(Ok(Lean(object))) => {
+            Ok(Ok(WithoutManagedFields(object))) => {
                 (if method == Method::POST { 201 } else { 200 }, Ok(Reply::Object(Box::new(object))))
             }
             Ok(Err(kube::Error::Api(status))) => (status.code, refusal(&status, &action)),
-            Ok(Err(error)) => (0, Err(Failure::passing("Unreachable", format!("{action}: {error}")))),
+            Ok(Err(error)) => (0, Err(Failure::transient("Unreachable", format!("{action}: {error}")))),
             Err(_) => {
-                (0, Err(Failure::passing("Timeout", format!("{action}: no answer within {DEADLINE:?}"))))
+                (0, Err(Failure::transient("Timeout", format!("{action}: no answer within {DEADLINE:?}"))))
             }
         };
         if code != 0 {
@@ -102,7 +103,7 @@ fn verb(method: &Method) -> &'static str {
 }
 
 fn refusal(status: &Status, action: &str) -> Result<Reply, Failure> {
-    let (reason, refused) = match status.code {
+    let (reason, rejected) = match status.code {
         404 => return Ok(Reply::Missing),
         409 => return Ok(Reply::Conflict),
         403 => ("Forbidden", true),
@@ -116,7 +117,7 @@ fn refusal(status: &Status, action: &str) -> Result<Reply, Failure> {
     Err(Failure::Fault(Fault {
         reason,
         message: format!("{action}: {}", status.message),
-        refused,
+        rejected,
         retry_after,
     }))
 }

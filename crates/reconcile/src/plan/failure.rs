@@ -21,16 +21,16 @@ pub struct Fault {
     /// One line. It should not change between retries, as it may end up in a condition.
     pub message: String,
     /// The request was understood and refused, as opposed to lost or timed out.
-    pub refused: bool,
+    pub rejected: bool,
     pub retry_after: Option<Duration>,
 }
 
 impl Failure {
-    pub fn refused(reason: &'static str, message: impl Into<String>) -> Self {
-        Self::Fault(Fault { reason, message: message.into(), refused: true, retry_after: None })
+    pub fn rejected(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::Fault(Fault { reason, message: message.into(), rejected: true, retry_after: None })
     }
 
-    pub fn passing(reason: &'static str, message: impl Into<String>) -> Self {
-        Self::Fault(Fault { reason, message: message.into(), refused: false, retry_after: None })
+    pub fn transient(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::Fault(Fault { reason, message: message.into(), rejected: false, retry_after: None })
     }
 }

@@ -32,7 +32,7 @@ pub async fn report<E: Display>(writer: &Writer, steps: Vec<Step<E>>) -> Result<
                 tracing::warn!(write = %effect, "shadow difference");
                 metrics.count_difference("effect", "", "");
             }
-            Step::Confirm { .. } | Step::Nudge(_) | Step::Event(_) => {}
+            Step::Confirm { .. } | Step::Trigger(_) | Step::Event(_) => {}
         }
     }
     Ok(())

@@ -1,48 +1,141 @@
-//! Makes a child match a JSON manifest, whatever defaults the API server has filled in.
+//! Makes a child match its manifest, whatever defaults the API server has filled in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::{
+    api::{apps, core, discovery, policy, rbac},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
-use tailspan_proto::{self as proto, Kinded, Meta};
+use tailspan_proto::{self as proto, Kind, Kinded, Meta, ObjectKey};
+use tailspan_resources::service_monitor;
 
-use crate::{Plan, Ref, Scope, Step, Write, conflict};
+use super::{
+    conflict,
+    intent::Plan,
+    intent::combine,
+    scope::Scope,
+    step::{Ref, Step, Write},
+};
 
 /// Lists the labels and annotations that we set outside our own prefixes, so that one can be taken away
 /// again without touching those of other tools.
 const ADDED_KEYS: &str = "tailspan.io/added-keys";
 
-/// A kind whose whole body travels in the stream.
-pub trait Manifest: Kinded {
-    /// The object without `apiVersion`, `kind`, `metadata` and `status`.
-    fn body(&self) -> Value;
+/// A kind of the stream that a plan may create, and the Kubernetes type from which it does.
+pub trait Child: Kinded {
+    type Manifest: Serialize;
 }
 
-macro_rules! manifests {
-    ($($kind:ident)*) => {$(
-        impl Manifest for proto::$kind {
-            fn body(&self) -> Value {
-                serde_json::from_str(&self.body_json).unwrap_or_default()
-            }
+/// A child whose whole body travels in the stream, so that [`Plan::ensure`] can compare it.
+pub trait Manifest: Child {
+    /// The object without `apiVersion`, `kind`, `metadata` and `status`. It may have fields that are newer
+    /// than our types.
+    fn body(&self) -> Value;
+
+    /// The body without such fields, for reading.
+    fn typed(&self) -> Self::Manifest
+    where
+        Self::Manifest: DeserializeOwned + Default,
+    {
+        let mut object = self.body();
+        json_patch::merge(&mut object, &json!({"metadata": {}}));
+        // The API server has validated what is in the stream.
+        serde_json::from_value(object).unwrap_or_default()
+    }
+}
+
+macro_rules! children {
+    ($($kind:ident: $manifest:ty $(, with $body:ident)?;)*) => {$(
+        impl Child for proto::$kind {
+            type Manifest = $manifest;
         }
+        $(impl Manifest for proto::$kind {
+            fn body(&self) -> Value {
+                serde_json::from_str(&self.$body).unwrap_or_default()
+            }
+        })?
     )*};
 }
 
-manifests!(ManagedService StatefulSet Deployment ServiceAccount Role RoleBinding DisruptionBudget ServiceMonitor);
+children! {
+    ManagedService: core::v1::Service, with body_json;
+    StatefulSet: apps::v1::StatefulSet, with body_json;
+    Deployment: apps::v1::Deployment, with body_json;
+    ServiceAccount: core::v1::ServiceAccount, with body_json;
+    Role: rbac::v1::Role, with body_json;
+    RoleBinding: rbac::v1::RoleBinding, with body_json;
+    DisruptionBudget: policy::v1::PodDisruptionBudget, with body_json;
+    ServiceMonitor: service_monitor::ServiceMonitor, with body_json;
+    EndpointSlice: discovery::v1::EndpointSlice;
+    ProxySecret: core::v1::Secret;
+    Certificate: core::v1::Secret;
+    ConfigMap: core::v1::ConfigMap;
+    Claim: core::v1::ConfigMap;
+    DnsRecords: core::v1::ConfigMap;
+    IngressConfig: core::v1::ConfigMap;
+}
+
+impl Write {
+    /// Creates the child that `manifest` names in `namespace`.
+    pub fn create<T: Child>(namespace: &str, manifest: &T::Manifest) -> Self {
+        creation(T::KIND, namespace, json!(manifest))
+    }
+}
+
+fn creation(kind: Kind, namespace: &str, manifest: Value) -> Write {
+    let key = ObjectKey::new(kind, namespace, manifest["metadata"]["name"].as_str().unwrap_or_default());
+    Write::Create { target: Ref { is_child: true, ..Ref::unseen(key) }, manifest }
+}
 
 impl<E> Plan<E> {
+    /// Creates a child in our own namespace.
+    pub fn create<T: Child>(&mut self, scope: &Scope, manifest: T::Manifest) {
+        self.steps.push(Step::Write(Write::create::<T>(scope.namespace(), &manifest)));
+    }
+
+    pub fn create_json<T: Kinded>(&mut self, scope: &Scope, manifest: Value) {
+        self.steps.push(Step::Write(creation(T::KIND, scope.namespace(), manifest)));
+    }
+
+    /// Gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
+    pub fn ensure_metadata<T: Kinded>(&mut self, live: &T, wanted: &ObjectMeta) {
+        if let Some(metadata) = metadata_patch(live.meta(), wanted) {
+            self.patch(live, json!({"metadata": metadata}));
+        }
+    }
+
     /// Creates or repairs the child that `wanted.metadata.name` names, and returns it if it exists.
     ///
-    /// Each top-level field of `wanted`, and each field of its `spec`, is made equal as a whole; `null`
-    /// removes one. Fields that `wanted` does not name are left alone, as is a terminating child. State
-    /// `imagePullPolicy` in every container, as its default varies.
+    /// Each top-level field of `wanted`, and each field of its `spec`, is made equal as a whole. Those
+    /// that are `None` are left alone, as is a terminating child. State `imagePullPolicy` in every container,
+    /// as its default varies.
     ///
     /// If the name is held by something that is not this parent's, the plan fails there and says so.
-    pub fn ensure<'a, T: Manifest>(&mut self, scope: &Scope<'a>, mut wanted: Value) -> Option<&'a T> {
+    pub fn ensure<'a, T: Manifest>(&mut self, scope: &Scope<'a>, wanted: T::Manifest) -> Option<&'a T> {
+        self.ensure_json(scope, json!(wanted))
+    }
+
+    /// As [`Self::ensure`], with `patch` laid over `wanted` for what a typed manifest cannot say: a `null`
+    /// that removes something, or a part of the live object that stays with fields newer than our types.
+    pub fn ensure_patched<'a, T: Manifest>(
+        &mut self,
+        scope: &Scope<'a>,
+        wanted: T::Manifest,
+        patch: Value,
+    ) -> Option<&'a T> {
+        let mut wanted = json!(wanted);
+        combine(&mut wanted, patch);
+        self.ensure_json(scope, wanted)
+    }
+
+    pub fn ensure_json<'a, T: Manifest>(&mut self, scope: &Scope<'a>, mut wanted: Value) -> Option<&'a T> {
         note_added_keys(&mut wanted["metadata"]);
         let Some(live) = scope.child::<T>(wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
             let mut manifest = json!({});
             json_patch::merge(&mut manifest, &wanted);
-            self.create::<T>(scope, manifest);
+            self.steps.push(Step::Write(creation(T::KIND, scope.namespace(), manifest)));
             return None;
         };
         if conflict::belongs_elsewhere(live.meta(), &wanted["metadata"]) {
@@ -51,7 +144,7 @@ impl<E> Plan<E> {
         }
         let mut patch = body_patch(&live.body(), &wanted);
         patch.extend(
-            metadata_patch(live.meta(), &wanted["metadata"]).map(|patch| ("metadata".to_owned(), patch)),
+            metadata_patch_json(live.meta(), &wanted["metadata"]).map(|patch| ("metadata".to_owned(), patch)),
         );
         if !patch.is_empty() && !live.meta().deleting {
             self.patch(live, Value::Object(patch));
@@ -77,7 +170,11 @@ fn note_added_keys(metadata: &mut Value) {
 }
 
 /// The merge patch that gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
-pub fn metadata_patch(live: &Meta, wanted: &Value) -> Option<Value> {
+pub fn metadata_patch(live: &Meta, wanted: &ObjectMeta) -> Option<Value> {
+    metadata_patch_json(live, &json!(wanted))
+}
+
+pub fn metadata_patch_json(live: &Meta, wanted: &Value) -> Option<Value> {
     let added_before = live.annotations.get(ADDED_KEYS).map_or("", String::as_str);
     let map_patch = |held: &BTreeMap<String, String>, wanted: &Value| -> Map<String, Value> {
         let changed =
@@ -264,7 +361,7 @@ mod tests {
             annotations: pairs(&[(ADDED_KEYS, "ours")]),
             ..Meta::default()
         };
-        let patch = metadata_patch(&live, &json!({}));
+        let patch = metadata_patch(&live, &ObjectMeta::default());
         assert_eq!(patch, Some(json!({"labels": {"ours": null}, "annotations": {ADDED_KEYS: null}})));
     }
 }

@@ -1,10 +1,14 @@
 //! What to do about an object that has the name of a child that a plan wants.
 
 use serde_json::{Value, json};
-use tailspan_proto::{Meta, Parent};
+use tailspan_normalize::child_meta;
+use tailspan_proto::{Meta, Parent, ParentKind};
 use tailspan_resources::names;
 
-use crate::{Failure, Part, Ref, Write, naming::child_metadata};
+use super::{
+    failure::Failure,
+    step::{Part, Ref, Write},
+};
 
 /// Whether `live` is another parent's child, or nobody's. `wanted` is the `metadata` of our manifest.
 pub fn belongs_elsewhere(live: &Meta, wanted: &Value) -> bool {
@@ -15,20 +19,19 @@ pub fn belongs_elsewhere(live: &Meta, wanted: &Value) -> bool {
 }
 
 fn is_another(holder: &Parent, wanted: &Value) -> bool {
-    let (held, wanted) = (&child_metadata("", holder)["labels"], &wanted["labels"]);
-    let differs = |label: &str| held[label] != wanted[label];
+    let object = serde_json::from_value(json!({ "metadata": wanted })).ok();
+    let parent = object
+        .filter(|_| !wanted["labels"][names::PARENT_TYPE].is_null())
+        .and_then(|it| child_meta(&it).parent);
     // There is one nameserver, which passes from one DNSConfig to the next.
-    let is_shared = wanted[names::PARENT_TYPE] == "nameserver";
-    !wanted[names::PARENT_TYPE].is_null()
-        && (differs(names::PARENT_TYPE)
-            || !is_shared && (differs(names::PARENT_NAME) || differs(names::PARENT_NAMESPACE)))
+    parent.is_some_and(|it| it.kind != holder.kind || (it.kind() != ParentKind::DnsConfig && it != *holder))
 }
 
 /// The write that gives a child its labels back, or the failure that names who has its name.
 ///
 /// `is_proven` is for a caller that knows the object to be ours by other means.
 pub fn reclaim(target: &Ref, live: &Meta, wanted: &Value, is_proven: bool) -> Result<Write, Failure> {
-    let taken = |why: String| Err(Failure::refused("NameTaken", format!("{target} {why}")));
+    let taken = |why: String| Err(Failure::rejected("NameTaken", format!("{target} {why}")));
     if let Some(holder) = live.parent.as_ref().filter(|holder| is_another(holder, wanted)) {
         return taken(format!(
             "belongs to {holder}; delete one of the two, and make it again under another name"
@@ -59,9 +62,13 @@ fn was_made_from(live: &Meta, wanted: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use tailspan_proto::{Kind, ObjectKey, ParentKind};
+    use tailspan_proto::{Kind, ObjectKey};
 
     use super::*;
+
+    fn child_metadata(kind: &str, name: &str) -> Value {
+        json!({"labels": {names::MANAGED: "true", names::PARENT_TYPE: kind, names::PARENT_NAME: name}})
+    }
 
     fn judge(live: Meta, wanted: &Value) -> Result<Write, String> {
         let target = Ref::unseen(ObjectKey::new(Kind::ServiceAccount, "tailscale", &live.name));
@@ -71,10 +78,9 @@ mod tests {
     #[test]
     fn only_a_child_that_is_provably_ours_gets_its_labels_back() {
         let named = |name: &str| Meta { name: name.to_owned(), ..Meta::default() };
-        let service = Parent::new(ParentKind::Service, "shop", "web");
-        assert!(judge(named("ts-web-0a1b2c3d"), &child_metadata("", &service)).is_ok());
+        assert!(judge(named("ts-web-0a1b2c3d"), &child_metadata("svc", "web")).is_ok());
 
-        let mut group = child_metadata("", &Parent::group("ts-out"));
+        let mut group = child_metadata("proxygroup", "ts-out");
         group["ownerReferences"] = json!([{"uid": "1"}]);
         assert!(judge(Meta { owner_uid: "1".into(), ..named("ts-out") }, &group).is_ok());
         assert!(judge(Meta { owner_uid: "2".into(), ..named("ts-out") }, &group).is_err());
@@ -85,9 +91,9 @@ mod tests {
     fn another_parents_child_is_named_and_never_taken() {
         let dns = |name| Parent::new(ParentKind::DnsConfig, "", name);
         let live = Meta { name: "nameserver".into(), parent: Some(dns("ts-dns")), ..Meta::default() };
-        let group = child_metadata("", &Parent::group("nameserver"));
+        let group = child_metadata("proxygroup", "nameserver");
         assert!(belongs_elsewhere(&live, &group));
-        assert!(!belongs_elsewhere(&live, &child_metadata("", &dns("its-successor"))));
+        assert!(!belongs_elsewhere(&live, &child_metadata("nameserver", "its-successor")));
         assert!(judge(live, &group).unwrap_err().contains("belongs to DnsConfig ts-dns"));
     }
 }

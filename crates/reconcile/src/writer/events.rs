@@ -6,9 +6,10 @@ use http::Method;
 use jiff::Timestamp;
 use opentelemetry::{Context, trace::TraceContextExt};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tailspan_proto::{Kind, ObjectKey};
 
-use crate::{Event, Part, Ref, Writer, naming::short_hash, request::Reply};
+use crate::{Event, Part, Ref, Writer, writer::request::Reply};
 
 /// The API server allows 1,024 bytes, of which the trace ID takes some.
 const MAX_MESSAGE_BYTES: usize = 960;
@@ -20,7 +21,7 @@ pub const NOTICE_CHECK: Duration = Duration::from_secs(15 * 60);
 impl Event {
     /// Equal for Events that say the same about the same object.
     pub(crate) fn digest(&self) -> String {
-        short_hash(&format!("{}/{}/{}", self.about.uid, self.reason, self.message))
+        hex::encode(&Sha256::digest(format!("{}/{}/{}", self.about.uid, self.reason, self.message))[..4])
     }
 }
 
@@ -63,7 +64,7 @@ fn location(event: &Event, suffix: &str) -> Ref {
 
 /// Returns whether the Event is there now.
 async fn send(writer: &Writer, event: &Event, target: &Ref) -> bool {
-    let Event { about, warning, reason, message } = event;
+    let Event { about, warning, reason, message, .. } = event;
     let message = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
     let trace_id = Context::current().span().span_context().trace_id();
     let now = format!("{:.0}", Timestamp::now());

@@ -6,6 +6,8 @@ use serde_json::Value;
 use tailspan_normalize::Resource;
 use tailspan_proto::{Kinded, Meta, Object, ObjectKey};
 
+use super::not_ready::{NotReady, Severity};
+
 /// One Kubernetes object, at the version that a plan saw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ref {
@@ -67,6 +69,14 @@ pub enum Write {
 }
 
 impl Write {
+    pub fn patch(target: Ref, patch: Value) -> Self {
+        Self::Patch { target, part: Part::Main, patch }
+    }
+
+    pub fn delete(target: Ref) -> Self {
+        Self::Delete { target, foreground: false }
+    }
+
     pub fn target(&self) -> &Ref {
         match self {
             Self::Create { target, .. } | Self::Patch { target, .. } | Self::Delete { target, .. } => target,
@@ -99,11 +109,21 @@ pub struct Event {
     pub warning: bool,
     pub reason: String,
     pub message: String,
+    /// Set if the Event says why its object is not ready.
+    pub severity: Option<Severity>,
 }
 
 impl Event {
+    pub fn new(about: Ref, warning: bool, reason: &str, message: impl Into<String>) -> Self {
+        Self { about, warning, reason: reason.to_owned(), message: message.into(), severity: None }
+    }
+
+    pub fn not_ready<T: Kinded>(about: &T, cause: &NotReady) -> Self {
+        Self { severity: Some(cause.severity), ..Self::warning(about, cause.reason, &cause.message) }
+    }
+
     pub fn warning<T: Kinded>(about: &T, reason: &str, message: impl Into<String>) -> Self {
-        Self { about: Ref::to(about), warning: true, reason: reason.to_owned(), message: message.into() }
+        Self::new(Ref::to(about), true, reason, message)
     }
 
     pub fn normal<T: Kinded>(about: &T, reason: &str, message: impl Into<String>) -> Self {
@@ -120,7 +140,7 @@ pub enum Step<E> {
     },
     Write(Write),
     /// A write whose timing, and so its value, differs between replicas. Shadow mode ignores it.
-    Nudge(Write),
+    Trigger(Write),
     Event(Event),
     Effect(E),
 }
@@ -137,7 +157,7 @@ impl<E: Display> Display for Step<E> {
         match self {
             Self::Confirm { target, .. } => write!(f, "confirm {target}"),
             Self::Write(write) => write.fmt(f),
-            Self::Nudge(write) => write!(f, "nudge {}", write.target()),
+            Self::Trigger(write) => write!(f, "nudge {}", write.target()),
             Self::Event(event) => write!(f, "record {} on {}", event.reason, event.about),
             Self::Effect(effect) => effect.fmt(f),
         }

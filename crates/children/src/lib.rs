@@ -1,0 +1,5 @@
+//! The rules for children on which all services must agree: their names and labels, and how an egress
+//! Service passes from one proxy to another.
+
+pub mod handover;
+pub mod naming;
