@@ -8,10 +8,10 @@ use std::process::{Command, Output};
 use anyhow::{Context, ensure};
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use tailspan_sandbox::{Json, Process, Result, eventually, eventually_within};
+use tailspan_sandbox::{Json, Process, Result, binary, eventually, eventually_within};
 
 fn demo() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_tailspan-demo"))
+    Command::new(binary("tailspan-demo").unwrap())
 }
 
 fn text(output: &Output) -> String {

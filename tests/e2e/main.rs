@@ -22,6 +22,7 @@ mod ha;
 mod migrate;
 mod observability;
 mod proxies;
+mod sandbox;
 mod scaling;
 mod settings;
 mod simulation;

@@ -1,5 +1,6 @@
 //! The API server's audit log: who asked for what.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -27,6 +28,8 @@ pub struct Request {
     pub name: String,
     pub uri: String,
     pub code: u64,
+    /// Why the API server refused it, if it did.
+    pub message: String,
     /// Null unless the sandbox was built to keep bodies.
     pub body: Value,
 }
@@ -57,6 +60,7 @@ impl Request {
             name: text("/objectRef/name"),
             uri: text("/requestURI"),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            message: text("/responseStatus/message"),
             body: event["requestObject"].clone(),
         })
     }
@@ -100,6 +104,15 @@ impl Audit {
     /// What Tailspan's services wrote, or tried to write, after `mark`, Leases aside.
     pub fn writes(&self, mark: Mark) -> Result<Vec<Request>> {
         self.requests(mark, is_services_write)
+    }
+
+    /// The writes of Tailspan's services that failed `fieldValidation=Strict`, each described once.
+    pub(crate) fn unknown_fields(&self) -> Result<Vec<String>> {
+        let describe = |write: &Request| {
+            let (_, fields) = write.message.split_once("strict decoding error: ")?;
+            Some(format!("{} sent {} {} with {fields}", write.user_agent, write.verb, write.uri))
+        };
+        Ok(Vec::from_iter(BTreeSet::from_iter(self.writes(Mark::START)?.iter().filter_map(describe))))
     }
 
     /// Waits until the services have written nothing for `quiet`, and gives that position.

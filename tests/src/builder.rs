@@ -2,28 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::time::Instant;
 
 use anyhow::Result;
-use serde_json::json;
 
+use crate::control_plane::{AUDIT_LOG, Options, pool};
+use crate::folder::Folder;
 use crate::node::NODE_USER_AGENT;
-use crate::programs::{link_binaries, scratch};
-use crate::sandbox::Folder;
+use crate::programs::link_binaries;
+use crate::sandbox::Variable;
 use crate::shared::Shared;
 use crate::tailnet::CLIENT_ID;
-use crate::{Audit, ControlPlane, Json, Kube, NAMESPACE, Node, Refresh, Sandbox, Service, Tailnet, Traces};
-
-/// A variable for one service, or for all.
-pub(crate) type Variable = (Option<Service>, String, String);
+use crate::{Audit, Kube, Node, Refresh, Sandbox, Service, Tailnet, Traces};
 
 /// By default: IPv4 only, the CRDs installed, and one replica of each service.
 #[must_use]
 pub struct Builder {
-    dual_stack: bool,
-    crds: bool,
-    audit_bodies: bool,
+    control_plane: Options,
     refresh: Refresh,
-    launcher: Vec<String>,
     tailnet: Option<Tailnet>,
     replicas: BTreeMap<Service, usize>,
     variables: Vec<Variable>,
@@ -33,11 +29,13 @@ impl Default for Builder {
     fn default() -> Self {
         let replicas = Service::ALL.map(|service| (service, 1)).into();
         Self {
-            dual_stack: false,
-            crds: true,
-            audit_bodies: false,
+            control_plane: Options {
+                dual_stack: false,
+                crds: true,
+                audit_bodies: false,
+                launcher: Vec::new(),
+            },
             refresh: Refresh::default(),
-            launcher: Vec::new(),
             tailnet: None,
             replicas,
             variables: Vec::new(),
@@ -45,15 +43,26 @@ impl Default for Builder {
     }
 }
 
+impl Sandbox {
+    /// A sandbox with the defaults of [`Builder`].
+    pub async fn start() -> Result<Self> {
+        Self::builder().start().await
+    }
+
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
 impl Builder {
     pub fn dual_stack(mut self, dual_stack: bool) -> Self {
-        self.dual_stack = dual_stack;
+        self.control_plane.dual_stack = dual_stack;
         self
     }
 
     /// Keeps each write's body in the audit log, which slows the API server.
     pub fn audit_bodies(mut self, audit_bodies: bool) -> Self {
-        self.audit_bodies = audit_bodies;
+        self.control_plane.audit_bodies = audit_bodies;
         self
     }
 
@@ -64,7 +73,7 @@ impl Builder {
 
     /// Starts the control plane's programs through a command that becomes them, such as `nice -n 19`.
     pub fn control_plane_under(mut self, command: &str) -> Self {
-        self.launcher = command.split_whitespace().map(str::to_owned).collect();
+        self.control_plane.launcher = command.split_whitespace().map(str::to_owned).collect();
         self
     }
 
@@ -75,7 +84,7 @@ impl Builder {
     }
 
     pub fn without_crds(mut self) -> Self {
-        self.crds = false;
+        self.control_plane.crds = false;
         self
     }
 
@@ -103,23 +112,13 @@ impl Builder {
 
     /// Returns once every replica is ready.
     pub async fn start(self) -> Result<Sandbox> {
-        let folder = Folder::create(&scratch()?)?;
+        let folder = Folder::create()?;
         link_binaries(&folder.state.join("bin"))?;
-        let control_plane = ControlPlane::start(
-            &folder.state,
-            &folder.logs,
-            self.dual_stack,
-            self.audit_bodies,
-            self.launcher,
-        )
-        .await?;
-        let kube = Kube::new(control_plane.admin(), "sandbox-user")?;
-        kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}))
-            .await?;
-        if self.crds {
-            install_crds(&kube).await?;
-        }
+        let (started, dual_stack) = (Instant::now(), self.control_plane.dual_stack);
+        let control_plane = pool::acquire(self.control_plane).await?;
         control_plane.restart_controllers()?;
+        control_plane.link_logs(&folder.logs)?;
+        fs::write(folder.state.join("kubeconfig"), control_plane.admin().kubeconfig())?;
 
         let tailnet = match self.tailnet {
             Some(tailnet) => tailnet,
@@ -129,12 +128,13 @@ impl Builder {
         fs::write(folder.state.join("client_secret"), tailnet.client_secret())?;
         let node_client = Kube::new(control_plane.admin(), NODE_USER_AGENT)?;
         let sandbox = Sandbox {
-            node: Node::start(node_client, tailnet.clone(), self.dual_stack, self.refresh).await?,
-            audit: Audit::new(folder.logs.join("audit.jsonl")),
+            node: Node::start(node_client, tailnet.clone(), dual_stack, self.refresh).await?,
+            audit: Audit::new(folder.logs.join(AUDIT_LOG)),
             traces: Traces::start().await?,
             replicas: Shared::default(),
             variables: self.variables,
-            kube,
+            kube: Kube::new(control_plane.admin(), "sandbox-user")?,
+            started,
             tailnet,
             control_plane,
             folder,
@@ -151,16 +151,4 @@ impl Builder {
         sandbox.kube.wait_for("ServiceAccount", "default", |_| true).await?;
         Ok(sandbox)
     }
-}
-
-async fn install_crds(kube: &Kube) -> Result<()> {
-    let mut created = Vec::new();
-    for crd in tailspan_resources::crds() {
-        created.push(kube.create(&serde_json::to_value(crd)?).await?);
-    }
-    for crd in created {
-        kube.wait_condition("crd", crd.name(), "Established", "True").await?;
-        kube.list(crd.str_at("/spec/names/kind"), "").await?;
-    }
-    Ok(())
 }

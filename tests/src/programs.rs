@@ -74,7 +74,7 @@ fn install(name: &str, package: &str) -> Result<PathBuf> {
     Ok(prefix)
 }
 
-/// `target/debug` or `target/release`, whichever this program was built into.
+/// The folder that this program was built into, such as `target/debug`.
 fn profile_folder() -> Result<PathBuf> {
     let program = env::current_exe()?;
     let folder = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
@@ -86,13 +86,26 @@ pub(crate) fn scratch() -> Result<PathBuf> {
     Ok(profile_folder()?.with_file_name("sandbox"))
 }
 
+const BINARIES: [&str; 6] = [
+    "tailspan",
+    "tailspan-watcher",
+    "tailspan-egress",
+    "tailspan-dns",
+    "tailspan-provisioner",
+    "tailspan-demo",
+];
+
+/// The path of one of Tailspan's binaries. The first call builds them all.
+pub fn binary(name: &str) -> Result<PathBuf> {
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    Ok(BUILT.get_or_init(build).as_ref().map_err(|error| anyhow!("{error:#}"))?.join(name))
+}
+
 /// Links Tailspan's binaries into `folder`, where a rebuild cannot disturb them.
 pub fn link_binaries(folder: &Path) -> Result<()> {
-    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
-    let built = BUILT.get_or_init(build).as_ref().map_err(|error| anyhow!("{error:#}"))?;
     fs::create_dir_all(folder)?;
-    for name in ["tailspan", "tailspan-watcher", "tailspan-egress", "tailspan-dns", "tailspan-provisioner"] {
-        let (from, to) = (built.join(name), folder.join(name));
+    for name in BINARIES {
+        let (from, to) = (binary(name)?, folder.join(name));
         if from.exists() && fs::hard_link(&from, &to).is_err() {
             fs::copy(&from, &to)?;
         }
@@ -106,9 +119,14 @@ fn build() -> Result<PathBuf> {
     }
     let folder = profile_folder()?;
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(repository()).args(["build", "--quiet", "--workspace", "--bins"]);
-    if folder.ends_with("release") {
-        cargo.arg("--release");
+    cargo.current_dir(repository()).args(["build", "--quiet", "--workspace"]);
+    cargo.args(BINARIES.map(|name| format!("--bin={name}")));
+    if let Some(profile) = folder.file_name().filter(|name| *name != "debug") {
+        cargo.arg("--profile").arg(profile);
+    } else {
+        // Asking for examples turns on the features of dev-dependencies, so that this build and that of
+        // `cargo test` share every crate.
+        cargo.arg("--examples");
     }
     // Cargo sets these for the program that it runs. Build scripts watch some, and would run again.
     for (name, _) in env::vars_os() {

@@ -1,17 +1,23 @@
 //! The parts of a sandbox, held together.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Output;
+use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 
-use crate::builder::Variable;
+use crate::control_plane::pool;
+use crate::folder::Folder;
 use crate::kube::Connection;
-use crate::process::Guard;
 use crate::shared::{Shared, random_hex};
-use crate::{Audit, Builder, ControlPlane, Kube, NAMESPACE, Node, Replica, Service, Tailnet, Traces};
+use crate::{Audit, ControlPlane, Kube, NAMESPACE, Node, Replica, Service, Tailnet, Traces};
+
+/// A variable for one service, or for all.
+pub(crate) type Variable = (Option<Service>, String, String);
 
 /// End each with [`Sandbox::finish`]. One that is merely dropped prints the ends of its logs and keeps them.
 pub struct Sandbox {
@@ -21,7 +27,8 @@ pub struct Sandbox {
     pub node: Node,
     pub traces: Traces,
     pub audit: Audit,
-    pub control_plane: ControlPlane,
+    pub control_plane: Arc<ControlPlane>,
+    pub(crate) started: Instant,
     pub(crate) replicas: Shared<Vec<Replica>>,
     pub(crate) variables: Vec<Variable>,
     // Last, so that its files go after the processes that use them.
@@ -29,15 +36,6 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// A sandbox with the defaults of [`Builder`].
-    pub async fn start() -> Result<Self> {
-        Self::builder().start().await
-    }
-
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     /// A further replica, not yet started, that knows of every watcher added before it.
     pub fn add(&self, service: Service) -> Result<Replica> {
         let log = self.folder.logs.join(format!("{}-{}.log", service.binary(), self.replicas(service).len()));
@@ -46,6 +44,7 @@ impl Sandbox {
             .env("OPERATOR_NAMESPACE", NAMESPACE)
             .env("OPERATOR_LOGIN_SERVER", self.tailnet.url())
             .env("TAILSPAN_INSECURE", true)
+            .env("TAILSPAN_STRICT_FIELDS", true)
             .env("OTEL_EXPORTER_OTLP_ENDPOINT", self.traces.grpc_url())
             .env("OTEL_BSP_SCHEDULE_DELAY", 200);
         if let Ok(filter) = std::env::var("RUST_LOG") {
@@ -88,7 +87,7 @@ impl Sandbox {
 
     /// The administrator's kubeconfig file.
     pub fn kubeconfig(&self) -> PathBuf {
-        self.control_plane.kubeconfig()
+        self.path("kubeconfig")
     }
 
     /// A kubeconfig file with the rights of a ServiceAccount.
@@ -125,15 +124,27 @@ impl Sandbox {
         output.with_context(|| format!("cannot run {}", program.as_ref().display()))
     }
 
-    /// Checks that no service panicked or let a secret out, then removes the sandbox.
+    /// Runs [`Self::check_outputs`], then removes the sandbox and leaves its control plane to the next test.
     pub async fn finish(mut self) -> Result<()> {
         self.check_outputs().await?;
         self.folder.keep_logs = false;
-        Ok(())
+        pool::release(self.control_plane.clone());
+        self.record_duration()
     }
 
-    /// Fails if a key or token is in a log, a span, an Event or a metrics page, or a panic in a log.
+    /// Appends the sandbox's seconds and its test's name to the file `TAILSPAN_TEST_DURATIONS`, if that is set.
+    fn record_duration(&self) -> Result<()> {
+        let Some(path) = std::env::var_os("TAILSPAN_TEST_DURATIONS") else { return Ok(()) };
+        let (seconds, test) = (self.started.elapsed().as_secs(), std::thread::current());
+        let line = format!("{seconds:>4} s  {}\n", test.name().unwrap_or_default());
+        Ok(File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())?)
+    }
+
+    /// Fails if a key or token is in a log, a span, an Event or a metrics page, if a service panicked,
+    /// or if it wrote a field that the API server does not know.
     pub async fn check_outputs(&self) -> Result<()> {
+        let refusals = self.audit.unknown_fields()?;
+        ensure!(refusals.is_empty(), "{}", refusals.join("\n"));
         let mut outputs = vec![
             ("a span".to_owned(), format!("{:?}", self.traces.spans())),
             ("an Event".to_owned(), self.kube.text("/api/v1/events").await?),
@@ -165,38 +176,12 @@ impl Drop for Sandbox {
             for replica in self.all_replicas() {
                 eprintln!("--- {} ---\n{}", replica.service().binary(), replica.log_tail(20));
             }
+            for refusal in self.audit.unknown_fields().unwrap_or_default() {
+                eprintln!("--- unknown field ---\n{refusal}");
+            }
             let exits = self.node.exits();
             eprintln!("--- proxy exits ---\n{:#?}", &exits[exits.len().saturating_sub(5)..]);
         }
         self.all_replicas().iter().rev().for_each(Replica::kill);
-    }
-}
-
-/// A sandbox's files. The state always goes, and the logs stay after a failure.
-pub(crate) struct Folder {
-    pub(crate) state: PathBuf,
-    pub(crate) logs: PathBuf,
-    keep_logs: bool,
-    _guard: Guard,
-}
-
-impl Folder {
-    pub(crate) fn create(scratch: &Path) -> Result<Self> {
-        fs::create_dir_all(scratch)?;
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let logs = tempfile::Builder::new().prefix("run-").permissions(private).tempdir_in(scratch)?.keep();
-        let state = logs.join("state");
-        fs::create_dir(&state)?;
-        Ok(Self { _guard: Guard::removing(&state)?, state, logs, keep_logs: true })
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        if self.keep_logs {
-            eprintln!("The sandbox's logs are in {}", self.logs.display());
-        } else {
-            let _ = fs::remove_dir_all(&self.logs);
-        }
     }
 }

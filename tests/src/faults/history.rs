@@ -67,13 +67,7 @@ impl History {
         Ok(Self { record, _listener: Task::spawn(listen(watcher.clone(), leaks.clone())), leaks })
     }
 
-    /// The objects as they are now.
-    pub(super) fn objects(&self) -> Vec<Value> {
-        let mut record = self.record.lock();
-        record.catch_up();
-        record.objects.values().cloned().collect()
-    }
-
+    /// Calls `look` with the objects as they are now.
     pub(super) fn with_objects<T>(&self, look: impl FnOnce(&[&Value]) -> T) -> T {
         let mut record = self.record.lock();
         record.catch_up();

@@ -10,9 +10,10 @@ use crate::{Json, NAMESPACE, Sandbox};
 pub(super) struct Outline(Vec<String>);
 
 impl Outline {
-    pub(super) fn of(sandbox: &Sandbox, objects: Vec<Value>) -> Self {
-        let (parents, mut children): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_parent);
-        children.retain(is_child);
+    pub(super) fn of(sandbox: &Sandbox, objects: &[&Value]) -> Self {
+        let (parents, mut children): (Vec<&Value>, Vec<&Value>) =
+            objects.iter().copied().partition(|object| is_parent(object));
+        children.retain(|object| is_child(object));
         let cluster = Cluster { sandbox, children };
         let mut lines: Vec<_> = parents.iter().map(|parent| cluster.parent(parent)).collect();
         lines
@@ -67,12 +68,12 @@ fn role(child: &Value) -> String {
 
 struct Cluster<'a> {
     sandbox: &'a Sandbox,
-    children: Vec<Value>,
+    children: Vec<&'a Value>,
 }
 
 impl Cluster<'_> {
     fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.children.iter().filter(move |child| child["kind"] == kind)
+        self.children.iter().copied().filter(move |child| child["kind"] == kind)
     }
 
     fn find(&self, kind: &str, accept: impl Fn(&Value) -> bool) -> String {
@@ -180,7 +181,7 @@ impl Cluster<'_> {
             let leads_to = |ip: &Value| {
                 let holds =
                     |child: &&Value| child["spec"]["clusterIP"] == *ip || child["status"]["podIP"] == *ip;
-                self.children.iter().find(holds).map_or_else(|| "nothing".into(), role)
+                self.children.iter().copied().find(holds).map_or_else(|| "nothing".into(), role)
             };
             json!({name: sorted(addresses.items_at("").iter().map(leads_to))})
         };

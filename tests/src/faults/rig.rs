@@ -119,7 +119,7 @@ impl Rig {
     }
 
     fn outline(&self) -> Outline {
-        Outline::of(&self.sandbox, self.history.objects())
+        self.history.with_objects(|objects| Outline::of(&self.sandbox, objects))
     }
 
     async fn ensure_ready(&self) -> Result<()> {

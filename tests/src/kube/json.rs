@@ -26,13 +26,24 @@ pub trait Json {
     fn json_data(&self, key: &str) -> Value;
 }
 
+/// As [`Value::pointer`], without its two allocations for each step, which are slow in a debug build.
+fn at<'a>(value: &'a Value, pointer: &str) -> Option<&'a Value> {
+    if pointer.contains('~') || !pointer.starts_with('/') {
+        return value.pointer(pointer);
+    }
+    pointer[1..].split('/').try_fold(value, |value, step| match value {
+        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+        _ => value.get(step),
+    })
+}
+
 impl Json for Value {
     fn str_at(&self, pointer: &str) -> &str {
-        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        at(self, pointer).and_then(Value::as_str).unwrap_or_default()
     }
 
     fn items_at(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        at(self, pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
     fn name(&self) -> &str {

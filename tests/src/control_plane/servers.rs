@@ -1,6 +1,6 @@
-//! A real, throwaway control plane: etcd, kube-apiserver and kube-controller-manager.
+//! The processes of a control plane: etcd, kube-apiserver and kube-controller-manager.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,11 +9,13 @@ use base64::prelude::*;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::json;
 
-use crate::kube::{Connection, Kube};
-use crate::process::tail;
+use super::etcd::Snapshot;
+use crate::folder::private_folder;
+use crate::kube::{Connection, Json, Kube};
+use crate::process::{Guard, tail};
 use crate::shared::{Shared, random_hex};
 use crate::wait::{DEADLINE, eventually_within};
-use crate::{Port, Process, program};
+use crate::{NAMESPACE, Port, Process, program};
 
 /// Only those that Tailspan's objects need, since each costs start-up time.
 const CONTROLLERS: &str = "statefulset-controller,deployment-controller,replicaset-controller,\
@@ -27,17 +29,29 @@ rules:
 - {level: None, users: ['system:apiserver', controller-manager]}
 ";
 
+pub(crate) const AUDIT_LOG: &str = "audit.jsonl";
+const LOGS: [&str; 4] = [AUDIT_LOG, "etcd.log", "kube-apiserver.log", "kube-controller-manager.log"];
+
+/// What cannot change once a control plane has started.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Options {
+    pub(crate) dual_stack: bool,
+    pub(crate) crds: bool,
+    pub(crate) audit_bodies: bool,
+    pub(crate) launcher: Vec<String>,
+}
+
 pub struct ControlPlane {
     // Declared in the order in which they stop.
     controller_manager: Shared<Option<Process>>,
     api_server: Shared<Option<Process>>,
     etcd: Process,
+    _remove_folder: Guard,
     ports: Ports,
-    state: PathBuf,
-    logs: PathBuf,
-    dual_stack: bool,
-    launcher: Vec<String>,
+    folder: PathBuf,
     admin: Connection,
+    initial_data: Snapshot,
+    pub(super) options: Options,
 }
 
 struct Ports {
@@ -47,19 +61,16 @@ struct Ports {
 }
 
 impl ControlPlane {
-    /// Starts etcd and the API server.
-    pub(crate) async fn start(
-        state: &Path,
-        logs: &Path,
-        dual_stack: bool,
-        audit_bodies: bool,
-        launcher: Vec<String>,
-    ) -> Result<Self> {
+    /// Starts etcd and the API server, and creates the operator's namespace and the CRDs.
+    pub(super) async fn start(options: Options) -> Result<Self> {
+        let folder = private_folder("control-plane-")?;
+        let remove_folder = Guard::removing(&folder)?;
         let ports = Ports { api: Port::reserve()?, etcd: Port::reserve()?, etcd_peer: Port::reserve()? };
-        let etcd = Process::spawn(&mut etcd_command(&launcher, state, &ports)?, &logs.join("etcd.log"))?;
+        let etcd =
+            Process::spawn(&mut etcd_command(&options.launcher, &folder, &ports)?, &folder.join("etcd.log"))?;
         let admin = Connection {
             url: format!("https://{}", ports.api),
-            ca: write_certificates(state)?,
+            ca: write_certificates(&folder)?,
             token: random_hex(),
         };
         let manager = Connection { token: random_hex(), ..admin.clone() };
@@ -67,36 +78,70 @@ impl ControlPlane {
             "{},admin,1,system:masters\n{},controller-manager,2,system:masters\n",
             admin.token, manager.token
         );
-        fs::write(state.join("tokens.csv"), tokens)?;
-        let level = if audit_bodies { "Request" } else { "Metadata" };
-        fs::write(state.join("audit.yaml"), format!("{AUDIT_POLICY}- {{level: {level}}}\n"))?;
-        fs::write(state.join("kubeconfig"), admin.kubeconfig())?;
-        fs::write(state.join("controller-manager.kubeconfig"), manager.kubeconfig())?;
+        fs::write(folder.join("tokens.csv"), tokens)?;
+        let level = if options.audit_bodies { "Request" } else { "Metadata" };
+        fs::write(folder.join("audit.yaml"), format!("{AUDIT_POLICY}- {{level: {level}}}\n"))?;
+        fs::write(folder.join("controller-manager.kubeconfig"), manager.kubeconfig())?;
 
-        let plane = Self {
+        let mut plane = Self {
             controller_manager: Shared::default(),
             api_server: Shared::default(),
             etcd,
+            _remove_folder: remove_folder,
             ports,
-            state: state.to_owned(),
-            logs: logs.to_owned(),
-            dual_stack,
-            launcher,
+            folder,
             admin,
+            initial_data: Snapshot::default(),
+            options,
         };
         plane.await_etcd().await?;
         plane.start_api_server().await?;
+        plane.create_initial_objects().await?;
+        plane.initial_data = Snapshot::take(&plane.etcd_url()).await?;
         Ok(plane)
+    }
+
+    async fn create_initial_objects(&self) -> Result<()> {
+        let kube = Kube::new(&self.admin, "sandbox-probe")?;
+        kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}))
+            .await?;
+        let mut crds = Vec::new();
+        for crd in tailspan_resources::crds().into_iter().filter(|_| self.options.crds) {
+            crds.push(kube.create(&serde_json::to_value(crd)?).await?);
+        }
+        for crd in crds {
+            kube.wait_condition("crd", crd.name(), "Established", "True").await?;
+            kube.list(crd.str_at("/spec/names/kind"), "").await?;
+        }
+        // The API server creates these in the background, and would be slow to replace them after a reset.
+        for namespace in ["default", "kube-node-lease", "kube-public", "kube-system"] {
+            kube.wait_for("Namespace", namespace, |_| true).await?;
+        }
+        kube.wait_for("Service", "default/kubernetes", |_| true).await.map(drop)
+    }
+
+    /// Puts the stored objects back as they were at the start, and empties the logs. The controllers must
+    /// have been stopped. After an error the control plane is unfit for use.
+    pub(super) async fn reset(&self) -> Result<()> {
+        let kube = Kube::new(&self.admin, "sandbox-probe")?;
+        // A write that the API server had already accepted can land after the first pass.
+        for pass in 0..5 {
+            kube.text("/readyz").await?;
+            if !self.initial_data.restore(&self.etcd_url()).await? && pass > 0 {
+                return LOGS.iter().try_for_each(|log| Ok(File::create(self.folder.join(log)).map(drop)?));
+            }
+        }
+        bail!("something is still writing")
+    }
+
+    /// Makes the logs appear in a sandbox's folder too, where they stay if it fails.
+    pub(crate) fn link_logs(&self, into: &Path) -> Result<()> {
+        LOGS.iter().try_for_each(|log| Ok(fs::hard_link(self.folder.join(log), into.join(log))?))
     }
 
     /// How an administrator reaches the API server.
     pub fn admin(&self) -> &Connection {
         &self.admin
-    }
-
-    /// The administrator's kubeconfig file.
-    pub fn kubeconfig(&self) -> PathBuf {
-        self.state.join("kubeconfig")
     }
 
     /// For writing what the API server would not take, such as an object with its old UID.
@@ -118,7 +163,7 @@ impl ControlPlane {
 
     /// Starts the API server and waits until it is ready.
     pub async fn start_api_server(&self) -> Result<()> {
-        let log = self.logs.join("kube-apiserver.log");
+        let log = self.folder.join("kube-apiserver.log");
         *self.api_server.lock() = Some(Process::spawn(&mut self.api_server_command()?, &log)?);
         let kube = Kube::new(&self.admin, "sandbox-probe")?;
         let exited = eventually_within(2 * DEADLINE, "the API server", async || {
@@ -146,31 +191,31 @@ impl ControlPlane {
 
     /// Call after installing CRDs: the garbage collector looks for new kinds only every 30 s.
     pub fn restart_controllers(&self) -> Result<()> {
-        let mut command = go_command(&self.launcher, "kube-controller-manager", &self.state)?;
+        let mut command = go_command(&self.options.launcher, "kube-controller-manager", &self.folder)?;
         command
             .args(["--kubeconfig=controller-manager.kubeconfig", "--secure-port=0", "--leader-elect=false"])
             .args(["--kube-api-qps=500", "--kube-api-burst=1000"])
             .arg(format!("--controllers={CONTROLLERS}"));
         let mut running = self.controller_manager.lock();
         running.take();
-        *running = Some(Process::spawn(&mut command, &self.logs.join("kube-controller-manager.log"))?);
+        *running = Some(Process::spawn(&mut command, &self.folder.join("kube-controller-manager.log"))?);
         Ok(())
     }
 
     async fn await_etcd(&self) -> Result<()> {
         let connect = async || Ok(tokio::net::TcpStream::connect(self.ports.etcd.address()).await?);
         let connected = eventually_within(DEADLINE, "etcd", connect).await;
-        connected.map(drop).with_context(|| tail(&self.logs.join("etcd.log"), 10))
+        connected.map(drop).with_context(|| tail(&self.folder.join("etcd.log"), 10))
     }
 
     fn api_server_command(&self) -> Result<Command> {
-        let ranges = if self.dual_stack { "10.96.0.0/16,fd00:10:96::/112" } else { "10.96.0.0/16" };
-        let mut command = go_command(&self.launcher, "kube-apiserver", &self.state)?;
+        let ranges = if self.options.dual_stack { "10.96.0.0/16,fd00:10:96::/112" } else { "10.96.0.0/16" };
+        let mut command = go_command(&self.options.launcher, "kube-apiserver", &self.folder)?;
         command
             .arg(format!("--etcd-servers=http://{}", self.ports.etcd))
             .arg(format!("--secure-port={}", self.ports.api.number()))
             .arg(format!("--service-cluster-ip-range={ranges}"))
-            .arg(format!("--audit-log-path={}", self.logs.join("audit.jsonl").display()))
+            .arg(format!("--audit-log-path={}", self.folder.join(AUDIT_LOG).display()))
             .args(["--audit-policy-file=audit.yaml", "--audit-log-maxsize=10000"])
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
             // The endpoints of the "kubernetes" Service may not be loopback addresses.
@@ -187,25 +232,25 @@ impl ControlPlane {
     }
 }
 
-fn go_command(launcher: &[String], name: &str, state: &Path) -> Result<Command> {
+fn go_command(launcher: &[String], name: &str, folder: &Path) -> Result<Command> {
     let mut command = Command::new(program(launcher.first().map_or(name, String::as_str))?);
     if let [_, options @ ..] = launcher {
         command.args(options).arg(program(name)?);
     }
     // Collecting garbage less often trades memory for start-up time.
-    command.current_dir(state).env_clear().env("GOGC", "300");
+    command.current_dir(folder).env_clear().env("GOGC", "300");
     Ok(command)
 }
 
-fn etcd_command(launcher: &[String], state: &Path, ports: &Ports) -> Result<Command> {
+fn etcd_command(launcher: &[String], folder: &Path, ports: &Ports) -> Result<Command> {
     let (client, peer) = (format!("http://{}", ports.etcd), format!("http://{}", ports.etcd_peer));
-    let mut command = go_command(launcher, "etcd", state)?;
+    let mut command = go_command(launcher, "etcd", folder)?;
     command
         .args(["--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap"])
         .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
         .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
         .arg(format!("--initial-cluster=default={peer}"))
-        .args(["--heartbeat-interval=20", "--election-timeout=100"])
+        .args(["--heartbeat-interval=50", "--election-timeout=250"])
         // Keeps the API server's caches of idle resources current.
         .arg("--experimental-watch-progress-notify-interval=5s");
     if cfg!(target_arch = "aarch64") {
@@ -215,7 +260,7 @@ fn etcd_command(launcher: &[String], state: &Path, ports: &Ports) -> Result<Comm
 }
 
 /// Writes the serving certificate and the key for ServiceAccount tokens, and gives the CA.
-fn write_certificates(state: &Path) -> Result<String> {
+fn write_certificates(folder: &Path) -> Result<String> {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "sandbox-ca");
@@ -223,12 +268,12 @@ fn write_certificates(state: &Path) -> Result<String> {
 
     let key = KeyPair::generate()?;
     let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
-    fs::write(state.join("server.crt"), certificate.pem())?;
-    fs::write(state.join("server.key"), key.serialize_pem())?;
+    fs::write(folder.join("server.crt"), certificate.pem())?;
+    fs::write(folder.join("server.key"), key.serialize_pem())?;
 
     let accounts = KeyPair::generate()?;
-    fs::write(state.join("accounts.key"), accounts.serialize_pem())?;
-    fs::write(state.join("accounts.pub"), accounts.public_key_pem())?;
+    fs::write(folder.join("accounts.key"), accounts.serialize_pem())?;
+    fs::write(folder.join("accounts.pub"), accounts.public_key_pem())?;
     Ok(authority.pem())
 }
 

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use tailspan_sandbox::{Json, Kube, Process, eventually};
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
-
-use crate::shared::Task;
-use crate::{Json, Kube, Process, eventually};
+use tokio_util::task::AbortOnDropHandle;
 
 #[derive(clap::Args)]
 #[group(id = "operator", requires_all = ["binary", "crds", "control"])]
@@ -44,7 +43,7 @@ pub struct Upstream {
     /// What it tells its proxies.
     pub login_server: String,
     process: Process,
-    _front: Task,
+    _router: AbortOnDropHandle<()>,
 }
 
 impl Args {
@@ -78,9 +77,9 @@ impl Upstream {
             .env("TS_NO_LOGS_NO_SUPPORT", "true")
             // Its device would otherwise wait for an interface besides loopback.
             .env("TS_ASSUME_NETWORK_UP_FOR_TEST", "true");
-        let front = Task::spawn(route(listener, site.api, args.control));
+        let router = AbortOnDropHandle::new(tokio::spawn(route(listener, site.api, args.control)));
         let process = spawn(&mut command, &site.log).await?;
-        Ok(Self { login_server, process, _front: front })
+        Ok(Self { login_server, process, _router: router })
     }
 
     pub fn pid(&self) -> u32 {

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
+use tailspan_bench::upstream::{self, Upstream};
 use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, Peer, Probe, Settings};
-use tailspan_sandbox::upstream::{self, Upstream};
 use tailspan_sandbox::{Json, egress};
 
 /// Applies are spread evenly over the kubelet's longest sync period, so that they meet every phase of it.

@@ -4,8 +4,8 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::Result;
+use tailspan_bench::upstream::{self, Site, Upstream};
 use tailspan_sandbox::audit::Request;
-use tailspan_sandbox::upstream::{self, Site, Upstream};
 use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
 
 use crate::usage::{Usage, cpu_seconds, of_all, of_each};

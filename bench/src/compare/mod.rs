@@ -8,7 +8,8 @@ mod standalone;
 mod stream;
 
 use anyhow::Result;
-use tailspan_sandbox::{Builder, Sandbox, upstream};
+use tailspan_bench::upstream;
+use tailspan_sandbox::{Builder, Sandbox};
 
 use crate::table::Table;
 

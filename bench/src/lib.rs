@@ -1,0 +1,3 @@
+//! What `cargo bench-tailspan` and the `first_connection` benchmark share.
+
+pub mod upstream;
