@@ -7,15 +7,6 @@ use super::*;
 
 const NAME: &str = "ts-db-x7k2p";
 
-#[tokio::test]
-async fn pods_are_not_restarted_without_cause() -> Result<()> {
-    play![
-        a_restart_by_kubectl_is_not_undone,
-        an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change,
-        an_image_that_does_not_work_stops_at_three_proxies,
-    ]
-}
-
 /// Turns the proxy that Tailspan made into the operator's: its name, account, variables and stray metadata.
 fn as_the_operator_writes_it(set: &Value, uid: &str) -> Value {
     let mut template: Value =
@@ -37,13 +28,13 @@ fn as_the_operator_writes_it(set: &Value, uid: &str) -> Value {
     })
 }
 
-async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change(
-    sandbox: &Stage,
-) -> Result<()> {
+#[tokio::test]
+async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change() -> Result<()> {
+    let sandbox = start().await?;
     let (kube, provisioner) = (&sandbox.kube, sandbox.replica(Provisioner)?);
     sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
     kube.apply_json(&external("shop/db", &[("tailnet-fqdn", "DB.sandbox.ts.net")])).await?;
-    let device = wait_device(sandbox, "shop-db", |_| true).await?;
+    let device = wait_device(&sandbox, "shop-db", |_| true).await?;
     sandbox.audit.settle(Duration::from_secs(1)).await?;
     provisioner.stop().await?;
 
@@ -52,7 +43,7 @@ async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change
     for kind in ["StatefulSet", "Service", "Secret", "ServiceAccount", "Role", "RoleBinding"] {
         kube.delete(kind, kube.wait_child(kind, "shop/db").await?.name()).await?;
     }
-    wait_no_children(sandbox, "shop/db").await?;
+    wait_no_children(&sandbox, "shop/db").await?;
     kube.apply(
         "{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: tailscale, name: proxies}}\n---\n\
          {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: tailscale, name: proxies}, \
@@ -69,7 +60,7 @@ async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change
     kube.create(&as_the_operator_writes_it(&set, "an-earlier-uid")).await?;
     // The operator never retagged, so tags on the parent may be newer than the device's.
     kube.annotate("Service", "shop/db", "tailscale.com/tags", Some("tag:edited")).await?;
-    let pod = wait_pod(sandbox, "shop/db", |_| true).await?;
+    let pod = wait_pod(&sandbox, "shop/db", |_| true).await?;
 
     provisioner.start().await?;
     kube.wait_for("Service", "shop/db", |service| service.str_at("/spec/externalName").starts_with(NAME))
@@ -82,37 +73,42 @@ async fn an_adopted_proxy_keeps_its_name_pod_device_and_tags_until_a_real_change
     assert!(sandbox.tailnet.calls().iter().all(|call| !call.path.ends_with("/tags")));
 
     kube.apply_json(&external("shop/db", &[("tailnet-ip", "100.64.0.9"), ("hostname", "db2")])).await?;
-    wait_pod(sandbox, "shop/db", |pod| pod["spec"]["serviceAccountName"] == NAME).await?;
+    wait_pod(&sandbox, "shop/db", |pod| pod["spec"]["serviceAccountName"] == NAME).await?;
     eventually("the rename", async || {
         ensure!(sandbox.tailnet.device("db2").is_some_and(|db2| db2.id == device.id));
         Ok(())
     })
     .await?;
     assert_eq!(kube.get("Secret", pod.name()).await?.data("db.crt").as_deref(), Some("certificate"));
-    assert_eq!(sandbox.keys().len(), 1);
-    sandbox.comes_to_rest().await
+    assert_eq!(sandbox.tailnet.keys().len(), 1);
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn a_restart_by_kubectl_is_not_undone(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn a_restart_by_kubectl_is_not_undone() -> Result<()> {
+    let sandbox = start().await?;
     sandbox.kube.apply_json(&exposed("shop/web", &[])).await?;
-    wait_device(sandbox, "shop-web", |_| true).await?;
+    wait_device(&sandbox, "shop-web", |_| true).await?;
     let set = sandbox.kube.wait_child("StatefulSet", "shop/web").await?;
     let restart = ["-n", "tailscale", "rollout", "restart", "statefulset", set.name()];
     assert!(sandbox.run(tailspan_sandbox::program("kubectl")?, &restart).await?.status.success());
-    wait_pod(sandbox, "shop/web", |pod| !pod.annotation("kubectl.kubernetes.io/restartedAt").is_empty())
+    wait_pod(&sandbox, "shop/web", |pod| !pod.annotation("kubectl.kubernetes.io/restartedAt").is_empty())
         .await?;
     sandbox.audit.settle(Duration::from_secs(2)).await?;
     assert_eq!(sandbox.kube.get("StatefulSet", set.name()).await?["metadata"]["generation"], 2);
-    Ok(())
+    clean_up(sandbox).await
 }
 
-async fn an_image_that_does_not_work_stops_at_three_proxies(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn an_image_that_does_not_work_stops_at_three_proxies() -> Result<()> {
+    let sandbox = start().await?;
     let mut pods = Vec::new();
     for name in ["a", "b", "c", "d"] {
         sandbox.kube.apply_json(&exposed(&format!("shop/{name}"), &[])).await?;
-        wait_device(sandbox, &format!("shop-{name}"), |_| true).await?;
+        wait_device(&sandbox, &format!("shop-{name}"), |_| true).await?;
         pods.push(
-            wait_pod(sandbox, &format!("shop/{name}"), |pod| pod.condition("Ready")["status"] == "True")
+            wait_pod(&sandbox, &format!("shop/{name}"), |pod| pod.condition("Ready")["status"] == "True")
                 .await?,
         );
     }
@@ -122,10 +118,11 @@ async fn an_image_that_does_not_work_stops_at_three_proxies(sandbox: &Stage) -> 
         sandbox.replica(Provisioner)?.env("PROXY_IMAGE", image).restart().await?;
         let runs_it = |pod: &Value| pod.str_at("/spec/containers/0/image").ends_with(":bad") == is_new;
         for id in ["shop/a", "shop/b", "shop/c"] {
-            wait_pod(sandbox, id, runs_it).await?;
+            wait_pod(&sandbox, id, runs_it).await?;
         }
         sandbox.audit.settle(Duration::from_secs(2)).await?;
         assert_eq!(sandbox.kube.get("Pod", pods[3].name()).await?.uid(), pods[3].uid());
     }
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }

@@ -7,25 +7,6 @@ use super::*;
 const CLASS_READY: &str = "ProxyClassReady";
 const GROUP_READY: &str = "ProxyGroupReady";
 
-#[tokio::test]
-async fn a_class_shapes_its_pods() -> Result<()> {
-    play![
-        every_field_reaches_the_pod_and_leaves_it_again,
-        an_invalid_class_leaves_its_proxies_as_they_are,
-        an_unschedulable_proxy_says_so_and_recovers_with_its_class,
-        the_example_class_is_valid,
-    ]
-}
-
-#[tokio::test]
-async fn a_class_adds_services_and_can_be_the_default() -> Result<()> {
-    play![
-        metrics_get_a_service_and_a_monitor_once_that_kind_exists,
-        static_endpoints_give_each_replica_a_node_port,
-        editing_the_default_class_reaches_all_that_use_it,
-    ]
-}
-
 fn pod_class(name: &str, pod: Value) -> Value {
     custom("ProxyClass", name, json!({"statefulSet": {"pod": pod}}))
 }
@@ -41,7 +22,9 @@ async fn empty_class(sandbox: &Sandbox, name: &str) -> Result<()> {
     sandbox.kube.patch("ProxyClass", name, json!({"spec": spec})).await.map(drop)
 }
 
-async fn every_field_reaches_the_pod_and_leaves_it_again(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn every_field_reaches_the_pod_and_leaves_it_again() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     let as_in_a_pod = json!({
         "securityContext": {"runAsNonRoot": false, "fsGroup": 7},
@@ -101,7 +84,7 @@ async fn every_field_reaches_the_pod_and_leaves_it_again(sandbox: &Stage) -> Res
     assert_eq!(variable(template, "TS_DEBUG_FIREWALL_MODE"), "nftables");
     assert_eq!(variable(template, "TS_DEBUG_ADDR_PORT"), "$(POD_IP):9001");
     assert_eq!(variable(template, "TS_DEBUG_ACME_DIRECTORY_URL"), "");
-    wait_pod(sandbox, "shop/site", |pod| variable(pod, "TS_DEBUG_ACME_DIRECTORY_URL").contains("staging"))
+    wait_pod(&sandbox, "shop/site", |pod| variable(pod, "TS_DEBUG_ACME_DIRECTORY_URL").contains("staging"))
         .await?;
     assert_eq!(
         kube.wait_child("Secret", "shop/web").await?.json_data("cap-107.hujson")["acceptRoutes"],
@@ -110,15 +93,18 @@ async fn every_field_reaches_the_pod_and_leaves_it_again(sandbox: &Stage) -> Res
     sandbox.audit.settle(Duration::from_secs(2)).await?;
 
     kube.annotate("StatefulSet", set.name(), "example.com/theirs", Some("stays")).await?;
-    empty_class(sandbox, "all").await?;
+    empty_class(&sandbox, "all").await?;
     let plain = kube.wait_for("StatefulSet", set.name(), |set| set.label("tier").is_empty()).await?;
     assert_eq!((plain.annotation("owner"), plain.annotation("example.com/theirs")), ("", "stays"));
     let template = &plain["spec"]["template"];
     assert!(template.label("team").is_empty() && template["spec"]["nodeSelector"].is_null(), "{template}");
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn editing_the_default_class_reaches_all_that_use_it(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn editing_the_default_class_reaches_all_that_use_it() -> Result<()> {
+    let sandbox = start().await?;
     sandbox.replica(Provisioner)?.env("PROXY_DEFAULT_CLASS", "usual").restart().await?;
     let kube = &sandbox.kube;
     kube.apply_json(&exposed("shop/web", &[])).await?;
@@ -132,21 +118,24 @@ async fn editing_the_default_class_reaches_all_that_use_it(sandbox: &Stage) -> R
     for team in ["a", "b"] {
         kube.apply_json(&pod_class("usual", json!({"labels": {"team": team}}))).await?;
         for parent in ["shop/web", "shop/db", "shop/site", "out"] {
-            wait_pod(sandbox, parent, |pod| pod.label("team") == team).await?;
+            wait_pod(&sandbox, parent, |pod| pod.label("team") == team).await?;
         }
     }
     for parent in ["shop/plain", "exit"] {
-        assert_eq!(wait_pod(sandbox, parent, |_| true).await?.label("team"), "", "{parent}");
+        assert_eq!(wait_pod(&sandbox, parent, |_| true).await?.label("team"), "", "{parent}");
     }
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn an_invalid_class_leaves_its_proxies_as_they_are(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn an_invalid_class_leaves_its_proxies_as_they_are() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     kube.apply_json(&pod_class("edge", json!({"labels": {"team": "a"}}))).await?;
     kube.apply_json(&exposed("shop/web", &[("proxy-class", "edge")])).await?;
     kube.wait_condition("ProxyClass", "edge", CLASS_READY, "ProxyClassValid").await?;
-    let pod = wait_pod(sandbox, "shop/web", |_| true).await?;
+    let pod = wait_pod(&sandbox, "shop/web", |_| true).await?;
 
     kube.apply_json(&pod_class("edge", json!({"tailscaleContainer": {"image": "Not An Image"}}))).await?;
     kube.wait_condition("ProxyClass", "edge", CLASS_READY, "ProxyClassInvalid").await?;
@@ -160,20 +149,26 @@ async fn an_invalid_class_leaves_its_proxies_as_they_are(sandbox: &Stage) -> Res
     kube.wait_gone("ProxyClass", "edge").await?;
     kube.wait_condition("Service", "shop/web", READY, "ProxyFailed").await?;
     assert_eq!(kube.get("Pod", pod.name()).await?.uid(), pod.uid());
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn an_unschedulable_proxy_says_so_and_recovers_with_its_class(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn an_unschedulable_proxy_says_so_and_recovers_with_its_class() -> Result<()> {
+    let sandbox = start().await?;
     sandbox.kube.apply_json(&pod_class("edge", json!({"nodeSelector": {"rack": "none"}}))).await?;
     sandbox.kube.apply_json(&exposed("shop/web", &[("proxy-class", "edge")])).await?;
     sandbox.kube.wait_event("Service", "shop/web", "Unschedulable").await?;
 
-    empty_class(sandbox, "edge").await?;
-    wait_device(sandbox, "shop-web", |_| true).await?;
-    sandbox.comes_to_rest().await
+    empty_class(&sandbox, "edge").await?;
+    wait_device(&sandbox, "shop-web", |_| true).await?;
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn metrics_get_a_service_and_a_monitor_once_that_kind_exists(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn metrics_get_a_service_and_a_monitor_once_that_kind_exists() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     let metrics = json!({"enable": true, "serviceMonitor": {"enable": true, "labels": {"release": "prom"}}});
     kube.apply_json(&custom("ProxyClass", "watched", json!({"metrics": metrics}))).await?;
@@ -204,18 +199,21 @@ async fn metrics_get_a_service_and_a_monitor_once_that_kind_exists(sandbox: &Sta
         assert_eq!((monitor.label("release"), service.label("ts_prom_job")), ("prom", job));
         assert_eq!(monitor["spec"]["selector"]["matchLabels"], service["metadata"]["labels"]);
     }
-    wait_pod(sandbox, "shop/web", |pod| variable(pod, "TS_ENABLE_METRICS") == "true").await?;
-    assert_eq!(variable(&wait_pod(sandbox, "shop/db", |_| true).await?, "TS_ENABLE_METRICS"), "");
+    wait_pod(&sandbox, "shop/web", |pod| variable(pod, "TS_ENABLE_METRICS") == "true").await?;
+    assert_eq!(variable(&wait_pod(&sandbox, "shop/db", |_| true).await?, "TS_ENABLE_METRICS"), "");
 
-    empty_class(sandbox, "watched").await?;
+    empty_class(&sandbox, "watched").await?;
     for kind in ["ServiceMonitor", "Service"] {
         kube.wait_gone(kind, &name).await?;
         kube.wait_gone(kind, "out-metrics").await?;
     }
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn static_endpoints_give_each_replica_a_node_port(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn static_endpoints_give_each_replica_a_node_port() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     let class =
         |name, ports| custom("ProxyClass", name, json!({"staticEndpoints": {"nodePort": {"ports": ports}}}));
@@ -238,18 +236,22 @@ async fn static_endpoints_give_each_replica_a_node_port(sandbox: &Stage) -> Resu
     kube.apply_json(&class("a-rival", json!([{"port": 31005}]))).await?;
     kube.wait_event("ProxyClass", "a-rival", "overlap those of ProxyClass direct").await?;
 
-    empty_class(sandbox, "direct").await?;
+    empty_class(&sandbox, "direct").await?;
     kube.wait_gone("Service", "out-1-nodeport").await?;
     kube.wait_for("Secret", "out-0-config", |config| {
         config.json_data("cap-106.hujson")["StaticEndpoints"].is_null()
     })
     .await?;
     kube.wait_condition("ProxyClass", "a-rival", CLASS_READY, "True").await?;
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn the_example_class_is_valid(sandbox: &Stage) -> Result<()> {
-    apply_example(sandbox, "proxy-class.yaml").await?;
-    wait_device(sandbox, "default-grafana", |_| true).await?;
-    sandbox.comes_to_rest().await
+#[tokio::test]
+async fn the_example_class_is_valid() -> Result<()> {
+    let sandbox = start().await?;
+    apply_example(&sandbox, "proxy-class.yaml").await?;
+    wait_device(&sandbox, "default-grafana", |_| true).await?;
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }

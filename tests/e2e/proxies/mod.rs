@@ -8,7 +8,6 @@ mod devices;
 mod ingresses;
 mod moves;
 mod services;
-mod stage;
 mod typed_forms;
 mod upkeep;
 
@@ -16,9 +15,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
+use tailspan_sandbox::kube::tolerate;
 use tailspan_sandbox::{Json, Result, Sandbox, consistently, eventually, repository, tailnet::Device};
-
-use self::stage::{Stage, play};
 
 const READY: &str = "TailscaleProxyReady";
 const CHILD_KINDS: [&str; 8] = [
@@ -31,6 +29,63 @@ const CHILD_KINDS: [&str; 8] = [
     "RoleBinding",
     "PodDisruptionBudget",
 ];
+
+async fn start() -> Result<Sandbox> {
+    Sandbox::builder().env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1s").start().await
+}
+
+/// Waits for the writes to end, and checks that a restart brings no more and that no proxy has crashed.
+async fn assert_at_rest(sandbox: &Sandbox) -> Result<()> {
+    // A Pod that starts late would give the provisioner a good reason to write.
+    eventually("the StatefulSet controller to catch up", async || {
+        for set in sandbox.kube.list("StatefulSet", "").await? {
+            ensure!(set["status"]["observedGeneration"] == set["metadata"]["generation"], "{}", set.id());
+        }
+        Ok(())
+    })
+    .await?;
+    let mark = sandbox.audit.settle_with_node(Duration::from_secs(3)).await?;
+    sandbox.replica(tailspan_sandbox::Service::Provisioner)?.restart().await?;
+    consistently(Duration::from_secs(2), "no write after a restart", async || {
+        let writes = sandbox.audit.writes(mark)?;
+        ensure!(writes.is_empty(), "{writes:#?}");
+        Ok(())
+    })
+    .await?;
+    let crashes = sandbox.node.crashes();
+    ensure!(crashes.is_empty(), "{crashes:?}");
+    Ok(())
+}
+
+/// Deletes every parent, which must leave no device and no child, and finishes the sandbox.
+async fn clean_up(sandbox: Sandbox) -> Result<()> {
+    sandbox.node.block_logins(false);
+    sandbox.tailnet.set_scopes(&["auth_keys", "devices:core", "services"]);
+    sandbox.tailnet.revoke_tokens();
+    for kinds in [["Ingress", "Service", "Connector"].as_slice(), &["ProxyGroup", "ProxyClass"]] {
+        let mut parents = Vec::new();
+        for kind in kinds {
+            parents.extend(sandbox.kube.list(kind, "!tailscale.com/managed,component!=apiserver").await?);
+        }
+        for parent in &parents {
+            tolerate(404, sandbox.kube.delete(parent.str_at("/kind"), &parent.id()).await)?;
+        }
+        for parent in &parents {
+            sandbox.kube.wait_gone(parent.str_at("/kind"), &parent.id()).await?;
+        }
+    }
+    ensure!(sandbox.tailnet.devices().is_empty(), "{:?} is left", sandbox.tailnet.devices());
+    eventually("every child to go", async || {
+        for kind in CHILD_KINDS {
+            ensure!(sandbox.kube.list(kind, "tailscale.com/managed").await?.is_empty(), "a {kind} is left");
+        }
+        let records = sandbox.kube.list("ConfigMap", "tailscale.com/parent-resource").await?;
+        ensure!(records.is_empty(), "{records:?} is left");
+        Ok(())
+    })
+    .await?;
+    sandbox.finish().await
+}
 
 fn metadata(id: &str, annotations: &[(&str, &str)]) -> Value {
     let (namespace, name) = id.split_once('/').unwrap();

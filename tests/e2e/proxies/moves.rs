@@ -4,15 +4,6 @@ use super::*;
 
 const ID: &str = "shop/db";
 
-#[tokio::test]
-async fn a_service_moves_without_a_gap() -> Result<()> {
-    play![
-        from_standalone_to_a_group_to_another_and_back,
-        removing_the_annotations_leaves_only_the_last_external_name,
-        deleting_a_service_in_the_middle_of_a_move_removes_both_ways,
-    ]
-}
-
 /// Re-applies the whole manifest, as a sync would, which also resets `externalName`.
 async fn move_to(sandbox: &Sandbox, group: &str) -> Result<Value> {
     sandbox.kube.apply_json(&external(ID, &[("tailnet-ip", "100.64.0.9"), ("proxy-group", group)])).await
@@ -53,30 +44,32 @@ async fn arrives(sandbox: &Sandbox, before: &Value, conditions: usize) -> Result
     Ok(service)
 }
 
-async fn from_standalone_to_a_group_to_another_and_back(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn from_standalone_to_a_group_to_another_and_back() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     sandbox.egress_group("one", 1).await?;
     sandbox.egress_group("two", 1).await?;
-    move_to(sandbox, "").await?;
+    move_to(&sandbox, "").await?;
     let mut service = kube.wait_condition("Service", ID, READY, "ProxyCreated").await?;
-    wait_device(sandbox, "shop-db", |_| true).await?;
+    wait_device(&sandbox, "shop-db", |_| true).await?;
 
     for group in ["one", "two"] {
         sandbox.node.freeze(&format!("{group}-0"));
-        move_to(sandbox, group).await?;
-        stays_on(sandbox, &service).await?;
+        move_to(&sandbox, group).await?;
+        stays_on(&sandbox, &service).await?;
         sandbox.node.thaw(&format!("{group}-0"));
-        service = arrives(sandbox, &service, 3).await?;
+        service = arrives(&sandbox, &service, 3).await?;
         sandbox.wait_endpoints(ID, &[&format!("{group}-0")]).await?;
     }
     assert!(kube.children("Secret", ID).await?.is_empty() && sandbox.tailnet.device("shop-db").is_none());
 
     sandbox.node.block_logins(true);
-    move_to(sandbox, "").await?;
-    wait_pod(sandbox, ID, |pod| pod.condition("Ready")["status"] == "True").await?;
-    stays_on(sandbox, &service).await?;
+    move_to(&sandbox, "").await?;
+    wait_pod(&sandbox, ID, |pod| pod.condition("Ready")["status"] == "True").await?;
+    stays_on(&sandbox, &service).await?;
     sandbox.node.block_logins(false);
-    arrives(sandbox, &service, 1).await?;
+    arrives(&sandbox, &service, 1).await?;
     for group in ["one", "two"] {
         eventually("the entry to go", async || {
             ensure!(sandbox.egress_config(group).await? == json!({}));
@@ -84,38 +77,44 @@ async fn from_standalone_to_a_group_to_another_and_back(sandbox: &Stage) -> Resu
         })
         .await?;
     }
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn removing_the_annotations_leaves_only_the_last_external_name(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn removing_the_annotations_leaves_only_the_last_external_name() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     sandbox.egress_group("one", 1).await?;
     for (group, condition) in [("", READY), ("one", tailspan_sandbox::egress::READY)] {
-        move_to(sandbox, group).await?;
+        move_to(&sandbox, group).await?;
         let before = kube.wait_condition("Service", ID, condition, "True").await?;
         kube.patch("Service", ID, json!({"metadata": {"annotations": null}})).await?;
         let after =
             kube.wait_for("Service", ID, |service| service["metadata"]["finalizers"].is_null()).await?;
         assert!(after.items_at("/status/conditions").is_empty(), "{after}");
         assert_eq!(external_name(&after), external_name(&before));
-        wait_no_children(sandbox, ID).await?;
+        wait_no_children(&sandbox, ID).await?;
         assert_eq!(sandbox.tailnet.devices().len(), 1);
     }
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn deleting_a_service_in_the_middle_of_a_move_removes_both_ways(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn deleting_a_service_in_the_middle_of_a_move_removes_both_ways() -> Result<()> {
+    let sandbox = start().await?;
     sandbox.egress_group("one", 1).await?;
-    move_to(sandbox, "").await?;
+    move_to(&sandbox, "").await?;
     let service = sandbox.kube.wait_condition("Service", ID, READY, "ProxyCreated").await?;
-    wait_device(sandbox, "shop-db", |_| true).await?;
+    wait_device(&sandbox, "shop-db", |_| true).await?;
     sandbox.node.freeze("one-0");
-    move_to(sandbox, "one").await?;
-    stays_on(sandbox, &service).await?;
+    move_to(&sandbox, "one").await?;
+    stays_on(&sandbox, &service).await?;
 
     sandbox.kube.delete("Service", ID).await?;
     sandbox.kube.wait_gone("Service", ID).await?;
     assert!(sandbox.tailnet.device("shop-db").is_none(), "the finalizer outlasts the device");
-    wait_no_children(sandbox, ID).await?;
-    Ok(())
+    wait_no_children(&sandbox, ID).await?;
+    clean_up(sandbox).await
 }

@@ -5,23 +5,14 @@ use tailspan_sandbox::Service::Provisioner;
 use super::*;
 
 #[tokio::test]
-async fn typed_forms_give_their_right_results() -> Result<()> {
-    play![
-        what_would_need_a_guess_is_refused_before_any_key_is_minted,
-        nothing_on_an_ingress_is_ignored_in_silence,
-        a_class_label_beats_the_annotation_even_beside_the_proxies,
-        a_form_with_one_meaning_is_repaired,
-        credentials_may_be_empty_at_first_and_end_in_a_newline,
-    ]
-}
-
-async fn a_form_with_one_meaning_is_repaired(sandbox: &Stage) -> Result<()> {
+async fn a_form_with_one_meaning_is_repaired() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     sandbox.tailnet.allow_every_tag();
     sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
     sandbox.tailnet.add_peer("db.vpn.example.com", &["100.64.0.10"])?;
     kube.apply_json(&exposed("shop/tags", &[("tags", "tag:a, tag:b,"), ("proxy-group", "")])).await?;
-    wait_device(sandbox, "shop-tags", |device| device.tags == ["tag:a", "tag:b"]).await?;
+    wait_device(&sandbox, "shop-tags", |device| device.tags == ["tag:a", "tag:b"]).await?;
     kube.wait_event("Service", "shop/tags", "tailscale.com/tags: read as").await?;
 
     let targets = [
@@ -35,11 +26,11 @@ async fn a_form_with_one_meaning_is_repaired(sandbox: &Stage) -> Result<()> {
         let mut service = external(&format!("shop/target-{index}"), &[(key, typed)]);
         service["spec"]["ports"] = json!([]);
         kube.apply_json(&service).await?;
-        wait_pod(sandbox, &service.id(), |pod| variable(pod, name) == value).await?;
+        wait_pod(&sandbox, &service.id(), |pod| variable(pod, name) == value).await?;
     }
     kube.wait_event("Service", "shop/target-2", "without the mask").await?;
 
-    let pod = wait_pod(sandbox, "shop/target-0", |_| true).await?;
+    let pod = wait_pod(&sandbox, "shop/target-0", |_| true).await?;
     let mut respelled = external("shop/target-0", &[("tailnet-fqdn", "db.sandbox.ts.net")]);
     respelled["spec"]["externalName"] = json!("unused");
     kube.apply_json(&respelled).await?;
@@ -49,10 +40,13 @@ async fn a_form_with_one_meaning_is_repaired(sandbox: &Stage) -> Result<()> {
     .await?;
     sandbox.audit.settle(Duration::from_secs(2)).await?;
     assert_eq!(kube.get("Pod", pod.name()).await?.uid(), pod.uid());
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn what_would_need_a_guess_is_refused_before_any_key_is_minted(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn what_would_need_a_guess_is_refused_before_any_key_is_minted() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     let mut headless = exposed("shop/headless", &[]);
     headless["spec"]["clusterIP"] = json!("None");
@@ -93,11 +87,14 @@ async fn what_would_need_a_guess_is_refused_before_any_key_is_minted(sandbox: &S
 
     sandbox.audit.settle(Duration::from_secs(2)).await?;
     assert!(kube.events("Service", "shop/off").await?.is_empty());
-    assert!(sandbox.keys().is_empty() && kube.list("StatefulSet", "").await?.is_empty());
-    sandbox.comes_to_rest().await
+    assert!(sandbox.tailnet.keys().is_empty() && kube.list("StatefulSet", "").await?.is_empty());
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn nothing_on_an_ingress_is_ignored_in_silence(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn nothing_on_an_ingress_is_ignored_in_silence() -> Result<()> {
+    let sandbox = start().await?;
     let kube = &sandbox.kube;
     kube.apply_json(&service("shop/web", &[])).await?;
     let rules = json!([{"host": "app", "http": {"paths": [{"path": "/a/", "pathType": "Exact", "backend": backend("web")}]}}]);
@@ -111,36 +108,42 @@ async fn nothing_on_an_ingress_is_ignored_in_silence(sandbox: &Stage) -> Result<
     kube.apply_json(&ingress("shop/app", &[], json!({"rules": rules}))).await?;
     kube.wait_event("Ingress", "shop/app", "add it to spec.tls[0].hosts").await?;
     kube.wait_event("Ingress", "shop/app", "NoValidBackends").await?;
-    assert!(sandbox.keys().is_empty());
+    assert!(sandbox.tailnet.keys().is_empty());
 
     let strays = [("hostname", "other"), ("expose", "true"), ("invented", "1"), ("funnel", "True")];
     kube.apply_json(&ingress("shop/app", &strays, json!({"rules": rules, "tls": [{"hosts": ["app"]}]})))
         .await?;
-    let device = wait_device(sandbox, "app", |_| true).await?;
+    let device = wait_device(&sandbox, "app", |_| true).await?;
     for (key, _) in strays {
         kube.wait_event("Ingress", "shop/app", &format!("tailscale.com/{key}")).await?;
     }
     kube.wait_event("Ingress", "shop/app", "UnsupportedPathTypeExact").await?;
     assert!(kube.get("Secret", &device.secret).await?.json_data("serve-config")["AllowFunnel"].is_null());
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn a_class_label_beats_the_annotation_even_beside_the_proxies(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn a_class_label_beats_the_annotation_even_beside_the_proxies() -> Result<()> {
+    let sandbox = start().await?;
     let class = json!({"statefulSet": {"pod": {"labels": {"from": "label"}}}});
     sandbox.kube.apply_json(&custom("ProxyClass", "by-label", class)).await?;
     let mut service = exposed(&format!("tailscale/{}", "w".repeat(63)), &[("proxy-class", "absent")]);
     service["metadata"]["labels"] = json!({"tailscale.com/proxy-class": "by-label"});
     sandbox.kube.apply_json(&service).await?;
-    wait_pod(sandbox, &service.id(), |pod| pod.label("from") == "label").await?;
+    wait_pod(&sandbox, &service.id(), |pod| pod.label("from") == "label").await?;
     eventually("a device", async || {
         ensure!(sandbox.tailnet.devices().iter().any(|d| d.hostname.len() == 63));
         Ok(())
     })
     .await?;
-    sandbox.comes_to_rest().await
+    assert_at_rest(&sandbox).await?;
+    clean_up(sandbox).await
 }
 
-async fn credentials_may_be_empty_at_first_and_end_in_a_newline(sandbox: &Stage) -> Result<()> {
+#[tokio::test]
+async fn credentials_may_be_empty_at_first_and_end_in_a_newline() -> Result<()> {
+    let sandbox = start().await?;
     sandbox.write_file("client_secret", "")?;
     sandbox.replica(Provisioner)?.restart().await?;
     sandbox.kube.apply_json(&exposed("shop/web", &[])).await?;
@@ -149,5 +152,5 @@ async fn credentials_may_be_empty_at_first_and_end_in_a_newline(sandbox: &Stage)
 
     sandbox.write_file("client_secret", sandbox.tailnet.client_secret() + "\n")?;
     sandbox.kube.wait_condition("Service", "shop/web", READY, "ProxyCreated").await?;
-    Ok(())
+    clean_up(sandbox).await
 }
