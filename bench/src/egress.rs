@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let sandbox = Sandbox::builder().refresh(Refresh::WhenNudgedPaced).start().await?;
+    let sandbox = Sandbox::builder().refresh(Refresh::OnPodUpdatePaced).start().await?;
     sandbox.egress_group("out", 2).await?;
     let mark = sandbox.audit.settle(Duration::from_secs(2)).await?;
 

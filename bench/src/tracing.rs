@@ -34,7 +34,7 @@ pub async fn run(args: Args) -> Result<()> {
 async fn start(traces: bool) -> Result<Sandbox> {
     // The default delay, and not the sandbox's short one.
     let builder = Sandbox::builder().env("OTEL_SDK_DISABLED", !traces).env("OTEL_BSP_SCHEDULE_DELAY", 1000);
-    let sandbox = builder.refresh(Refresh::WhenNudgedPaced).start().await?;
+    let sandbox = builder.refresh(Refresh::OnPodUpdatePaced).start().await?;
     sandbox.egress_group("out", 2).await?;
     Ok(sandbox)
 }

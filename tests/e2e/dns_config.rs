@@ -27,7 +27,8 @@ async fn assert_quiet_after_restart(sb: &Sandbox) -> Result<()> {
 }
 
 #[tokio::test]
-async fn our_nameserver_meets_the_restricted_profile_and_a_named_image_is_nudged() -> Result<()> {
+async fn our_nameserver_meets_the_restricted_profile_and_a_named_image_gets_its_file_refreshed() -> Result<()>
+{
     let sb = start().await?;
     let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     sb.kube.patch("Namespace", "tailscale", restricted).await?;
@@ -73,8 +74,8 @@ async fn our_nameserver_meets_the_restricted_profile_and_a_named_image_is_nudged
     assert_eq!(pod.str_at("/spec/containers/0/image"), "tailscale/k8s-nameserver:v1.102.3");
 
     sb.bare_proxy("db", "db.tail1.ts.net", "10.1.0.1").await?;
-    let nudge = |pod: &Value| pod.annotation("tailspan.io/records-refresh").to_owned();
-    sb.kube.wait_for("Pod", pod.name(), |now| nudge(now) != nudge(pod)).await?;
+    let refresh = |pod: &Value| pod.annotation("tailspan.io/records-refresh").to_owned();
+    sb.kube.wait_for("Pod", pod.name(), |now| refresh(now) != refresh(pod)).await?;
     sb.finish().await
 }
 

@@ -92,8 +92,8 @@ async fn forward(sandbox: &Sandbox, protocol: &str) -> Result<()> {
     sandbox.kube.patch("ConfigMap", "out-egress-config", patch).await.map(drop)
 }
 
-async fn nudge(sandbox: &Sandbox, value: &str) -> Result<()> {
-    sandbox.kube.annotate("Pod", "out-0", "nudge", Some(value)).await.map(drop)
+async fn refresh_volumes(sandbox: &Sandbox, value: &str) -> Result<()> {
+    sandbox.kube.annotate("Pod", "out-0", "refresh", Some(value)).await.map(drop)
 }
 
 async fn wait_crash(sandbox: &Sandbox, text: &str) -> Result<()> {
@@ -134,7 +134,7 @@ async fn a_simulated_proxy_needs_what_the_real_one_needs() -> Result<()> {
     kube.wait_for("Secret", "out-0", |s| s.data("reissue_authkey").as_deref() == Some("not-a-key")).await?;
     let key = mint(tailnet, &tailnet.client_secret(), "tag:k8s").await?;
     configure(&sandbox, &key).await?;
-    nudge(&sandbox, "1").await?;
+    refresh_volumes(&sandbox, "1").await?;
     let state = kube.wait_for("Secret", "out-0", |s| s.data("device_fqdn").is_some()).await?;
     assert_eq!(state.data("device_fqdn").unwrap(), "out-1.sandbox.ts.net.");
     assert_eq!(state.data("reissue_authkey"), None);
@@ -147,14 +147,14 @@ async fn a_simulated_proxy_needs_what_the_real_one_needs() -> Result<()> {
     kube.patch_status("Pod", "out-0", json!({"status": {"conditions": conditions}})).await?;
     let pod = kube.wait_condition("Pod", "out-0", "Ready", "True").await?;
 
-    // A nudge, before it sees a changed file.
+    // A change to its Pod, before it sees a changed file.
     forward(&sandbox, "TCP").await?;
-    consistently(std::time::Duration::from_secs(1), "no report without a nudge", async || {
+    consistently(std::time::Duration::from_secs(1), "no report without a change to the Pod", async || {
         ensure!(sandbox.node.reports().is_empty());
         Ok(())
     })
     .await?;
-    nudge(&sandbox, "2").await?;
+    refresh_volumes(&sandbox, "2").await?;
     let state = kube.wait_for("Secret", "out-0", |s| s.data("egress-services").is_some()).await?;
     let report = state.json_data("egress-services");
     assert_eq!(report["podIPv6"], pod["status"]["podIPs"][1]["ip"]);
@@ -163,7 +163,7 @@ async fn a_simulated_proxy_needs_what_the_real_one_needs() -> Result<()> {
     // A config that it can apply. The node outlives the API server.
     sandbox.control_plane.restart_api_server().await?;
     forward(&sandbox, "SCTP").await?;
-    nudge(&sandbox, "3").await?;
+    refresh_volumes(&sandbox, "3").await?;
     wait_crash(&sandbox, "SCTP").await?;
 
     // A leaked key fails any test.

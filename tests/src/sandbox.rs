@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
+use jiff::Timestamp;
 
 use crate::control_plane::pool;
 use crate::folder::Folder;
@@ -122,6 +123,12 @@ impl Sandbox {
         command.args(args).env_clear().env("HOME", &self.folder.state).env("KUBECONFIG", self.kubeconfig());
         let output = command.kill_on_drop(true).output().await;
         output.with_context(|| format!("cannot run {}", program.as_ref().display()))
+    }
+
+    /// Replaces a group's certificate for `domain`: as a renewal does, or with one that has ended. A simulated
+    /// proxy renews none by itself.
+    pub async fn set_certificate(&self, domain: &str, ends: Timestamp) -> Result<()> {
+        self.kube.patch("Secret", domain, self.tailnet.certificate_patch(domain, ends)?).await.map(drop)
     }
 
     /// Runs [`Self::check_outputs`], then removes the sandbox and leaves its control plane to the next test.

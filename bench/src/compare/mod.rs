@@ -1,5 +1,6 @@
 //! Runs each workload on fresh control planes, with the contenders taking turns, and prints the ratios.
 
+mod args;
 mod burst;
 mod contender;
 mod floor;
@@ -9,57 +10,10 @@ mod stream;
 
 use anyhow::Result;
 use tailspan_bench::upstream;
-use tailspan_sandbox::{Builder, Sandbox};
 
+pub use self::args::Args;
+use self::args::Workload;
 use crate::table::Table;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Workload {
-    /// Many Services on one group, one on another meanwhile, a proxy Pod's end, then memory
-    Burst,
-    /// Many standalone proxies, with a slow tailnet API
-    Standalone,
-    /// From the watcher to 20 subscribers
-    Stream,
-    /// Ten times the Services, and ten times the groups
-    Growth,
-    /// One, two and four replicas of the provisioner and of egress
-    Replicas,
-}
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// [default: all]
-    workloads: Vec<Workload>,
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
-    rounds: u8,
-    /// In how many of them Tailscale's operator takes part [default: all]
-    #[arg(long)]
-    upstream_rounds: Option<u8>,
-    /// Services in a burst
-    #[arg(long, default_value_t = 900, value_parser = clap::value_parser!(u16).range(10..=4000))]
-    services: u16,
-    /// Other Services, which are added before memory is measured
-    #[arg(long, default_value_t = 10_000)]
-    unrelated: u16,
-    /// Requests at once that the floor tries
-    #[arg(long, value_delimiter = ',', default_value = "16,64", value_parser = clap::value_parser!(u16).range(1..))]
-    floor_concurrency: Vec<u16>,
-    /// What the stream's subscribers ask for; 0 is every change as it comes
-    #[arg(long, default_value_t = 0)]
-    messages_per_second: u32,
-    /// Starts the control plane through this, such as "nice -n 19" or "taskset -c 0"
-    #[arg(long, value_name = "COMMAND", default_value = "", hide_default_value = true)]
-    control_plane_under: String,
-    #[command(flatten)]
-    upstream: Option<upstream::Args>,
-}
-
-impl Args {
-    fn sandbox(&self) -> Builder {
-        Sandbox::builder().control_plane_under(&self.control_plane_under)
-    }
-}
 
 pub async fn run(args: Args) -> Result<()> {
     match &args.upstream {

@@ -18,7 +18,6 @@ use crate::{Settings, images};
 pub const NAMESPACE: &str = "tailspan-test";
 /// The namespace of the users' objects and of the probes.
 pub const APPS: &str = "tailspan-test-apps";
-pub const SERVICES: [&str; 4] = ["watcher", "egress", "dns", "provisioner"];
 pub const PATIENCE: Duration = Duration::from_secs(180);
 /// Selects the proxies, and all else that Tailspan makes for a parent.
 pub const CHILDREN: &str = "tailscale.com/managed=true";

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
+use crate::Settings;
 use crate::run::output;
-use crate::{SERVICES, Settings};
 
+pub const SERVICES: [&str; 4] = ["watcher", "egress", "dns", "provisioner"];
 pub const REGISTRY: &str = "localhost";
 pub const TAG: &str = "test";
 /// The same images, to upgrade to.
@@ -82,4 +83,9 @@ fn place(root: &Path, path: &str) -> Result<PathBuf> {
     let place = root.join(path.trim_start_matches('/'));
     fs::create_dir_all(place.parent().unwrap_or(root))?;
     Ok(place)
+}
+
+/// A container that runs `tailspan-testbed`.
+pub fn testbed(name: &str, args: &[&str]) -> Value {
+    json!({"name": name, "image": TESTBED, "args": args})
 }

@@ -14,8 +14,8 @@ mod site;
 mod tailnet;
 pub mod traffic;
 
-pub use crate::cluster::{APPS, CHILDREN, Cluster, Device, NAMESPACE, PATIENCE, SERVICES};
-pub use crate::images::{NEXT_TAG, TAG};
+pub use crate::cluster::{APPS, CHILDREN, Cluster, Device, NAMESPACE, PATIENCE};
+pub use crate::images::{NEXT_TAG, SERVICES, TAG};
 pub use crate::probe::{Load, Probe};
 pub use crate::settings::Settings;
 pub use crate::site::Site;

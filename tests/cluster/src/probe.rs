@@ -11,8 +11,8 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
+use crate::images::testbed;
 use crate::run::output;
-use crate::tailnet::testbed;
 use crate::{APPS, Cluster, PATIENCE};
 
 const SUSTAINED: Duration = Duration::from_secs(5);

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tailspan_sandbox::Json;
 
-use crate::images::TESTBED;
+use crate::images::{TESTBED, testbed};
 use crate::{APPS, Cluster, Probe};
 
 /// The peer is in userspace mode, so it reaches the tailnet only through this proxy of its own.
@@ -82,10 +82,6 @@ impl Cluster {
         let pod = self.kube.apply_json(&object("Pod", spec)).await?;
         self.wait_true("Pod", &pod.id(), "Ready").await
     }
-}
-
-pub fn testbed(name: &str, args: &[&str]) -> Value {
-    json!({"name": name, "image": TESTBED, "args": args})
 }
 
 fn peer_account() -> String {

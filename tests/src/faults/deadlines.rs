@@ -5,43 +5,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::history::History;
-use super::world::is_parent;
+use super::snapshot::{Snapshot, Working};
 use super::{exposure, paths};
 use crate::shared::{Shared, Task};
-use crate::tailnet::Device;
-use crate::{Json, Sandbox, Tailnet};
+use crate::{Json, Sandbox};
 
 /// How long either may last while Tailspan itself is undisturbed. Most of it is room for a busy machine.
 pub const REPAIR_DEADLINE: Duration = Duration::from_secs(30);
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
-
-/// A proxy that peers can reach.
-pub(super) struct Working<'a> {
-    pub(super) pod: &'a Value,
-    pub(super) device: Device,
-    pub(super) serve_config: Value,
-}
-
-/// The cluster and the tailnet at one moment.
-pub(super) struct Snapshot<'a> {
-    pub(super) objects: &'a [&'a Value],
-    pub(super) working: Vec<Working<'a>>,
-    pub(super) tailnet: &'a Tailnet,
-}
-
-impl<'a> Snapshot<'a> {
-    pub(super) fn parents(&self) -> impl Iterator<Item = &'a Value> {
-        self.objects.iter().copied().filter(|object| is_parent(object) && !object.is_terminating())
-    }
-
-    pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = &'a Value> {
-        self.objects.iter().copied().filter(move |object| object["kind"] == kind)
-    }
-}
 
 #[derive(Default)]
 struct Clock {

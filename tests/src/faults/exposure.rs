@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::deadlines::{Snapshot, Working};
+use super::snapshot::{Snapshot, Working};
 use super::world::{is_exposed, service_name};
 use crate::Json;
 

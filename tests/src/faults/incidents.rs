@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use serde_json::json;
 
-use super::world::PEER;
+use super::manifests::PEER;
 use super::{CHECK_INTERVAL, Rig, World};
 use crate::kube::tolerate;
 use crate::tailnet::Device;

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
-use super::world::USERS;
+use super::manifests::USERS;
 use crate::kube::Connection;
 use crate::shared::{Shared, Task, random_hex, serve};
 use crate::{DEADLINE, Json, Replica};

@@ -15,6 +15,7 @@ mod history;
 pub mod incidents;
 mod interceptor;
 mod invariants;
+mod manifests;
 mod outline;
 mod paths;
 mod relay;
@@ -22,6 +23,7 @@ mod restore;
 mod rig;
 mod seeded;
 mod served;
+mod snapshot;
 mod sweep;
 mod world;
 

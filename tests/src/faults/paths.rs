@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::deadlines::Snapshot;
+use super::snapshot::Snapshot;
 use super::world::{is_exposed, service_name};
 use crate::Json;
 use crate::egress::READY;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{PEER, USERS, backend, connector, egress, ingress};
+use super::manifests::{PEER, USERS, backend, connector, egress, ingress};
 use crate::egress::group;
 
 pub(super) fn before() -> Vec<Value> {

@@ -1,14 +1,13 @@
 //! What users have applied. The step from each world to the next is one of the main scenarios.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::egress::{dns_config, group, service};
+use super::manifests::{PEER, USERS, backend, connector, egress, ingress};
+use crate::egress::{dns_config, group};
 use crate::kube::tolerate;
 use crate::{Json, Kube, eventually};
 
-pub(super) const USERS: &str = "shop";
-pub(super) const PEER: &str = "db.sandbox.ts.net";
 pub(super) const PARENT_KINDS: [&str; 5] = ["Service", "Ingress", "Connector", "ProxyGroup", "DNSConfig"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,39 +148,4 @@ pub(super) async fn put(kube: &Kube, object: &Value) -> Result<bool> {
             Box::pin(put(kube, &object)).await
         }
     }
-}
-
-pub(super) fn egress(name: &str, group: Option<&str>, target: &str, ports: &[u16]) -> Value {
-    let mut service = service(&format!("{USERS}/{name}"), group.unwrap_or_default(), target, ports);
-    if let (None, Some(annotations)) = (group, service["metadata"]["annotations"].as_object_mut()) {
-        annotations.remove("tailscale.com/proxy-group");
-    }
-    service
-}
-
-pub(super) fn connector(route: &str) -> Value {
-    json!({
-        "apiVersion": "tailscale.com/v1alpha1",
-        "kind": "Connector",
-        "metadata": {"name": "router"},
-        "spec": {"subnetRouter": {"advertiseRoutes": [route]}},
-    })
-}
-
-pub(super) fn backend() -> Value {
-    json!({
-        "apiVersion": "v1",
-        "kind": "Service",
-        "metadata": {"namespace": USERS, "name": "backend"},
-        "spec": {"ports": [{"port": 80}]},
-    })
-}
-
-pub(super) fn ingress() -> Value {
-    json!({
-        "apiVersion": "networking.k8s.io/v1",
-        "kind": "Ingress",
-        "metadata": {"namespace": USERS, "name": "web"},
-        "spec": {"ingressClassName": "tailscale", "defaultBackend": {"service": {"name": "backend", "port": {"number": 80}}}},
-    })
 }

@@ -7,33 +7,10 @@ use reqwest::Method;
 use reqwest::header::ACCEPT;
 use serde_json::Value;
 
+use super::resource::Resource;
 use super::{Json, Kube, execute};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-
-#[derive(Clone)]
-pub(super) struct Resource {
-    pub(super) kind: String,
-    base: String,
-    plural: String,
-    short_names: Vec<Value>,
-    namespaced: bool,
-}
-
-impl Resource {
-    pub(super) fn collection(&self, namespace: Option<&str>) -> String {
-        match namespace.filter(|_| self.namespaced) {
-            Some(namespace) => format!("{}/namespaces/{namespace}/{}", self.base, self.plural),
-            None => format!("{}/{}", self.base, self.plural),
-        }
-    }
-
-    fn is_called(&self, name: &str) -> bool {
-        self.kind.eq_ignore_ascii_case(name)
-            || self.plural == name
-            || self.short_names.iter().any(|n| n == name)
-    }
-}
 
 impl Kube {
     pub(super) async fn resource(&self, kind: &str) -> Result<Resource> {

@@ -5,6 +5,7 @@
 
 mod discovery;
 mod json;
+mod resource;
 mod waits;
 mod watch;
 
@@ -16,8 +17,8 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 
-use self::discovery::Resource;
 pub use self::json::Json;
+use self::resource::Resource;
 pub use self::watch::{Change, Watch};
 use crate::NAMESPACE;
 use crate::shared::Shared;

@@ -5,9 +5,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Host;
-use super::container::crash;
+use super::ended::crash;
 use super::environment::Environment;
+use super::host::Host;
 use super::proxy::{CERTIFIED_SERVICE, may};
 use super::volumes::Files;
 use crate::{Json, NAMESPACE};

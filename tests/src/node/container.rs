@@ -1,40 +1,17 @@
 //! Starts a Pod's proxy, and starts it again when it exits.
 
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::ended::{Ended, exit};
 use super::environment::Environment;
+use super::host::{Exit, Host};
 use super::proxy::Proxy;
 use super::volumes::Files;
-use super::{Exit, Host};
 use crate::Json;
-
-/// The error with which a proxy ends its container. Any other error is a request to try again.
-#[derive(Debug)]
-pub(super) struct Ended {
-    reason: String,
-    crash: bool,
-}
-
-pub(super) fn crash(reason: impl fmt::Display) -> anyhow::Error {
-    Ended { reason: reason.to_string(), crash: true }.into()
-}
-
-pub(super) fn exit(reason: &str) -> anyhow::Error {
-    Ended { reason: reason.to_owned(), crash: false }.into()
-}
-
-impl fmt::Display for Ended {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.reason)
-    }
-}
-
-impl std::error::Error for Ended {}
 
 pub(super) struct Container {
     host: Host,

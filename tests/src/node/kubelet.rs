@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::container::Container;
+use super::host::{Host, Refresh};
+use super::status;
 use super::volumes::{self, Files};
-use super::{Host, Refresh, status};
 use crate::Json;
 
 const RESYNC: Duration = Duration::from_secs(60);
 /// A real kubelet reads its volumes' sources about this long after a Pod changes.
-const NUDGE_DELAY: Duration = Duration::from_millis(100);
+const REFRESH_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct Kubelet {
     host: Host,
@@ -111,10 +112,10 @@ impl Kubelet {
 
     fn mounts_are_due(&self, pod: &Value) -> bool {
         let Some(mounts) = &self.mounts else { return true };
-        let (age, nudged) = (mounts.at.elapsed(), mounts.annotations != pod["metadata"]["annotations"]);
+        let (age, is_updated) = (mounts.at.elapsed(), mounts.annotations != pod["metadata"]["annotations"]);
         let prompted = match self.host.refresh {
-            Refresh::WhenNudged => nudged,
-            Refresh::WhenNudgedPaced => nudged && age + NUDGE_DELAY >= Duration::from_secs(1),
+            Refresh::OnPodUpdate => is_updated,
+            Refresh::OnPodUpdatePaced => is_updated && age + REFRESH_DELAY >= Duration::from_secs(1),
             Refresh::AtOnce => mounts.source_changes != self.source_changes(pod),
         };
         prompted || age >= RESYNC || self.container.is_about_to_restart()
@@ -127,7 +128,7 @@ impl Kubelet {
     /// A missing source keeps a new Pod from starting, and leaves a running one its old files.
     async fn mount(&mut self, pod: &Value) -> Result<()> {
         if self.mounts.is_some() && self.host.refresh != Refresh::AtOnce {
-            sleep(NUDGE_DELAY).await;
+            sleep(REFRESH_DELAY).await;
         }
         let source_changes = self.source_changes(pod);
         let files = volumes::read(&self.host.kube, pod).await?;

@@ -7,13 +7,15 @@ mod api_server;
 mod config;
 mod container;
 mod egress;
+mod ended;
 mod environment;
+mod host;
 mod kubelet;
 mod proxy;
 mod status;
 mod volumes;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -22,6 +24,8 @@ use futures::stream::{SelectAll, Stream, StreamExt, unfold};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+pub use self::host::{Exit, Refresh, Report};
+use self::host::{Host, State};
 use self::kubelet::Kubelet;
 use crate::kube::{Change, Kube};
 use crate::shared::{Shared, Task};
@@ -31,64 +35,6 @@ use crate::{Json, NAMESPACE, Tailnet};
 pub const NODE: &str = "sandbox-node";
 /// The User-Agent of the node and its proxies.
 pub const NODE_USER_AGENT: &str = "sandbox-node";
-
-/// When a changed ConfigMap or Secret reaches the files of a running Pod.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Refresh {
-    /// Soon after the Pod's annotations change, else once a minute.
-    #[default]
-    WhenNudged,
-    /// The same, but at most once a second, which is the pace of a real kubelet.
-    WhenNudgedPaced,
-    /// As soon as it changes, which no real kubelet does.
-    AtOnce,
-}
-
-/// An exit of a proxy's container.
-#[derive(Clone, Debug)]
-pub struct Exit {
-    pub pod: String,
-    pub reason: String,
-    /// False for an exit that is part of normal life, such as the one after a new auth key arrives.
-    pub crash: bool,
-}
-
-/// An `egress-services` status that a proxy wrote to its state Secret.
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub pod: String,
-    pub pod_uid: String,
-    pub status: Value,
-}
-
-#[derive(Default)]
-struct State {
-    /// By Pod, how often a source of its volumes has changed. Counted only for [`Refresh::AtOnce`].
-    source_changes: HashMap<String, u64>,
-    frozen: BTreeSet<String>,
-    lingering: BTreeSet<String>,
-    restarts: BTreeSet<String>,
-    /// By name, the Pods whose node is dead, with their UID once it is known.
-    dead: HashMap<String, Option<String>>,
-    logins_blocked: bool,
-    key_wait: Option<Duration>,
-    lacks_nftables: bool,
-    targets: HashMap<String, Vec<IpAddr>>,
-    addresses_given: u16,
-    exits: Vec<Exit>,
-    reports: Vec<Report>,
-    serve_configs: HashMap<String, Value>,
-}
-
-/// What every Pod on the node shares.
-#[derive(Clone)]
-struct Host {
-    kube: Kube,
-    tailnet: Tailnet,
-    dual_stack: bool,
-    refresh: Refresh,
-    state: Shared<State>,
-}
 
 /// Pods are named without their namespace.
 pub struct Node {

@@ -4,27 +4,45 @@ mod login;
 mod services;
 mod targets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 
 use anyhow::Result;
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use self::login::REISSUE;
-pub(super) use self::services::CERTIFIED_SERVICE;
-use self::services::Hosted;
-use self::targets::Targets;
-use super::Host;
 use super::config::{self, CAPABILITY_VERSION, Config};
-use super::container::{crash, exit};
+use super::ended::{crash, exit};
 use super::environment::Environment;
+use super::host::Host;
 use super::volumes::{Files, below};
 use crate::kube::tolerate;
-use crate::tailnet::{Device, Preferences, Session, Standing, public_machine_key};
+use crate::tailnet::{Device, DeviceStatus, Preferences, Session, public_machine_key};
 use crate::{Json, NAMESPACE};
 
 const PROFILE: &str = "profile-a1b2";
+const REISSUE: &str = "reissue_authkey";
+/// Where [`super::api_server`] says for which Service it ends TLS, if it is the issuer.
+pub(super) const CERTIFIED_SERVICE: &str = "/certified-service";
+
+/// The certificates of one run.
+#[derive(Default)]
+struct Certificates {
+    /// By Service. Only the issuer has any.
+    domains: BTreeMap<String, String>,
+    certified: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Targets {
+    /// The egress folder as of the last sync.
+    synced: Option<Files>,
+    /// Each name that has resolved in this run, with its last addresses.
+    resolved: BTreeMap<String, Vec<IpAddr>>,
+    /// A standalone proxy's target has vanished once, which ends the image's loop over tailnet changes.
+    stopped_following: bool,
+}
 
 #[derive(Clone)]
 enum Phase {
@@ -57,7 +75,7 @@ pub(super) struct Proxy {
     stored: BTreeMap<&'static str, Option<String>>,
     unsent: BTreeMap<&'static str, Option<String>>,
     targets: Targets,
-    hosted: Hosted,
+    certificates: Certificates,
 }
 
 impl Proxy {
@@ -78,7 +96,7 @@ impl Proxy {
             machine_key: public_machine_key(&private_key).ok_or_else(|| crash("_machinekey is malformed"))?,
             profile,
             session: None,
-            hosted: Hosted::default(),
+            certificates: Certificates::default(),
             host,
             pod: pod.name().to_owned(),
             pod_uid: pod.uid().to_owned(),
@@ -146,26 +164,26 @@ impl Proxy {
         Config::parse(text).map_err(|error| crash(format!("{}: {error}", self.config_path)))
     }
 
-    fn poll(&self, config: &Config) -> Standing {
+    fn poll(&self, config: &Config) -> DeviceStatus {
         let preferences = Preferences {
             hostname: config.hostname.as_deref(),
             routes: config.routes.as_deref(),
             app_connector: config.app_connector.as_ref().map(|connector| connector["Advertise"] == true),
         };
-        self.session.as_ref().map_or(Standing::OutOfTouch, |session| session.poll(&preferences))
+        self.session.as_ref().map_or(DeviceStatus::Disconnected, |session| session.poll(&preferences))
     }
 
     /// A proxy whose device was deleted goes on applying its files and reporting, with no sign of trouble.
     fn run(&mut self, last_heard: Box<Device>, config: &Config, files: &Files) -> Result<()> {
-        let (device, is_in_touch) = match self.poll(config) {
+        let (device, is_connected) = match self.poll(config) {
             _ if self.targets.stopped_following => (last_heard, false),
-            Standing::Running(device) => (device, true),
-            Standing::OutOfTouch => (last_heard, false),
-            Standing::NeedsLogin | Standing::NeedsApproval => {
+            DeviceStatus::Running(device) => (device, true),
+            DeviceStatus::Disconnected => (last_heard, false),
+            DeviceStatus::NeedsLogin | DeviceStatus::NeedsApproval => {
                 return Err(exit("tailscaled left the running state"));
             }
         };
-        if is_in_touch {
+        if is_connected {
             self.follow_target();
         }
         self.store("device_fqdn", Some(format!("{}.", device.name)));
@@ -173,7 +191,7 @@ impl Proxy {
         self.phase = Phase::Running(device.clone());
         self.serve(&device, config, files)?;
         self.host_services(config, files)?;
-        self.sync_egress(&device, files, is_in_touch)
+        self.sync_egress(&device, files, is_connected)
     }
 
     fn serve(&mut self, device: &Device, config: &Config, files: &Files) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use axum::extract::{self, Path, Request};
-use axum::http::header::{AUTHORIZATION, RETRY_AFTER, USER_AGENT};
+use axum::http::header::{RETRY_AFTER, USER_AGENT};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -14,8 +14,9 @@ use base64::prelude::*;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::state::{Call, Failure, Key, State};
-use super::{CLIENT_ID, Device};
+use super::checks::{Problem, Reply, authorize, credentials, not_found, permitted_tags, require};
+use super::device::Device;
+use super::state::{CLIENT_ID, Call, Failure, Key, State};
 use crate::Json;
 use crate::shared::Shared;
 
@@ -24,23 +25,6 @@ const LONGEST_KEY_SECONDS: u64 = 90 * 24 * 3600;
 
 type Tailnet = extract::State<Shared<State>>;
 type Fields = Form<HashMap<String, String>>;
-pub(super) type Reply = Result<Body<Value>, Problem>;
-
-pub(super) struct Problem(StatusCode, String);
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (self.0, Body(json!({"message": self.1}))).into_response()
-    }
-}
-
-pub(super) fn require(holds: bool, status: StatusCode, message: impl Into<String>) -> Result<(), Problem> {
-    if holds { Ok(()) } else { Err(Problem(status, message.into())) }
-}
-
-pub(super) fn not_found() -> Problem {
-    Problem(StatusCode::NOT_FOUND, "not found".into())
-}
 
 pub(super) fn router(state: Shared<State>) -> Router {
     let routes = if state.lock().is_headscale { super::headscale::routes(state.clone()) } else { routes() };
@@ -58,7 +42,7 @@ fn routes() -> Router<Shared<State>> {
         .route("/api/v2/device/{id}/tags", post(set_tags))
         .route("/api/v2/device/{id}/name", post(set_name))
         .route("/api/v2/device/{id}/authorized", post(set_authorized))
-        .merge(super::services::routes())
+        .merge(super::services_api::routes())
 }
 
 async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Response {
@@ -108,10 +92,6 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
     response
 }
 
-pub(super) fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
-    headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix(scheme)?.strip_prefix(' ')
-}
-
 async fn token(state: Tailnet, headers: HeaderMap, Form(form): Fields) -> Reply {
     let field = |name: &str| form.get(name).map_or("", String::as_str);
     let grant = field("grant_type");
@@ -147,22 +127,6 @@ fn grant_token(state: &mut State) -> Body<Value> {
     state.tokens.insert(token.clone(), Timestamp::now() + Duration::from_secs(TOKEN_SECONDS));
     let scope = Vec::from_iter(state.scopes.iter().cloned()).join(" ");
     Body(json!({"access_token": token, "token_type": "Bearer", "expires_in": TOKEN_SECONDS, "scope": scope}))
-}
-
-pub(super) fn authorize(state: &State, headers: &HeaderMap, scope: &str) -> Result<(), Problem> {
-    let expires = credentials(headers, "Bearer").and_then(|token| state.tokens.get(token));
-    require(expires.is_some_and(|at| *at > Timestamp::now()), StatusCode::UNAUTHORIZED, "API token invalid")?;
-    let message = "calling actor does not have enough permissions to perform this function";
-    require(state.scopes.contains(scope), StatusCode::FORBIDDEN, message)
-}
-
-pub(super) fn permitted_tags(state: &State, tags: &Value) -> Result<Vec<String>, Problem> {
-    let tags: Vec<String> = serde_json::from_value(tags.clone()).unwrap_or_default();
-    require(!tags.is_empty(), StatusCode::BAD_REQUEST, "at least one tag is required")?;
-    let refused = state.refused_tags(&tags).join(" ");
-    let message = format!("requested tags [{refused}] are invalid or not permitted");
-    require(state.refused_tags(&tags).is_empty(), StatusCode::BAD_REQUEST, message)?;
-    Ok(tags)
 }
 
 async fn create_key(state: Tailnet, headers: HeaderMap, Body(body): Body<Value>) -> Reply {

@@ -9,7 +9,6 @@ use rcgen::{CertificateParams, KeyPair, date_time_ymd};
 use serde_json::{Value, json};
 
 use super::Tailnet;
-use crate::Sandbox;
 
 /// That of Let's Encrypt.
 pub const CERTIFICATE_LIFE: Duration = Duration::from_secs(90 * 24 * 3600);
@@ -36,13 +35,5 @@ impl Tailnet {
         self.state.lock().secrets.extend(key.lines().nth(2).map(str::to_owned));
         let [certificate, key] = [certificate, key].map(|pem| BASE64_STANDARD.encode(pem));
         Ok(json!({"data": {"tls.crt": certificate, "tls.key": key}}))
-    }
-}
-
-impl Sandbox {
-    /// Replaces a group's certificate for `domain`: as a renewal does, or with one that has ended. A simulated
-    /// proxy renews none by itself.
-    pub async fn set_certificate(&self, domain: &str, ends: Timestamp) -> Result<()> {
-        self.kube.patch("Secret", domain, self.tailnet.certificate_patch(domain, ends)?).await.map(drop)
     }
 }

@@ -1,84 +1,18 @@
 //! The stand-in's control server: logins, and the sessions of the proxies that are running.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
 
 use aws_lc_rs::agreement::{PrivateKey, X25519};
 use jiff::Timestamp;
 
-use super::state::State;
 use super::{Device, Tailnet};
 
-/// A running client. It outlives its device, of whose deletion it is not told.
-pub(super) struct Client {
-    /// Empty for a foreign device.
-    pub(super) pod: String,
-    id: String,
-    machine_key: String,
-    pub(super) advertised: BTreeSet<String>,
-}
-
-#[derive(Default)]
-pub(super) struct Sessions {
-    open: BTreeMap<u64, Client>,
-    opened: u64,
-    /// By machine key, when a client last lost its connection.
-    closed: BTreeMap<String, Timestamp>,
-    control_down: bool,
-    disconnect_delay: Duration,
-}
-
-impl Sessions {
-    pub(super) fn open(&mut self, device: &Device, pod: &str) -> u64 {
-        self.opened += 1;
-        let (id, machine_key) = (device.id.clone(), device.machine_key.clone());
-        let client = Client { pod: pod.to_owned(), id, machine_key, advertised: BTreeSet::new() };
-        self.open.insert(self.opened, client);
-        self.opened
-    }
-
-    pub(super) fn has(&self, device: &Device) -> bool {
-        self.open.values().any(|client| client.id == device.id && client.machine_key == device.machine_key)
-    }
-
-    pub(super) fn is_connected(&self, device: &Device) -> bool {
-        let lately = |at: &Timestamp| Timestamp::now() < *at + self.disconnect_delay;
-        self.has(device) && !self.control_down || self.closed.get(&device.machine_key).is_some_and(lately)
-    }
-
-    /// `None` while it is connected.
-    pub(super) fn last_seen(&self, device: &Device) -> Option<Timestamp> {
-        let at = self.closed.get(&device.machine_key).copied().unwrap_or(device.created);
-        (!self.is_connected(device)).then_some(at)
-    }
-
-    /// Gives a foreign device something to advertise.
-    pub(super) fn advertise_as(&mut self, id: &str, service: &str) {
-        for client in self.open.values_mut().filter(|client| client.id == id) {
-            client.advertised.insert(service.to_owned());
-        }
-    }
-}
-
-impl State {
-    fn device_of(&self, client: &Client) -> Option<&Device> {
-        self.devices.get(&client.id).filter(|device| device.machine_key == client.machine_key)
-    }
-
-    /// The clients that peers can reach. They stay so while the control server is down.
-    pub(super) fn reachable(&self) -> impl Iterator<Item = (&Client, &Device)> {
-        let clients =
-            self.sessions.open.values().filter_map(|client| Some((client, self.device_of(client)?)));
-        clients.filter(|(_, device)| device.authorized && !device.is_expired())
-    }
-}
-
 /// What a running client knows of its device.
-pub(crate) enum Standing {
+pub(crate) enum DeviceStatus {
     Running(Box<Device>),
     /// The control server is down or has no such device. The client goes on with what it last heard.
-    OutOfTouch,
+    Disconnected,
     NeedsLogin,
     NeedsApproval,
 }
@@ -109,17 +43,17 @@ pub(crate) struct Session {
 
 impl Session {
     /// Sends the preferences. A new hostname renames the device.
-    pub(crate) fn poll(&self, preferences: &Preferences<'_>) -> Standing {
+    pub(crate) fn poll(&self, preferences: &Preferences<'_>) -> DeviceStatus {
         let mut state = self.tailnet.state.lock();
         let client = state.sessions.open.get(&self.number).filter(|_| !state.sessions.control_down);
         let Some(mut device) = client.and_then(|client| state.device_of(client)).cloned() else {
-            return Standing::OutOfTouch;
+            return DeviceStatus::Disconnected;
         };
         if device.is_expired() {
-            return Standing::NeedsLogin;
+            return DeviceStatus::NeedsLogin;
         }
         if !device.authorized {
-            return Standing::NeedsApproval;
+            return DeviceStatus::NeedsApproval;
         }
         if let Some(hostname) = preferences.hostname.filter(|hostname| *hostname != device.hostname) {
             device.hostname = hostname.to_owned();
@@ -130,7 +64,7 @@ impl Session {
         device.routes = preferences.routes.map_or(device.routes, <[String]>::to_vec);
         device.app_connector = preferences.app_connector.unwrap_or(device.app_connector);
         state.devices.insert(device.clone());
-        Standing::Running(Box::new(device))
+        DeviceStatus::Running(Box::new(device))
     }
 
     pub(crate) fn advertise(&self, names: &[String]) {

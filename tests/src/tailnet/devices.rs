@@ -1,186 +1,10 @@
-//! Devices in the stand-in tailnet: their names, and what an administrator can do to them.
-
-use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+//! What a test can read of devices, and do to them as an administrator.
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::state::State;
-use super::{DOMAIN, Tailnet};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Device {
-    /// The stable node ID.
-    pub id: String,
-    /// The public key, with `mkey:`.
-    pub machine_key: String,
-    /// What the device asked to be called.
-    pub hostname: String,
-    /// What it is called, with the tailnet's domain and no final dot.
-    pub name: String,
-    /// Its name was set by hand, and no longer follows its hostname.
-    pub renamed: bool,
-    pub addresses: Vec<IpAddr>,
-    pub tags: Vec<String>,
-    pub routes: Vec<String>,
-    pub app_connector: bool,
-    pub authorized: bool,
-    /// A tagged device's key does not expire unless an administrator says so.
-    pub expires: Option<Timestamp>,
-    /// The state Secret of the proxy that registered it. Empty for a foreign device.
-    pub secret: String,
-    pub created: Timestamp,
-}
-
-impl Device {
-    pub fn is_expired(&self) -> bool {
-        self.expires.is_some_and(|at| at <= Timestamp::now())
-    }
-
-    /// Whether no proxy registered it.
-    pub fn is_foreign(&self) -> bool {
-        self.secret.is_empty()
-    }
-
-    /// The first label of its name.
-    pub fn label(&self) -> &str {
-        self.name.split('.').next().unwrap_or_default()
-    }
-}
-
-/// A write to a device through the API.
-#[derive(Clone, Debug)]
-pub struct DeviceWrite {
-    /// `delete`, `retag`, `rename` or `authorize`.
-    pub verb: &'static str,
-    /// The device before the write.
-    pub device: Device,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Devices {
-    by_id: BTreeMap<String, Device>,
-    id_by_name: BTreeMap<String, String>,
-    last_id: u32,
-    last_address: u16,
-}
-
-impl Devices {
-    pub(super) fn get(&self, id: &str) -> Option<&Device> {
-        self.by_id.get(id)
-    }
-
-    /// Not for a change of name, which is [`Self::insert`]'s.
-    pub(super) fn get_mut(&mut self, id: &str) -> Option<&mut Device> {
-        self.by_id.get_mut(id)
-    }
-
-    pub(super) fn named(&self, name: &str) -> Option<&Device> {
-        self.by_id.get(self.id_by_name.get(&full_name(name))?)
-    }
-
-    pub(super) fn all(&self) -> impl Iterator<Item = &Device> {
-        self.by_id.values()
-    }
-
-    pub(super) fn insert(&mut self, device: Device) {
-        self.remove(&device.id);
-        self.id_by_name.insert(device.name.clone(), device.id.clone());
-        self.by_id.insert(device.id.clone(), device);
-    }
-
-    fn remove(&mut self, id: &str) -> Option<Device> {
-        let device = self.by_id.remove(id)?;
-        self.id_by_name.remove(&device.name);
-        Some(device)
-    }
-}
-
-impl State {
-    /// A device that is not yet inserted.
-    pub(super) fn new_device(&mut self, hostname: &str, machine_key: String, tags: Vec<String>) -> Device {
-        self.devices.last_id += 1;
-        let number = self.devices.last_id;
-        Device {
-            id: if self.is_headscale { number.to_string() } else { format!("n{number:05}CNTRL") },
-            machine_key,
-            hostname: hostname.to_owned(),
-            name: self.free_name(hostname, ""),
-            renamed: false,
-            addresses: Vec::new(),
-            tags,
-            routes: Vec::new(),
-            app_connector: false,
-            authorized: true,
-            expires: None,
-            secret: String::new(),
-            created: Timestamp::now(),
-        }
-    }
-
-    pub(super) fn allocate_addresses(&mut self) -> Vec<IpAddr> {
-        self.devices.last_address += 1;
-        let number = self.devices.last_address;
-        let [high, low] = number.to_be_bytes();
-        let mut addresses = vec![IpAddr::from(Ipv4Addr::new(100, 80, high, low))];
-        if !self.ipv6_off {
-            addresses.push(Ipv6Addr::new(0xfd7a, 0x115c, 0xa1e0, 0, 0, 0, 0x80, number).into());
-        }
-        addresses
-    }
-
-    /// Devices and Services share one space of names.
-    fn is_taken(&self, name: &str, asker: &str) -> bool {
-        self.devices.named(name).is_some_and(|holder| holder.id != asker) || self.services.has_name(name)
-    }
-
-    /// `name`, else `name-1`, `name-2` and so on, for the device with the ID `asker`.
-    pub(super) fn free_name(&self, hostname: &str, asker: &str) -> String {
-        let hostname = hostname.to_ascii_lowercase();
-        let mut name = format!("{hostname}.{DOMAIN}");
-        let mut suffix = 0;
-        while self.is_taken(&name, asker) {
-            suffix += 1;
-            name = format!("{hostname}-{suffix}.{DOMAIN}");
-        }
-        name
-    }
-
-    /// An empty name makes the device follow its hostname again.
-    pub(super) fn rename_device(&mut self, id: &str, name: &str) -> Result<()> {
-        let mut device = self.devices.get(id).context("no such device")?.clone();
-        let label = name.strip_suffix(&format!(".{DOMAIN}")).unwrap_or(name);
-        let is_label = label.len() <= 63
-            && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-            && label.trim_matches('-') == label;
-        ensure!(is_label, "{name:?} is not a valid DNS label");
-        device.renamed = !label.is_empty();
-        device.name = if device.renamed { full_name(label) } else { self.free_name(&device.hostname, id) };
-        ensure!(!self.is_taken(&device.name, id), "the name {label} is not unique");
-        self.devices.insert(device);
-        Ok(())
-    }
-
-    pub(super) fn delete_device(&mut self, id: &str) -> bool {
-        let device = self.devices.remove(id);
-        self.deleted.extend(device.clone());
-        self.count_gaps();
-        device.is_some()
-    }
-
-    /// Does `write` to a device for a caller of the API, and records it. `None` if there is no such device.
-    pub(super) fn write_device<E>(
-        &mut self,
-        verb: &'static str,
-        id: &str,
-        write: impl FnOnce(&mut Self) -> Result<(), E>,
-    ) -> Option<Result<(), E>> {
-        let device = self.devices.get(id)?.clone();
-        Some(write(self).map(|()| self.device_writes.push(DeviceWrite { verb, device })))
-    }
-}
+use super::Tailnet;
+use super::device::{Device, DeviceWrite, Devices, full_name};
 
 impl Tailnet {
     /// The devices that proxies have registered. Foreign ones are not among them.
@@ -215,7 +39,7 @@ impl Tailnet {
     }
 
     /// Adds a foreign device with these addresses, or changes its addresses. A name without a dot is put in
-    /// [`DOMAIN`]. Gives the full name.
+    /// [`super::DOMAIN`]. Gives the full name.
     pub fn add_peer(&self, name: &str, addresses: &[&str]) -> Result<String> {
         let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
         let (name, mut state) = (full_name(name), self.state.lock());
@@ -295,9 +119,4 @@ fn random_machine_key() -> String {
 
 fn strings(texts: &[&str]) -> Vec<String> {
     texts.iter().map(ToString::to_string).collect()
-}
-
-pub(super) fn full_name(name: &str) -> String {
-    let name = name.trim_end_matches('.').to_ascii_lowercase();
-    if name.contains('.') { name } else { format!("{name}.{DOMAIN}") }
 }

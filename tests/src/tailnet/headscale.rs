@@ -12,9 +12,9 @@ use axum::{Json as Body, Router};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::api::credentials;
-use super::state::State;
-use super::{Device, Key};
+use super::checks::credentials;
+use super::device::Device;
+use super::state::{Key, State};
 use crate::Json;
 use crate::shared::Shared;
 

@@ -3,10 +3,15 @@
 
 mod api;
 mod certificates;
+mod checks;
 mod control;
+mod device;
 mod devices;
 mod headscale;
+mod service_store;
 mod services;
+mod services_api;
+mod sessions;
 mod state;
 
 use std::sync::Arc;
@@ -19,15 +24,11 @@ use serde_json::{Value, json};
 
 pub use self::certificates::CERTIFICATE_LIFE;
 pub use self::control::public_machine_key;
-pub(crate) use self::control::{Login, Preferences, Session, Standing};
-pub use self::devices::{Device, DeviceWrite};
+pub(crate) use self::control::{DeviceStatus, Login, Preferences, Session};
+pub use self::device::{DOMAIN, Device, DeviceWrite};
 use self::state::State;
-pub use self::state::{Call, Failure, Key};
+pub use self::state::{CLIENT_ID, Call, Failure, Key};
 use crate::shared::{Shared, Task, serve};
-
-/// The MagicDNS suffix.
-pub const DOMAIN: &str = "sandbox.ts.net";
-pub const CLIENT_ID: &str = "kSandboxCNTRL";
 
 /// At first the OAuth client has every scope that it needs and owns `tag:k8s`.
 #[derive(Clone)]

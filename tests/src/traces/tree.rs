@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::Span;
+use super::span::Span;
 
 /// Prints as a tree, with each span's start and duration.
 #[derive(Clone, Debug)]

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 
-use crate::PORT;
+/// The port of the probes and of the control server.
+pub const PORT: u16 = 8080;
 
 #[derive(Serialize, Deserialize)]
 pub struct Login {

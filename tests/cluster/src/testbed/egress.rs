@@ -14,7 +14,7 @@ use tokio::net::TcpListener;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
-use crate::proxy::StateSecret;
+use crate::state::StateSecret;
 use crate::tunnel::{Tailnet, accept_each};
 
 const FILE: &str = "egress-services";

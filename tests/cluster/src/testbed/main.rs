@@ -7,14 +7,12 @@ mod control;
 mod egress;
 mod probe;
 mod proxy;
+mod state;
 mod tunnel;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
-
-/// The port of the probes and of the control server.
-const PORT: u16 = 8080;
 
 /// Without a command it is the proxy, and reads the proxy image's variables.
 #[derive(Parser)]

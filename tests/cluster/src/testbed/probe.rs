@@ -9,7 +9,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use crate::PORT;
+use crate::control::PORT;
 use crate::tunnel::{accept_each, read_line};
 
 /// A proxy in iptables mode cannot forward to an IPv6 address with a port of five digits.

@@ -9,41 +9,22 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tailspan_sandbox::kube::Connection;
 use tailspan_sandbox::tailnet::public_machine_key;
-use tailspan_sandbox::{Json, Kube, eventually_within};
+use tailspan_sandbox::{Json, eventually_within};
 use tokio::task::JoinSet;
 
-use crate::control::Login;
+use crate::control::{Login, PORT};
+use crate::egress;
+use crate::state::StateSecret;
 use crate::tunnel::{Tailnet, accept_each, receive};
-use crate::{PORT, egress};
 
 const BOOT_TIMEOUT: Duration = Duration::from_secs(60);
-
-pub struct StateSecret {
-    kube: Kube,
-    id: String,
-}
-
-impl StateSecret {
-    fn open() -> Result<Self> {
-        let file = |name| fs::read_to_string(format!("/var/run/secrets/kubernetes.io/serviceaccount/{name}"));
-        let url = "https://kubernetes.default.svc".to_owned();
-        let kube =
-            Kube::new(&Connection { url, ca: file("ca.crt")?, token: file("token")? }, "stand-in-proxy")?;
-        Ok(Self { kube, id: format!("{}/{}", file("namespace")?, env::var("TS_KUBE_SECRET")?) })
-    }
-
-    pub async fn report(&self, keys: Value) -> Result<()> {
-        self.kube.patch("Secret", &self.id, json!({"stringData": keys})).await.map(drop)
-    }
-}
 
 pub async fn run() -> Result<()> {
     let (state, config) = (StateSecret::open()?, config()?);
     let pod_uid = env::var("POD_UID").unwrap_or_default();
     state.report(json!({"tailscale_capver": "142", "pod_uid": pod_uid, "egress-services": ""})).await?;
-    let stored = state.kube.get("Secret", &state.id).await?;
+    let stored = state.read().await?;
     let new_key = || format!("privkey:{}", hex::encode(Sha256::digest(stored.uid())));
     let private_key = stored.data("_machinekey").unwrap_or_else(new_key);
     state.report(json!({"_machinekey": private_key})).await?;

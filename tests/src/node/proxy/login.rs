@@ -6,10 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Config, PROFILE, Phase, Proxy, crash, exit};
-use crate::tailnet::{Device, Login, Standing};
+use super::{Config, PROFILE, Phase, Proxy, REISSUE, crash, exit};
+use crate::tailnet::{Device, DeviceStatus, Login};
 
-pub(super) const REISSUE: &str = "reissue_authkey";
 const IDENTITY_KEYS: [&str; 7] =
     ["_machinekey", "_profiles", "_current-profile", PROFILE, "device_id", "device_fqdn", "device_ips"];
 const KEY_WAIT: Duration = Duration::from_secs(600);
@@ -51,7 +50,7 @@ impl Proxy {
     /// Waits for the control server to admit the device.
     pub(super) fn connect(&mut self, config: &Config, since: Instant) -> Result<()> {
         match self.poll(config) {
-            Standing::Running(device) => {
+            DeviceStatus::Running(device) => {
                 self.store("device_id", Some(device.id.clone()));
                 self.phase = Phase::Running(device);
                 match self.env.get("TS_TAILNET_TARGET_FQDN") {

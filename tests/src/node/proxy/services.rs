@@ -1,32 +1,22 @@
 //! What a proxy does for Tailscale Services: it applies mappings, advertises, and gets certificates.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Config, Files, PROFILE, Proxy, crash, may};
+use super::{CERTIFIED_SERVICE, Certificates, Config, Files, PROFILE, Proxy, crash, may};
 use crate::Json;
 use crate::tailnet::{CERTIFICATE_LIFE, DOMAIN};
 
 const MAPPINGS: &str = "ingress-config.json";
-/// Where [`super::super::api_server`] says for which Service it ends TLS, if it is the issuer.
-pub(in crate::node) const CERTIFIED_SERVICE: &str = "/certified-service";
-
-/// The certificates of one run.
-#[derive(Default)]
-pub(super) struct Hosted {
-    /// By Service. Only the issuer has any.
-    domains: BTreeMap<String, String>,
-    certified: BTreeSet<String>,
-}
 
 impl Proxy {
     pub(super) fn host_services(&mut self, config: &Config, files: &Files) -> Result<()> {
         self.apply_mappings(files)?;
-        self.hosted.domains = self.domains_to_certify(files);
+        self.certificates.domains = self.domains_to_certify(files);
         self.advertise(&config.services);
         Ok(())
     }
@@ -89,7 +79,7 @@ impl Proxy {
 
     /// Fills each shared Secret once the Service is approved, the Secret exists, and the Pod may write it.
     pub(in crate::node) async fn get_certificates(&mut self, pod: &Value) -> Result<()> {
-        let (host, Hosted { domains, certified }) = (&self.host, &mut self.hosted);
+        let (host, Certificates { domains, certified }) = (&self.host, &mut self.certificates);
         certified.retain(|domain| domains.values().any(|wanted| wanted == domain));
         for (service, domain) in domains {
             if certified.contains(domain)

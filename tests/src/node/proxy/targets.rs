@@ -1,24 +1,11 @@
 //! What an egress proxy forwards to, and when it looks a target's name up again.
 
-use std::collections::BTreeMap;
-use std::net::IpAddr;
-
 use anyhow::Result;
 
 use super::{Files, Proxy, below, crash};
 use crate::node::Report;
 use crate::node::egress::Rules;
 use crate::tailnet::Device;
-
-#[derive(Default)]
-pub(super) struct Targets {
-    /// The egress folder as of the last sync.
-    synced: Option<Files>,
-    /// Each name that has resolved in this run, with its last addresses.
-    resolved: BTreeMap<String, Vec<IpAddr>>,
-    /// A standalone proxy's target has vanished once, which ends the image's loop over tailnet changes.
-    pub(super) stopped_following: bool,
-}
 
 impl Proxy {
     /// For a standalone proxy.
@@ -36,16 +23,17 @@ impl Proxy {
 
     /// For a group's proxy. It syncs when a file changes, or when a device has a name that resolved before to
     /// other addresses. A name that vanishes, first appears or passes to a Service causes no sync.
-    pub(super) fn sync_egress(&mut self, device: &Device, files: &Files, is_in_touch: bool) -> Result<()> {
+    pub(super) fn sync_egress(&mut self, device: &Device, files: &Files, is_connected: bool) -> Result<()> {
         let Some(folder) = self.env.get("TS_EGRESS_PROXIES_CONFIG_PATH") else { return Ok(()) };
         let (folder, tailnet, known) = (below(files, folder), &self.host.tailnet, &self.targets.resolved);
         let has_moved =
             |(name, old): (&String, _)| tailnet.resolve_device(name).is_some_and(|new| &new != old);
-        if self.targets.synced.as_ref() == Some(&folder) && !(is_in_touch && known.iter().any(has_moved)) {
+        if self.targets.synced.as_ref() == Some(&folder) && !(is_connected && known.iter().any(has_moved)) {
             return Ok(());
         }
         let file = folder.get("egress-services").map_or("", String::as_str);
-        let resolve = |name: &str| if is_in_touch { tailnet.resolve(name) } else { known.get(name).cloned() };
+        let resolve =
+            |name: &str| if is_connected { tailnet.resolve(name) } else { known.get(name).cloned() };
         let rules = Rules::build(file, &device.addresses, self.uses_iptables(), resolve)
             .map_err(|error| crash(format!("egress-services: {error}")))?;
         let status = rules.status(self.env.get("POD_IPS").or(self.env.get("POD_IP")).unwrap_or_default());

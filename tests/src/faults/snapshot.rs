@@ -1,0 +1,30 @@
+//! The cluster and the tailnet at one moment, as the timed invariants see them.
+
+use serde_json::Value;
+
+use super::world::is_parent;
+use crate::kube::Json;
+use crate::tailnet::{Device, Tailnet};
+
+/// A proxy that peers can reach.
+pub(super) struct Working<'a> {
+    pub(super) pod: &'a Value,
+    pub(super) device: Device,
+    pub(super) serve_config: Value,
+}
+
+pub(super) struct Snapshot<'a> {
+    pub(super) objects: &'a [&'a Value],
+    pub(super) working: Vec<Working<'a>>,
+    pub(super) tailnet: &'a Tailnet,
+}
+
+impl<'a> Snapshot<'a> {
+    pub(super) fn parents(&self) -> impl Iterator<Item = &'a Value> {
+        self.objects.iter().copied().filter(|object| is_parent(object) && !object.is_terminating())
+    }
+
+    pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = &'a Value> {
+        self.objects.iter().copied().filter(move |object| object["kind"] == kind)
+    }
+}
