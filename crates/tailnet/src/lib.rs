@@ -13,6 +13,8 @@ mod observe;
 mod secret;
 mod services;
 mod session;
+#[cfg(feature = "simulation")]
+mod simulation;
 mod tailscale;
 mod token;
 
@@ -30,7 +32,7 @@ use crate::http::Http;
 use crate::observe::Observer;
 pub use crate::secret::Secret;
 pub use crate::services::Service;
-use crate::session::Session;
+use crate::session::{Remote, Session};
 use crate::token::Tokens;
 
 const CREDENTIAL_POLL: Duration = Duration::from_secs(1);
@@ -79,13 +81,21 @@ impl Tailnet {
             .context("cannot set up the client for the tailnet's API")?;
         let api =
             if args.is_headscale() { Api::Headscale { user: args.headscale_user() } } else { Api::Tailscale };
-        Ok(Self { session: Arc::new(Session { http, tokens: Tokens::new(args.source()) }), api })
+        let remote = Box::new(Remote { http, tokens: Tokens::new(args.source()) });
+        Ok(Self { session: Arc::new(Session::Remote(remote)), api })
+    }
+
+    /// A client of `/api/v2` whose requests go to `server`, for tests.
+    #[cfg(feature = "simulation")]
+    pub fn in_memory(server: simulation::Server) -> Self {
+        Self { session: Arc::new(Session::InMemory(server)), api: Api::Tailscale }
     }
 
     /// Tries the credentials, and changes nothing. Like any call, it logs a bad credential once.
     pub async fn check(&self) -> Result<(), Error> {
+        let Some(remote) = self.session.remote() else { return Ok(()) };
         match self.api {
-            Api::Tailscale => self.session.log_in().await,
+            Api::Tailscale => remote.log_in().await,
             Api::Headscale { .. } => headscale::check(&self.session).await,
         }
     }
@@ -140,7 +150,8 @@ impl Tailnet {
 
     /// Ends when the credential files hold something else than when it was called.
     pub async fn credentials_changed(&self) {
-        let source = &self.session.tokens.source;
+        let Some(remote) = self.session.remote() else { return std::future::pending().await };
+        let source = &remote.tokens.source;
         let before = source.read().await;
         while source.read().await == before {
             tokio::time::sleep(CREDENTIAL_POLL).await;

@@ -16,7 +16,13 @@ const DEADLINE: Duration = Duration::from_secs(45);
 const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(2).with_jitter();
 
-pub(crate) struct Session {
+pub(crate) enum Session {
+    Remote(Box<Remote>),
+    #[cfg(feature = "simulation")]
+    InMemory(crate::simulation::Server),
+}
+
+pub(crate) struct Remote {
     pub(crate) http: Http,
     pub(crate) tokens: Tokens,
 }
@@ -24,15 +30,34 @@ pub(crate) struct Session {
 impl Session {
     /// The successful reply, or `None` if the API says that there is no such thing.
     pub(crate) async fn call(&self, call: Call<'_>) -> Result<Option<Reply>, Error> {
-        let attempts = (|| self.attempt(&call)).retry(BACKOFF).when(|error| is_worth_repeating(error, &call));
-        let outcome = tokio::time::timeout(DEADLINE, attempts).await.unwrap_or_else(|_| Err(Error::outage()));
-        self.http.observer.judge_credentials(outcome.as_ref().err());
-        outcome
+        match self {
+            Self::Remote(remote) => remote.call(call).await,
+            #[cfg(feature = "simulation")]
+            Self::InMemory(server) => crate::simulation::call(server, &call),
+        }
     }
 
     /// For a call on something that must exist.
     pub(crate) async fn fetch<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, Error> {
         self.call(call).await?.ok_or_else(not_the_api)?.json()
+    }
+
+    /// `None` for a session that needs no credentials.
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        match self {
+            Self::Remote(remote) => Some(remote),
+            #[cfg(feature = "simulation")]
+            Self::InMemory(_) => None,
+        }
+    }
+}
+
+impl Remote {
+    async fn call(&self, call: Call<'_>) -> Result<Option<Reply>, Error> {
+        let attempts = (|| self.attempt(&call)).retry(BACKOFF).when(|error| is_worth_repeating(error, &call));
+        let outcome = tokio::time::timeout(DEADLINE, attempts).await.unwrap_or_else(|_| Err(Error::outage()));
+        self.http.observer.judge_credentials(outcome.as_ref().err());
+        outcome
     }
 
     /// Gets a token and does nothing with it.
