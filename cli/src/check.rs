@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tailspan_proto::Problem;
 
-use self::meaning::Judge;
-use self::shape::Shapes;
+use self::meaning::DryRun;
+use self::shape::{Severity, Shapes};
 use crate::output::{BAD, CAUTION, Report, bounded, count, paint, printable};
 
 #[derive(clap::Args)]
@@ -35,15 +35,6 @@ pub struct Args {
     #[arg(long, env = "PROXY_DEFAULT_CLASS", value_name = "NAME")]
     proxy_default_class: Option<String>,
 }
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Severity {
-    Error,
-    Warning,
-}
-
-type Remarks = Vec<(Severity, Problem)>;
 
 #[derive(Serialize)]
 struct Finding {
@@ -74,7 +65,7 @@ pub fn run(args: &Args) -> anyhow::Result<Checked> {
         proxy_default_class: args.proxy_default_class.clone(),
         ..Default::default()
     };
-    let mut judge = Judge::new(&settings, files.iter().flat_map(|(_, objects)| objects))?;
+    let mut dry_run = DryRun::new(&settings, files.iter().flat_map(|(_, objects)| objects))?;
     for (file, objects) in &files {
         for (index, object) in objects.iter().enumerate() {
             let Some(mut remarks) = shapes.check(object) else {
@@ -82,12 +73,12 @@ pub fn run(args: &Args) -> anyhow::Result<Checked> {
                 continue;
             };
             if remarks.iter().all(|(severity, _)| *severity != Severity::Error) {
-                remarks.extend(judge.check(object));
+                remarks.extend(dry_run.check(object));
             }
             report.checked += 1;
-            remarks
-                .into_iter()
-                .for_each(|(severity, problem)| report.add(severity, file, &title(object, index), problem));
+            for (severity, problem) in remarks {
+                report.add(severity, file, &title(object, index), problem);
+            }
         }
     }
     if report.checked + report.skipped == 0 && report.findings.is_empty() {

@@ -1,5 +1,6 @@
 //! Lists what the watcher would have streamed, and normalizes it the same way.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,17 +13,12 @@ use kube::api::{Api, DynamicObject, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, ResourceExt};
 use serde::de::DeserializeOwned;
-use tailspan_normalize::{Reach, Resource, normalize};
+use tailspan_normalize::normalize;
 use tailspan_ownership::{Replica, SERVICE_LABEL, replicas};
 use tailspan_reconcile::View;
+use tailspan_resources::{OwningController, Resource, Selection, names::WATCHER};
 
 use crate::traces::Traces;
-
-pub const WATCHER: &str = "tailspan-watcher";
-pub const EGRESS: &str = "tailspan-egress";
-pub const DNS: &str = "tailspan-dns";
-pub const PROVISIONER: &str = "tailspan-provisioner";
-pub const WORKERS: [&str; 3] = [EGRESS, DNS, PROVISIONER];
 
 const DEFAULT_NAMESPACE: &str = "tailscale";
 const PAGE: u32 = 500;
@@ -49,7 +45,7 @@ pub struct Args {
 /// One reading of a cluster.
 #[derive(Default)]
 pub struct Cluster {
-    /// Tailspan's own.
+    /// Where Tailspan is installed.
     pub namespace: String,
     /// The UID of kube-system, or empty for a user who may not read it.
     pub id: String,
@@ -57,12 +53,12 @@ pub struct Cluster {
     pub replicas: Vec<Replica>,
     /// All in Tailspan's namespace, for the services' settings.
     pub deployments: Vec<DynamicObject>,
-    /// Those that the services recorded.
+    /// The Events that the services recorded.
     pub events: Vec<Event>,
     pub traces: Traces,
     /// Resources that this user may not list.
     pub unreadable: Vec<&'static str>,
-    /// Those of them that the user may not list even where the users' objects were looked for.
+    /// The unreadable resources that the user may not list even where the users' objects were looked for.
     pub hidden: Vec<Resource>,
     /// The one namespace in which users' objects were read, unless it was all of them.
     pub only: Option<String>,
@@ -104,32 +100,20 @@ impl Args {
         };
         let mut cluster =
             Cluster { namespace: namespace.clone(), only: only.map(str::to_owned), ..Cluster::default() };
-        let places = Resource::ALL.iter().flat_map(|&resource| {
-            let mut namespaces = match (resource.reach(), only) {
-                (Reach::Cluster, _) | (Reach::AllNamespaces, None) => vec![None],
-                (Reach::OwnNamespace, _) => vec![Some(namespace.as_str())],
-                (Reach::AllNamespaces, only) => vec![only, Some(namespace.as_str())],
-            };
-            namespaces.dedup();
-            namespaces.into_iter().map(move |namespace| (resource, namespace))
-        });
-        let places: Vec<_> = places.collect();
-        let lists = try_join_all(places.iter().map(|place| list_resource(client, *place))).await?;
-        for ((resource, place), objects) in places.into_iter().zip(lists) {
+        let watched = only.map(|only| BTreeSet::from([only.to_owned(), namespace.clone()]));
+        let selections = Resource::ALL.iter().flat_map(|it| it.selections(&namespace, watched.as_ref()));
+        let selections: Vec<_> = selections.collect();
+        let lists = try_join_all(selections.iter().map(|it| list_selection(client, it))).await?;
+        for (Selection { resource, namespace, .. }, objects) in selections.into_iter().zip(lists) {
             match objects {
                 Some(objects) => objects.into_iter().for_each(|object| cluster.add(resource, object)),
                 None => {
                     cluster.unreadable.push(resource.plural());
-                    cluster.hidden.extend((place.is_none() || place == only).then_some(resource));
+                    cluster.hidden.extend(namespace.is_none_or(|it| Some(&*it) == only).then_some(resource));
                 }
             }
         }
-        match list(
-            Api::<Lease>::namespaced(client.clone(), &namespace),
-            ListParams::default().labels(SERVICE_LABEL),
-        )
-        .await?
-        {
+        match list(Api::namespaced(client.clone(), &namespace), our_leases()).await? {
             Some(leases) => cluster.replicas = replicas(&leases, jiff::Timestamp::now()),
             None => cluster.unreadable.push("leases"),
         }
@@ -168,12 +152,16 @@ impl Cluster {
     }
 }
 
+fn our_leases() -> ListParams {
+    ListParams::default().labels(SERVICE_LABEL)
+}
+
 /// By the watcher's Deployment, or by a Lease where the services run outside the cluster.
 async fn find_namespace(client: &Client) -> anyhow::Result<String> {
     let named = ListParams::default().fields(&format!("metadata.name={WATCHER}"));
     let (watchers, leases) = tokio::try_join!(
         list(Api::<Deployment>::all(client.clone()), named),
-        list(Api::<Lease>::all(client.clone()), ListParams::default().labels(SERVICE_LABEL)),
+        list(Api::<Lease>::all(client.clone()), our_leases()),
     )?;
     let found = watchers
         .iter()
@@ -183,20 +171,9 @@ async fn find_namespace(client: &Client) -> anyhow::Result<String> {
     Ok(found.flatten().next().unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned()))
 }
 
-async fn list_resource(
-    client: &Client,
-    (resource, namespace): (Resource, Option<&str>),
-) -> anyhow::Result<Option<Vec<DynamicObject>>> {
-    let api = match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource.api()),
-        None => Api::all_with(client.clone(), &resource.api()),
-    };
-    let selectors = ListParams {
-        label_selector: resource.label_selector().map(str::to_owned),
-        field_selector: resource.field_selector().map(str::to_owned),
-        ..ListParams::default()
-    };
-    list(api, selectors).await
+async fn list_selection(client: &Client, it: &Selection) -> anyhow::Result<Option<Vec<DynamicObject>>> {
+    let (label_selector, field_selector) = (it.label_selector(), it.field_selector());
+    list(it.api(client.clone()), ListParams { label_selector, field_selector, ..ListParams::default() }).await
 }
 
 /// Events about cluster-scoped objects are in `default`.
@@ -206,8 +183,9 @@ async fn list_events(client: &Client, only: Option<&str>) -> anyhow::Result<Vec<
         Some("default") => vec![Api::namespaced(client.clone(), "default")],
         Some(only) => [only, "default"].map(|namespace| Api::namespaced(client.clone(), namespace)).into(),
     };
-    let of = |worker| ListParams::default().fields(&format!("reportingComponent={worker}"));
-    let lists = apis.iter().flat_map(|api| WORKERS.map(|worker| list(api.clone(), of(worker))));
+    let of =
+        |it: OwningController| ListParams::default().fields(&format!("reportingComponent={}", it.name()));
+    let lists = apis.iter().flat_map(|api| OwningController::ALL.map(|it| list(api.clone(), of(it))));
     Ok(try_join_all(lists).await?.into_iter().flatten().flatten().collect())
 }
 

@@ -2,14 +2,14 @@
 
 use tailspan_dns::Dns;
 use tailspan_egress::Egress;
-use tailspan_proto::{Condition, Kind, Kinded, ObjectKey, OwningController, Service, find_condition};
+use tailspan_normalize::conditions_in;
+use tailspan_proto::{Condition, Kind, Kinded, ObjectKey, Service, find_condition};
 use tailspan_provisioner::{Effect, Provisioner};
 use tailspan_reconcile::{Controller, Event, Part, Plan, Scope, Shard, Step, View, Write};
+use tailspan_resources::{Managed, OwningController};
 use tailspan_telemetry::Metrics;
 
-use crate::cluster::{DNS, EGRESS, PROVISIONER};
-
-/// It shapes only what plans would write, never their verdicts.
+/// The domain shapes only what plans would write, never their verdicts.
 const CLUSTER_DOMAIN: &str = "cluster.local";
 
 pub struct Plans {
@@ -22,7 +22,7 @@ pub struct Plans {
 /// What a plan says of its object.
 #[derive(Default)]
 pub struct Verdict {
-    /// Notices and Events alike.
+    /// Those that it would record, and those that it would ensure.
     pub events: Vec<Event>,
     /// The conditions that it would write.
     pub conditions: Vec<Condition>,
@@ -49,28 +49,23 @@ impl Plans {
         })
     }
 
-    /// The service that answers for a key.
-    pub fn worker(key: &ObjectKey, view: &View) -> &'static str {
-        let claimant =
-            view.object(key).and_then(|object| Service::from_object(object)).map(Service::owning_controller);
-        match key.kind {
-            Kind::DnsConfig | Kind::ManagedService => DNS,
-            _ if claimant == Some(OwningController::Egress) => EGRESS,
-            _ => PROVISIONER,
-        }
+    /// The service that plans a key. Only dns plans what users do not write: the Services of proxies.
+    pub fn controller(key: &ObjectKey, view: &View) -> OwningController {
+        let by_kind = Managed::of(key.kind).map_or(OwningController::Dns, |it| it.controller);
+        view.object(key).and_then(|it| Service::from_object(it)).map_or(by_kind, OwningController::of_service)
     }
 
     pub fn verdict(&self, key: &ObjectKey, view: &View) -> Verdict {
         let scope = Scope::after_every_wait(view, &self.namespace);
-        match Self::worker(key, view) {
-            DNS => Verdict::of(key, self.dns.plan(key, &scope), |_| false),
-            EGRESS => {
+        match Self::controller(key, view) {
+            OwningController::Dns => Verdict::of(key, self.dns.plan(key, &scope), |_| false),
+            OwningController::Egress => {
                 let mut verdict = Verdict::of(key, self.egress.plan(key, &scope), |_| false);
                 // Only the provisioner knows what the group's class means for the Service.
                 verdict.events.extend(self.provisioner.plan(key, &scope).ensured_events);
                 verdict
             }
-            _ => {
+            OwningController::Provisioner => {
                 Verdict::of(key, self.provisioner.plan(key, &scope), |e| matches!(e, Effect::MintKey { .. }))
             }
         }
@@ -78,26 +73,15 @@ impl Plans {
 
     pub fn shard(&self, key: &ObjectKey, view: &View) -> Shard {
         let scope = Scope::new(view, &self.namespace);
-        match Self::worker(key, view) {
-            DNS => self.dns.shard(key, &scope),
-            EGRESS => self.egress.shard(key, &scope),
-            _ => self.provisioner.shard(key, &scope),
+        match Self::controller(key, view) {
+            OwningController::Dns => self.dns.shard(key, &scope),
+            OwningController::Egress => self.egress.shard(key, &scope),
+            OwningController::Provisioner => self.provisioner.shard(key, &scope),
         }
     }
 }
 
 impl Verdict {
-    /// The reasons of the Events by which a service refuses an object as it is written.
-    pub const INVALID: &[&str] = &[
-        "INVALIDSERVICE",
-        "InvalidIngressConfiguration",
-        "IngressSvcInvalid",
-        "NoValidBackends",
-        "ConnectorInvalid",
-        "ProxyGroupInvalid",
-        "ProxyClassInvalid",
-    ];
-
     fn of<E>(key: &ObjectKey, plan: Plan<E>, mints: impl Fn(&E) -> bool) -> Self {
         let mut verdict = Self { events: plan.ensured_events, ..Self::default() };
         for step in plan.steps {
@@ -108,8 +92,7 @@ impl Verdict {
                     verdict.mints_a_key |= mints(&effect);
                 }
                 Step::Write(Write::Patch { target, part: Part::Status, patch }) if target.key == *key => {
-                    let listed = patch["status"]["conditions"].as_array().into_iter().flatten();
-                    verdict.conditions = listed.map(condition).collect();
+                    verdict.conditions = conditions_in(&patch);
                 }
                 Step::Write(write) => verdict.writes.push(write.target().key.kind),
                 Step::Confirm { .. } | Step::Trigger(_) => {}
@@ -126,13 +109,26 @@ impl Verdict {
             .map(|event| event.message.as_str())
     }
 
+    /// Why the plan refuses the object as it is written.
+    pub fn invalid(&self) -> Option<&str> {
+        self.events.iter().find(|event| is_invalid(event)).map(|event| event.message.as_str())
+    }
+
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         find_condition(&self.conditions, kind)
     }
 }
 
-fn condition(value: &serde_json::Value) -> Condition {
-    let [r#type, status, reason, message] = ["type", "status", "reason", "message"]
-        .map(|field| value[field].as_str().unwrap_or_default().to_owned());
-    Condition { r#type, status, reason, message, ..Condition::default() }
+/// Whether an Event says that its object is refused as it is written.
+pub fn is_invalid(event: &Event) -> bool {
+    const REASONS: &[&str] = &[
+        "INVALIDSERVICE",
+        "InvalidIngressConfiguration",
+        "IngressSvcInvalid",
+        "NoValidBackends",
+        "ConnectorInvalid",
+        "ProxyGroupInvalid",
+        "ProxyClassInvalid",
+    ];
+    REASONS.contains(&event.reason.as_str())
 }

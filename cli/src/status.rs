@@ -7,18 +7,19 @@ use kube::ResourceExt;
 use serde::Serialize;
 use tailspan_ownership::Track;
 use tailspan_proto::Kind;
+use tailspan_resources::{Managed, OwningController, names::WATCHER};
 
 use self::tailnet::Tailnet;
-use crate::cluster::{self, Cluster, WATCHER, WORKERS};
+use crate::cluster::{self, Cluster};
 use crate::explain::{Explainer, Explanation};
 use crate::output::{BAD, CAUTION, Report, paint, table};
 
-const KINDS: [Kind; 6] =
-    [Kind::ProxyGroup, Kind::ProxyClass, Kind::DnsConfig, Kind::Connector, Kind::Ingress, Kind::Service];
+/// Other objects depend on these, so they are listed first.
+const SHARED: [Kind; 3] = [Kind::ProxyGroup, Kind::ProxyClass, Kind::DnsConfig];
 
 #[derive(Serialize)]
 pub struct Status {
-    /// Tailspan's own.
+    /// Where Tailspan is installed.
     namespace: String,
     services: Vec<Service>,
     tailnet: Tailnet,
@@ -70,18 +71,20 @@ pub async fn run(args: &cluster::Args) -> anyhow::Result<Status> {
     };
     let only = cluster.only.as_deref();
     let explainer = Explainer::new(&cluster)?;
-    let keys = || cluster.view.keys();
-    let keys = KINDS.into_iter().flat_map(|kind| keys().filter(move |key| key.kind == kind));
+    let others =
+        Kind::ALL.iter().rev().filter(|kind| Managed::of(**kind).is_some() && !SHARED.contains(kind));
+    let keys =
+        SHARED.iter().chain(others).flat_map(|kind| cluster.view.keys().filter(|key| key.kind == *kind));
     let keys = keys.filter(|key| key.namespace.is_empty() || only.is_none_or(|only| only == key.namespace));
     let watcher =
         Service { name: WATCHER, replicas: watchers(&cluster), known: cluster.may_list("deployments") };
-    let workers = WORKERS.map(|name| Service {
+    let controllers = OwningController::ALL.map(OwningController::name).map(|name| Service {
         name,
         replicas: replicas(&cluster, name),
         known: cluster.may_list("leases"),
     });
     Ok(Status {
-        services: [watcher].into_iter().chain(workers).collect(),
+        services: [watcher].into_iter().chain(controllers).collect(),
         objects: keys.filter(|key| explainer.manages(key)).map(|key| explainer.explain(key).into()).collect(),
         tailnet: Tailnet::of(&cluster),
         objects_in: cluster.only.clone(),

@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
-use tailspan_normalize::Resource;
 use tailspan_proto::ObjectKey;
-use tailspan_resources::names;
+use tailspan_resources::{Resource, names};
 
 /// The API server keeps whole seconds, so the resource version breaks ties.
 type When = (Option<Timestamp>, u128);

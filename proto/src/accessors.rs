@@ -1,10 +1,10 @@
-//! Readings of the messages on which all services must agree.
+//! Plain readings of the messages. What Tailspan makes of them is in the crate `tailspan-resources`.
 
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Claim, Condition, EgressEntry, EndpointSlice, Family, Kind, LoadBalancer, Meta, Object, ObjectKey,
-    Parent, ParentKind, Pod, Problem, Service, ServiceRole, Target, object::Value,
+    Claim, Condition, EgressEntry, EndpointSlice, Family, Ingress, IngressBackend, LoadBalancer, Meta,
+    Object, Pod, Problem, Service, ServiceRole, Target, object::Value,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -63,41 +63,6 @@ impl Meta {
     }
 }
 
-const PARENT_KINDS: [(ParentKind, Kind); 5] = [
-    (ParentKind::Service, Kind::Service),
-    (ParentKind::Ingress, Kind::Ingress),
-    (ParentKind::Connector, Kind::Connector),
-    (ParentKind::ProxyGroup, Kind::ProxyGroup),
-    (ParentKind::DnsConfig, Kind::DnsConfig),
-];
-
-impl Parent {
-    pub fn new(kind: ParentKind, namespace: &str, name: &str) -> Self {
-        Self { kind: kind.into(), namespace: namespace.to_owned(), name: name.to_owned() }
-    }
-
-    pub fn group(name: &str) -> Self {
-        Self::new(ParentKind::ProxyGroup, "", name)
-    }
-
-    /// `None` for a kind that has no children.
-    pub fn from_key(key: &ObjectKey) -> Option<Self> {
-        let (kind, _) = PARENT_KINDS.iter().find(|(_, kind)| *kind == key.kind)?;
-        Some(Self::new(*kind, &key.namespace, &key.name))
-    }
-
-    pub fn key(&self) -> ObjectKey {
-        let pair = PARENT_KINDS.iter().find(|(kind, _)| *kind == self.kind());
-        ObjectKey::new(pair.map_or(Kind::Unspecified, |(_, kind)| *kind), &self.namespace, &self.name)
-    }
-}
-
-impl fmt::Display for Parent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.key().fmt(f)
-    }
-}
-
 impl Family {
     pub fn of(address: &str) -> Self {
         match address.parse() {
@@ -148,6 +113,14 @@ impl Pod {
     pub fn can_serve(&self) -> bool {
         let is_deleting = self.meta.as_ref().is_some_and(|meta| meta.deleting);
         (self.ready || self.waits_for_gates) && !self.device_lost && !is_deleting
+    }
+}
+
+impl Ingress {
+    /// Those of its paths, then the default one.
+    pub fn backends(&self) -> impl Iterator<Item = &IngressBackend> {
+        let paths = self.rules.iter().flat_map(|rule| &rule.paths);
+        paths.filter_map(|path| path.backend.as_ref()).chain(&self.default_backend)
     }
 }
 

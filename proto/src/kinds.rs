@@ -1,8 +1,8 @@
-//! Ties each kind to its message, so that code can be generic over them.
+//! Ties each kind to its message, so that code can be generic over them. `build.rs` calls the macros.
 
 use std::{fmt, sync::LazyLock};
 
-use crate::{Kind, Meta, Object, object::Value};
+use crate::{Condition, Kind, Meta, Object, Parent, ParentKind, Problem, ProxyOptions, object::Value};
 
 static NO_META: LazyLock<Meta> = LazyLock::new(Meta::default);
 
@@ -24,10 +24,7 @@ macro_rules! kinds {
                 }
 
                 fn from_object(object: &Object) -> Option<&Self> {
-                    match &object.value {
-                        Some(Value::$name(value)) => Some(value),
-                        _ => None,
-                    }
+                    if let Some(Value::$name(value)) = &object.value { Some(value) } else { None }
                 }
             }
 
@@ -77,7 +74,7 @@ macro_rules! kinds {
                 }
             }
 
-            pub(crate) fn meta_mut(&mut self) -> Option<&mut Meta> {
+            pub fn meta_mut(&mut self) -> Option<&mut Meta> {
                 match self.value.as_mut()? {
                     $(Value::$name(value) => value.meta.as_mut(),)*
                 }
@@ -86,16 +83,58 @@ macro_rules! kinds {
     };
 }
 
-kinds! {
-    Service Backend Ingress Connector ProxyGroup ProxyClass DnsConfig ManagedService EndpointSlice Pod
-    ProxySecret EgressReport ConfigMap EgressConfig DnsRecords StatefulSet Deployment ServiceAccount Role
-    RoleBinding DisruptionBudget ServiceMonitor Node PodRefusal ResourceDefinition
-    Claim IngressConfig IngressReport Certificate BackendSlice
+macro_rules! parent_kinds {
+    ($($name:ident)*) => {
+        impl ParentKind {
+            pub const ALL: &[ParentKind] = &[$(ParentKind::$name),*];
+
+            pub fn kind(self) -> Kind {
+                match self {
+                    $(ParentKind::$name => Kind::$name,)*
+                    ParentKind::Unspecified => Kind::Unspecified,
+                }
+            }
+        }
+    };
 }
 
+/// A macro that reads one field from whichever of these kinds an object is.
+macro_rules! shared_field {
+    ($field:ident: $($name:ident)*) => {
+        macro_rules! $field {
+            ($object:expr) => {
+                None$(.or(crate::$name::from_object($object).map(|message| &message.$field)))*
+            };
+        }
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/kinds.rs"));
+
+/// A field that several kinds have under one name is read alike from all of them.
 impl Object {
     pub fn key(&self) -> ObjectKey {
         ObjectKey::new(self.kind(), &self.meta().namespace, &self.meta().name)
+    }
+
+    pub fn conditions(&self) -> &[Condition] {
+        conditions!(self).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn errors(&self) -> &[Problem] {
+        errors!(self).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn options(&self) -> Option<&ProxyOptions> {
+        options!(self)?.as_ref()
+    }
+
+    pub fn proxy_group(&self) -> Option<&str> {
+        proxy_group!(self).map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    pub fn replicas(&self) -> Option<u32> {
+        replicas!(self).copied()
     }
 
     /// Equal but for the resource version. Takes `&mut` only to compare without a copy.
@@ -138,5 +177,31 @@ impl fmt::Display for ObjectKey {
             "" => write!(f, "{} {}", self.kind.name(), self.name),
             namespace => write!(f, "{} {namespace}/{}", self.kind.name(), self.name),
         }
+    }
+}
+
+impl Parent {
+    pub fn new(kind: ParentKind, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn group(name: &str) -> Self {
+        Self::new(ParentKind::ProxyGroup, "", name)
+    }
+
+    /// `None` for a kind that has no children.
+    pub fn from_key(key: &ObjectKey) -> Option<Self> {
+        let kind = ParentKind::ALL.iter().find(|parent| parent.kind() == key.kind)?;
+        Some(Self::new(*kind, &key.namespace, &key.name))
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(self.kind().kind(), &self.namespace, &self.name)
+    }
+}
+
+impl fmt::Display for Parent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.key().fmt(f)
     }
 }

@@ -2,8 +2,8 @@
 
 mod accessors;
 mod encoded;
+pub mod encoded_server;
 mod kinds;
-pub mod packed_server;
 
 mod generated {
     tonic::include_proto!("tailspan.v1");

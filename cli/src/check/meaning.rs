@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
-use tailspan_normalize::{Resource, normalize};
+use tailspan_normalize::normalize;
 use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
-    Backend, BackendSlice, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass, ProxyOptions,
-    ServicePort,
+    Backend, BackendSlice, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass, ServicePort,
 };
 use tailspan_reconcile::View;
-use tailspan_resources::names;
+use tailspan_resources::{Managed, Reach, Resource, names};
 
-use super::{Remarks, Severity};
-use crate::plans::{Plans, Verdict};
+use super::shape::{Remarks, Severity};
+use crate::plans::{Plans, is_invalid};
 
 /// No user's object is in a namespace of this name.
 const OWN_NAMESPACE: &str = "-";
@@ -24,38 +23,39 @@ const SOME_CLUSTER_IP: &str = "192.0.2.1";
 /// The reasons of Events about a group that may be defined elsewhere, or just does not run yet.
 const NOT_YET: [&str; 3] = ["ProxyGroupNotReady", "ProxyGroupNotFound", "NotServedYet"];
 
-pub struct Judge {
+pub struct DryRun {
     plans: Plans,
     view: View,
 }
 
-impl Judge {
+impl DryRun {
     pub fn new<'a>(
         settings: &tailspan_provisioner::Args,
         objects: impl Iterator<Item = &'a Value>,
     ) -> anyhow::Result<Self> {
-        let monitors = Meta { name: names::SERVICE_MONITOR_CRD.to_owned(), ..Meta::default() };
-        let account = Meta {
-            namespace: OWN_NAMESPACE.to_owned(),
-            name: names::AUTH_PROXY_ACCOUNT.to_owned(),
-            ..Meta::default()
+        let bare = |kind, namespace: &str, name: &str| {
+            Object::bare(
+                kind,
+                Meta { namespace: namespace.to_owned(), name: name.to_owned(), ..Meta::default() },
+            )
         };
-        let installed =
-            [Object::bare(Kind::ResourceDefinition, monitors), Object::bare(Kind::ServiceAccount, account)];
+        let installed = (Resource::optional_definitions()
+            .map(|name| bare(Kind::ResourceDefinition, "", &name)))
+        .chain([bare(Kind::ServiceAccount, OWN_NAMESPACE, names::AUTH_PROXY_ACCOUNT)]);
         let all: Vec<_> = objects.filter_map(|object| messages(object).ok()).flatten().collect();
         let referable = all
             .iter()
             .filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup | Kind::ProxyClass));
         let endpoints = all.iter().filter_map(Backend::from_object).map(ready_endpoints);
-        let mut judge = Self {
+        let mut dry_run = Self {
             plans: Plans::new(OWN_NAMESPACE, "", settings, tailspan_dns::Settings::default())?,
             view: referable.cloned().chain(endpoints).chain(installed).collect(),
         };
         let default_class = settings.proxy_default_class.as_deref().map(str::trim);
-        let named = all.iter().filter_map(|message| parts(message)?.0?.proxy_class.as_deref());
+        let named = all.iter().filter_map(|message| message.options()?.proxy_class.as_deref());
         let classes: BTreeSet<_> = named.chain(default_class).collect();
-        classes.into_iter().for_each(|name| judge.assume_class(name));
-        Ok(judge)
+        classes.into_iter().for_each(|name| dry_run.assume_class(name));
+        Ok(dry_run)
     }
 
     pub fn check(&mut self, object: &Value) -> Remarks {
@@ -67,7 +67,7 @@ impl Judge {
             return Vec::new();
         };
         prepare(&mut message);
-        let errors = parts(&message).map_or(&[][..], |(_, errors)| errors);
+        let errors = message.errors();
         Ingress::from_object(&message).into_iter().for_each(|ingress| self.assume_backends(ingress));
 
         let key = message.key();
@@ -76,10 +76,9 @@ impl Judge {
         self.view.set(&key, before.as_deref());
 
         let mut remarks = Remarks::new();
-        for event in
-            events.into_iter().filter(|event| event.warning && !NOT_YET.contains(&event.reason.as_str()))
+        for event in events.iter().filter(|event| event.warning && !NOT_YET.contains(&event.reason.as_str()))
         {
-            match Verdict::INVALID.contains(&event.reason.as_str()) {
+            match is_invalid(event) {
                 false => remarks.push((Severity::Warning, problem(&event.message))),
                 true if errors.is_empty() => remarks.push((Severity::Error, problem(&event.message))),
                 true => remarks.extend(errors.iter().map(|error| (Severity::Error, error.clone()))),
@@ -89,9 +88,7 @@ impl Judge {
     }
 
     fn assume_backends(&mut self, ingress: &Ingress) {
-        let paths =
-            ingress.rules.iter().flat_map(|rule| &rule.paths).filter_map(|path| path.backend.as_ref());
-        for wanted in paths.chain(&ingress.default_backend) {
+        for wanted in ingress.backends() {
             let namespace = ingress.meta().namespace.clone();
             let known = self.view.get::<Backend>(&namespace, &wanted.service);
             // Only what came from a file has a UID.
@@ -122,9 +119,7 @@ impl Judge {
     /// A class that is defined elsewhere gives no cause for a warning, and one that is invalid is reported itself.
     fn assume_class(&mut self, name: &str) {
         let key = ObjectKey::new(Kind::ProxyClass, "", name);
-        if !self.view.contains(&key)
-            || self.plans.verdict(&key, &self.view).message(Verdict::INVALID).is_some()
-        {
+        if !self.view.contains(&key) || self.plans.verdict(&key, &self.view).invalid().is_some() {
             let class = ProxyClass {
                 meta: Some(Meta { name: name.to_owned(), ..Meta::default() }),
                 spec_json: json!({"tailscale": {"acceptRoutes": true}}).to_string(),
@@ -151,7 +146,7 @@ fn messages(object: &Value) -> anyhow::Result<Vec<Object>> {
         entries.map(|(key, value)| (key.clone(), json!(value.as_str().unwrap_or_default()))).collect()
     };
     let metadata = &object["metadata"];
-    let has_namespace = matches!(resource, Resource::Service | Resource::Ingress);
+    let has_namespace = resource.reach() != Reach::Cluster;
     let mut spec = without_nulls(&object["spec"]);
     if resource == Resource::Service
         && spec.is_object()
@@ -184,30 +179,14 @@ fn without_nulls(value: &Value) -> Value {
     }
 }
 
-/// The options and the errors of anything that has proxies.
-fn parts(message: &Object) -> Option<(Option<&ProxyOptions>, &[Problem])> {
-    Some(match message.value.as_ref()? {
-        Message::Service(service) => (service.options.as_ref(), &service.errors),
-        Message::Ingress(ingress) => (ingress.options.as_ref(), &ingress.errors),
-        Message::Connector(connector) => (connector.options.as_ref(), &connector.errors),
-        Message::ProxyGroup(group) => (group.options.as_ref(), &group.errors),
-        _ => return None,
-    })
-}
-
 /// Takes the object past the points at which its plan would wait for the cluster.
 fn prepare(message: &mut Object) {
-    let meta = match &mut message.value {
-        Some(Message::Service(service)) => &mut service.meta,
-        Some(Message::Ingress(ingress)) => &mut ingress.meta,
-        Some(Message::Connector(connector)) => &mut connector.meta,
+    if let Some(Message::ProxyGroup(group)) = &mut message.value {
         // Static endpoints would need the cluster's Nodes.
-        Some(Message::ProxyGroup(group)) => {
-            return group.options.iter_mut().for_each(|options| options.proxy_class = Some(String::new()));
-        }
-        _ => return,
-    };
-    meta.iter_mut().for_each(|meta| meta.finalizers.push(names::FINALIZER.to_owned()));
+        group.options.iter_mut().for_each(|options| options.proxy_class = Some(String::new()));
+    } else if let (Some(managed), Some(meta)) = (Managed::of(message.kind()), message.meta_mut()) {
+        meta.finalizers.extend(managed.finalizers.first().map(ToString::to_string));
+    }
 }
 
 /// Events begin with the field where they are about one.

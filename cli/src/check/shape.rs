@@ -7,16 +7,23 @@ use k8s_openapi::api::networking::v1::Ingress;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
+use serde::Serialize;
 use serde_json::{Value, json};
-use tailspan_normalize::Resource;
 use tailspan_proto::Problem;
-use tailspan_resources::{ConnectorSpec, ProxyClassSpec, names};
+use tailspan_resources::{Resource, names};
 
 use super::schema::Validator;
-use super::{Remarks, Severity};
 
 const GROUP: &str = "tailscale.com";
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+pub type Remarks = Vec<(Severity, Problem)>;
 
 pub struct Shapes {
     schemas: BTreeMap<Resource, Value>,
@@ -61,7 +68,7 @@ impl Shapes {
         errors.extend(bad_name(&object["metadata"]));
         errors.extend(broken_rules(resource, &object["spec"]));
         // A cluster that is newer than this command may know more fields of Kubernetes' own kinds.
-        let unknown = if api_version.starts_with(GROUP) { Severity::Error } else { Severity::Warning };
+        let unknown = if resource.custom().is_some() { Severity::Error } else { Severity::Warning };
         let unknown = self.validator.unknown.drain(..).map(|problem| (unknown, problem));
         Some(errors.into_iter().map(|problem| (Severity::Error, problem)).chain(unknown).collect())
     }
@@ -120,17 +127,23 @@ fn bad_name(metadata: &Value) -> Option<Problem> {
 
 /// The checks that span several fields.
 fn broken_rules(resource: Resource, spec: &Value) -> Vec<Problem> {
-    let (field, messages) = match resource {
-        Resource::Connector => ("spec", ConnectorSpec::deserialize(spec).map(|spec| spec.broken_rules())),
-        Resource::ProxyClass => {
-            ("spec.metrics", ProxyClassSpec::deserialize(spec).map(|spec| spec.broken_rules()))
+    let lacks_a_name =
+        spec["type"] == "ExternalName" && spec["externalName"].as_str().is_none_or(str::is_empty);
+    if resource == Resource::Service && lacks_a_name {
+        return vec![Problem::new("spec.externalName", "is required; any name will do, such as placeholder")];
+    }
+    resource.custom().map(|custom| (custom.broken_rules)(spec)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_resource_that_users_write_has_a_schema() {
+        let shapes = Shapes::new();
+        for (resource, _) in Resource::managed_ones() {
+            assert!(shapes.schemas.contains_key(&resource), "`tailspan check` would skip a {resource:?}");
         }
-        Resource::Service
-            if spec["type"] == "ExternalName" && spec["externalName"].as_str().is_none_or(str::is_empty) =>
-        {
-            ("spec.externalName", Ok(vec!["is required; any name will do, such as placeholder"]))
-        }
-        _ => return Vec::new(),
-    };
-    messages.into_iter().flatten().map(|message| Problem::new(field, message)).collect()
+    }
 }

@@ -2,12 +2,12 @@
 
 use tailspan_dns::RECORDS_PUBLISHED;
 use tailspan_dns::proxy::Proxy;
-use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
-    Deployment, DnsConfig, DnsRecords, Family, Kinded, ManagedService, ObjectKey, Pod, find_condition,
+    Deployment, DnsConfig, DnsRecords, Family, Ingress, Kinded, ManagedService, ObjectKey, Pod, Service,
+    find_condition,
 };
 use tailspan_reconcile::manifest::Manifest;
-use tailspan_resources::names;
+use tailspan_resources::{names, policy};
 
 use super::Explainer;
 use super::step::{State, Step, settle};
@@ -15,7 +15,7 @@ use super::step::{State, Step, settle};
 impl Explainer<'_> {
     pub(super) fn config_steps(&self, key: &ObjectKey) -> Vec<Step> {
         let mut steps = self.nameserver_steps(key);
-        steps.extend(self.fullness("records"));
+        steps.extend(self.records_full("records"));
         steps
     }
 
@@ -28,11 +28,9 @@ impl Explainer<'_> {
                 Step::new("manifest", State::Failed, why, "delete all but one")
             }
         };
-        let address = self.view.get::<DnsConfig>("", &key.name).map_or("", |config| &config.nameserver_ip);
-        let status = match (self.ready_condition(key), self.status(key)) {
-            (Some(ready), _) if ready.reason == "NameserverCreationFailed" => {
-                Step::new("status", State::Failed, &ready.message, "correct spec.nameserver")
-            }
+        let address = self.get::<DnsConfig>(key).map_or("", |config| &config.nameserver_ip);
+        let status = match (self.failure(key), self.status(key)) {
+            (Some(message), _) => Step::new("status", State::Failed, message, "correct spec.nameserver"),
             (_, step) if step.blocks() => step,
             _ => Step::done("status", format!("the nameserver's address is {address}")),
         };
@@ -61,17 +59,14 @@ impl Explainer<'_> {
                 format!("Pod {} does not run: {}", pod.meta().name, pod.trouble),
                 fix,
             ),
-            _ if deployment.body()["spec"]["replicas"] == 0 => Step::new(
-                NAME,
-                State::Failed,
-                "the nameserver has 0 replicas",
-                "raise spec.nameserver.replicas",
-            ),
+            _ if deployment.body()["spec"]["replicas"] == 0 => {
+                Step::failed(NAME, "the nameserver has 0 replicas", "raise spec.nameserver.replicas")
+            }
             _ => Step::new(NAME, State::Warning, "none is ready yet", fix),
         }
     }
 
-    fn fullness(&self, name: &str) -> Option<Step> {
+    fn records_full(&self, name: &str) -> Option<Step> {
         let full = self
             .view
             .all::<DnsConfig>()
@@ -81,12 +76,11 @@ impl Explainer<'_> {
 
     /// `None` for an object that asks for no tailnet name inside the cluster.
     pub(super) fn dns_step(&self, key: &ObjectKey) -> Option<Step> {
-        let name = match self.message(key)? {
-            Message::Service(service) if !service.is_exposed() => &service.target.as_ref()?.fqdn,
-            Message::Ingress(ingress) if ingress.forward_cluster_traffic => {
-                &ingress.addresses.first()?.hostname
+        let name = match self.get::<Service>(key) {
+            Some(service) => &service.target.as_ref().filter(|_| !policy::is_exposed(service))?.fqdn,
+            None => {
+                &self.get::<Ingress>(key).filter(|it| it.forward_cluster_traffic)?.addresses.first()?.hostname
             }
-            _ => return None,
         };
         if name.is_empty() {
             return None;
@@ -124,7 +118,7 @@ impl Explainer<'_> {
         let mut others =
             self.view.all().filter_map(Proxy::of).filter(|proxy| proxy.held_name().as_deref() == Some(name));
         if addresses.is_empty() {
-            self.fullness(NAME)
+            self.records_full(NAME)
                 .unwrap_or_else(|| self.waiting(NAME, &format!("{name} has no record yet"), config))
         } else if self.children::<ManagedService>(key).filter_map(Proxy::of).any(leads_to) {
             Step::done(NAME, addresses.join(", "))

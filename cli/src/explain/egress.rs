@@ -9,7 +9,7 @@ use crate::plans::Verdict;
 
 impl Explainer<'_> {
     pub(super) fn egress_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
-        let Some(service) = self.view.get::<Service>(&key.namespace, &key.name) else { return Vec::new() };
+        let Some(service) = self.get::<Service>(key) else { return Vec::new() };
         let mut steps = vec![
             self.manifest(verdict),
             self.group(service, verdict),

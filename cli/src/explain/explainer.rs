@@ -3,20 +3,20 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use k8s_openapi::api::core::v1::Event;
 use tailspan_dns::zones::Zones;
-use tailspan_normalize::Resource;
 use tailspan_ownership::{Replica, owner};
-use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
-    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Pod, Service, find_condition,
+    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Parent, Pod, ProxyGroup, Service,
+    find_condition,
 };
-use tailspan_reconcile::{Ref, View};
-use tailspan_resources::names;
+use tailspan_reconcile::{IndexKey, View};
+use tailspan_resources::names::{self, EXPOSE, TAILNET_FQDN, TAILNET_IP};
+use tailspan_resources::{Managed, OwningController, Resource, policy};
 
-use super::limited::ACCESS;
-use super::step::{State, Step, first_obstacle, settle, warnings};
-use super::{Cause, Explanation, Owner};
-use crate::cluster::{Cluster, DNS, EGRESS, PROVISIONER};
+use super::explanation::{Cause, Explanation, Owner};
+use super::step::{ACCESS, State, Step, first_obstacle, settle, warnings};
+use crate::cluster::Cluster;
 use crate::plans::{Plans, Verdict};
 
 /// No plan's verdict depends on these.
@@ -27,7 +27,7 @@ pub struct Explainer<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) view: &'a View,
     /// The view without Services' conditions, so that a plan states them afresh, with their Events.
-    unjudged: View,
+    without_conditions: View,
     plans: Plans,
     pub(super) settings: tailspan_provisioner::Settings,
     /// By the group's name.
@@ -36,65 +36,62 @@ pub struct Explainer<'a> {
 
 impl<'a> Explainer<'a> {
     pub fn new(cluster: &'a Cluster) -> anyhow::Result<Self> {
+        let setting = |name| cluster.setting(OwningController::Provisioner.name(), name);
         let provisioner = tailspan_provisioner::Args {
-            proxy_tags: cluster.setting(PROVISIONER, "PROXY_TAGS"),
-            proxy_default_class: cluster.setting(PROVISIONER, "PROXY_DEFAULT_CLASS"),
-            ingress_class_name: cluster.setting(PROVISIONER, "OPERATOR_INGRESS_CLASS_NAME"),
-            default_load_balancer: cluster.setting(PROVISIONER, "OPERATOR_DEFAULT_LOAD_BALANCER"),
+            proxy_tags: setting("PROXY_TAGS"),
+            proxy_default_class: setting("PROXY_DEFAULT_CLASS"),
+            ingress_class_name: setting("OPERATOR_INGRESS_CLASS_NAME"),
+            default_load_balancer: setting("OPERATOR_DEFAULT_LOAD_BALANCER"),
             ..Default::default()
         };
         let zones = cluster.setting(names::NAMESERVER, "TAILSPAN_DNS_ZONES").unwrap_or_default();
         let dns =
             tailspan_dns::Settings { zones: Zones::parse(&zones).unwrap_or_default(), ..Default::default() };
-        let mut unjudged = cluster.view.clone();
+        let mut without_conditions = cluster.view.clone();
         for service in cluster.view.all::<Service>() {
             let object = Object::from(Service { conditions: Vec::new(), ..service.clone() });
-            unjudged.set(&object.key(), Some(&object));
+            without_conditions.set(&object.key(), Some(&object));
         }
         let plans = Plans::new(&cluster.namespace, &cluster.id, &provisioner, dns)?;
         let settings = provisioner.resolve(&cluster.namespace, "", None)?;
-        Ok(Self { cluster, view: &cluster.view, unjudged, plans, settings, group_chains: RefCell::default() })
+        Ok(Self {
+            cluster,
+            view: &cluster.view,
+            without_conditions,
+            plans,
+            settings,
+            group_chains: RefCell::default(),
+        })
     }
 
     /// Whether the object asks anything of Tailspan.
     pub fn manages(&self, key: &ObjectKey) -> bool {
-        match self.message(key) {
-            Some(Message::Service(service)) => {
-                let is_default = service.load_balancer() == LoadBalancer::WithoutClass
-                    && self.settings.default_load_balancer;
-                service.is_exposed() || service.target.is_some() || is_default
-            }
-            Some(Message::Ingress(ingress)) => {
-                // The class is a setting of the provisioner's Deployment. Without that, our finalizer tells.
-                let is_marked = [names::FINALIZER, names::GROUP_INGRESS_FINALIZER]
-                    .iter()
-                    .any(|finalizer| ingress.meta().has_finalizer(finalizer));
-                ingress.class_name == self.settings.ingress_class
-                    || (is_marked && !self.cluster.may_list("deployments"))
-            }
-            message => message.is_some(),
+        if let Some(service) = self.get::<Service>(key) {
+            let is_default =
+                service.load_balancer() == LoadBalancer::WithoutClass && self.settings.default_load_balancer;
+            return policy::is_exposed(service) || service.target.is_some() || is_default;
         }
+        let Some(ingress) = self.get::<Ingress>(key) else { return self.view.contains(key) };
+        // The class is a setting of the provisioner's Deployment. Without that, our finalizer tells.
+        let is_marked = Managed::of(key.kind).is_some_and(|it| it.holds(ingress.meta()));
+        ingress.class_name == self.settings.ingress_class
+            || (is_marked && !self.cluster.may_list("deployments"))
     }
 
     pub fn explain(&self, key: &ObjectKey) -> Explanation {
         let (mut steps, members) = (self.steps(key), self.members(key));
-        // An API server proxy has none.
-        let may_have_members =
-            matches!(self.message(key), Some(Message::ProxyGroup(it)) if it.api_hostname.is_empty());
+        // An API server proxy has no members.
+        let may_have_members = self.get::<ProxyGroup>(key).is_some_and(|it| it.api_hostname.is_empty());
         if let Some(members) = members.as_ref().filter(|_| may_have_members) {
             steps.insert(steps.len().saturating_sub(1), self.members_step(&key.name, members));
         }
         let warnings = warnings(&steps).into_iter().filter(|step| step.name != ACCESS);
         let warnings = warnings.map(|step| step.detail.clone()).collect();
-        let cause = first_obstacle(&steps);
-        let cause = cause.map(|step| Cause {
-            step: step.name.clone(),
-            why: step.detail.clone(),
-            fix: step.fix.clone(),
-        });
+        let cause =
+            first_obstacle(&steps).cloned().map(|it| Cause { step: it.name, why: it.detail, fix: it.fix });
         let replica = self.owner(key);
         Explanation {
-            kind: resource(key).kind(),
+            kind: resource(key.kind).kind(),
             namespace: key.namespace.clone(),
             name: key.name.clone(),
             ready: cause.is_none(),
@@ -103,7 +100,7 @@ impl<'a> Explainer<'a> {
             warnings,
             members,
             owner: Owner {
-                service: Plans::worker(key, self.view),
+                service: Plans::controller(key, self.view).name(),
                 shard: self.plans.shard(key, self.view).name,
                 replica: replica.map(|replica| replica.identity.clone()),
                 track: replica.map(|replica| replica.track.as_str()),
@@ -118,24 +115,19 @@ impl<'a> Explainer<'a> {
             return vec![self.unmanaged(key)];
         };
         if object.meta().deleting {
-            return vec![self.waiting(
-                "deletion",
-                "the object is being deleted, with its proxies and devices",
-                key,
-            )];
+            let why = "the object is being deleted, with its proxies and devices";
+            return vec![self.waiting("deletion", why, key)];
         }
         if self.cluster.unreadable.iter().any(|resource| !DISPENSABLE.contains(resource)) {
             return self.steps_from_status(key);
         }
         let verdict = self.verdict(key);
-        let mut steps = match (Plans::worker(key, self.view), key.kind) {
-            (EGRESS, _) => self.egress_steps(key, &verdict),
-            (DNS, _) => self.config_steps(key),
-            (_, Kind::ProxyClass) => vec![self.manifest(&verdict), self.status(key)],
-            _ => match self.serving_group(key) {
-                Some(group) => self.member_steps(key, group, &verdict),
-                None => self.proxy_steps(key, &verdict),
-            },
+        let mut steps = match (Plans::controller(key, self.view), self.serving_group(key)) {
+            (OwningController::Egress, _) => self.egress_steps(key, &verdict),
+            (OwningController::Dns, _) => self.config_steps(key),
+            _ if Parent::from_key(key).is_none() => vec![self.manifest(&verdict), self.status(key)],
+            (OwningController::Provisioner, Some(group)) => self.member_steps(key, group, &verdict),
+            (OwningController::Provisioner, None) => self.proxy_steps(key, &verdict),
         };
         let after_manifest = steps.len().min(1);
         // These obstacles lie beyond the proxy. They neither hide its faults nor follow from them.
@@ -146,69 +138,50 @@ impl<'a> Explainer<'a> {
     }
 
     fn unmanaged(&self, key: &ObjectKey) -> Step {
-        let hint = self.verdict(key).events.first().map(|event| event.message.clone());
-        let (why, fix) = match key.kind {
-            Kind::Ingress => (
-                "the Ingress is not of Tailspan's class",
-                format!("set spec.ingressClassName to {}", self.settings.ingress_class),
-            ),
-            _ => (
-                "the Service asks nothing of Tailspan",
-                format!(
-                    "annotate it with {}: \"true\", {} or {}",
-                    names::EXPOSE,
-                    names::TAILNET_FQDN,
-                    names::TAILNET_IP
-                ),
-            ),
+        let (why, fix) = if key.kind == Kind::Ingress {
+            let fix = format!("set spec.ingressClassName to {}", self.settings.ingress_class);
+            ("the Ingress is not of Tailspan's class", fix)
+        } else {
+            let fix = format!("annotate it with {EXPOSE}: \"true\", {TAILNET_FQDN} or {TAILNET_IP}");
+            ("the Service asks nothing of Tailspan", fix)
         };
-        Step::new(
-            "manifest",
-            State::Failed,
-            hint.map_or_else(|| why.to_owned(), |hint| format!("{why} ({hint})")),
-            fix,
-        )
+        let hint = self.verdict(key).events.first().map(|event| format!(" ({})", event.message));
+        Step::new("manifest", State::Failed, why.to_owned() + &hint.unwrap_or_default(), fix)
     }
 
     pub(super) fn verdict(&self, key: &ObjectKey) -> Verdict {
-        self.plans.verdict(key, &self.unjudged)
+        self.plans.verdict(key, &self.without_conditions)
     }
 
     pub(super) fn owner(&self, key: &ObjectKey) -> Option<&'a Replica> {
-        let worker = Plans::worker(key, self.view);
+        let service = Plans::controller(key, self.view).name();
         owner(
             &self.plans.shard(key, self.view),
-            self.cluster.replicas.iter().filter(|replica| replica.service == worker),
+            self.cluster.replicas.iter().filter(|replica| replica.service == service),
         )
     }
 
-    /// A step that is up to the service that answers for `key`, or the reason why it will not take it.
+    /// A step that is up to the service that plans `key`, or the reason why it will not take it.
     pub(super) fn waiting(&self, name: &str, why: &str, key: &ObjectKey) -> Step {
-        let (worker, namespace) = (Plans::worker(key, self.view), &self.cluster.namespace);
+        let (service, namespace) = (Plans::controller(key, self.view).name(), &self.cluster.namespace);
         if self.view.all::<Pod>().any(|pod| pod.runs_tailscale_operator) {
             let why = "the Tailscale operator is running, and Tailspan writes nothing beside it";
             return Step::new(name, State::Failed, why, "scale the operator's Deployment to 0");
         }
         if self.owner(key).is_none() && self.cluster.may_list("leases") {
-            let why = format!("{worker} is down: no running replica owns this object");
+            let why = format!("{service} is down: no running replica owns this object");
             let fix = format!(
                 "start it, and check that it reaches tailspan-watcher: kubectl -n {namespace} get deployments"
             );
             return Step::new(name, State::Failed, why, fix);
         }
-        Step::new(
-            name,
-            State::Waiting,
-            why,
-            format!("wait a moment, then read: kubectl -n {namespace} logs deployment/{worker}"),
-        )
+        let fix = format!("wait a moment, then read: kubectl -n {namespace} logs deployment/{service}");
+        Step::new(name, State::Waiting, why, fix)
     }
 
     /// What scripts wait for: the object's own word that it is ready, about its present spec.
     pub(super) fn status(&self, key: &ObjectKey) -> Step {
-        if let Some(ingress) =
-            self.view.get::<Ingress>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Ingress)
-        {
+        if let Some(ingress) = self.get::<Ingress>(key) {
             return match ingress.addresses.first() {
                 Some(address) => Step::done("status", format!("served at https://{}", address.hostname)),
                 None => self.waiting("status", "the Ingress has no address yet", key),
@@ -225,34 +198,59 @@ impl<'a> Explainer<'a> {
     }
 
     pub(super) fn ready_condition(&self, key: &ObjectKey) -> Option<&'a Condition> {
-        let kind = match key.kind {
-            Kind::Service if Plans::worker(key, self.view) == EGRESS => names::EGRESS_READY,
-            Kind::Service if self.serving_group(key).is_some() => names::INGRESS_CONFIGURED,
-            Kind::Connector => names::CONNECTOR_READY,
-            Kind::ProxyGroup => names::GROUP_READY,
-            Kind::ProxyClass => names::CLASS_READY,
-            Kind::DnsConfig => names::NAMESERVER_READY,
-            _ => names::PROXY_READY,
+        let kind = match key.kind == Kind::Service {
+            true if Plans::controller(key, self.view) == OwningController::Egress => names::EGRESS_READY,
+            true if self.serving_group(key).is_some() => names::INGRESS_CONFIGURED,
+            _ => Managed::of(key.kind)?.ready?,
         };
-        find_condition(self.conditions(key), kind)
+        find_condition(self.view.object(key)?.conditions(), kind)
     }
 
-    pub(super) fn conditions(&self, key: &ObjectKey) -> &'a [Condition] {
-        match self.message(key) {
-            Some(Message::Service(service)) => &service.conditions,
-            Some(Message::Connector(connector)) => &connector.conditions,
-            Some(Message::ProxyGroup(group)) => &group.conditions,
-            Some(Message::ProxyClass(class)) => &class.conditions,
-            Some(Message::DnsConfig(config)) => &config.conditions,
-            _ => &[],
+    /// The message with which the object's controller reported a write or a tailnet call that failed. A kind
+    /// without conditions has it in an Event.
+    pub(super) fn failure(&self, key: &ObjectKey) -> Option<&'a str> {
+        let Managed { ready, failed, .. } = Managed::of(key.kind)?;
+        match ready {
+            Some(_) => {
+                self.ready_condition(key).filter(|it| Some(&*it.reason) == failed).map(|it| &*it.message)
+            }
+            None => self.latest_event(key, |event| event.reason.as_deref() == failed),
         }
     }
 
-    pub(super) fn message(&self, key: &ObjectKey) -> Option<&'a Message> {
-        self.view.object(key)?.value.as_ref()
+    /// The Events that the services recorded about the object.
+    pub(super) fn events(&self, key: &ObjectKey) -> impl Iterator<Item = &'a Event> + use<'a> {
+        let uid = self.view.object(key).map(|object| object.meta().uid.clone());
+        self.cluster.events.iter().filter(move |event| uid.is_some() && event.involved_object.uid == uid)
+    }
+
+    pub(super) fn latest_event(
+        &self,
+        key: &ObjectKey,
+        is_wanted: impl Fn(&Event) -> bool,
+    ) -> Option<&'a str> {
+        self.events(key).filter(|event| is_wanted(event)).max_by_key(|event| &event.last_timestamp).map(said)
+    }
+
+    pub(super) fn children<T: Kinded>(&self, key: &ObjectKey) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let (view, parent) = (self.view, Parent::from_key(key));
+        let children = parent.into_iter().flat_map(move |parent| view.by::<T>(IndexKey::Parent(parent)));
+        children.filter(|child| !child.meta().deleting)
+    }
+
+    /// The object, if it is a `T`.
+    pub(super) fn get<T: Kinded>(&self, key: &ObjectKey) -> Option<&'a T> {
+        T::from_object(self.view.object(key)?)
     }
 }
 
-pub fn resource(key: &ObjectKey) -> Resource {
-    Ref::unseen(key.clone()).resource()
+/// An Event's message without the trace at its end.
+pub fn said(event: &Event) -> &str {
+    let message = event.message.as_deref().unwrap_or_default();
+    message.rsplit_once(" (trace ").map_or(message, |(text, _)| text)
+}
+
+/// Only the unspecified kind has no resource, and no object has that kind.
+pub fn resource(kind: Kind) -> Resource {
+    Resource::of(kind).unwrap_or(Resource::Definition)
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tailspan_proto::{BackendSlice, Ingress, Kind, ObjectKey};
+use tailspan_proto::{BackendSlice, Ingress, ObjectKey};
 use tailspan_reconcile::{Event, IndexKey};
 
 use super::Explainer;
 use super::step::{State, Step};
-use crate::plans::Verdict;
+use crate::plans::{Verdict, is_invalid};
 
 /// The reasons of Events about how the object is written.
 const REMARKS: [&str; 5] = [
@@ -50,7 +50,7 @@ impl Explainer<'_> {
     pub(super) fn manifest(&self, verdict: &Verdict) -> Step {
         // With no backend left, the reason for skipping one is the cause.
         let skipped = verdict.message(&["NoValidBackends"]).and(verdict.message(&["InvalidIngressBackend"]));
-        let Some(message) = skipped.or(verdict.message(Verdict::INVALID)) else {
+        let Some(message) = skipped.or(verdict.invalid()) else {
             let remarks = verdict.events.iter().filter(|event| REMARKS.contains(&event.reason.as_str()));
             let steps = remarks.map(|event| Step::new("note", State::Warning, &event.message, "")).collect();
             return Step { steps, ..Step::done("manifest", "valid") };
@@ -61,9 +61,7 @@ impl Explainer<'_> {
     /// The warnings that neither the manifest's step nor any other one reports.
     pub(super) fn findings(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let is_reported = |event: &Event| {
-            [&REMARKS[..], HAVE_A_STEP, Verdict::INVALID]
-                .iter()
-                .any(|all| all.contains(&event.reason.as_str()))
+            is_invalid(event) || REMARKS.iter().chain(HAVE_A_STEP).any(|reason| event.reason == *reason)
         };
         let step = |event: &Event| match event.reason.as_str() {
             "RoutesNotAccepted" => Step::failed("routes", &event.message, ""),
@@ -81,13 +79,9 @@ impl Explainer<'_> {
         verdict.events.iter().filter(|event| event.warning && !is_reported(event)).map(step).collect()
     }
 
-    /// An Ingress's, each once.
+    /// An Ingress's backends, each once.
     fn backends(&self, key: &ObjectKey) -> BTreeSet<(&str, &str, u32)> {
-        let ingress =
-            self.view.get::<Ingress>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Ingress);
-        let paths = ingress.iter().flat_map(|ingress| &ingress.rules).flat_map(|rule| &rule.paths);
-        let default = ingress.and_then(|ingress| ingress.default_backend.as_ref());
-        let all = paths.filter_map(|path| path.backend.as_ref()).chain(default);
+        let all = self.get::<Ingress>(key).into_iter().flat_map(Ingress::backends);
         all.map(|it| (it.service.as_str(), it.port_name.as_str(), it.port_number)).collect()
     }
 

@@ -1,6 +1,7 @@
 //! A ProxyGroup as its members see it, and the members as the group sees them.
 
-use tailspan_proto::{Ingress, Kind, Kinded, ObjectKey, OwningController, ProxyGroup, Service};
+use tailspan_proto::{Ingress, Kind, Kinded, ObjectKey, ProxyGroup, Service};
+use tailspan_resources::{OwningController, policy};
 
 use super::Explainer;
 use super::step::{State, Step};
@@ -12,7 +13,8 @@ impl Explainer<'_> {
         let group = (key.kind == Kind::ProxyGroup).then_some(key.name.as_str())?;
         let services = self.view.all::<Service>().filter(|service| {
             service.proxy_group == group
-                && (service.owning_controller() == OwningController::Egress || service.is_exposed())
+                && (OwningController::of_service(service) == OwningController::Egress
+                    || policy::is_exposed(service))
         });
         let ingresses = self.view.all::<Ingress>().filter(|ingress| ingress.proxy_group == group);
         let mut members: Vec<_> = services.map(ObjectKey::of).chain(ingresses.map(ObjectKey::of)).collect();

@@ -3,17 +3,13 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Event;
-use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Kind, ObjectKey};
+use tailspan_proto::{Ingress, Kind, ObjectKey};
 use tailspan_resources::names;
 
-use super::Explainer;
-use super::step::{State, Step, settle};
+use super::explainer::{Explainer, said};
+use super::step::{ACCESS, State, Step, settle};
 
-/// The name of the step that says what the user may not list.
-pub const ACCESS: &str = "access";
-
-impl<'a> Explainer<'a> {
+impl Explainer<'_> {
     pub(super) fn steps_from_status(&self, key: &ObjectKey) -> Vec<Step> {
         let unreadable = format!(
             "you may not list {}, so only the object's status and Events are shown",
@@ -22,7 +18,7 @@ impl<'a> Explainer<'a> {
         let mut steps = vec![Step::new(ACCESS, State::Warning, unreadable, "")];
         steps.extend(self.invalid_ingress(key));
         steps.extend(self.lost_device(key));
-        let failing = self.conditions(key).iter().filter(|condition| {
+        let failing = self.view.object(key).into_iter().flat_map(|it| it.conditions()).filter(|condition| {
             let is_ours =
                 key.kind != Kind::Service || names::SERVICE_CONDITIONS.contains(&condition.r#type.as_str());
             is_ours && condition.status != "True"
@@ -35,8 +31,11 @@ impl<'a> Explainer<'a> {
 
     /// An Ingress has no condition to say so, and may still have its address.
     fn invalid_ingress(&self, key: &ObjectKey) -> Option<Step> {
-        let Message::Ingress(ingress) = self.message(key)? else { return None };
-        Some(Step::failed("manifest", &ingress.errors.first()?.to_string(), "correct the manifest"))
+        Some(Step::failed(
+            "manifest",
+            &self.get::<Ingress>(key)?.errors.first()?.to_string(),
+            "correct the manifest",
+        ))
     }
 
     /// The latest of each reason. An Event outlives its cause, so each comes with its time.
@@ -51,16 +50,4 @@ impl<'a> Explainer<'a> {
         };
         latest.into_values().map(step).collect()
     }
-
-    /// Those that the services recorded about the object.
-    pub(super) fn events(&self, key: &ObjectKey) -> impl Iterator<Item = &'a Event> + use<'a> {
-        let uid = self.view.object(key).map(|object| object.meta().uid.clone());
-        self.cluster.events.iter().filter(move |event| uid.is_some() && event.involved_object.uid == uid)
-    }
-}
-
-/// An Event's message without the trace at its end.
-pub fn said(event: &Event) -> &str {
-    let message = event.message.as_deref().unwrap_or_default();
-    message.rsplit_once(" (trace ").map_or(message, |(text, _)| text)
 }

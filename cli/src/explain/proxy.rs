@@ -1,20 +1,14 @@
-//! The chain of anything with proxies of its own: a Service, an Ingress, a Connector or a ProxyGroup.
+//! The chain of anything with proxies of its own.
 
-use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Kind, Kinded, ObjectKey, Parent, Pod, ProxySecret, StatefulSet};
-use tailspan_reconcile::IndexKey;
-use tailspan_resources::names;
+use tailspan_proto::{Kind, Kinded, ObjectKey, Pod, ProxyGroup, ProxySecret, Service, StatefulSet};
+use tailspan_resources::{names, policy};
 
-use super::Explainer;
-use super::limited::said;
+use super::explainer::{Explainer, said};
 use super::step::{State, Step};
 use crate::output::listed;
 use crate::plans::Verdict;
 
-/// The reasons under which the provisioner reports a write or a tailnet call that failed.
-const FAULTS: [&str; 3] = ["ProxyFailed", "ConnectorCreationFailed", "ProxyGroupCreationFailed"];
-
-impl<'a> Explainer<'a> {
+impl Explainer<'_> {
     pub(super) fn proxy_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let mut steps = vec![self.manifest(verdict)];
         steps.extend(self.class(key));
@@ -25,7 +19,7 @@ impl<'a> Explainer<'a> {
         });
         steps.extend([self.stateful_set(key, verdict), self.pods(key, verdict), self.login(key, verdict)]);
         steps.extend(self.unready_pods(key));
-        if let Some(Message::ProxyGroup(group)) = self.message(key)
+        if let Some(group) = self.get::<ProxyGroup>(key)
             && !group.api_hostname.is_empty()
         {
             steps.extend(self.service_steps(key, &key.name, verdict));
@@ -36,43 +30,30 @@ impl<'a> Explainer<'a> {
                 steps.extend(verdict.message(&[reason]).map(|message| Step::failed(name, message, "")));
             }
         }
-        if let Some(Message::Service(service)) = self.message(key)
+        if let Some(service) = self.get::<Service>(key)
             && service.target.is_some()
             && service.cluster_ips.is_empty()
-            && !service.is_exposed()
+            && !policy::is_exposed(service)
         {
             steps.push(self.external_name(service));
         }
-        steps.push(match self.fault(key).filter(|_| self.ready_condition(key).is_some()) {
-            Some(message) => {
-                Step::failed("status", &message, "remove that cause; the provisioner keeps trying")
-            }
-            None => self.status(key),
-        });
+        let failure = self.failure(key).filter(|_| self.ready_condition(key).is_some());
+        steps.push(failure.map_or_else(|| self.status(key), |message| Step::retried("status", message)));
         steps.extend(self.dns_step(key));
         steps
     }
 
     fn class(&self, key: &ObjectKey) -> Option<Step> {
-        let (options, default) = match self.message(key)? {
-            Message::Service(service) => (&service.options, self.settings.default_class.as_str()),
-            Message::Ingress(ingress) => (&ingress.options, self.settings.default_class.as_str()),
-            Message::ProxyGroup(group) => (&group.options, self.settings.default_class.as_str()),
-            Message::Connector(connector) => (&connector.options, ""),
-            _ => return None,
-        };
-        let name = options.as_ref().and_then(|options| options.proxy_class.as_deref()).unwrap_or(default);
+        // Tailscale's operator gives a Connector no default class.
+        let default = if key.kind == Kind::Connector { "" } else { &self.settings.default_class };
+        let name = self.view.object(key)?.options()?.proxy_class.as_deref().unwrap_or(default);
         let (class, step) = (ObjectKey::new(Kind::ProxyClass, "", name), format!("ProxyClass {name}"));
         if self.view.object(&class).is_none() {
-            let missing = Step::new(
-                &step,
-                State::Failed,
-                format!("{step} does not exist"),
-                "create it, or name another",
-            );
+            let missing =
+                Step::failed(&step, &format!("{step} does not exist; create it, or name another"), "");
             return (!name.is_empty()).then_some(missing);
         }
-        Some(match self.verdict(&class).message(Verdict::INVALID) {
+        Some(match self.verdict(&class).invalid() {
             Some(why) => {
                 Step::failed(&step, &format!("{step} is not ready: {why}"), "correct the ProxyClass")
             }
@@ -85,8 +66,8 @@ impl<'a> Explainer<'a> {
         match (self.children::<StatefulSet>(key).next(), verdict.message(&["SecretLost"])) {
             (_, Some(lost)) => Step::failed(NAME, &lost.replacen(". ", "; ", 1), ""),
             (Some(set), _) if !verdict.mints_a_key => Step::done(NAME, &set.meta().name),
-            _ => match self.fault(key).filter(|_| self.owner(key).is_some()) {
-                Some(fault) => Step::failed(NAME, &fault, "remove that cause; the provisioner keeps trying"),
+            _ => match self.failure(key).filter(|_| self.owner(key).is_some()) {
+                Some(message) => Step::retried(NAME, message),
                 None => self.waiting(NAME, "they have not been created yet", key),
             },
         }
@@ -115,7 +96,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// It comes first, since the new auth key, the restart and the login all follow from it.
+    /// This step comes first, since the new auth key, the restart and the login all follow from it.
     pub(super) fn lost_device(&self, key: &ObjectKey) -> Option<Step> {
         let lost = self.children::<Pod>(key).filter(|pod| pod.device_lost);
         let lost: Vec<_> = lost.map(|pod| pod.meta().name.clone()).collect();
@@ -125,7 +106,7 @@ impl<'a> Explainer<'a> {
 
     /// Pods that have logged in and carry no traffic all the same, as on a node that has died.
     fn unready_pods(&self, key: &ObjectKey) -> Option<Step> {
-        let unready = self.children::<Pod>(key).filter(|pod| !pod.can_serve() && !pod.device_lost);
+        let unready = self.children::<Pod>(key).filter(|pod| !policy::can_serve(pod) && !pod.device_lost);
         let unready: Vec<_> = unready.map(|pod| pod.meta().name.clone()).collect();
         let fix = format!(
             "if it lasts, check its node: kubectl -n {} describe pod {}",
@@ -151,49 +132,17 @@ impl<'a> Explainer<'a> {
             return Step::done("login", devices.join(", "));
         }
         let tally = format!("{} of {} proxies have logged in", devices.len(), self.replicas(key));
-        match self
-            .children::<Pod>(key)
-            .find(|pod| pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE))
-        {
-            Some(pod) => {
-                let why = format!(
-                    "{tally}: the next starts once tailspan-egress opens the readiness gate of {}",
-                    pod.meta().name
-                );
-                Step::new("login", State::Waiting, why, "check that tailspan-egress runs: tailspan status")
-            }
-            None => Step::new(
-                "login",
-                State::Waiting,
-                tally,
-                format!("wait a moment, then see: kubectl -n {namespace} get pods"),
-            ),
-        }
-    }
-
-    /// Only the provisioner hears the tailnet's refusals. It leaves them in a condition, or for an Ingress in an Event.
-    fn fault(&self, key: &ObjectKey) -> Option<String> {
-        if key.kind != Kind::Ingress {
-            let failed = self.ready_condition(key).filter(|ready| FAULTS.contains(&ready.reason.as_str()));
-            return failed.map(|ready| ready.message.clone());
-        }
-        let faults =
-            self.events(key).filter(|event| event.reason.as_deref().is_some_and(|it| FAULTS.contains(&it)));
-        Some(said(faults.max_by_key(|event| event.last_timestamp.clone())?).to_owned())
+        let is_gated = |pod: &&Pod| pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE);
+        let Some(gated) = self.children::<Pod>(key).find(is_gated).map(|pod| &pod.meta().name) else {
+            let fix = format!("wait a moment, then see: kubectl -n {namespace} get pods");
+            return Step::new("login", State::Waiting, tally, fix);
+        };
+        let why =
+            format!("{tally}: the next starts once tailspan-egress opens the readiness gate of {gated}");
+        Step::new("login", State::Waiting, why, "check that tailspan-egress runs: tailspan status")
     }
 
     fn replicas(&self, key: &ObjectKey) -> usize {
-        match self.message(key) {
-            Some(Message::Connector(connector)) => connector.replicas as usize,
-            Some(Message::ProxyGroup(group)) => group.replicas as usize,
-            _ => 1,
-        }
-    }
-
-    pub(super) fn children<T: Kinded>(&self, key: &ObjectKey) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let view = self.view;
-        let children =
-            Parent::from_key(key).into_iter().flat_map(move |parent| view.by::<T>(IndexKey::Parent(parent)));
-        children.filter(|child| !child.meta().deleting)
+        self.view.object(key).and_then(|object| object.replicas()).unwrap_or(1) as usize
     }
 }

@@ -1,26 +1,18 @@
 //! The chain of what a group serves as a Tailscale Service: an Ingress, a Service or the API server.
 
-use tailspan_proto::object::Value as Message;
-use tailspan_proto::{Claim, ClaimPhase, IngressReport, Kind, Kinded, ObjectKey, OwningController, Pod};
+use tailspan_proto::{Claim, ClaimPhase, IngressReport, Kind, Kinded, ObjectKey, Pod};
+use tailspan_resources::{OwningController, policy};
 
-use super::Explainer;
-use super::limited::said;
+use super::explainer::{Explainer, said};
 use super::step::Step;
 use crate::plans::Verdict;
 
 impl<'a> Explainer<'a> {
     /// The group through which an Ingress or a Service is exposed.
     pub(super) fn serving_group(&self, key: &ObjectKey) -> Option<&'a str> {
-        let group = match self.message(key)? {
-            Message::Ingress(ingress) => &ingress.proxy_group,
-            Message::Service(service)
-                if service.owning_controller() == OwningController::Provisioner && service.is_exposed() =>
-            {
-                &service.proxy_group
-            }
-            _ => return None,
-        };
-        Some(group.as_str()).filter(|group| !group.is_empty())
+        let is_exposed =
+            |it| OwningController::of_service(it) == OwningController::Provisioner && policy::is_exposed(it);
+        self.view.object(key)?.proxy_group().filter(|_| self.get(key).is_none_or(is_exposed))
     }
 
     pub(super) fn member_steps(&self, key: &ObjectKey, group: &str, verdict: &Verdict) -> Vec<Step> {
@@ -30,7 +22,7 @@ impl<'a> Explainer<'a> {
             // One proxy is enough to carry the traffic.
             let has_a_proxy = reports.any(|report| {
                 let pod = self.view.get::<Pod>(&self.cluster.namespace, &report.meta().name);
-                !report.tailnet_domain.is_empty() && pod.is_some_and(Pod::can_serve)
+                !report.tailnet_domain.is_empty() && pod.is_some_and(policy::can_serve)
             });
             if has_a_proxy { self.group_chain(group).tolerated() } else { self.group_chain(group) }
         }));
@@ -49,21 +41,20 @@ impl<'a> Explainer<'a> {
         let Some(claim) =
             claims.max_by_key(|claim| claim.meta().created).filter(|claim| !claim.owner.is_empty())
         else {
-            return vec![match self.refusal(key) {
-                Some(message) => {
-                    Step::failed(NAME, &message, "remove that cause; the provisioner keeps trying")
-                }
-                None => self.waiting(NAME, "it has not been registered yet", key),
-            }];
+            // Only the provisioner hears the tailnet's refusals, and it leaves them in an Event.
+            let refusal = self.latest_event(key, |event| {
+                said(event).contains("Tailscale Service") || event.reason.as_deref() == Some("HostnameTaken")
+            });
+            let waiting = || self.waiting(NAME, "it has not been registered yet", key);
+            return vec![refusal.map_or_else(waiting, |message| Step::retried(NAME, message))];
         };
         let found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
         let mut steps = vec![Step::done(NAME, found_at)];
         // Only the provisioner hears the answer. Its Event counts while the plan still asks.
         if claim.approved_group != group && verdict.calls_the_tailnet {
-            let refusals =
-                self.events(key).filter(|event| event.reason.as_deref() == Some("ServiceNotApproved"));
-            let latest = refusals.max_by_key(|event| event.last_timestamp.clone());
-            steps.extend(latest.map(|event| Step::failed("approval", said(event), "")));
+            let refusal =
+                self.latest_event(key, |event| event.reason.as_deref() == Some("ServiceNotApproved"));
+            steps.extend(refusal.map(|message| Step::failed("approval", message, "")));
         }
         for (name, reasons, fix) in [
             ("proxies", &["ProxiesNotReady"][..], "check the group's Pods and their nodes"),
@@ -83,13 +74,5 @@ impl<'a> Explainer<'a> {
             false => Step::done("advertised", pods.join(", ")),
         });
         steps
-    }
-
-    /// Only the provisioner hears the tailnet's refusals, and it leaves them in an Event.
-    fn refusal(&self, key: &ObjectKey) -> Option<String> {
-        let about_services = self.events(key).filter(|event| {
-            said(event).contains("Tailscale Service") || event.reason.as_deref() == Some("HostnameTaken")
-        });
-        Some(said(about_services.max_by_key(|event| event.last_timestamp.clone())?).to_owned())
     }
 }

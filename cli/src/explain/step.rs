@@ -4,6 +4,9 @@ use serde::Serialize;
 
 use crate::output::{BAD, CAUTION, FAINT, GOOD, bounded, paint, printable};
 
+/// The name of the step that says what the user may not list.
+pub const ACCESS: &str = "access";
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -48,6 +51,11 @@ impl Step {
     pub fn failed(name: impl Into<String>, message: &str, otherwise: &str) -> Self {
         let (why, fix) = message.rsplit_once("; ").unwrap_or((message, otherwise));
         Self::new(name, State::Failed, why, fix)
+    }
+
+    /// A write or a tailnet call of the provisioner's that failed.
+    pub fn retried(name: &str, message: &str) -> Self {
+        Self::failed(name, message, "remove that cause; the provisioner keeps trying")
     }
 
     /// A step that is another object's chain.

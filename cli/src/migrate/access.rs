@@ -35,9 +35,9 @@ pub fn narrow(listing: &Listing, handover: &Handover, plan: &mut Plan) {
         ));
     }
     let has_opted_in = listing.get(Kind::RoleBinding, OPT_IN).is_some();
-    plan.refusals.extend(borrowers(listing).filter(|_| !has_opted_in).map(|borrower| {
+    plan.refusals.extend(other_users(listing).filter(|_| !has_opted_in).map(|user| {
         format!(
-            "{borrower} runs under the account {ACCOUNT}, which loses its right to all Secrets. Give it an \
+            "{user} runs under the account {ACCOUNT}, which loses its right to all Secrets. Give it an \
              account of its own, or pass --keep-proxies-role."
         )
     }));
@@ -143,7 +143,7 @@ fn covers_all_secrets(rule: &Value) -> bool {
 }
 
 /// Workloads that people wrote themselves. Which Secrets their next Pod needs cannot be known.
-fn borrowers(listing: &Listing) -> impl Iterator<Item = &Object> {
+fn other_users(listing: &Listing) -> impl Iterator<Item = &Object> {
     let is_in_a_workload = |pod: &Object| {
         let owners = pod.items("/metadata/ownerReferences");
         owners.iter().any(|owner| owner["kind"] == "StatefulSet" || owner["kind"] == "ReplicaSet")

@@ -2,8 +2,9 @@
 //! makes a ProxyGroup in its place, under another name.
 
 use serde_json::{Value, json};
+use tailspan_resources::names::AUTH_PROXY_ACCOUNT;
 
-use super::handover::{AUTH_PROXY_ACCOUNT, Handover};
+use super::handover::Handover;
 use super::helm::Release;
 use super::procedure::{Kind, Listing, Object};
 use super::values;

@@ -92,11 +92,12 @@ fn lost_grants(listing: &Listing) -> Vec<String> {
 /// Our chart must not define what a third release owns.
 fn leave_out_foreign(listing: &Listing, handover: &Handover, values: &mut Value) {
     for object in shared_objects(listing).into_iter().filter(|object| handover.is_foreign(object)) {
-        match object.kind {
-            Kind::CustomResourceDefinition => values["installCRDs"] = json!(false),
-            Kind::IngressClass => values["ingressClass"]["enabled"] = json!(false),
-            _ if object.name() == "proxies" => values["proxiesAccount"]["enabled"] = json!(false),
-            _ => {}
+        if object.kind == Kind::CustomResourceDefinition {
+            values["installCRDs"] = json!(false);
+        } else if object.kind == Kind::IngressClass {
+            values["ingressClass"]["enabled"] = json!(false);
+        } else if object.name() == names::SHARED_PROXY_ACCOUNT {
+            values["proxiesAccount"]["enabled"] = json!(false);
         }
     }
 }

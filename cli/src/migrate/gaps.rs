@@ -5,35 +5,27 @@ use super::procedure::{Kind, Listing, Object};
 /// The minor version of the Tailscale operator from which proxies are laid out as ours are.
 const OLDEST_MINOR: u32 = 88;
 
-/// The newest one whose features [`GAPS`] accounts for.
+/// The newest one whose features [`refusals`] accounts for.
 const NEWEST_MINOR: u32 = 102;
 
-struct Gap {
-    kind: Kind,
-    is_used: fn(&Object) -> bool,
-    feature: &'static str,
-}
-
-/// Everything that the Tailscale operator does and Tailspan does not.
-const GAPS: &[Gap] = &[
-    Gap { kind: Kind::Recorder, is_used: |_| true, feature: "session recorders" },
-    Gap { kind: Kind::PeerRelay, is_used: |_| true, feature: "peer relays" },
-    Gap { kind: Kind::ProxyGroupPolicy, is_used: |_| true, feature: "ProxyGroup policies" },
-    Gap { kind: Kind::Tailnet, is_used: |_| true, feature: "further tailnets" },
-    Gap { kind: Kind::Connector, is_used: names_a_tailnet, feature: "spec.tailnet" },
-    Gap { kind: Kind::ProxyGroup, is_used: names_a_tailnet, feature: "spec.tailnet" },
+/// The Tailscale operator's further kinds, with the feature that each one is.
+const FEATURES: [(Kind, &str); 4] = [
+    (Kind::Recorder, "session recorders"),
+    (Kind::PeerRelay, "peer relays"),
+    (Kind::ProxyGroupPolicy, "ProxyGroup policies"),
+    (Kind::Tailnet, "further tailnets"),
 ];
 
-fn names_a_tailnet(object: &Object) -> bool {
-    !object.text("/spec/tailnet").is_empty()
+pub fn unserved() -> impl Iterator<Item = (Kind, &'static str)> {
+    FEATURES.into_iter().filter(|(kind, _)| kind.in_table().is_none())
 }
 
 pub fn refusals(listing: &Listing, operator: &Object) -> Vec<String> {
-    let lacking = GAPS.iter().flat_map(|gap| {
-        let users = listing.all(gap.kind).filter(|object| (gap.is_used)(object));
-        users.map(|object| format!("{object} uses {}, which Tailspan lacks.", gap.feature))
-    });
-    lacking.chain(old_layouts(listing, operator)).collect()
+    let by_kind = unserved().flat_map(|(kind, feature)| listing.all(kind).map(move |it| (it, feature)));
+    let served = Kind::custom().flat_map(|kind| listing.all(kind));
+    let by_field = served.filter(|it| !it.text("/spec/tailnet").is_empty()).map(|it| (it, "spec.tailnet"));
+    let refusal = |(object, feature)| format!("{object} uses {feature}, which Tailspan lacks.");
+    by_kind.chain(by_field).map(refusal).chain(old_layouts(listing, operator)).collect()
 }
 
 fn old_layouts(listing: &Listing, operator: &Object) -> Vec<String> {

@@ -1,12 +1,12 @@
 //! Moves the objects that both charts define from one installation to the other.
 
 use serde_json::{Value, json};
+use tailspan_resources::names::AUTH_PROXY_ACCOUNT;
 
 use super::helm::{self, MANAGED_BY, POLICY, RELEASE_NAME, RELEASE_NAMESPACE, Release};
 use super::procedure::{Change, Kind, Listing, Object, Plan, Query, Stage};
 
 pub const CREDENTIAL: &str = "operator-oauth";
-pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
 pub const AUTH_PROXY_ROLE: &str = "tailscale-auth-proxy";
 const INGRESS_CONTROLLER: &str = "tailscale.com/ts-ingress";
 const NAMED: [(Kind, &str); 7] = [
@@ -26,15 +26,16 @@ const KEEP: [(&str, &str); 3] = [
 ];
 
 pub fn queries(namespace: &str) -> Vec<Query> {
-    let crds = Kind::CUSTOM.map(|kind| Query::all(Kind::CustomResourceDefinition).named(&kind.crd_name()));
-    let named = NAMED.map(|(kind, name)| match kind {
-        Kind::ClusterRole | Kind::ClusterRoleBinding => Query::all(kind).named(name),
-        _ => Query::all(kind).within(namespace).named(name),
+    let crd_names = Kind::custom().filter_map(Kind::in_table).map(|resource| resource.definition_name());
+    let crds = crd_names.map(|name| Query::all(Kind::CustomResourceDefinition).named(&name));
+    let named = NAMED.map(|(kind, name)| match kind.name.starts_with("Cluster") {
+        true => Query::all(kind).named(name),
+        false => Query::all(kind).within(namespace).named(name),
     });
-    crds.into_iter().chain(named).chain([Query::all(Kind::IngressClass)]).collect()
+    crds.chain(named).chain([Query::all(Kind::IngressClass)]).collect()
 }
 
-/// Those that exist. One that a controller made, such as a Secret from a vault, stays that controller's.
+/// The shared objects that exist. One that a controller made, such as a Secret from a vault, stays that controller's.
 pub fn shared_objects(listing: &Listing) -> Vec<&Object> {
     let classes =
         listing.all(Kind::IngressClass).filter(|it| it.text("/spec/controller") == INGRESS_CONTROLLER);
@@ -95,7 +96,7 @@ pub fn disowned(object: &Object) -> Value {
     json!([{
         "manager": "tailspan",
         "operation": "Update",
-        "apiVersion": object.kind.resource().api_version,
+        "apiVersion": object.kind.api_version,
         "fieldsType": "FieldsV1",
         "fieldsV1": {"f:metadata": {"f:annotations": {format!("f:{POLICY}"): {}}}},
     }])

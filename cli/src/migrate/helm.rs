@@ -72,7 +72,7 @@ fn kept(text: &str, objects: &[&Object]) -> Option<String> {
     let mut document: Value = serde_saphyr::from_str(text).ok()?;
     let metadata = &document["metadata"];
     let is_it = |object: &&Object| {
-        document["kind"] == format!("{:?}", object.kind)
+        document["kind"] == object.kind.name
             && metadata["name"] == object.name()
             && metadata["namespace"]
                 .as_str()

@@ -17,11 +17,9 @@ const KINDS: [Kind; 6] = [
 ];
 
 pub fn queries(namespace: &str) -> Vec<Query> {
-    let children = KINDS.map(|kind| Query::all(kind).within(namespace).labelled(names::MANAGED));
-    children
-        .into_iter()
-        .chain([Query::all(Kind::ConfigMap).within(namespace).named(TAILNET_STATUS)])
-        .collect()
+    let local = |kind| Query::all(kind).within(namespace);
+    let children = KINDS.map(|kind| local(kind).labelled(names::MANAGED));
+    children.into_iter().chain([local(Kind::ConfigMap).named(TAILNET_STATUS)]).collect()
 }
 
 pub fn changes(listing: &Listing) -> Vec<Change> {
@@ -48,21 +46,17 @@ pub fn notes(listing: &Listing) -> impl Iterator<Item = String> {
 /// The name counts too: a user's own object may have copied a proxy's labels.
 fn is_unused(listing: &Listing, child: &Object) -> bool {
     let name = child.name();
-    match child.kind {
-        Kind::PodDisruptionBudget => {
-            let set = name.strip_suffix("-proxies").and_then(|set| listing.get(Kind::StatefulSet, set));
-            set.is_some() || name == names::NAMESERVER
-        }
-        Kind::ConfigMap => {
-            !child.label(names::CLAIM).is_empty() || name.ends_with(&names::device_records_name(""))
-        }
-        Kind::RoleBinding | Kind::Role | Kind::ServiceAccount => {
-            let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
-            let set = listing.get(Kind::StatefulSet, name);
-            set.is_some_and(Object::is_standalone) && !users.any(|user| user.account() == name)
-        }
-        _ => false,
+    if child.kind == Kind::PodDisruptionBudget {
+        let set = name.strip_suffix("-proxies").and_then(|set| listing.get(Kind::StatefulSet, set));
+        return set.is_some() || name == names::NAMESERVER;
     }
+    if child.kind == Kind::ConfigMap {
+        return !child.label(names::CLAIM).is_empty() || name.ends_with(&names::device_records_name(""));
+    }
+    let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
+    [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount].contains(&child.kind)
+        && listing.get(Kind::StatefulSet, name).is_some_and(Object::is_standalone)
+        && !users.any(|user| user.account() == name)
 }
 
 /// The operator does not know our gate, and a StatefulSet replaces no Pod while one is not ready.
@@ -89,11 +83,6 @@ fn drop_notes(child: &Object) -> Option<Change> {
     let keys = child.json["metadata"]["annotations"].as_object()?.keys();
     let ours = keys.filter(|key| key.starts_with("tailspan.io/") && *key != names::FULL_PARENT_NAME);
     let annotations: Map<_, _> = ours.map(|key| (key.clone(), Value::Null)).collect();
-    (!annotations.is_empty()).then(|| {
-        Change::patch(
-            child,
-            "remove Tailspan's annotations",
-            json!({"metadata": {"annotations": annotations}}),
-        )
-    })
+    let patch = json!({"metadata": {"annotations": annotations}});
+    (!annotations.is_empty()).then(|| Change::patch(child, "remove Tailspan's annotations", patch))
 }

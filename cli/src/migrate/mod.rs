@@ -22,8 +22,6 @@ use self::helm::Release;
 use self::procedure::{Kind, Listing, Plan, Procedure, Query, Runner, workloads};
 use crate::{cluster, output::Format};
 
-const UNSERVED: [Kind; 4] = [Kind::Recorder, Kind::PeerRelay, Kind::ProxyGroupPolicy, Kind::Tailnet];
-
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "migrate")]
 pub struct Args {
@@ -63,7 +61,7 @@ impl Procedure for Args {
         let namespace = listing.namespace.clone();
         let mut queries = workloads::queries(&namespace);
         queries.extend(handover::queries(&namespace));
-        queries.extend(Kind::CUSTOM.into_iter().chain(UNSERVED).map(Query::all));
+        queries.extend(Kind::custom().chain(gaps::unserved().map(|(kind, _)| kind)).map(Query::all));
         queries.extend(leftovers::queries(&namespace));
         queries.extend(access::queries());
         queries.push(Query::all(Kind::StatefulSet).within(&namespace));

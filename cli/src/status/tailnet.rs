@@ -6,11 +6,12 @@ use anstyle::Style;
 use serde::Serialize;
 use tailspan_formats::tailnet_status::{ACCEPTED, Loss, MESSAGE, REASON, lost_devices};
 use tailspan_proto::ConfigMap;
-use tailspan_resources::names;
+use tailspan_resources::{OwningController, names};
 
-use crate::cluster::{Cluster, PROVISIONER};
+use crate::cluster::Cluster;
 use crate::output::{BAD, CAUTION, bounded, listed, paint};
 
+const PROVISIONER: &str = OwningController::Provisioner.name();
 const UNKNOWN: &str = "Unknown";
 
 #[derive(Serialize)]

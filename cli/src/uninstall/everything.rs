@@ -4,9 +4,9 @@
 //! lets the running services clean up in their usual, safe order. Users' Services and Ingresses are not deleted.
 
 use serde_json::{Value, json};
-use tailspan_resources::names;
+use tailspan_resources::{OwningController, names};
 
-use super::{has_our_finalizer, working_files};
+use super::ours::{has_our_finalizer, release, working_files};
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 use crate::migrate::{api_proxy, handover};
 
@@ -24,7 +24,7 @@ const SHARED_ACCOUNT: [(Kind, &str); 7] = [
 const IMPERSONATION: [(Kind, &str); 3] = [
     (Kind::ClusterRoleBinding, handover::AUTH_PROXY_ROLE),
     (Kind::ClusterRole, handover::AUTH_PROXY_ROLE),
-    (Kind::ServiceAccount, handover::AUTH_PROXY_ACCOUNT),
+    (Kind::ServiceAccount, names::AUTH_PROXY_ACCOUNT),
 ];
 const TRIGGERS: [&str; 5] =
     [names::EXPOSE, names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD, names::PROXY_GROUP];
@@ -37,15 +37,15 @@ pub fn plan(listing: &Listing) -> Plan {
     plan.add(delete_resources(listing));
     plan.refusals = refusals(listing, !plan.stages.is_empty());
     plan.add(workloads::stop_tailspan(listing));
-    if let Some(release) = super::release(listing) {
+    if let Some(release) = release(listing) {
         // Helm gives up on a release that would have it delete a kind whose CRD is gone.
         let group = Object { kind: Kind::ProxyGroup, json: json!({"metadata": {"name": api_proxy::GROUP}}) };
         handover::spare(&release, listing, &[&group], &mut plan);
     }
 
-    let borrowers: Vec<_> =
+    let other_users: Vec<_> =
         workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();
-    let unused = SHARED_ACCOUNT.into_iter().filter(|_| borrowers.is_empty()).chain(IMPERSONATION);
+    let unused = SHARED_ACCOUNT.into_iter().filter(|_| other_users.is_empty()).chain(IMPERSONATION);
     let accounts = unused.filter_map(|(kind, name)| listing.get(kind, name));
     let rest = accounts.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
     plan.add(Stage::new(
@@ -54,7 +54,7 @@ pub fn plan(listing: &Listing) -> Plan {
     ));
 
     plan.notes
-        .extend(borrowers.iter().map(|pod| format!("The account proxies stays, as {pod} runs under it.")));
+        .extend(other_users.iter().map(|pod| format!("The account proxies stays, as {pod} runs under it.")));
     plan.notes.extend(listing.children(Kind::Secret).filter_map(device));
     plan
 }
@@ -67,7 +67,7 @@ fn refusals(listing: &Listing, has_work: bool) -> Vec<String> {
         ));
     }
     let replicas = workloads::live_replicas(listing);
-    for service in ["tailspan-egress", "tailspan-dns", "tailspan-provisioner"] {
+    for service in OwningController::ALL.map(OwningController::name) {
         if has_work && !replicas.iter().any(|replica| replica.service == service) {
             refusals.push(format!(
                 "{service} is not running in the namespace {}, and the clean-up is its work. Start it first.",
@@ -78,15 +78,17 @@ fn refusals(listing: &Listing, has_work: bool) -> Vec<String> {
     refusals
 }
 
-/// Ahead of their groups, which they need in order to leave cleanly.
+/// Services and Ingresses go ahead of their groups, which they need in order to leave cleanly.
 fn withdraw(listing: &Listing) -> Stage {
     let candidates = listing.all(Kind::Service).chain(listing.all(Kind::Ingress));
     let parents: Vec<_> = candidates.filter(|it| !it.is_child() && has_our_finalizer(it)).collect();
-    let changes =
-        parents.iter().filter(|parent| !parent.is_terminating()).filter_map(|parent| match parent.kind {
-            Kind::Ingress => withdraw_ingress(parent),
-            _ => withdraw_service(parent, listing),
-        });
+    let changes = parents.iter().filter(|parent| !parent.is_terminating()).filter_map(|parent| {
+        if parent.kind == Kind::Ingress {
+            withdraw_ingress(parent)
+        } else {
+            withdraw_service(parent, listing)
+        }
+    });
     let waits = parents.iter().map(|parent| format!("{parent} to lose its finalizer"));
     Stage::new("Take Services and Ingresses off the tailnet", changes).waiting(waits)
 }
@@ -108,7 +110,7 @@ fn withdraw_service(service: &Object, listing: &Listing) -> Option<Change> {
     (!summary.is_empty()).then(|| Change::patch(service, summary.join(", "), patch))
 }
 
-/// One with no class that is merely annotated belongs to another balancer.
+/// A LoadBalancer with no class that is merely annotated belongs to another balancer.
 fn is_our_load_balancer(service: &Object, listing: &Listing) -> bool {
     let is_default =
         || workloads::tailspan(listing).any(|it| it.setting("OPERATOR_DEFAULT_LOAD_BALANCER") == "true");
@@ -117,7 +119,7 @@ fn is_our_load_balancer(service: &Object, listing: &Listing) -> bool {
 }
 
 fn delete_resources(listing: &Listing) -> Stage {
-    let resources: Vec<_> = Kind::CUSTOM.into_iter().flat_map(|kind| listing.all(kind)).collect();
+    let resources: Vec<_> = Kind::custom().flat_map(|kind| listing.all(kind)).collect();
     let children =
         [Kind::StatefulSet, Kind::Secret, Kind::Service].into_iter().flat_map(|it| listing.children(it));
     let waits = resources.iter().copied().chain(children).map(|object| format!("{object} to go"));
@@ -128,4 +130,19 @@ fn delete_resources(listing: &Listing) -> Stage {
 fn device(secret: &Object) -> Option<String> {
     let name = secret.data("device_fqdn")?;
     (!name.is_empty()).then(|| format!("The device {} will be deleted.", name.trim_end_matches('.')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_is_not_deleted_with_its_crd_is_withdrawn() {
+        let others: Vec<_> = Kind::managed().filter(|kind| !Kind::custom().any(|it| it == *kind)).collect();
+        assert_eq!(
+            others,
+            [Kind::Service, Kind::Ingress],
+            "`withdraw` must take each of these off the tailnet"
+        );
+    }
 }

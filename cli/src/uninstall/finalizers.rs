@@ -5,19 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{has_our_finalizer, keep::release};
+use super::ours::{has_our_finalizer, remove_finalizers};
 use crate::migrate::procedure::{Kind, Listing, Object, Plan, Query, Stage, workloads};
 
 const WATCH_NAMESPACES: &str = "TAILSPAN_WATCH_NAMESPACES";
 
 pub fn queries() -> impl Iterator<Item = Query> {
-    let parents = [Kind::Service, Kind::Ingress].into_iter().chain(Kind::CUSTOM).map(Query::all);
-    workloads::landmarks().into_iter().chain(parents)
+    workloads::installation_queries().into_iter().chain(Kind::managed().map(Query::all))
 }
 
 pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
-    let running = workloads::upstream(listing).filter(|operator| operator.replicas() > 0);
+    let running = workloads::running_upstream(listing);
     let obstacle = running.map(|operator| format!("{operator} runs, so the finalizers are its own."));
     if let Some(obstacle) = obstacle.or_else(|| workloads::refuse_other_namespaces(listing)) {
         plan.notes.push(obstacle);
@@ -27,13 +26,11 @@ pub fn plan(listing: &Listing) -> Plan {
     let installed: Vec<_> = workloads::tailspan(listing).filter(|it| !it.is_terminating()).collect();
     if installed.is_empty() {
         // A replica would put the finalizers back, and writes only while it holds a Lease.
-        let replicas = workloads::live_replicas(listing);
-        let waits = replicas.iter().map(|it| format!("{} ({}) to stop", it.service, it.identity));
-        plan.add(Stage::new("Wait for Tailspan to stop", None).waiting(waits));
+        plan.add(Stage::new("Wait for Tailspan to stop", None).waiting(workloads::replicas_to_stop(listing)));
     }
     let is_served = |object: &Object| installed.iter().any(|it| serves(it, object.namespace()));
     let abandoned = listing.objects.iter().filter(|object| has_our_finalizer(object) && !is_served(object));
-    plan.add(Stage::new("Remove the finalizers", abandoned.map(release)));
+    plan.add(Stage::new("Remove the finalizers", abandoned.map(remove_finalizers)));
     plan
 }
 

@@ -1,24 +1,22 @@
 //! Leaves the proxies running, with nothing that waits for Tailspan.
 
-use serde_json::json;
-
-use super::{has_our_finalizer, is_our_finalizer, working_files};
+use super::ours::{has_our_finalizer, release, remove_finalizers, working_files};
 use crate::migrate::handover;
-use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
+use crate::migrate::procedure::{Kind, Listing, Plan, Stage, workloads};
 
 pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
-    if let Some(release) = super::release(listing) {
+    if let Some(release) = release(listing) {
         // The chart's API server proxy is a proxy too. Tailspan's credential need not stay.
         let mut needed = handover::shared_objects(listing);
         needed.retain(|object| object.kind != Kind::Secret);
         needed.extend(listing.all(Kind::ProxyGroup));
         handover::spare(&release, listing, &needed, &mut plan);
     }
-    // While it runs, it would put the finalizers back.
+    // While Tailspan runs, it would put the finalizers back.
     plan.add(workloads::stop_tailspan(listing));
     let held = listing.objects.iter().filter(|object| has_our_finalizer(object));
-    plan.add(Stage::new("Remove the finalizers", held.map(release)));
+    plan.add(Stage::new("Remove the finalizers", held.map(remove_finalizers)));
     plan.add(Stage::new("Delete Tailspan's working files", working_files(listing)));
     if listing.children(Kind::StatefulSet).next().is_some() {
         plan.notes.push(
@@ -37,10 +35,4 @@ pub fn plan(listing: &Listing) -> Plan {
         }
     }
     plan
-}
-
-pub fn release(object: &Object) -> Change {
-    let others: Vec<_> =
-        object.items("/metadata/finalizers").iter().filter(|it| !is_our_finalizer(it)).collect();
-    Change::patch(object, "remove the finalizer", json!({"metadata": {"finalizers": others}}))
 }

@@ -3,15 +3,15 @@
 mod everything;
 mod finalizers;
 mod keep;
+mod ours;
 
 use anyhow::{Result, ensure};
 use kube::Client;
 use tailspan_resources::names;
 
-use crate::migrate::procedure::{
-    self, Change, Kind, Listing, Object, Plan, Procedure, Query, Runner, workloads,
-};
-use crate::migrate::{handover, helm, helm::Release};
+use self::ours::release;
+use crate::migrate::procedure::{self, Kind, Listing, Plan, Procedure, Query, Runner, workloads};
+use crate::migrate::{handover, helm::Release};
 use crate::{cluster, output::Format};
 
 const CHART_OBJECTS: &str = "app.kubernetes.io/part-of=tailspan";
@@ -54,7 +54,7 @@ impl Procedure for Args {
         }
         let local = |kind| Query::all(kind).within(&listing.namespace);
         let mut queries = workloads::queries(&listing.namespace);
-        queries.extend([Kind::Service, Kind::Ingress].into_iter().chain(Kind::CUSTOM).map(Query::all));
+        queries.extend(Kind::managed().map(Query::all));
         queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
         queries.push(local(Kind::ConfigMap).named(names::TAILNET_STATUS));
         queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
@@ -70,10 +70,6 @@ impl Procedure for Args {
             return finalizers::plan(listing);
         }
         plan(listing, if self.everything { everything::plan } else { keep::plan })
-    }
-
-    fn prepare(&self, _: &Plan) -> Result<()> {
-        Ok(())
     }
 }
 
@@ -92,34 +88,11 @@ fn plan(listing: &Listing, extent: fn(&Listing) -> Plan) -> Plan {
     plan
 }
 
-fn release(listing: &Listing) -> Option<Release> {
-    workloads::tailspan(listing).find_map(Release::of)
-}
-
 fn refuse_upstream(listing: &Listing) -> Option<String> {
-    let operator = workloads::upstream(listing).filter(|operator| operator.replicas() > 0)?;
+    let operator = workloads::running_upstream(listing)?;
     Some(format!(
         "{operator} runs, so the proxies and finalizers are the Tailscale operator's. Use `helm uninstall` alone."
     ))
-}
-
-/// Each of ours, and each that the Tailscale operator left, has this prefix.
-fn is_our_finalizer(finalizer: &serde_json::Value) -> bool {
-    finalizer.as_str().is_some_and(|name| name.starts_with("tailscale.com/"))
-}
-
-fn has_our_finalizer(object: &Object) -> bool {
-    object.items("/metadata/finalizers").iter().any(is_our_finalizer)
-}
-
-/// What the services made for themselves, which Helm does not know of.
-fn working_files(listing: &Listing) -> impl Iterator<Item = Change> {
-    let is_ours = |file: &&Object| {
-        file.label(helm::MANAGED_BY) == cluster::WATCHER
-            || (file.kind == Kind::ConfigMap && file.name() == names::TAILNET_STATUS)
-    };
-    let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(is_ours);
-    files.chain(listing.local(Kind::Lease)).filter_map(Change::delete)
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::migrate::procedure::fixtures::*;
+use crate::migrate::helm;
+use crate::migrate::procedure::{Change, Object, fixtures::*};
 
 fn held(kind: Kind, id: &str, json: Value) -> Object {
     with(object(kind, id, json), json!({"metadata": {"finalizers": ["example.com/other", names::FINALIZER]}}))

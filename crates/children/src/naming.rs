@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tailspan_proto::{Meta, Parent, ParentKind};
-use tailspan_resources::names;
+use tailspan_proto::{Meta, Parent};
+use tailspan_resources::{ParentLabels, names};
 
 const MAX_LABEL: usize = 63;
 
@@ -31,16 +31,10 @@ pub fn label_value(text: &str) -> String {
 /// A child's `metadata`: its name, and what ties it to its parent. A DNSConfig's children also carry
 /// our namespace, which is the caller's to add.
 pub fn child_metadata(name: &str, parent: &Parent) -> ObjectMeta {
-    let (kind, has_namespace) = match parent.kind() {
-        ParentKind::Service => ("svc", true),
-        ParentKind::Ingress => ("ingress", true),
-        ParentKind::Connector => ("connector", true),
-        ParentKind::ProxyGroup => ("proxygroup", false),
-        ParentKind::DnsConfig | ParentKind::Unspecified => ("nameserver", false),
-    };
+    let ParentLabels { parent_type, has_namespace, .. } = ParentLabels::of(parent.kind());
     let label = label_value(&parent.name);
     let mut labels =
-        map([(names::MANAGED, "true"), (names::PARENT_TYPE, kind), (names::PARENT_NAME, &label)]);
+        map([(names::MANAGED, "true"), (names::PARENT_TYPE, parent_type), (names::PARENT_NAME, &label)]);
     labels.extend(has_namespace.then(|| (names::PARENT_NAMESPACE.to_owned(), parent.namespace.clone())));
     ObjectMeta {
         name: Some(name.to_owned()),

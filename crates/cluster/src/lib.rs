@@ -1,8 +1,7 @@
-//! How a service reaches the API server, and which namespace it calls home.
-
-mod watched;
+//! How a service reaches the API server, and which namespace is its own.
 
 mod domain;
+mod watched;
 
 use anyhow::Context as _;
 pub use domain::Domain;

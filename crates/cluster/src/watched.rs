@@ -30,10 +30,11 @@ impl WatchArgs {
 impl Watched {
     /// Cluster-scoped objects, whose namespace is empty, are always watched.
     pub fn covers(&self, namespace: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Only(names) => namespace.is_empty() || names.contains(namespace),
-        }
+        namespace.is_empty() || self.only().is_none_or(|names| names.contains(namespace))
+    }
+
+    pub fn only(&self) -> Option<&BTreeSet<String>> {
+        if let Self::Only(names) = self { Some(names) } else { None }
     }
 }
 

@@ -42,6 +42,21 @@ impl<'a> Annotations<'a> {
         self.warnings.push(Problem::new(field, message));
     }
 
+    /// A label beside the annotation of the same name is the user's own, as for a selector.
+    pub fn warn_of_labels(&mut self, keys: &[&str]) {
+        for key in keys {
+            if self.object.labels().contains_key(*key) && !self.object.annotations().contains_key(*key) {
+                self.warn(key, "has no effect as a label; move it to metadata.annotations");
+            }
+        }
+    }
+
+    pub fn warn_of_track(&mut self, proxy_group: &str) {
+        if !proxy_group.is_empty() && self.object.labels().contains_key(names::TRACK) {
+            self.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
+        }
+    }
+
     /// The value without the spaces or line end that YAML block scalars leave around it.
     pub fn text(&mut self, key: &str) -> Option<&'a str> {
         let value = self.unread.remove(key)?;

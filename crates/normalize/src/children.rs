@@ -1,17 +1,13 @@
 //! EndpointSlices, and the children that travel as manifests.
 
 use k8s_openapi::api::discovery::v1 as discovery;
-use kube::core::DynamicObject;
+use kube::{ResourceExt, core::DynamicObject};
 use tailspan_proto::{
-    Deployment, DisruptionBudget, Endpoint, EndpointSlice, Family, Object, Role, RoleBinding, ServiceAccount,
-    ServiceMonitor, ServicePort, StatefulSet,
+    Deployment, Endpoint, EndpointSlice, Family, Meta, Object, ServiceAccount, ServicePort, StatefulSet,
 };
 use tailspan_resources::names;
 
-use crate::{
-    Resource, Result,
-    common::{body_json, child_meta, conditions, count, is_managed, label, part},
-};
+use crate::common::{Result, body_json, child_meta, conditions, count, is_managed, label, part};
 
 pub fn slices(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
     let slice = endpoint_slice(object)?;
@@ -58,42 +54,40 @@ fn endpoint(endpoint: discovery::Endpoint) -> Endpoint {
     }
 }
 
-pub fn manifest(resource: Resource, object: &DynamicObject) -> Option<Object> {
-    let name = object.metadata.name.as_deref().unwrap_or_default();
-    let is_shared_account = resource == Resource::ServiceAccount
-        && [names::AUTH_PROXY_ACCOUNT, names::SHARED_PROXY_ACCOUNT].contains(&name);
-    if !is_managed(object) && !is_shared_account {
-        return None;
-    }
-    let (meta, body_json) = (Some(child_meta(object)), body_json(object));
-    let status = |field| object.data["status"][field].as_u64().and_then(|n| n.try_into().ok()).unwrap_or(0);
-    let ready_replicas = status("readyReplicas");
-    Some(match resource {
-        Resource::StatefulSet => StatefulSet {
-            meta,
-            body_json,
-            replicas: status("replicas"),
-            ready_replicas,
-            revision: revision(object),
-        }
-        .into(),
-        Resource::Deployment => {
-            let failure =
-                conditions(object).into_iter().find(|c| c.r#type == "ReplicaFailure" && c.status == "True");
-            let replica_failure = failure.map(|condition| condition.message).unwrap_or_default();
-            Deployment { meta, body_json, ready_replicas, replica_failure }.into()
-        }
-        Resource::ServiceAccount => ServiceAccount { meta, body_json }.into(),
-        Resource::Role => Role { meta, body_json }.into(),
-        Resource::RoleBinding => RoleBinding { meta, body_json }.into(),
-        Resource::DisruptionBudget => DisruptionBudget { meta, body_json }.into(),
-        Resource::ServiceMonitor => ServiceMonitor { meta, body_json }.into(),
-        _ => return None,
+/// The message that `make` builds from a child's metadata and body. Nothing for an object that is not ours.
+pub fn manifest<T: Into<Object>>(
+    object: &DynamicObject,
+    make: impl FnOnce(Option<Meta>, String) -> T,
+) -> Vec<Object> {
+    Vec::from_iter(is_managed(object).then(|| make(Some(child_meta(object)), body_json(object)).into()))
+}
+
+/// Those that the chart installs count too.
+pub fn service_account(object: &DynamicObject) -> Vec<Object> {
+    let is_shared = [names::AUTH_PROXY_ACCOUNT, names::SHARED_PROXY_ACCOUNT].contains(&&*object.name_any());
+    let account = || ServiceAccount { meta: Some(child_meta(object)), body_json: body_json(object) }.into();
+    Vec::from_iter((is_shared || is_managed(object)).then(account))
+}
+
+pub fn stateful_set(object: &DynamicObject) -> Vec<Object> {
+    let status = &object.data["status"];
+    let is_current = status["observedGeneration"].as_i64() == object.metadata.generation;
+    manifest(object, |meta, body_json| StatefulSet {
+        meta,
+        body_json,
+        replicas: status_count(object, "replicas"),
+        ready_replicas: status_count(object, "readyReplicas"),
+        revision: status["updateRevision"].as_str().filter(|_| is_current).unwrap_or_default().to_owned(),
     })
 }
 
-fn revision(stateful_set: &DynamicObject) -> String {
-    let status = &stateful_set.data["status"];
-    let is_current = status["observedGeneration"].as_i64() == stateful_set.metadata.generation;
-    status["updateRevision"].as_str().filter(|_| is_current).unwrap_or_default().to_owned()
+pub fn deployment(object: &DynamicObject) -> Vec<Object> {
+    let failure = conditions(object).into_iter().find(|c| c.r#type == "ReplicaFailure" && c.status == "True");
+    let replica_failure = failure.map(|condition| condition.message).unwrap_or_default();
+    let ready_replicas = status_count(object, "readyReplicas");
+    manifest(object, |meta, body_json| Deployment { meta, body_json, ready_replicas, replica_failure })
+}
+
+fn status_count(object: &DynamicObject, field: &str) -> u32 {
+    object.data["status"][field].as_u64().and_then(|number| number.try_into().ok()).unwrap_or(0)
 }

@@ -2,17 +2,31 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use k8s_openapi::ByteString;
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{LoadBalancerIngress, LoadBalancerStatus},
+};
 use kube::{ResourceExt, core::DynamicObject};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use tailspan_proto::{Condition, Meta, Parent, ParentKind};
-use tailspan_resources::names;
-
-use crate::{Error, Result};
+use tailspan_proto::{Condition, LoadBalancerAddress, Meta, Parent, ParentKind};
+use tailspan_resources::{ParentLabels, Reach, Resource, names};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// A part of the object has the wrong shape.
+#[derive(Debug, thiserror::Error)]
+#[error("{part}: {source}")]
+pub struct Error {
+    part: &'static str,
+    source: serde_json::Error,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A Secret's `data` or a ConfigMap's `binaryData`.
+pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Stands for an auth key wherever two must be compared. Empty for no key.
 pub fn digest(key: &[u8]) -> String {
@@ -25,13 +39,12 @@ pub fn part<T: DeserializeOwned + Default>(object: &DynamicObject, part: &'stati
     Ok(value.unwrap_or_default())
 }
 
-/// A Secret's `data` or a ConfigMap's `binaryData`.
-pub fn files(object: &DynamicObject, name: &'static str) -> Result<BTreeMap<String, Vec<u8>>> {
+pub fn files(object: &DynamicObject, name: &'static str) -> Result<Files> {
     let files: BTreeMap<String, Option<ByteString>> = part(object, name)?;
     Ok(files.into_iter().map(|(key, bytes)| (key, bytes.unwrap_or_default().0)).collect())
 }
 
-pub fn text(files: &BTreeMap<String, Vec<u8>>, key: &str) -> String {
+pub fn text(files: &Files, key: &str) -> String {
     files.get(key).map(|bytes| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default()
 }
 
@@ -96,19 +109,21 @@ fn parent(object: &DynamicObject) -> Option<Parent> {
     };
     let [kind, namespace, name] = keys.map(|key| label(object, key));
     let name = object.annotations().get(names::FULL_PARENT_NAME).map_or(name, String::as_str);
-    let (kind, namespace) = match kind {
-        "svc" | "ingress_service" => (ParentKind::Service, namespace),
-        "ingress" | "ingress_resource" => (ParentKind::Ingress, namespace),
-        "connector" => (ParentKind::Connector, ""),
-        "proxygroup" => (ParentKind::ProxyGroup, ""),
-        "nameserver" => (ParentKind::DnsConfig, ""),
-        _ => return None,
-    };
+    let kind = ParentKind::ALL.iter().copied().find(|parent| {
+        let labels = ParentLabels::of(*parent);
+        labels.parent_type == kind || labels.proxy_type == kind
+    })?;
+    let namespace = if Resource::of(kind.kind())?.reach() == Reach::Cluster { "" } else { namespace };
     (!name.is_empty()).then(|| Parent::new(kind, namespace, name))
 }
 
 pub fn conditions(object: &DynamicObject) -> Vec<Condition> {
-    let listed = object.data["status"]["conditions"].as_array().into_iter().flatten();
+    conditions_in(&object.data)
+}
+
+/// The `status.conditions` of an object or of a patch.
+pub fn conditions_in(body: &Value) -> Vec<Condition> {
+    let listed = body["status"]["conditions"].as_array().into_iter().flatten();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     listed
         .map(|condition| Condition {
@@ -120,6 +135,22 @@ pub fn conditions(object: &DynamicObject) -> Vec<Condition> {
             last_transition_time: text(&condition["lastTransitionTime"]),
         })
         .collect()
+}
+
+/// A Service's or an Ingress's. The API server checks nothing of a Service's conditions, so they are not decoded.
+pub fn addresses(object: &DynamicObject) -> Result<Vec<LoadBalancerAddress>> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Status {
+        load_balancer: Option<LoadBalancerStatus>,
+    }
+    let balancer = part::<Status>(object, "status")?.load_balancer.unwrap_or_default();
+    let convert = |entry: LoadBalancerIngress| LoadBalancerAddress {
+        hostname: entry.hostname.unwrap_or_default(),
+        ip: entry.ip.unwrap_or_default(),
+        ports: entry.ports.iter().flatten().map(|port| count(port.port)).collect(),
+    };
+    Ok(balancer.ingress.into_iter().flatten().map(convert).collect())
 }
 
 /// `value` as JSON text, without one of its fields.

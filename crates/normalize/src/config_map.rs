@@ -13,8 +13,7 @@ use tailspan_proto::{
 use tailspan_resources::names;
 
 use crate::{
-    Result,
-    common::{child_meta, files, is_managed, part, text},
+    common::{Files, Result, canonical_ip, child_meta, files, is_managed, part, text},
     served,
 };
 
@@ -41,7 +40,7 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     Ok(messages)
 }
 
-fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig {
+fn egress_config(meta: Meta, files: &Files) -> EgressConfig {
     let file = files.get(egress::FILE).filter(|bytes| !bytes.is_empty());
     let parsed = file.map_or(Ok(None), |bytes| serde_json::from_slice::<Option<egress::Config>>(bytes));
     let entry = |entry: egress::Entry| EgressEntry {
@@ -52,7 +51,7 @@ fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig 
     let corrupt = parsed.is_err();
     let entries: BTreeMap<_, _> =
         parsed.into_iter().flatten().flatten().map(|(key, value)| (key, entry(value))).collect();
-    let weight = entries.iter().map(|(key, entry)| entry.weight(key)).sum();
+    let weight = entries.iter().map(|(key, entry)| entry_weight(entry, key)).sum();
     let shared_ports = shared_ports(entries.values().flat_map(|entry| &entry.ports));
     EgressConfig {
         meta: Some(meta),
@@ -61,6 +60,25 @@ fn egress_config(meta: Meta, files: &BTreeMap<String, Vec<u8>>) -> EgressConfig 
         retry: text(files, egress::RETRY_FILE),
         weight,
         shared_ports,
+    }
+}
+
+/// The most bytes that an entry takes as JSON. A report has the target's two addresses where the config has the
+/// health URL.
+pub fn entry_weight(entry: &EgressEntry, key: &str) -> u64 {
+    const FRAME: usize = 77;
+    const PER_PORT: usize = 56;
+    const TWO_ADDRESSES: usize = 60;
+    let target = entry.target.as_ref().map_or(0, |target| target.ip.len() + target.fqdn.len());
+    (FRAME + key.len() + target + entry.health_url.len().max(TWO_ADDRESSES) + PER_PORT * entry.ports.len())
+        as u64
+}
+
+/// An entry's target, spelled as users' targets are in the stream.
+pub fn canonical_target(target: &Target) -> Target {
+    Target {
+        ip: canonical_ip(&target.ip).unwrap_or_else(|| target.ip.clone()),
+        fqdn: target.fqdn.trim_end_matches('.').to_ascii_lowercase(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The cluster-scoped resources: the four custom ones, Nodes and definitions.
+//! The cluster-scoped resources: the custom ones, Nodes and definitions.
 
 use k8s_openapi::api::core::v1::NodeStatus;
 use kube::{ResourceExt, core::DynamicObject};
@@ -11,8 +11,7 @@ use tailspan_resources::{
 };
 
 use crate::{
-    Result,
-    common::{canonical_ip, conditions, count, json_without, meta, part},
+    common::{Result, canonical_ip, conditions, count, json_without, meta, part},
     routes,
 };
 

@@ -1,14 +1,13 @@
 //! Ingresses of every class: which class is ours is the provisioner's setting.
 
-use k8s_openapi::api::networking::v1::{self as networking, IngressSpec, IngressStatus};
+use k8s_openapi::api::networking::v1::{self as networking, IngressSpec};
 use kube::{ResourceExt, core::DynamicObject};
-use tailspan_proto::{Ingress, IngressBackend, IngressPath, IngressRule, LoadBalancerAddress};
+use tailspan_proto::{Ingress, IngressBackend, IngressPath, IngressRule};
 use tailspan_resources::names;
 
 use crate::{
-    Result,
     annotations::Annotations,
-    common::{count, meta, part},
+    common::{Result, addresses, count, meta, part},
 };
 
 /// The starts of annotations with which other Ingress controllers ask for a login or limit who may connect.
@@ -54,10 +53,16 @@ pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
         forward_cluster_traffic: annotations.switch(names::FORWARD_CLUSTER_TRAFFIC),
         proxy_group: annotations.proxy_group(),
         options: Some(annotations.options(String::new())),
-        addresses: addresses(part(object, "status")?),
+        addresses: addresses(object)?,
         ..Ingress::default()
     };
-    warn_of_labels(object, &ingress, &mut annotations);
+    annotations.warn_of_labels(&[
+        names::FUNNEL,
+        names::HTTP_ENDPOINT,
+        names::HTTP_REDIRECT,
+        names::PROXY_GROUP,
+    ]);
+    annotations.warn_of_track(&ingress.proxy_group);
     if !ingress.proxy_group.is_empty() {
         read_for_group(&mut ingress, &mut annotations);
     } else if ingress.tls_hosts.len() > 1 {
@@ -90,18 +95,6 @@ fn warn_of_ignored_settings(object: &DynamicObject, spec: &IngressSpec, annotati
         let message =
             "is for another controller and has no effect; whoever can reach the proxy reaches the backend";
         annotations.warn(key, message);
-    }
-}
-
-/// A label beside the annotation of the same name is the user's own, as for a selector.
-fn warn_of_labels(object: &DynamicObject, ingress: &Ingress, annotations: &mut Annotations) {
-    for key in [names::FUNNEL, names::HTTP_ENDPOINT, names::HTTP_REDIRECT, names::PROXY_GROUP] {
-        if object.labels().contains_key(key) && !object.annotations().contains_key(key) {
-            annotations.warn(key, "has no effect as a label; move it to metadata.annotations");
-        }
-    }
-    if !ingress.proxy_group.is_empty() && object.labels().contains_key(names::TRACK) {
-        annotations.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
     }
 }
 
@@ -146,14 +139,4 @@ fn backend(backend: networking::IngressBackend) -> IngressBackend {
         port_name: port.name.unwrap_or_default(),
         port_number: port.number.map_or(0, count),
     }
-}
-
-fn addresses(status: IngressStatus) -> Vec<LoadBalancerAddress> {
-    let entries = status.load_balancer.and_then(|balancer| balancer.ingress).unwrap_or_default();
-    let convert = |entry: networking::IngressLoadBalancerIngress| LoadBalancerAddress {
-        ports: entry.ports.iter().flatten().map(|port| count(port.port)).collect(),
-        hostname: entry.hostname.unwrap_or_default(),
-        ip: entry.ip.unwrap_or_default(),
-    };
-    entries.into_iter().map(convert).collect()
 }

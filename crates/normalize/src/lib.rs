@@ -11,7 +11,6 @@ mod custom;
 mod ingress;
 mod managed_fields;
 mod pod;
-mod resource;
 mod routes;
 mod secret;
 mod served;
@@ -19,46 +18,43 @@ mod service;
 mod without_managed_fields;
 
 pub use annotations::{is_dns_label, parse_tags};
-pub use common::{child_meta, digest};
+pub use common::{Error, child_meta, conditions_in, digest, meta};
+pub use config_map::{canonical_target, entry_weight};
 use kube::core::DynamicObject;
-pub use resource::{Reach, Resource};
-use tailspan_proto::Object;
+use tailspan_proto::{DisruptionBudget, Object, Role, RoleBinding, ServiceMonitor};
+pub use tailspan_resources::Resource;
 pub use without_managed_fields::WithoutManagedFields;
-
-/// A part of the object has the wrong shape.
-#[derive(Debug, thiserror::Error)]
-#[error("{part}: {source}")]
-pub struct Error {
-    part: &'static str,
-    source: serde_json::Error,
-}
-
-pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// The messages for one object: at most one of each of `resource.kinds()`, and none if it is of no
 /// concern to Tailspan. `own_namespace` is where Tailspan keeps its children.
-pub fn normalize(resource: Resource, object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
-    let one = |message: Object| Ok(vec![message]);
-    match resource {
-        Resource::Service => service::normalize(object, own_namespace),
-        Resource::Ingress => one(ingress::normalize(object)?.into()),
-        Resource::Connector => one(custom::connector(object)?.into()),
-        Resource::ProxyGroup => one(custom::proxy_group(object)?.into()),
-        Resource::ProxyClass => one(custom::proxy_class(object)?.into()),
-        Resource::DnsConfig => one(custom::dns_config(object)?.into()),
-        Resource::Node => one(custom::node(object)?.into()),
-        Resource::Definition => one(custom::definition(object).into()),
-        Resource::EndpointSlice => children::slices(object, own_namespace),
-        Resource::Event => Ok(pod::refusal(object)?.into_iter().map(Object::from).collect()),
-        Resource::Pod => Ok(pod::normalize(object)?.into_iter().map(Object::from).collect()),
-        Resource::Secret => secret::normalize(object),
-        Resource::ConfigMap => config_map::normalize(object),
-        Resource::StatefulSet
-        | Resource::Deployment
-        | Resource::ServiceAccount
-        | Resource::Role
-        | Resource::RoleBinding
-        | Resource::DisruptionBudget
-        | Resource::ServiceMonitor => Ok(children::manifest(resource, object).into_iter().collect()),
-    }
+pub fn normalize(
+    resource: Resource,
+    object: &DynamicObject,
+    own_namespace: &str,
+) -> Result<Vec<Object>, Error> {
+    use children::manifest;
+    Ok(match resource {
+        Resource::Service => service::normalize(object, own_namespace)?,
+        Resource::Ingress => vec![ingress::normalize(object)?.into()],
+        Resource::Connector => vec![custom::connector(object)?.into()],
+        Resource::ProxyGroup => vec![custom::proxy_group(object)?.into()],
+        Resource::ProxyClass => vec![custom::proxy_class(object)?.into()],
+        Resource::DnsConfig => vec![custom::dns_config(object)?.into()],
+        Resource::Node => vec![custom::node(object)?.into()],
+        Resource::Definition => vec![custom::definition(object).into()],
+        Resource::EndpointSlice => children::slices(object, own_namespace)?,
+        Resource::Event => Vec::from_iter(pod::refusal(object)?.map(Object::from)),
+        Resource::Pod => Vec::from_iter(pod::normalize(object)?.map(Object::from)),
+        Resource::Secret => secret::normalize(object)?,
+        Resource::ConfigMap => config_map::normalize(object)?,
+        Resource::StatefulSet => children::stateful_set(object),
+        Resource::Deployment => children::deployment(object),
+        Resource::ServiceAccount => children::service_account(object),
+        Resource::Role => manifest(object, |meta, body_json| Role { meta, body_json }),
+        Resource::RoleBinding => manifest(object, |meta, body_json| RoleBinding { meta, body_json }),
+        Resource::DisruptionBudget => {
+            manifest(object, |meta, body_json| DisruptionBudget { meta, body_json })
+        }
+        Resource::ServiceMonitor => manifest(object, |meta, body_json| ServiceMonitor { meta, body_json }),
+    })
 }

@@ -8,10 +8,7 @@ use kube::core::DynamicObject;
 use tailspan_proto::{Pod, PodRefusal};
 use tailspan_resources::names;
 
-use crate::{
-    Result,
-    common::{canonical_ip, child_meta, count, is_managed, label, meta, part},
-};
+use crate::common::{Result, canonical_ip, child_meta, count, is_managed, label, meta, part};
 
 /// What every container waits for on its way up.
 const ROUTINE_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];

@@ -10,13 +10,10 @@ use tailspan_proto::{ConfigFile, EgressReport, ForwardedEntry, Meta, Object, Par
 use tailspan_resources::names;
 
 use crate::{
-    Result,
-    common::{canonical_ip, child_meta, digest, files, is_managed, label, text},
+    common::{Files, Result, canonical_ip, child_meta, digest, files, is_managed, label, text},
     config_map::{port_mappings, shared_ports, target},
     served,
 };
-
-type Files = BTreeMap<String, Vec<u8>>;
 
 pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     if !is_managed(object) {

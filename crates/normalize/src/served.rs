@@ -11,12 +11,7 @@ use tailspan_proto::{
     ProxySecret,
 };
 
-use crate::{
-    Result,
-    common::{canonical_ip, child_meta, meta, part, text},
-};
-
-type Files = BTreeMap<String, Vec<u8>>;
+use crate::common::{Files, Result, canonical_ip, child_meta, meta, part, text};
 
 pub fn claim(object: &DynamicObject) -> Result<Claim> {
     let data: BTreeMap<String, String> = part(object, "data")?;

@@ -5,19 +5,18 @@ use k8s_openapi::{
     apimachinery::pkg::util::intstr::IntOrString,
 };
 use kube::{ResourceExt, core::DynamicObject};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tailspan_formats::egress;
 use tailspan_proto::{
-    Backend, Kinded, LoadBalancer, LoadBalancerAddress, ManagedService, Meta, Object, OwningController,
-    ParentKind, Service, ServicePort, ServiceRole, Target,
+    Backend, Kinded, LoadBalancer, ManagedService, Meta, Object, ParentKind, Service, ServicePort,
+    ServiceRole, Target,
 };
-use tailspan_resources::names;
+use tailspan_resources::{Managed, OwningController, names, policy};
 
 use crate::{
-    Result,
     annotations::Annotations,
-    common::{body_json, child_meta, conditions, count, is_managed, label, meta, part},
+    common::{Result, addresses, body_json, child_meta, conditions, count, is_managed, label, meta, part},
     managed_fields,
 };
 
@@ -35,16 +34,18 @@ pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Obje
 
 fn managed(object: &DynamicObject, spec: &ServiceSpec) -> ManagedService {
     let meta = child_meta(object);
-    let role = match meta.parent.as_ref().map(|parent| parent.kind()) {
-        _ if meta.labels.contains_key(names::METRICS_TARGET) => ServiceRole::Metrics,
-        Some(ParentKind::DnsConfig) => ServiceRole::Nameserver,
-        Some(ParentKind::Service) if label(object, names::SERVICE_TYPE) == "egress" => {
-            ServiceRole::GroupEgress
-        }
-        Some(ParentKind::ProxyGroup) if meta.name.ends_with("-nodeport") => ServiceRole::StaticEndpoint,
-        Some(_) if is_headless(spec) => ServiceRole::Headless,
-        _ => ServiceRole::Unspecified,
-    };
+    let is_for = |kind| meta.parent.as_ref().is_some_and(|parent| parent.kind() == kind);
+    let roles = [
+        (meta.labels.contains_key(names::METRICS_TARGET), ServiceRole::Metrics),
+        (is_for(ParentKind::DnsConfig), ServiceRole::Nameserver),
+        (
+            is_for(ParentKind::Service) && label(object, names::SERVICE_TYPE) == "egress",
+            ServiceRole::GroupEgress,
+        ),
+        (is_for(ParentKind::ProxyGroup) && meta.name.ends_with("-nodeport"), ServiceRole::StaticEndpoint),
+        (meta.parent.is_some() && is_headless(spec), ServiceRole::Headless),
+    ];
+    let role = roles.into_iter().find_map(|(applies, role)| applies.then_some(role)).unwrap_or_default();
     ManagedService {
         meta: Some(meta),
         role: role.into(),
@@ -76,10 +77,10 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         conditions: conditions(object),
         ..Service::default()
     };
-    let bears_our_marks = service.meta().has_finalizer(names::FINALIZER)
-        || service.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
+    let bears_our_marks = Managed::of(Service::KIND).is_some_and(|it| it.holds(service.meta()))
         || service.conditions.iter().any(|held| names::SERVICE_CONDITIONS.contains(&held.r#type.as_str()));
-    check_labels(object, &mut annotations);
+    use names::{EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP};
+    annotations.warn_of_labels(&[EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP]);
     let is_addressed = !annotations.is_empty() || !annotations.warnings.is_empty();
     if !is_addressed && service.load_balancer() == LoadBalancer::Unspecified && !bears_our_marks {
         return Ok(None);
@@ -97,7 +98,7 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         target,
         proxy_group: annotations.proxy_group(),
         options: Some(annotations.options(hostname)),
-        addresses: addresses(part(object, "status")?),
+        addresses: addresses(object)?,
         ..service
     };
     if service.target.is_some() {
@@ -105,26 +106,16 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         service.released_fields_json = managed_fields::released(entries).unwrap_or_default();
     }
     check_shape(&service, spec, &mut annotations);
-    if !service.proxy_group.is_empty() && object.labels().contains_key(names::TRACK) {
-        annotations.warn(names::TRACK, "has no effect on a member of a ProxyGroup; label the group instead");
-    }
-    if let Some(typed) = typed_target.filter(|_| service.owning_controller() == OwningController::Egress) {
+    annotations.warn_of_track(&service.proxy_group);
+    if let Some(typed) =
+        typed_target.filter(|_| OwningController::of_service(&service) == OwningController::Egress)
+    {
         check_group_egress(&service, &mut annotations);
         check_unused_by_group(&service, spec, &mut annotations);
         service.config_hash = config_hash(spec, typed, &service.proxy_group);
     }
     (service.errors, service.warnings) = annotations.finish("a Service");
     Ok(Some(service))
-}
-
-/// A label beside the annotation of the same name is the user's own, as for a selector.
-fn check_labels(object: &DynamicObject, annotations: &mut Annotations) {
-    use names::{EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP};
-    for key in [EXPOSE, HOSTNAME, PROXY_GROUP, TAILNET_FQDN, TAILNET_IP] {
-        if object.labels().contains_key(key) && !object.annotations().contains_key(key) {
-            annotations.warn(key, "has no effect as a label; move it to metadata.annotations");
-        }
-    }
 }
 
 /// All Services of an egress group share its devices and Pods, and a port is the same at both ends.
@@ -156,7 +147,7 @@ fn check_unused_by_group(service: &Service, spec: &ServiceSpec, annotations: &mu
 }
 
 fn check_shape(service: &Service, spec: &ServiceSpec, annotations: &mut Annotations) {
-    let asks_for_a_proxy = service.is_exposed() || service.target.is_some();
+    let asks_for_a_proxy = policy::is_exposed(service) || service.target.is_some();
     if asks_for_a_proxy && is_headless(spec) {
         annotations.error("spec.clusterIP", "a headless Service cannot have a proxy; remove clusterIP: None");
     }
@@ -218,23 +209,6 @@ fn ports(spec: &ServiceSpec) -> Vec<ServicePort> {
         node_port: port.node_port.map_or(0, count),
     };
     spec.ports.iter().flatten().map(convert).collect()
-}
-
-/// The API server checks nothing of a Service's conditions, so they are read apart, and leniently.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ServiceStatus {
-    load_balancer: Option<core::LoadBalancerStatus>,
-}
-
-fn addresses(status: ServiceStatus) -> Vec<LoadBalancerAddress> {
-    let entries = status.load_balancer.and_then(|balancer| balancer.ingress).unwrap_or_default();
-    let convert = |entry: core::LoadBalancerIngress| LoadBalancerAddress {
-        hostname: entry.hostname.unwrap_or_default(),
-        ip: entry.ip.unwrap_or_default(),
-        ports: entry.ports.iter().flatten().map(|port| count(port.port)).collect(),
-    };
-    entries.into_iter().map(convert).collect()
 }
 
 /// The same digest as Tailscale's operator computes, so that a switch in either direction rewrites no

@@ -3,13 +3,13 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
 };
-use kube::CustomResourceExt;
 
-use crate::{Connector, DNSConfig, ProxyClass, ProxyGroup};
+use crate::kinds::Resource;
 
 /// Every CRD that Tailspan needs. Install these rather than a type's own `crd()`, which admits nulls.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    let mut crds = vec![Connector::crd(), DNSConfig::crd(), ProxyClass::crd(), ProxyGroup::crd()];
+    let mut crds: Vec<_> = Resource::ALL.iter().filter_map(|it| it.custom()).map(|it| (it.crd)()).collect();
+    crds.sort_by_key(|crd| crd.metadata.name.clone());
     let versions = crds.iter_mut().flat_map(|crd| &mut crd.spec.versions);
     versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(drop_nulls);
     crds

@@ -1,18 +1,17 @@
-//! The tailscale.com custom resources, and the names of labels, annotations and conditions.
+//! The resources that Tailspan reads, its custom resources, and the names of labels, annotations and conditions.
 // Clippy takes printer columns of the same type for repeats.
 #![allow(clippy::duplicated_attributes)]
 
-mod connector;
 mod crds;
-mod dns_config;
+mod facts;
+mod kinds;
 pub mod names;
-mod proxy_class;
-mod proxy_group;
+pub mod policy;
+mod resource;
 mod schema;
 pub mod service_monitor;
 
-pub use connector::*;
 pub use crds::crds;
-pub use dns_config::*;
-pub use proxy_class::*;
-pub use proxy_group::*;
+pub use facts::{Custom, Managed, OwningController, ParentLabels, Reach};
+pub use kinds::*;
+pub use resource::Selection;

@@ -72,6 +72,7 @@ pub const SERVICE_CONDITIONS: [&str; 6] =
     [PROXY_READY, EGRESS_VALID, EGRESS_CONFIGURED, EGRESS_READY, INGRESS_VALID, INGRESS_CONFIGURED];
 
 // Objects with fixed names.
+pub const WATCHER: &str = "tailspan-watcher";
 pub const NAMESERVER: &str = "nameserver";
 pub const DNS_RECORDS: &str = "dnsrecords";
 /// The one ServiceAccount that may impersonate. The chart installs it.

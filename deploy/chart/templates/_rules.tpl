@@ -3,9 +3,13 @@ What each service may do: across the "cluster", in each "watched" namespace, and
 Events are in "cluster" because those about cluster-scoped objects go to the namespace "default".
 */}}
 
+{{- define "tailspan.customResources" -}}
+[connectors, dnsconfigs, proxyclasses, proxygroups]
+{{- end }}
+
 {{- define "tailspan.rules.watcher" -}}
 cluster:
-  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [list, watch]}
+  - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" . }}, verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [servicemonitors.monitoring.coreos.com], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

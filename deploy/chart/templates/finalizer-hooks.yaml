@@ -29,7 +29,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [services], verbs: [list, patch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, patch]}
-  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [list, patch]}
+  - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" $ }}, verbs: [list, patch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---

@@ -11,7 +11,7 @@ rules:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
-  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [get, list]}
+  - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" $ }}, verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -20,22 +20,22 @@ const SUBSCRIPTIONS: usize = 100;
 pub struct Access {
     /// `None` lets anyone have anything.
     reviewer: Option<Reviewer>,
-    seats: Mutex<HashMap<&'static str, Arc<Semaphore>>>,
+    slots: Mutex<HashMap<&'static str, Arc<Semaphore>>>,
 }
 
-/// The right to one subscription.
-pub struct Pass {
+/// The right to one subscription. Dropping it frees the account's slot.
+pub struct Permit {
     pub account: &'static str,
     pub expires: Option<Instant>,
-    _seat: OwnedSemaphorePermit,
+    _slot: OwnedSemaphorePermit,
 }
 
 impl Access {
     pub fn new(reviewer: Option<Reviewer>) -> Self {
-        Self { reviewer, seats: Mutex::default() }
+        Self { reviewer, slots: Mutex::default() }
     }
 
-    pub async fn admit(&self, metadata: &MetadataMap, kinds: &[Kind]) -> Result<Pass, Status> {
+    pub async fn admit(&self, metadata: &MetadataMap, kinds: &[Kind]) -> Result<Permit, Status> {
         let (account, expires) = match &self.reviewer {
             Some(reviewer) => {
                 let (account, expires) = reviewer.review(metadata).await?;
@@ -44,13 +44,13 @@ impl Access {
             }
             None => ("anonymous", None),
         };
-        Ok(Pass { account, expires, _seat: self.seat(account)? })
+        Ok(Permit { account, expires, _slot: self.take_slot(account)? })
     }
 
-    fn seat(&self, account: &'static str) -> Result<OwnedSemaphorePermit, Status> {
-        let mut seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
-        let seats = seats.entry(account).or_insert_with(|| Arc::new(Semaphore::new(SUBSCRIPTIONS)));
-        (seats.clone().try_acquire_owned()).map_err(|_| {
+    fn take_slot(&self, account: &'static str) -> Result<OwnedSemaphorePermit, Status> {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let slots = slots.entry(account).or_insert_with(|| Arc::new(Semaphore::new(SUBSCRIPTIONS)));
+        (slots.clone().try_acquire_owned()).map_err(|_| {
             Status::resource_exhausted(format!("{account} already has {SUBSCRIPTIONS} subscriptions"))
         })
     }

@@ -7,7 +7,7 @@ use std::{
 
 use tailspan_proto::{
     ObjectKey, Synced,
-    packed_server::{Changes, Message},
+    encoded_server::{Changes, Message},
 };
 
 use crate::stored::Stored;

@@ -1,40 +1,23 @@
 //! Holds the latest value of every object, and hands changes to subscribers without waiting for any.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     num::NonZeroU32,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::SystemTime,
 };
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
-use tailspan_normalize::Resource;
-use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced, packed_server::Message};
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced, encoded_server::Message};
+use tailspan_resources::{Resource, Selection};
 use tokio::sync::Notify;
 
-use crate::{backlog::Backlog, metrics::WatcherMetrics, spans, stored::Stored};
-
-/// One Kubernetes object, as a source last saw it.
-pub struct Sighting {
-    pub resource: Resource,
-    /// Namespace, name, UID and resource version.
-    pub identity: Meta,
-    /// Its kinds that are not among these are removed.
-    pub objects: Vec<Object>,
-    /// The trace context annotation, if this very update changed it.
-    pub traceparent: Option<String>,
-    /// When the event arrived, before it was normalized.
-    pub at: SystemTime,
-}
-
-impl Sighting {
-    pub fn gone(resource: Resource, identity: Meta) -> Self {
-        Self { resource, identity, objects: Vec::new(), traceparent: None, at: SystemTime::now() }
-    }
-}
-
-/// Backlogs share the keys as well as the values.
-pub type Objects = BTreeMap<Arc<ObjectKey>, Stored>;
+use crate::{
+    backlog::Backlog,
+    metrics::WatcherMetrics,
+    spans,
+    stored::{Objects, Stored, WatchUpdate},
+};
 
 /// The subscriber fell too far behind.
 #[derive(Debug)]
@@ -79,21 +62,21 @@ impl Hub {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn publish(&self, mut sighting: Sighting) {
+    pub fn publish(&self, mut update: WatchUpdate) {
         let mut state = self.lock();
         // One span serves all kinds of the object. Those of the first list are no changes, and get none.
         let mut span = None;
-        for &kind in sighting.resource.kinds() {
-            let key = ObjectKey::new(kind, &sighting.identity.namespace, &sighting.identity.name);
+        for &kind in update.resource.kinds() {
+            let key = ObjectKey::new(kind, &update.metadata.namespace, &update.metadata.name);
             let old = state.objects.get(&key).map(|stored| stored.change.unpack());
-            let new = sighting.objects.extract_if(.., |object| object.kind() == kind).next();
-            let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &sighting.identity) else {
+            let new = update.objects.extract_if(.., |object| object.kind() == kind).next();
+            let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &update.metadata) else {
                 continue;
             };
             if differs && state.synced.contains_key(&kind) {
-                let trace = || spans::record(&sighting, &change, old.as_ref(), &state.objects);
+                let trace = || spans::record(&update, &change, old.as_ref(), &state.objects);
                 change.traceparent = span.get_or_insert_with(trace).clone();
-                change.observed_micros = micros(sighting.at);
+                change.observed_micros = micros(update.at);
                 self.metrics.changes.get_or_create(&[("kind", kind.name())]).inc();
             }
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
@@ -102,23 +85,18 @@ impl Hub {
         }
     }
 
-    /// Removes what a list of `resource` lacked, in one namespace or in all.
-    pub fn remove_unlisted(
-        &self,
-        resource: Resource,
-        within: Option<&str>,
-        listed: &HashSet<(String, String)>,
-    ) {
-        let unlisted = |key: &ObjectKey| {
-            within.is_none_or(|namespace| namespace == key.namespace)
-                && !listed.contains(&(key.namespace.clone(), key.name.clone()))
+    /// Removes the objects that a list lacked.
+    pub fn remove_unlisted(&self, list: &Selection, listed: &HashSet<(String, String)>) {
+        let resource = list.resource;
+        let unlisted = |ObjectKey { namespace, name, .. }: &ObjectKey| {
+            list.covers(namespace, name) && !listed.contains(&(namespace.clone(), name.clone()))
         };
         let gone: Vec<Meta> = (self.lock().objects.iter())
             .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))
             .filter_map(|(_, stored)| Some(stored.change.unpack().object?.meta().clone()))
             .collect();
-        for identity in gone {
-            self.publish(Sighting::gone(resource, identity));
+        for metadata in gone {
+            self.publish(WatchUpdate::gone(resource, metadata));
         }
     }
 
@@ -147,8 +125,8 @@ impl Hub {
         }
     }
 
-    pub fn has_any(&self, kind: Kind) -> bool {
-        of_kind(&self.lock().objects, kind).next().is_some()
+    pub fn contains(&self, key: &ObjectKey) -> bool {
+        self.lock().objects.contains_key(key)
     }
 
     pub fn subscribe(
@@ -184,11 +162,11 @@ fn next_change(
     key: &ObjectKey,
     old: Option<&Change>,
     new: Option<Object>,
-    identity: &Meta,
+    metadata: &Meta,
 ) -> Option<(Change, bool)> {
     let old_object = old.and_then(|change| change.object.as_ref());
     let Some(mut new) = new else {
-        let meta = Meta { resource_version: identity.resource_version.clone(), ..old_object?.meta().clone() };
+        let meta = Meta { resource_version: metadata.resource_version.clone(), ..old_object?.meta().clone() };
         let object = Some(Object::bare(key.kind, meta));
         return Some((Change { object, removed: true, ..Change::default() }, true));
     };

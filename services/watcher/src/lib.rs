@@ -19,7 +19,8 @@ mod tls;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use tailspan_normalize::Resource;
+use tailspan_resources::Resource;
+pub use tailspan_resources::names::WATCHER as NAME;
 use tailspan_stream::Security;
 use tailspan_telemetry::Process;
 use tokio::net::{TcpListener, lookup_host};
@@ -33,7 +34,6 @@ use crate::{
     tls::Tls,
 };
 
-pub const NAME: &str = "tailspan-watcher";
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7443";
 
 #[derive(Debug, clap::Args)]
@@ -64,11 +64,12 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
 
     let metrics = WatcherMetrics::register(&process.metrics);
     let hub = Arc::new(Hub::new(metrics.clone()));
+    let watched = args.watched.resolve(&namespace);
     for &resource in Resource::ALL {
         let source = Source {
             resource,
             namespace: namespace.clone(),
-            watched: args.watched.resolve(&namespace),
+            selections: resource.selections(&namespace, watched.only()),
             client: client.clone(),
             hub: hub.clone(),
             gate: process.readiness.gate(resource.plural()),

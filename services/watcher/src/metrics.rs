@@ -18,25 +18,19 @@ pub struct WatcherMetrics {
 
 impl WatcherMetrics {
     pub fn register(metrics: &Metrics) -> Self {
+        let counter = |name, help| metrics.register(name, help, By::<Counter>::default());
+        let gauge = |name, help| metrics.register(name, help, By::<Gauge>::default());
+        let unreadable = "Watched namespaces that the watcher may not read, by resource";
         Self {
-            objects: metrics.register("watcher_objects", "Objects held, by kind", By::default()),
-            changes: metrics.register("watcher_changes", "Changes published, by kind", By::default()),
-            undecodable: metrics.register(
+            objects: gauge("watcher_objects", "Objects held, by kind"),
+            changes: counter("watcher_changes", "Changes published, by kind"),
+            undecodable: counter(
                 "watcher_undecodable",
                 "Objects skipped because they did not decode, by resource",
-                By::default(),
             ),
-            watch_errors: metrics.register(
-                "watcher_watch_errors",
-                "Failed lists and watches, by resource",
-                By::default(),
-            ),
-            unreadable_namespaces: metrics.register(
-                "watcher_unreadable_namespaces",
-                "Watched namespaces that the watcher may not read, by resource",
-                By::default(),
-            ),
-            refusals: metrics.register("watcher_refusals", "Subscriptions refused, by reason", By::default()),
+            watch_errors: counter("watcher_watch_errors", "Failed lists and watches, by resource"),
+            unreadable_namespaces: gauge("watcher_unreadable_namespaces", unreadable),
+            refusals: counter("watcher_refusals", "Subscriptions refused, by reason"),
             subscribers: metrics.register("watcher_subscribers", "Open subscriptions", Gauge::default()),
         }
     }

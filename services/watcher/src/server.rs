@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::StreamExt;
-use tailspan_proto::packed_server::{SERVICE_NAME, WatcherServiceServer};
+use tailspan_proto::encoded_server::{SERVICE_NAME, WatcherServiceServer};
 use tailspan_telemetry::connections::Listener;
 use tailspan_telemetry::{Process, Readiness};
 use tokio::net::TcpListener;

@@ -10,16 +10,15 @@ use std::{
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{StreamExt, future::join_all, stream::BoxStream};
+use futures::{StreamExt, future::join_all};
 use kube::{
-    Api, Client, ResourceExt,
+    Client, ResourceExt,
     core::DynamicObject,
     runtime::watcher::{self, Event},
 };
-use tailspan_cluster::Watched;
-use tailspan_normalize::{Reach, Resource, WithoutManagedFields, normalize};
-use tailspan_proto::{Kind, Meta};
-use tailspan_resources::names;
+use tailspan_normalize::{WithoutManagedFields, meta, normalize};
+use tailspan_proto::{Kind, ObjectKey};
+use tailspan_resources::{Reach, Resource, Selection, names};
 use tailspan_telemetry::Gate;
 use tokio::time::{Instant, sleep_until};
 
@@ -27,10 +26,7 @@ use self::{
     answers::Answer,
     health::{Health, State},
 };
-use crate::{
-    hub::{Hub, Sighting},
-    metrics::WatcherMetrics,
-};
+use crate::{hub::Hub, metrics::WatcherMetrics, stored::WatchUpdate};
 
 /// Objects in memory at once, before they are normalized.
 const PAGE_SIZE: u32 = 200;
@@ -47,22 +43,19 @@ type Name = (String, String);
 pub struct Source {
     pub resource: Resource,
     pub namespace: String,
-    pub watched: Watched,
+    pub selections: Vec<Selection>,
     pub client: Client,
     pub hub: Arc<Hub>,
     pub gate: Gate,
     pub metrics: WatcherMetrics,
 }
 
-/// A namespace, or `None` for the whole cluster.
-type Extent<'a> = Option<&'a str>;
-
 /// The state of each watch of a source.
-type States<'a> = Mutex<BTreeMap<Extent<'a>, State>>;
+type States<'a> = Mutex<BTreeMap<&'a Selection, State>>;
 
 /// What a watch remembers between events.
 #[derive(Default)]
-struct Memory {
+struct WatchState {
     /// Seen in the list that is under way.
     listed: HashSet<Name>,
     /// Each object's trace context annotation, which counts only when it changes.
@@ -71,7 +64,7 @@ struct Memory {
 
 impl Source {
     pub async fn run(self) {
-        if self.resource == Resource::ServiceMonitor {
+        if self.resource.is_optional() {
             self.watch_while_installed().await;
         } else {
             self.watch().await;
@@ -80,12 +73,15 @@ impl Source {
 
     /// A resource whose definition is absent has no objects, which is not a failure to list them.
     async fn watch_while_installed(&self) {
+        let definition = ObjectKey::new(Kind::ResourceDefinition, "", &self.resource.definition_name());
         let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], None);
         let mut message = definitions.next().await;
         while message.is_ok() {
-            let installed = self.hub.has_any(Kind::ResourceDefinition);
+            let installed = self.hub.contains(&definition);
             if !installed {
-                self.hub.remove_unlisted(self.resource, None, &HashSet::new());
+                self.selections
+                    .iter()
+                    .for_each(|selection| self.hub.remove_unlisted(selection, &HashSet::new()));
                 self.open(&[]);
             }
             message = tokio::select! {
@@ -96,27 +92,27 @@ impl Source {
     }
 
     async fn watch(&self) {
-        let extents: Vec<Extent> = match (self.resource.reach(), &self.watched) {
-            (Reach::OwnNamespace, _) => [Some(self.namespace.as_str())].into(),
-            (Reach::AllNamespaces, Watched::Only(names)) => {
-                names.iter().map(|name| Some(name.as_str())).collect()
-            }
-            (Reach::AllNamespaces, Watched::All) | (Reach::Cluster, _) => [None].into(),
-        };
-        let states = Mutex::new(extents.iter().map(|extent| (*extent, State::default())).collect());
-        let watches: Vec<_> = extents.into_iter().map(|extent| self.watch_extent(extent, &states)).collect();
+        let selections = &self.selections;
+        let states = Mutex::new(selections.iter().map(|selection| (selection, State::default())).collect());
+        let watches: Vec<_> =
+            selections.iter().map(|selection| self.watch_selection(selection, &states)).collect();
         join_all(watches).await;
     }
 
-    async fn watch_extent<'a>(&self, extent: Extent<'a>, states: &States<'a>) {
+    async fn watch_selection<'a>(&self, selection: &'a Selection, states: &States<'a>) {
         let (client, mut answers) = answers::observe(self.client.clone());
-        let mut events = self.events(client, extent);
-        let (mut health, mut memory) = (Health::default(), Memory::default());
+        let config = watcher::Config {
+            label_selector: selection.label_selector(),
+            field_selector: selection.field_selector(),
+            ..watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS)
+        };
+        let mut events = watcher::watcher(selection.api(client), config).boxed();
+        let (mut health, mut seen) = (Health::default(), WatchState::default());
         let (mut delays, mut retry_at) = (BACKOFF.build(), None);
         loop {
             let now = Instant::now();
             let next_change = health.advance(now);
-            self.report(extent, health.state(now), states);
+            self.report(selection, health.state(now), states);
             tokio::select! {
                 Some(event) = events.next(), if retry_at.is_none() => match event {
                     Ok(event) => {
@@ -126,12 +122,12 @@ impl Source {
                         if matches!(event, Event::InitDone) {
                             health.listed();
                         }
-                        self.handle(event, extent, &mut memory);
+                        self.handle(event, selection, &mut seen);
                     }
                     Err(error) => {
                         let asked = answers.borrow_and_update().retry_after();
                         retry_at = Some(Instant::now() + delays.next().unwrap_or_default().max(asked));
-                        self.note_failure(&error, extent, &mut health);
+                        self.note_failure(&error, selection.namespace.as_deref(), &mut health);
                     }
                 },
                 Ok(()) = answers.changed() => {
@@ -145,24 +141,7 @@ impl Source {
         }
     }
 
-    fn events(
-        &self,
-        client: Client,
-        extent: Extent,
-    ) -> BoxStream<'static, watcher::Result<Event<WithoutManagedFields>>> {
-        let api: Api<WithoutManagedFields> = match extent {
-            Some(namespace) => Api::namespaced_with(client, namespace, &self.resource.api()),
-            None => Api::all_with(client, &self.resource.api()),
-        };
-        let config = watcher::Config {
-            label_selector: self.resource.label_selector().map(str::to_owned),
-            field_selector: self.resource.field_selector().map(str::to_owned),
-            ..watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS)
-        };
-        watcher::watcher(api, config).boxed()
-    }
-
-    fn note_failure(&self, error: &watcher::Error, extent: Extent, health: &mut Health) {
+    fn note_failure(&self, error: &watcher::Error, namespace: Option<&str>, health: &mut Health) {
         use watcher::Error::{InitialListFailed, WatchStartFailed};
         let resource = self.resource.plural();
         let code = match error {
@@ -178,10 +157,10 @@ impl Source {
             _ => error.to_string(),
         };
         if health.cause() != Some(cause.as_str()) {
-            tracing::warn!(resource, namespace = extent, cause, "cannot watch");
+            tracing::warn!(resource, namespace, cause, "cannot watch");
         }
         // Nothing can be served without our own namespace, which holds the children of all.
-        let is_forbidden = code == 403 && extent.is_some_and(|namespace| namespace != self.namespace);
+        let is_forbidden = code == 403 && namespace.is_some_and(|namespace| namespace != self.namespace);
         if !is_forbidden {
             self.metrics.watch_errors.get_or_create(&[("resource", resource)]).inc();
         }
@@ -189,9 +168,9 @@ impl Source {
     }
 
     /// Tells the hub and `/readyz` what a watch's new state means for the resource as a whole.
-    fn report<'a>(&self, extent: Extent<'a>, state: State, states: &States<'a>) {
+    fn report<'a>(&self, selection: &'a Selection, state: State, states: &States<'a>) {
         let mut states = states.lock().unwrap_or_else(PoisonError::into_inner);
-        if states.insert(extent, state.clone()) == Some(state) {
+        if states.insert(selection, state.clone()) == Some(state) {
             return;
         }
         match states.values().max() {
@@ -202,7 +181,7 @@ impl Source {
             Some(State::Listing(cause)) => self.gate.close(cause.as_deref().unwrap_or("starting")),
             Some(State::Forbidden | State::Current) | None => {
                 let forbidden = states.iter().filter(|(_, state)| **state == State::Forbidden);
-                self.open(&Vec::from_iter(forbidden.filter_map(|(extent, _)| extent.map(str::to_owned))));
+                self.open(&Vec::from_iter(forbidden.filter_map(|(it, _)| it.namespace.clone())));
             }
         }
     }
@@ -216,27 +195,27 @@ impl Source {
         self.gate.open();
     }
 
-    fn handle(&self, event: Event<WithoutManagedFields>, extent: Extent, memory: &mut Memory) {
+    fn handle(&self, event: Event<WithoutManagedFields>, selection: &Selection, seen: &mut WatchState) {
         match event {
-            Event::Init => memory.listed.clear(),
+            Event::Init => seen.listed.clear(),
             Event::InitApply(WithoutManagedFields(object)) => {
-                memory.listed.insert(name(&object));
-                self.publish(&object, memory);
+                seen.listed.insert(name(&object));
+                self.publish(&object, seen);
             }
             Event::InitDone => {
-                let listed = std::mem::take(&mut memory.listed);
-                memory.traceparents.retain(|name, _| listed.contains(name));
-                self.hub.remove_unlisted(self.resource, extent, &listed);
+                let listed = std::mem::take(&mut seen.listed);
+                seen.traceparents.retain(|name, _| listed.contains(name));
+                self.hub.remove_unlisted(selection, &listed);
             }
-            Event::Apply(WithoutManagedFields(object)) => self.publish(&object, memory),
+            Event::Apply(WithoutManagedFields(object)) => self.publish(&object, seen),
             Event::Delete(WithoutManagedFields(object)) => {
-                memory.traceparents.remove(&name(&object));
-                self.hub.publish(Sighting::gone(self.resource, identity(&object)));
+                seen.traceparents.remove(&name(&object));
+                self.hub.publish(WatchUpdate::gone(self.resource, meta(&object)));
             }
         }
     }
 
-    fn publish(&self, object: &DynamicObject, memory: &mut Memory) {
+    fn publish(&self, object: &DynamicObject, seen: &mut WatchState) {
         let at = SystemTime::now();
         let objects = match normalize(self.resource, object, &self.namespace) {
             Ok(objects) => objects,
@@ -249,13 +228,13 @@ impl Source {
         };
         let annotation = object.annotations().get(names::TRACEPARENT).cloned();
         let previous = match &annotation {
-            Some(value) => memory.traceparents.insert(name(object), value.clone()),
-            None => memory.traceparents.remove(&name(object)),
+            Some(value) => seen.traceparents.insert(name(object), value.clone()),
+            None => seen.traceparents.remove(&name(object)),
         };
         let traceparent = annotation.filter(|value| previous.as_ref() != Some(value));
-        self.hub.publish(Sighting {
+        self.hub.publish(WatchUpdate {
             resource: self.resource,
-            identity: identity(object),
+            metadata: meta(object),
             objects,
             traceparent,
             at,
@@ -273,11 +252,4 @@ async fn until(time: Option<Instant>) {
 
 fn name(object: &DynamicObject) -> Name {
     (object.namespace().unwrap_or_default(), object.name_any())
-}
-
-fn identity(object: &DynamicObject) -> Meta {
-    let (namespace, name) = name(object);
-    let (uid, resource_version) =
-        (object.uid().unwrap_or_default(), object.resource_version().unwrap_or_default());
-    Meta { namespace, name, uid, resource_version, ..Meta::default() }
 }

@@ -7,27 +7,27 @@ use opentelemetry::{
 use tailspan_proto::{Change, Meta};
 use tailspan_telemetry::trace;
 
-use crate::hub::{Objects, Sighting};
+use crate::stored::{Objects, WatchUpdate};
 
 /// Records the span, and returns its context for the stream.
-pub fn record(sighting: &Sighting, change: &Change, old: Option<&Change>, objects: &Objects) -> String {
-    let Sighting { resource, identity, .. } = sighting;
+pub fn record(update: &WatchUpdate, change: &Change, old: Option<&Change>, objects: &Objects) -> String {
+    let WatchUpdate { resource, metadata, .. } = update;
     let action = action(change, old);
     let span = SpanBuilder::from_name(format!("{} {action}", resource.kind()))
         .with_kind(SpanKind::Producer)
         .with_attributes([
             KeyValue::new("tailspan.object.kind", resource.kind()),
-            KeyValue::new("k8s.namespace.name", identity.namespace.clone()),
-            KeyValue::new("tailspan.object.name", identity.name.clone()),
-            KeyValue::new("tailspan.object.resource_version", identity.resource_version.clone()),
+            KeyValue::new("k8s.namespace.name", metadata.namespace.clone()),
+            KeyValue::new("tailspan.object.name", metadata.name.clone()),
+            KeyValue::new("tailspan.object.resource_version", metadata.resource_version.clone()),
         ]);
-    let parent = (sighting.traceparent.as_deref().and_then(trace::from_traceparent))
+    let parent = (update.traceparent.as_deref().and_then(trace::from_traceparent))
         .or_else(|| trace::from_traceparent(&ongoing_deletion(change, old, objects)?))
         .map_or_else(Context::new, |parent| Context::new().with_remote_span_context(parent));
     let context = trace::start_derived(
         span,
         &parent,
-        &format!("{}/{}/{action}", identity.uid, identity.resource_version),
+        &format!("{}/{}/{action}", metadata.uid, metadata.resource_version),
     );
     context.span().end();
     trace::traceparent(&context).unwrap_or_default()

@@ -1,6 +1,30 @@
-//! A change as the hub and the backlogs share it.
+//! An object on its way into the hub, and as the hub and the backlogs share it.
 
-use tailspan_proto::{Change, Encoded};
+use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
+
+use tailspan_proto::{Change, Encoded, Meta, Object, ObjectKey};
+use tailspan_resources::Resource;
+
+/// One Kubernetes object, as a source last saw it.
+pub struct WatchUpdate {
+    pub resource: Resource,
+    pub metadata: Meta,
+    /// A kind of the resource that is not among these is removed.
+    pub objects: Vec<Object>,
+    /// The trace context annotation, if this very update changed it.
+    pub traceparent: Option<String>,
+    /// When the event arrived, before it was normalized.
+    pub at: SystemTime,
+}
+
+impl WatchUpdate {
+    pub fn gone(resource: Resource, metadata: Meta) -> Self {
+        Self { resource, metadata, objects: Vec::new(), traceparent: None, at: SystemTime::now() }
+    }
+}
+
+/// Backlogs share the keys as well as the values.
+pub type Objects = BTreeMap<Arc<ObjectKey>, Stored>;
 
 #[derive(Clone)]
 pub struct Stored {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use prometheus_client::metrics::gauge::Gauge;
-use tailspan_proto::packed_server::{self, Message, WatcherService};
+use tailspan_proto::encoded_server::{Message, SubscribeResponse, WatcherService};
 use tailspan_proto::{Heartbeat, Hello, Kind, SubscribeRequest};
 use tailspan_telemetry::VERSION;
 use tailspan_telemetry::connections::{Busy, Handle};
@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use tonic::transport::server::TlsConnectInfo;
 use tonic::{Code, Request, Response, Status};
 
-use crate::access::{Access, Pass};
+use crate::access::{Access, Permit};
 use crate::contact::CUT_OFF;
 use crate::hub::{Hub, Outdated, Overflow, Subscription};
 use crate::metrics::WatcherMetrics;
@@ -32,7 +32,7 @@ pub struct Subscribe {
 
 #[tonic::async_trait]
 impl WatcherService for Subscribe {
-    type SubscribeStream = BoxStream<'static, Result<packed_server::Response, Status>>;
+    type SubscribeStream = BoxStream<'static, Result<SubscribeResponse, Status>>;
 
     async fn subscribe(
         &self,
@@ -40,11 +40,11 @@ impl WatcherService for Subscribe {
     ) -> Result<Response<Self::SubscribeStream>, Status> {
         let is_wanted = |kind: &Kind| request.get_ref().kinds().any(|wanted| wanted == *kind);
         let kinds: Vec<_> = Kind::ALL.iter().copied().filter(is_wanted).collect();
-        let pass = self.admit(&request, &kinds).await.inspect_err(|refusal| self.count(refusal))?;
+        let permit = self.admit(&request, &kinds).await.inspect_err(|refusal| self.count(refusal))?;
         let rate = NonZeroU32::new(request.get_ref().messages_per_second);
         let subscription = self.hub.subscribe(kinds.clone(), rate);
         check_current(&subscription).inspect_err(|refusal| self.count(refusal))?;
-        tracing::info!(subscriber = request.get_ref().subscriber, account = pass.account, "subscribed");
+        tracing::info!(subscriber = request.get_ref().subscriber, account = permit.account, "subscribed");
 
         let hello = Message::Hello(Hello {
             version: VERSION.to_owned(),
@@ -56,7 +56,7 @@ impl WatcherService for Subscribe {
         let feed = Feed {
             subscription,
             accepts_unreadable_namespaces: request.get_ref().accepts_unreadable_namespaces,
-            pass,
+            permit,
             _connection: connection(&request).map(Handle::keep_busy),
             is_cut_off: self.is_cut_off.clone(),
             subscribers,
@@ -64,14 +64,12 @@ impl WatcherService for Subscribe {
         let rest =
             futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) });
         let messages = futures::stream::iter([Ok::<_, Status>(hello)]).chain(rest);
-        Ok(Response::new(
-            messages.map(|message| Ok(packed_server::Response { message: Some(message?) })).boxed(),
-        ))
+        Ok(Response::new(messages.map(|message| Ok(SubscribeResponse { message: Some(message?) })).boxed()))
     }
 }
 
 impl Subscribe {
-    async fn admit(&self, request: &Request<SubscribeRequest>, kinds: &[Kind]) -> Result<Pass, Status> {
+    async fn admit(&self, request: &Request<SubscribeRequest>, kinds: &[Kind]) -> Result<Permit, Status> {
         if request.get_ref().kinds.is_empty() {
             return Err(Status::invalid_argument("name at least one kind"));
         }
@@ -112,7 +110,7 @@ fn check_current(subscription: &Subscription) -> Result<(), Status> {
 struct Feed {
     subscription: Subscription,
     accepts_unreadable_namespaces: bool,
-    pass: Pass,
+    permit: Permit,
     _connection: Option<Busy>,
     is_cut_off: watch::Receiver<bool>,
     subscribers: Gauge,
@@ -121,12 +119,12 @@ struct Feed {
 impl Feed {
     async fn next(&mut self) -> Result<Message, Status> {
         let next = tokio::time::timeout(HEARTBEAT, self.subscription.next()).await;
-        if self.pass.expires.is_some_and(|expires| expires <= Instant::now()) {
+        if self.permit.expires.is_some_and(|expires| expires <= Instant::now()) {
             return Err(Status::unauthenticated("the subscription has run its time; subscribe again"));
         }
         check_current(&self.subscription)?;
         match next {
-            // It would take all that the snapshot lacks there for deleted.
+            // The subscriber would take the objects in those namespaces for deleted.
             Ok(Ok(Message::Synced(synced)))
                 if !synced.unreadable_namespaces.is_empty() && !self.accepts_unreadable_namespaces =>
             {

@@ -23,6 +23,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::server::TlsStream;
 
+use self::authority::Identity;
 use self::issued::Issued;
 use self::supplied::Supplied;
 
@@ -59,13 +60,6 @@ fn parse_lifetime(text: &str) -> Result<Duration, &'static str> {
     (humantime::parse_duration(text).ok())
         .filter(|lifetime| (10..=3650 * 86_400).contains(&lifetime.as_secs()))
         .ok_or("use a duration from 10s to 3650d, with its unit")
-}
-
-/// A certificate chain and its key, in PEM.
-#[derive(Clone, PartialEq, Eq)]
-struct Identity {
-    chain: String,
-    key: String,
 }
 
 enum Origin {
@@ -110,7 +104,7 @@ impl Tls {
         process: &Process,
     ) -> anyhow::Result<Self> {
         let (configs, config) = watch::channel(None);
-        let keeper = Keeper {
+        let renewer = Renewer {
             origin: Origin::new(args, client, namespace)?,
             served: None,
             configs,
@@ -121,7 +115,7 @@ impl Tls {
                 Gauge::default(),
             ),
         };
-        tokio::spawn(keeper.run());
+        tokio::spawn(renewer.run());
         Ok(Self { config })
     }
 
@@ -142,7 +136,7 @@ impl Tls {
     }
 }
 
-struct Keeper {
+struct Renewer {
     origin: Origin,
     served: Option<Identity>,
     configs: watch::Sender<Option<Arc<ServerConfig>>>,
@@ -150,7 +144,7 @@ struct Keeper {
     expiry: Gauge,
 }
 
-impl Keeper {
+impl Renewer {
     /// After a failure, the last good certificate stays in use.
     async fn run(mut self) {
         let mut last_cause = None;

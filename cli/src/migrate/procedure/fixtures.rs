@@ -6,6 +6,11 @@ use serde_json::{Value, json};
 use super::plan::Action;
 use super::{Kind, Listing, Object, Plan};
 
+#[allow(non_upper_case_globals)]
+impl Kind {
+    pub const Connector: Self = Self { name: "Connector", ..Self::ProxyGroup };
+}
+
 /// `id` is `namespace/name`, or a name outside any namespace.
 pub fn object(kind: Kind, id: &str, mut json: Value) -> Object {
     let (namespace, name) = id.split_once('/').unwrap_or(("", id));

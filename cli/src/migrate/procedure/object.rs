@@ -5,64 +5,62 @@ use std::fmt;
 use base64::prelude::*;
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::Value;
-use tailspan_resources::names;
+use tailspan_proto::ParentKind;
+use tailspan_resources::{Resource, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    ClusterRole,
-    ClusterRoleBinding,
-    ConfigMap,
-    Connector,
-    CustomResourceDefinition,
-    Deployment,
-    DNSConfig,
-    Ingress,
-    IngressClass,
-    Lease,
-    PeerRelay,
-    Pod,
-    PodDisruptionBudget,
-    ProxyClass,
-    ProxyGroup,
-    ProxyGroupPolicy,
-    Recorder,
-    ReplicaSet,
-    Role,
-    RoleBinding,
-    Secret,
-    Service,
-    ServiceAccount,
-    StatefulSet,
-    Tailnet,
+pub struct Kind {
+    pub api_version: &'static str,
+    pub name: &'static str,
+}
+
+macro_rules! kinds {
+    ($($api_version:literal: $($name:ident)*;)*) => {
+        // They are spelled as in a manifest.
+        #[allow(non_upper_case_globals)]
+        impl Kind {
+            $($(pub const $name: Self = Self { api_version: $api_version, name: stringify!($name) };)*)*
+        }
+    };
+}
+
+// Those that a procedure treats by name. The others come from the table of resources.
+kinds! {
+    "v1": ConfigMap Pod Secret Service ServiceAccount;
+    "apps/v1": Deployment ReplicaSet StatefulSet;
+    "rbac.authorization.k8s.io/v1": ClusterRole ClusterRoleBinding Role RoleBinding;
+    "networking.k8s.io/v1": Ingress IngressClass;
+    "apiextensions.k8s.io/v1": CustomResourceDefinition;
+    "coordination.k8s.io/v1": Lease;
+    "policy/v1": PodDisruptionBudget;
+    "tailscale.com/v1alpha1": DNSConfig PeerRelay ProxyClass ProxyGroup ProxyGroupPolicy Recorder Tailnet;
 }
 
 impl Kind {
-    /// The custom resources that Tailspan serves. A class comes after its users.
-    pub const CUSTOM: [Self; 4] = [Self::Connector, Self::ProxyGroup, Self::DNSConfig, Self::ProxyClass];
-
-    pub fn resource(self) -> ApiResource {
-        use Kind::*;
-        let (group, version) = match self {
-            ConfigMap | Pod | Secret | Service | ServiceAccount => ("", "v1"),
-            Deployment | ReplicaSet | StatefulSet => ("apps", "v1"),
-            ClusterRole | ClusterRoleBinding | Role | RoleBinding => ("rbac.authorization.k8s.io", "v1"),
-            Ingress | IngressClass => ("networking.k8s.io", "v1"),
-            CustomResourceDefinition => ("apiextensions.k8s.io", "v1"),
-            Lease => ("coordination.k8s.io", "v1"),
-            PodDisruptionBudget => ("policy", "v1"),
-            Connector | DNSConfig | PeerRelay | ProxyClass | ProxyGroup | ProxyGroupPolicy | Recorder
-            | Tailnet => ("tailscale.com", "v1alpha1"),
-        };
-        ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, &format!("{self:?}")))
+    /// All that users write. Parents come first, as they use the others.
+    pub fn managed() -> impl Iterator<Item = Self> {
+        let mut all: Vec<_> = Resource::managed_ones().map(|(resource, _)| resource).collect();
+        all.sort_by_key(|it| !ParentKind::ALL.iter().any(|parent| it.kinds().contains(&parent.kind())));
+        all.into_iter().map(|it| Self { api_version: it.api_version(), name: it.kind() })
     }
 
-    pub fn crd_name(self) -> String {
-        let resource = self.resource();
-        format!("{}.{}", resource.plural, resource.group)
+    /// The custom resources that Tailspan serves.
+    pub fn custom() -> impl Iterator<Item = Self> {
+        Self::managed().filter(|kind| kind.in_table().and_then(Resource::custom).is_some())
+    }
+
+    pub fn in_table(self) -> Option<Resource> {
+        Resource::from_type(self.api_version, self.name)
+    }
+
+    pub fn resource(self) -> ApiResource {
+        let (group, version) = self.api_version.split_once('/').unwrap_or(("", self.api_version));
+        let guessed = || ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, self.name));
+        self.in_table().map_or_else(guessed, Resource::api)
     }
 }
 
-/// It has no `Debug`, as it may be a Secret.
+/// An object may be a Secret, so it has no `Debug`.
 #[derive(Clone)]
 pub struct Object {
     pub kind: Kind,
@@ -148,8 +146,8 @@ impl Object {
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace() {
-            "" => write!(f, "{:?} {}", self.kind, self.name()),
-            namespace => write!(f, "{:?} {namespace}/{}", self.kind, self.name()),
+            "" => write!(f, "{} {}", self.kind.name, self.name()),
+            namespace => write!(f, "{} {namespace}/{}", self.kind.name, self.name()),
         }
     }
 }

@@ -88,9 +88,8 @@ impl Change {
     }
 
     pub fn create(mut object: Object, summary: impl Into<String>) -> Self {
-        let resource = object.kind.resource();
-        object.json["apiVersion"] = json!(resource.api_version);
-        object.json["kind"] = json!(resource.kind);
+        object.json["apiVersion"] = json!(object.kind.api_version);
+        object.json["kind"] = json!(object.kind.name);
         Self { object, summary: summary.into(), action: Action::Create }
     }
 

@@ -33,7 +33,9 @@ pub trait Procedure {
     fn plan(&self, listing: &Listing) -> Plan;
 
     /// Runs once before the first change, and may still call it off.
-    fn prepare(&self, plan: &Plan) -> Result<()>;
+    fn prepare(&self, _plan: &Plan) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Runner {
@@ -51,9 +53,10 @@ impl Runner {
         let given =
             [&cluster.operator_namespace, &cluster.namespace].into_iter().flatten().find(|it| !it.is_empty());
         if given.is_none() {
-            listing.add(&client, workloads::landmarks()).await?;
+            listing.add(&client, workloads::installation_queries()).await?;
         }
-        let namespace = given.map_or_else(|| workloads::home(&listing), String::as_str).to_owned();
+        let namespace =
+            given.map_or_else(|| workloads::installed_namespace(&listing), String::as_str).to_owned();
         Ok(Self { client, server, namespace, format })
     }
 

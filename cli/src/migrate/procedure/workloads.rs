@@ -11,13 +11,13 @@ const PART_OF: &str = "app.kubernetes.io/part-of";
 const STOPPED_REPLICAS: &str = "tailspan.io/stopped-replicas";
 
 /// What shows where either operator is installed.
-pub fn landmarks() -> [Query; 2] {
+pub fn installation_queries() -> [Query; 2] {
     [Query::all(Kind::Deployment), Query::all(Kind::Lease).labelled(SERVICE_LABEL)]
 }
 
 /// What the functions below need.
 pub fn queries(namespace: &str) -> Vec<Query> {
-    landmarks().into_iter().chain([Query::all(Kind::Pod).within(namespace)]).collect()
+    installation_queries().into_iter().chain([Query::all(Kind::Pod).within(namespace)]).collect()
 }
 
 fn installations(listing: &Listing) -> impl Iterator<Item = &Object> {
@@ -25,7 +25,7 @@ fn installations(listing: &Listing) -> impl Iterator<Item = &Object> {
     deployments.chain(listing.all(Kind::Lease))
 }
 
-pub fn home(listing: &Listing) -> &str {
+pub fn installed_namespace(listing: &Listing) -> &str {
     installations(listing).next().map_or("tailscale", Object::namespace)
 }
 
@@ -44,6 +44,10 @@ pub fn upstream(listing: &Listing) -> Option<&Object> {
     listing.local(Kind::Deployment).find(|deployment| is_upstream(deployment))
 }
 
+pub fn running_upstream(listing: &Listing) -> Option<&Object> {
+    upstream(listing).filter(|deployment| deployment.replicas() > 0)
+}
+
 pub fn tailspan(listing: &Listing) -> impl Iterator<Item = &Object> {
     listing.local(Kind::Deployment).filter(|deployment| is_tailspan(deployment))
 }
@@ -59,6 +63,10 @@ pub fn live_replicas(listing: &Listing) -> Vec<Replica> {
     replicas(&leases, listing.now).into_iter().filter(|replica| replica.alive).collect()
 }
 
+pub fn replicas_to_stop(listing: &Listing) -> Vec<String> {
+    live_replicas(listing).iter().map(|it| format!("{} ({}) to stop", it.service, it.identity)).collect()
+}
+
 /// CRDs and finalizers are shared by the whole cluster, so an operator elsewhere would be hit too.
 pub fn refuse_other_namespaces(listing: &Listing) -> Option<String> {
     let other = installations(listing).find(|it| it.namespace() != listing.namespace)?;
@@ -70,7 +78,7 @@ pub fn refuse_other_namespaces(listing: &Listing) -> Option<String> {
 }
 
 pub fn stop_upstream(listing: &Listing) -> Stage {
-    let running = upstream(listing).filter(|deployment| deployment.replicas() > 0);
+    let running = running_upstream(listing);
     let scale = running.map(|it| Change::patch(it, "scale to 0", json!({"spec": {"replicas": 0}})));
     let pods = live_pods(listing).filter(|pod| is_upstream(pod));
     Stage::new("Stop the Tailscale operator", scale).waiting(pods.map(|pod| format!("{pod} to end")))
@@ -92,9 +100,7 @@ pub fn stop_tailspan(listing: &Listing) -> Stage {
     let mut waits: Vec<_> =
         live_pods(listing).filter(|pod| is_tailspan(pod)).map(|pod| format!("{pod} to end")).collect();
     if waits.is_empty() {
-        waits.extend(
-            live_replicas(listing).iter().map(|it| format!("{} ({}) to stop", it.service, it.identity)),
-        );
+        waits = replicas_to_stop(listing);
     }
     Stage::new("Stop Tailspan", scales).waiting(waits)
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tailspan_children::naming::{child_metadata_json, label_value, owned_by_json};
 use tailspan_formats::egress::HEALTH_PORT;
-use tailspan_proto::{Family, Kinded, ParentKind};
+use tailspan_proto::{Family, Kinded};
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
@@ -141,12 +141,7 @@ impl Proxy<'_> {
     }
 
     fn metrics_labels(&self) -> Labels {
-        let proxy_type = match self.parent.kind() {
-            ParentKind::Service => "ingress_service",
-            ParentKind::Ingress => "ingress_resource",
-            ParentKind::Connector => "connector",
-            _ => "proxygroup",
-        };
+        let proxy_type = tailspan_resources::ParentLabels::of(self.parent.kind()).proxy_type;
         let job = ["ts", proxy_type, &self.parent.namespace, &self.parent.name];
         let job = job.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
         let labels = [

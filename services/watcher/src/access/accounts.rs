@@ -1,6 +1,7 @@
 //! The ServiceAccounts that may subscribe, and the kinds that each one gets.
 
 use tailspan_proto::Kind;
+use tailspan_resources::{OwningController, names};
 use tonic::Status;
 
 #[derive(Debug, PartialEq)]
@@ -9,45 +10,16 @@ pub struct Account {
     kinds: &'static [Kind],
 }
 
-const ACCOUNTS: &[Account] = &[
-    Account {
-        name: "tailspan-egress",
-        kinds: &[
-            Kind::Service,
-            Kind::ProxyGroup,
-            Kind::ManagedService,
-            Kind::EndpointSlice,
-            Kind::Pod,
-            Kind::EgressReport,
-            Kind::EgressConfig,
-        ],
-    },
-    Account {
-        name: "tailspan-dns",
-        kinds: &[
-            Kind::Service,
-            Kind::Ingress,
-            Kind::DnsConfig,
-            Kind::ManagedService,
-            Kind::EndpointSlice,
-            Kind::Pod,
-            Kind::DnsRecords,
-            Kind::Deployment,
-            Kind::ServiceAccount,
-            Kind::DisruptionBudget,
-            Kind::Claim,
-        ],
-    },
-    // It may read every Secret in the namespace, so holding a kind back from it would protect nothing.
-    Account { name: "tailspan-provisioner", kinds: Kind::ALL },
-    Account { name: "nameserver", kinds: &[Kind::DnsRecords] },
-];
+fn accounts() -> impl Iterator<Item = Account> {
+    let services = OwningController::ALL.map(|it| Account { name: it.name(), kinds: it.kinds() });
+    services.into_iter().chain([Account { name: names::NAMESERVER, kinds: &[Kind::DnsRecords] }])
+}
 
 impl Account {
     /// The account that a Kubernetes user name stands for, if it is one of ours in `namespace`.
-    pub fn of(user: &str, namespace: &str) -> Option<&'static Self> {
+    pub fn of(user: &str, namespace: &str) -> Option<Self> {
         let name = user.strip_prefix("system:serviceaccount:")?.strip_prefix(namespace)?.strip_prefix(':')?;
-        ACCOUNTS.iter().find(|account| account.name == name)
+        accounts().find(|account| account.name == name)
     }
 
     /// A request for too much gets nothing: a kind left out in silence could pass for an empty one.
@@ -76,7 +48,7 @@ mod tests {
 
     #[test]
     fn only_the_provisioner_sees_proxies_secrets() {
-        let allowed = ACCOUNTS.iter().filter(|account| account.check(&[Kind::ProxySecret]).is_ok());
+        let allowed = accounts().filter(|account| account.check(&[Kind::ProxySecret]).is_ok());
         assert_eq!(allowed.map(|account| account.name).collect::<Vec<_>>(), ["tailspan-provisioner"]);
     }
 }

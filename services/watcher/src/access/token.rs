@@ -34,7 +34,7 @@ impl Reviewer {
     }
 
     /// Whose token the call carries, and until when it holds.
-    pub(super) async fn review(&self, metadata: &MetadataMap) -> Result<(&'static Account, Instant), Status> {
+    pub(super) async fn review(&self, metadata: &MetadataMap) -> Result<(Account, Instant), Status> {
         let token =
             (metadata.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")))
                 .ok_or_else(|| Status::unauthenticated("send a ServiceAccount token"))?;

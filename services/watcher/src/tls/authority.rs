@@ -10,11 +10,17 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use serde::{Deserialize, Serialize};
-
-use super::Identity;
+use tailspan_resources::names::WATCHER;
 
 /// Certificates start this early, for consumers whose clocks are behind.
 const BACKDATING_SECONDS: u64 = 3600;
+
+/// A certificate chain and its key, in PEM.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Identity {
+    pub(super) chain: String,
+    pub(super) key: String,
+}
 
 /// Times are seconds since the Unix epoch.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +68,7 @@ impl Authority {
     /// A server certificate that lasts as long as the authority.
     pub(super) fn issue(&self, names: &CertificateParams) -> Result<Identity, rcgen::Error> {
         let mut params = valid_between(names.clone(), self.issued, self.expires);
-        params.distinguished_name.push(DnType::CommonName, crate::NAME);
+        params.distinguished_name.push(DnType::CommonName, WATCHER);
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let issuer = Issuer::from_ca_cert_pem(&self.certificate, KeyPair::from_pem(&self.key)?)?;

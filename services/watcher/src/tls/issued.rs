@@ -13,10 +13,9 @@ use kube::{Api, Client, Resource, ResourceExt};
 use rcgen::CertificateParams;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tailspan_resources::names::WATCHER;
 
-use super::Identity;
-use super::authority::{Authorities, Authority};
-use crate::NAME;
+use super::authority::{Authorities, Authority, Identity};
 
 const SECRET: &str = "tailspan-watcher-tls";
 const SECRET_KEY: &str = "authorities.json";
@@ -41,9 +40,11 @@ impl Issued {
         names: &[String],
         lifetime: Duration,
     ) -> anyhow::Result<Self> {
-        let service = ["", ".svc", ".svc.cluster.local"].map(|suffix| format!("{NAME}.{namespace}{suffix}"));
-        let others =
-            [NAME, "localhost", "127.0.0.1", "::1"].into_iter().chain(names.iter().map(|name| name.trim()));
+        let service =
+            ["", ".svc", ".svc.cluster.local"].map(|suffix| format!("{WATCHER}.{namespace}{suffix}"));
+        let others = [WATCHER, "localhost", "127.0.0.1", "::1"]
+            .into_iter()
+            .chain(names.iter().map(|name| name.trim()));
         let names: Vec<_> =
             others.filter(|name| !name.is_empty()).map(str::to_owned).chain(service).collect();
         Ok(Self {
@@ -108,7 +109,7 @@ fn damaged() -> String {
 }
 
 fn named(name: &str) -> ObjectMeta {
-    let labels = [("app.kubernetes.io/managed-by".to_owned(), NAME.to_owned())];
+    let labels = [("app.kubernetes.io/managed-by".to_owned(), WATCHER.to_owned())];
     ObjectMeta { name: Some(name.to_owned()), labels: Some(labels.into()), ..ObjectMeta::default() }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::Identity;
+use super::authority::Identity;
 
 const POLL: Duration = Duration::from_secs(1);
 

@@ -9,6 +9,7 @@ mod hooks;
 mod installed;
 mod namespaces;
 mod revisions;
+mod rights;
 mod values;
 
 use std::collections::BTreeMap;
@@ -73,7 +74,7 @@ async fn standalone(sandbox: &Sandbox, id: &str, target: &str) -> Result<()> {
 /// The objects that have a finalizer of ours.
 async fn held(sandbox: &Sandbox) -> Result<Vec<String>> {
     let mut ids = Vec::new();
-    for kind in ["Service", "Ingress", "Connector", "ProxyGroup", "ProxyClass", "DNSConfig"] {
+    for kind in tailspan_resources::Resource::managed_ones().map(|(resource, _)| resource.kind()) {
         let is_held =
             |object: &&Value| object["metadata"]["finalizers"].to_string().contains("tailscale.com/");
         ids.extend(sandbox.kube.list(kind, "").await?.iter().filter(is_held).map(Json::id));

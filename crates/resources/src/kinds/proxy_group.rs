@@ -32,22 +32,17 @@ pub struct ProxyGroupSpec {
     pub tags: Vec<String>,
     /// How many proxies to run. Two if unset.
     #[schemars(range(min = 0))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
     /// Start of each device's hostname; the replica's number follows it.
     #[schemars(pattern(schema::HOSTNAME_PREFIX))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hostname_prefix: Option<String>,
     /// The ProxyClass that shapes the proxies, in place of the default class.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proxy_class: Option<String>,
     /// Settings that apply when the type is kube-apiserver.
     #[serde(rename = "kubeAPIServer")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kube_api_server: Option<KubeApiServer>,
     /// The Tailnet resource to join, if not the default tailnet. Cannot be edited.
     #[schemars(transform = schema::immutable("tailnet"))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tailnet: Option<String>,
 }
 
@@ -77,11 +72,9 @@ impl ProxyGroupType {
 #[serde(rename_all = "camelCase")]
 pub struct KubeApiServer {
     /// With auth, the default, requests act as the caller's tailnet identity. With noauth they pass unchanged.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<KubeApiServerMode>,
     /// The API server's name on the tailnet. The group's name if unset.
     #[schemars(pattern(r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$"))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hostname: Option<String>,
 }
 

@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tailspan_proto::Problem;
 
 use crate::schema;
 
@@ -30,47 +31,42 @@ pub struct ConnectorSpec {
     pub tags: Vec<String>,
     /// The hostname of a single device. For several, use hostnamePrefix.
     #[schemars(pattern(r"^[a-z0-9][a-z0-9-]{0,61}[a-z0-9]$"))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hostname: Option<String>,
     /// Start of each device's hostname; the replica's number follows it.
     #[schemars(pattern(schema::HOSTNAME_PREFIX))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hostname_prefix: Option<String>,
     /// The ProxyClass that shapes the proxies, in place of the default class.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proxy_class: Option<String>,
     /// Routes tailnet traffic to address ranges that the cluster can reach.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subnet_router: Option<SubnetRouter>,
     /// Routes tailnet traffic to the domains that the tailnet's policy gives to these devices' tags.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub app_connector: Option<AppConnector>,
     /// Offers the devices as exit nodes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_node: Option<bool>,
     /// How many devices to run. One if unset.
     #[schemars(range(min = 0))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
     /// The Tailnet resource to join, if not the default tailnet. Cannot be edited.
     #[schemars(transform = schema::immutable("tailnet"))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tailnet: Option<String>,
 }
 
-impl ConnectorSpec {
-    /// The messages of the CRD's rules that this spec breaks, for where there is no API server to ask.
-    pub fn broken_rules(&self) -> Vec<&'static str> {
-        let routes = self.subnet_router.is_some() || self.exit_node == Some(true);
-        let (is_app_connector, is_named) = (self.app_connector.is_some(), self.hostname.is_some());
-        let broken = [
-            !is_app_connector && !routes,
-            is_app_connector && routes,
-            is_named && self.replicas > Some(1),
-            is_named && self.hostname_prefix.is_some(),
-        ];
-        RULES.into_iter().zip(broken).filter_map(|((_, message), broken)| broken.then_some(message)).collect()
-    }
+pub(super) fn broken_rules(spec: &serde_json::Value) -> Vec<Problem> {
+    let Ok(spec) = ConnectorSpec::deserialize(spec) else { return Vec::new() };
+    let routes = spec.subnet_router.is_some() || spec.exit_node == Some(true);
+    let (is_app_connector, is_named) = (spec.app_connector.is_some(), spec.hostname.is_some());
+    let broken = [
+        !is_app_connector && !routes,
+        is_app_connector && routes,
+        is_named && spec.replicas > Some(1),
+        is_named && spec.hostname_prefix.is_some(),
+    ];
+    RULES
+        .iter()
+        .zip(broken)
+        .filter(|(_, broken)| *broken)
+        .map(|(rule, _)| Problem::new("spec", rule.1))
+        .collect()
 }
 
 const RULES: [(&str, &str); 4] = [

@@ -10,6 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tailspan_proto::Problem;
 
 use crate::schema;
 
@@ -27,32 +28,21 @@ use crate::schema;
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 pub struct ProxyClassSpec {
     /// Changes to each proxy's StatefulSet.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stateful_set: Option<ClassStatefulSet>,
     /// Whether proxies serve Prometheus metrics.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metrics: Option<ClassMetrics>,
     /// Settings of the Tailscale client in each proxy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tailscale: Option<ClassTailscale>,
     /// Takes certificates from Let's Encrypt's staging service: its limits are looser, and clients do not trust it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub use_lets_encrypt_staging_environment: Option<bool>,
     /// Gives a ProxyGroup's proxies fixed endpoints at which peers reach them directly.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub static_endpoints: Option<StaticEndpoints>,
 }
 
-impl ProxyClassSpec {
-    /// The messages of the CRD's rules that this spec breaks, for where there is no API server to ask.
-    pub fn broken_rules(&self) -> Vec<&'static str> {
-        let unserved = self.metrics.iter().filter(|metrics| !metrics.enable);
-        unserved
-            .flat_map(|metrics| &metrics.service_monitor)
-            .filter(|m| m.enable)
-            .map(|_| MONITOR_RULE.1)
-            .collect()
-    }
+pub(super) fn broken_rules(spec: &serde_json::Value) -> Vec<Problem> {
+    let metrics = ProxyClassSpec::deserialize(spec).ok().and_then(|spec| spec.metrics).unwrap_or_default();
+    let is_broken = !metrics.enable && metrics.service_monitor.is_some_and(|monitor| monitor.enable);
+    Vec::from_iter(is_broken.then(|| Problem::new("spec.metrics", MONITOR_RULE.1)))
 }
 
 const MONITOR_RULE: (&str, &str) = (
@@ -71,7 +61,6 @@ pub struct ClassStatefulSet {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
     /// Changes to the Pod template.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<ClassPod>,
 }
 
@@ -171,7 +160,6 @@ pub struct ClassEnv {
 #[serde(rename_all = "camelCase")]
 pub struct ClassDebug {
     /// Serves profiles and internal metrics on port 9001 of the Pod.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub enable: Option<bool>,
 }
 
@@ -182,7 +170,6 @@ pub struct ClassMetrics {
     /// Serves metrics on port 9002 of the Pod, behind a Service.
     pub enable: bool,
     /// A ServiceMonitor for that Service, for the Prometheus operator.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_monitor: Option<ClassServiceMonitor>,
 }
 
@@ -201,7 +188,6 @@ pub struct ClassServiceMonitor {
 #[serde(rename_all = "camelCase")]
 pub struct ClassTailscale {
     /// Uses the routes that the tailnet's subnet routers offer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accept_routes: Option<bool>,
 }
 
@@ -229,7 +215,6 @@ pub struct PortRange {
     /// The only port, or the first of a range.
     pub port: i64,
     /// The last port of the range.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end_port: Option<i64>,
 }
 

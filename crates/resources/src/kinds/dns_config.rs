@@ -27,17 +27,13 @@ pub struct DNSConfigSpec {
 #[serde(rename_all = "camelCase")]
 pub struct Nameserver {
     /// Runs this image in place of Tailspan's own nameserver.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<NameserverImage>,
     /// Settings of the nameserver's Service.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service: Option<NameserverService>,
     /// Where the nameserver's Pods may run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<NameserverPod>,
     /// How many Pods to run. Two if unset.
     #[schemars(range(min = 0))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
 }
 
@@ -45,10 +41,8 @@ pub struct Nameserver {
 #[serde(rename_all = "camelCase")]
 pub struct NameserverImage {
     /// The image's repository. With only a tag given, tailscale/k8s-nameserver.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
     /// The image's tag. With only a repository given, stable.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
 }
 
@@ -57,7 +51,6 @@ pub struct NameserverImage {
 pub struct NameserverService {
     /// The address to ask for when the Service is created. An existing Service keeps its own.
     #[serde(rename = "clusterIP")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_ip: Option<String>,
 }
 
@@ -70,7 +63,6 @@ pub struct NameserverPod {
     pub tolerations: Vec<Toleration>,
     /// As in a Pod's spec.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub affinity: Option<Affinity>,
     /// As in a Pod's spec.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -1,0 +1,123 @@
+//! The table of every Kubernetes resource that Tailspan reads.
+//!
+//! The watcher, the normalizers, the labels of children, the CRDs and the command line all go by it, and the
+//! chart's rights are tested against it.
+
+mod connector;
+mod dns_config;
+mod proxy_class;
+mod proxy_group;
+
+use kube::CustomResourceExt;
+use tailspan_proto::{Kind, ParentKind};
+
+pub use self::{connector::*, dns_config::*, proxy_class::*, proxy_group::*};
+use crate::facts::{Custom, Managed, OwningController, ParentLabels, Reach};
+use crate::names;
+
+/// Marks a resource whose CRD may be missing. It then has no objects, and holds nothing up.
+const OPTIONAL: bool = true;
+
+macro_rules! resources {
+    ($(
+        $name:ident $api_version:literal $kind:literal $plural:literal $reach:ident [$($feeds:ident)*] $($optional:ident)?
+        $(, managed: $managed:expr)? $(, labels: $labels:expr)? $(, custom: $custom:expr)?;
+    )*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Resource { $($name),* }
+
+        impl Resource {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// The resource that feeds `kind`.
+            pub fn of(kind: Kind) -> Option<Self> {
+                match kind { $($(Kind::$feeds)|* => Some(Self::$name),)* Kind::Unspecified => None }
+            }
+
+            pub const fn api_version(self) -> &'static str { match self { $(Self::$name => $api_version),* } }
+            /// As in a manifest's `kind`.
+            pub const fn kind(self) -> &'static str { match self { $(Self::$name => $kind),* } }
+            pub fn plural(self) -> &'static str { match self { $(Self::$name => $plural),* } }
+            pub fn reach(self) -> Reach { match self { $(Self::$name => Reach::$reach),* } }
+            /// The kinds of the stream that it feeds. The first stands for the object itself.
+            pub fn kinds(self) -> &'static [Kind] { match self { $(Self::$name => &[$(Kind::$feeds),*]),* } }
+            pub fn is_optional(self) -> bool { match self { $(Self::$name => false $(|| $optional)?),* } }
+            pub fn managed(self) -> Option<Managed> { match self { $(Self::$name => None$(.or(Some($managed)))?),* } }
+            pub fn custom(self) -> Option<Custom> { match self { $(Self::$name => None$(.or(Some($custom)))?),* } }
+        }
+
+        impl ParentLabels {
+            pub fn of(kind: ParentKind) -> Self {
+                match kind { $($(ParentKind::$name => $labels,)?)* ParentKind::Unspecified => Self::default() }
+            }
+        }
+    };
+}
+
+resources! {
+    Service "v1" "Service" "services" AllNamespaces [Service Backend ManagedService],
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["svc"],
+            ready: Some(names::PROXY_READY), failed: Some("ProxyFailed"),
+            finalizers: &[names::FINALIZER, names::GROUP_SERVICE_FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "svc", proxy_type: "ingress_service", has_namespace: true };
+
+    Ingress "networking.k8s.io/v1" "Ingress" "ingresses" AllNamespaces [Ingress],
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["ing"],
+            ready: None, failed: Some("ProxyFailed"),
+            finalizers: &[names::FINALIZER, names::GROUP_INGRESS_FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "ingress", proxy_type: "ingress_resource", has_namespace: true };
+
+    Connector "tailscale.com/v1alpha1" "Connector" "connectors" Cluster [Connector],
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["cn"],
+            ready: Some(names::CONNECTOR_READY), failed: Some("ConnectorCreationFailed"),
+            finalizers: &[names::FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "connector", proxy_type: "connector", has_namespace: true },
+        custom: Custom { crd: Connector::crd, broken_rules: connector::broken_rules };
+
+    ProxyGroup "tailscale.com/v1alpha1" "ProxyGroup" "proxygroups" Cluster [ProxyGroup],
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["pg"],
+            ready: Some(names::GROUP_READY), failed: Some("ProxyGroupCreationFailed"),
+            finalizers: &[names::FINALIZER, names::API_SERVER_FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "proxygroup", proxy_type: "proxygroup", has_namespace: false },
+        custom: Custom { crd: ProxyGroup::crd, broken_rules: |_| Vec::new() };
+
+    ProxyClass "tailscale.com/v1alpha1" "ProxyClass" "proxyclasses" Cluster [ProxyClass],
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &[],
+            ready: Some(names::CLASS_READY), failed: None,
+            finalizers: &[names::FINALIZER],
+        },
+        custom: Custom { crd: ProxyClass::crd, broken_rules: proxy_class::broken_rules };
+
+    DnsConfig "tailscale.com/v1alpha1" "DNSConfig" "dnsconfigs" Cluster [DnsConfig],
+        managed: Managed {
+            controller: OwningController::Dns, short_names: &["dc"],
+            ready: Some(names::NAMESERVER_READY), failed: Some("NameserverCreationFailed"),
+            finalizers: &[names::FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "nameserver", proxy_type: "nameserver", has_namespace: false },
+        custom: Custom { crd: DNSConfig::crd, broken_rules: |_| Vec::new() };
+
+    EndpointSlice "discovery.k8s.io/v1" "EndpointSlice" "endpointslices" AllNamespaces [EndpointSlice BackendSlice];
+    Pod "v1" "Pod" "pods" OwnNamespace [Pod];
+    Secret "v1" "Secret" "secrets" OwnNamespace [ProxySecret EgressReport IngressReport Certificate];
+    ConfigMap "v1" "ConfigMap" "configmaps" OwnNamespace [ConfigMap EgressConfig DnsRecords Claim IngressConfig];
+    StatefulSet "apps/v1" "StatefulSet" "statefulsets" OwnNamespace [StatefulSet];
+    Deployment "apps/v1" "Deployment" "deployments" OwnNamespace [Deployment];
+    ServiceAccount "v1" "ServiceAccount" "serviceaccounts" OwnNamespace [ServiceAccount];
+    Role "rbac.authorization.k8s.io/v1" "Role" "roles" OwnNamespace [Role];
+    RoleBinding "rbac.authorization.k8s.io/v1" "RoleBinding" "rolebindings" OwnNamespace [RoleBinding];
+    DisruptionBudget "policy/v1" "PodDisruptionBudget" "poddisruptionbudgets" OwnNamespace [DisruptionBudget];
+    ServiceMonitor "monitoring.coreos.com/v1" "ServiceMonitor" "servicemonitors" OwnNamespace [ServiceMonitor] OPTIONAL;
+    Node "v1" "Node" "nodes" Cluster [Node];
+    Event "v1" "Event" "events" OwnNamespace [PodRefusal];
+    Definition "apiextensions.k8s.io/v1" "CustomResourceDefinition" "customresourcedefinitions" Cluster [ResourceDefinition];
+}
