@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Secret};
+use crate::{Error, ErrorKind, ExposeSecret, Secret};
 
 const LONGEST_QUOTE: usize = 200;
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -161,7 +161,7 @@ pub(crate) fn not_the_api() -> Error {
 /// The server's words on one short line, without any key that they repeat.
 fn quote(said: &str, bearer: Option<&Secret>) -> String {
     let is_secret =
-        |word: &str| word.contains("skey-") || bearer.is_some_and(|key| word.contains(key.expose()));
+        |word: &str| word.contains("skey-") || bearer.is_some_and(|key| word.contains(key.expose_secret()));
     let words: Vec<_> =
         said.split_whitespace().map(|word| if is_secret(word) { "[redacted]" } else { word }).collect();
     words.join(" ").chars().filter(|c| !c.is_control()).take(LONGEST_QUOTE).collect()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tokio::io::AsyncReadExt;
 
-use crate::{Error, ErrorKind, Secret};
+use crate::{Error, ErrorKind, ExposeSecret, Secret};
 
 /// Far more than any JWT.
 const LARGEST_FILE: u64 = 64 * 1024;
@@ -21,11 +21,27 @@ pub(crate) enum Source {
     ApiKey(CredentialFile),
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) enum Credentials {
     OAuth { id: Secret, secret: Secret },
     WorkloadIdentity { id: String, token: Secret },
     ApiKey(Secret),
+}
+
+impl Credentials {
+    fn exposed(&self) -> [&str; 2] {
+        match self {
+            Self::OAuth { id, secret } => [id.expose_secret(), secret.expose_secret()],
+            Self::WorkloadIdentity { id, token } => [id, token.expose_secret()],
+            Self::ApiKey(key) => ["", key.expose_secret()],
+        }
+    }
+}
+
+impl PartialEq for Credentials {
+    fn eq(&self, other: &Self) -> bool {
+        self.exposed() == other.exposed()
+    }
 }
 
 impl Source {
@@ -67,7 +83,7 @@ impl CredentialFile {
         match text.trim_start_matches('\u{feff}').trim() {
             "" => Err(self.problem("is empty")),
             value if value.chars().all(|c| c.is_ascii_graphic() && !matches!(c, '"' | '\'')) => {
-                Ok(Secret::new(value))
+                Ok(value.into())
             }
             _ => Err(self.problem("must hold the value alone, without quotes, spaces or further lines")),
         }
@@ -75,7 +91,7 @@ impl CredentialFile {
 
     async fn read_client_secret(&self) -> Result<Secret, Error> {
         let secret = self.read().await?;
-        if ["tskey-auth-", "tskey-api-"].iter().any(|prefix| secret.expose().starts_with(prefix)) {
+        if ["tskey-auth-", "tskey-api-"].iter().any(|prefix| secret.expose_secret().starts_with(prefix)) {
             return Err(self.problem("holds an auth key or API token, not an OAuth client's secret"));
         }
         Ok(secret)

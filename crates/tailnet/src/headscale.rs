@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::call::{Body, Call};
+use crate::model::{AuthKey, Device, expiry_from_now, has_passed};
 use crate::session::Session;
-use crate::{AuthKey, Device, Error, ErrorKind, Secret, expiry_from_now, has_passed};
+use crate::{Error, ErrorKind, ExposeSecret, Secret};
 
 /// Keys have had this prefix since 0.28, the release that began to expire them by ID.
 const MODERN_KEY: &str = "hskey-auth-";
@@ -97,7 +98,7 @@ pub(crate) async fn create_key(
 }
 
 pub(crate) async fn revoke_key(session: &Session, user: Option<&str>, key: &AuthKey) -> Result<(), Error> {
-    let body = match key.secret.expose() {
+    let body = match key.secret.expose_secret() {
         secret if secret.starts_with(MODERN_KEY) => json!({ "id": key.id }),
         secret => json!({ "user": user, "key": secret }),
     };

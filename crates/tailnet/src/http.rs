@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use crate::call::{Body, Call, Reply};
 use crate::observe::{self, Observer};
-use crate::{Error, Secret};
+use crate::{Error, ExposeSecret, Secret};
 
 const CONCURRENT_REQUESTS: usize = 32;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -93,7 +93,7 @@ impl Http {
             Body::Form(fields) => request.form(fields),
         };
         if let Some(bearer) = bearer {
-            request = request.bearer_auth(bearer.expose());
+            request = request.bearer_auth(bearer.expose_secret());
         }
         if let Some(traceparent) = trace::traceparent(span) {
             request = request.header("traceparent", traceparent);

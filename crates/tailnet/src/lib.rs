@@ -9,8 +9,8 @@ mod credentials;
 mod error;
 mod headscale;
 mod http;
+mod model;
 mod observe;
-mod secret;
 mod services;
 mod session;
 #[cfg(feature = "simulation")]
@@ -22,45 +22,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use jiff::Timestamp;
+pub use secrecy::{ExposeSecret, SecretString as Secret};
 use tailspan_telemetry::Metrics;
 
 pub use crate::args::Args;
 pub use crate::call::is_valid_id;
 pub use crate::error::{Error, ErrorKind};
 use crate::http::Http;
+pub use crate::model::{AuthKey, Device};
 use crate::observe::Observer;
-pub use crate::secret::Secret;
 pub use crate::services::Service;
 use crate::session::{Remote, Session};
 use crate::token::Tokens;
 
 const CREDENTIAL_POLL: Duration = Duration::from_secs(1);
-
-/// A preauthorized key that lets one device join.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AuthKey {
-    pub id: String,
-    pub secret: Secret,
-    pub expires: Timestamp,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Device {
-    /// As its proxy knows it.
-    pub id: String,
-    /// The public key, such as `mkey:0a1b...`. Unlike an ID, it never passes to another machine.
-    pub machine_key: String,
-    pub is_connected: bool,
-    /// Its node key has run out, so it carries no traffic.
-    pub has_expired: bool,
-    /// Its MagicDNS name in lower case, without a final dot. Headscale's `/api/v1` gives the first label only.
-    pub name: String,
-    /// The name that it asked for.
-    pub hostname: String,
-    pub addresses: Vec<String>,
-    pub tags: Vec<String>,
-}
 
 #[derive(Clone)]
 pub struct Tailnet {
@@ -173,13 +148,4 @@ impl Tailnet {
             Api::Headscale { .. } => headscale::set_tags(&self.session, id, tags).await,
         }
     }
-}
-
-fn expiry_from_now(expiry: Duration) -> Timestamp {
-    Timestamp::now().checked_add(expiry).unwrap_or(Timestamp::MAX)
-}
-
-/// Both APIs say "never" with Go's zero time.
-fn has_passed(expiry: Option<Timestamp>) -> bool {
-    expiry.is_some_and(|expiry| Timestamp::UNIX_EPOCH < expiry && expiry <= Timestamp::now())
 }

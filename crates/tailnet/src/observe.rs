@@ -68,7 +68,7 @@ impl Observer {
         }
     }
 
-    pub(crate) fn judge_credentials(&self, error: Option<&Error>) {
+    pub(crate) fn record_credentials(&self, error: Option<&Error>) {
         match error.map(|error| (error.kind(), error)) {
             Some((ErrorKind::BadCredential, error)) if self.bad_credential.set(1) == 0 => {
                 tracing::error!("{error}")

@@ -56,14 +56,14 @@ impl Remote {
     async fn call(&self, call: Call<'_>) -> Result<Option<Reply>, Error> {
         let attempts = (|| self.attempt(&call)).retry(BACKOFF).when(|error| is_worth_repeating(error, &call));
         let outcome = tokio::time::timeout(DEADLINE, attempts).await.unwrap_or_else(|_| Err(Error::outage()));
-        self.http.observer.judge_credentials(outcome.as_ref().err());
+        self.http.observer.record_credentials(outcome.as_ref().err());
         outcome
     }
 
     /// Gets a token and does nothing with it.
     pub(crate) async fn log_in(&self) -> Result<(), Error> {
         let outcome = self.tokens.bearer(&self.http, None).await.map(drop);
-        self.http.observer.judge_credentials(outcome.as_ref().err());
+        self.http.observer.record_credentials(outcome.as_ref().err());
         outcome
     }
 

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::call::{Body, Call};
+use crate::model::{AuthKey, Device, expiry_from_now, has_passed};
 use crate::session::Session;
-use crate::{AuthKey, Device, Error, Secret, expiry_from_now, has_passed};
+use crate::{Error, Secret};
 
 const KEYS_SCOPE: &str = "auth_keys";
 const DEVICES_SCOPE: &str = "devices:core";

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::call::{Body, Call};
 use crate::credentials::{Credentials, Source};
 use crate::http::Http;
-use crate::{Error, ErrorKind, Secret};
+use crate::{Error, ErrorKind, ExposeSecret, Secret};
 
 /// So that two hundred parents and one wrong secret make one request, not two hundred.
 const REFUSAL_REMEMBERED: Duration = Duration::from_secs(2);
@@ -48,13 +48,14 @@ impl Tokens {
                 "/api/v2/oauth/token",
                 vec![
                     ("grant_type", "client_credentials"),
-                    ("client_id", id.expose()),
-                    ("client_secret", secret.expose()),
+                    ("client_id", id.expose_secret()),
+                    ("client_secret", secret.expose_secret()),
                 ],
             ),
-            Credentials::WorkloadIdentity { id, token } => {
-                ("/api/v2/oauth/token-exchange", vec![("client_id", id.as_str()), ("jwt", token.expose())])
-            }
+            Credentials::WorkloadIdentity { id, token } => (
+                "/api/v2/oauth/token-exchange",
+                vec![("client_id", id.as_str()), ("jwt", token.expose_secret())],
+            ),
         };
         let mut last = self.last.lock().await;
         if let Some(answer) = last.as_ref().filter(|answer| answer.still_serves(&credentials, refused)) {
@@ -94,7 +95,10 @@ impl Tokens {
 
 impl Answer {
     fn still_serves(&self, credentials: &Credentials, refused: Option<&Secret>) -> bool {
-        let was_refused = self.outcome.as_ref().is_ok_and(|token| Some(token) == refused);
+        let was_refused = self
+            .outcome
+            .as_ref()
+            .is_ok_and(|token| Some(token.expose_secret()) == refused.map(Secret::expose_secret));
         self.to == *credentials && Instant::now() < self.good_until && !was_refused
     }
 }

@@ -1,6 +1,6 @@
 //! What every Tailspan service has in common: logs, traces, metrics, the admin endpoints and a clean exit.
 //!
-//! A binary parses its flags and hands its `main` to [`run`]. Spans are made with the OpenTelemetry API
+//! A binary parses its flags and hands its `main` to [`run()`]. Spans are made with the OpenTelemetry API
 //! (see [`trace`]) and log lines with `tracing`; a line logged while a span is current carries its IDs.
 
 mod admin;
@@ -11,9 +11,11 @@ mod logs;
 mod metrics;
 mod process;
 mod readiness;
+mod run;
 pub mod trace;
 
 pub use listen::listen;
-pub use metrics::Metrics;
-pub use process::{Args, Process, VERSION, instance, one_line, run};
+pub use metrics::{Metrics, VERSION};
+pub use process::{Process, instance, one_line};
 pub use readiness::{Gate, Readiness};
+pub use run::{Args, run};

@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use prometheus_client::encoding::text;
 use prometheus_client::registry::{Metric, Registry};
 
-use crate::VERSION;
-
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PREFIX: &str = "tailspan";
 
 /// Every metric is prefixed `tailspan_` and labelled with `component`, `track` and `version`, so that a

@@ -2,7 +2,7 @@ use opentelemetry::Context;
 use opentelemetry::trace::{FutureExt, TraceContextExt};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use serde_json::json;
-use tailspan_tailnet::{Device, ErrorKind};
+use tailspan_tailnet::{Device, ErrorKind, ExposeSecret};
 use tailspan_telemetry::trace;
 
 use crate::script::{DAY, DELETE_DEVICE, Script, mint};
@@ -27,7 +27,7 @@ async fn a_key_is_single_use_preauthorized_tagged_and_hidden_from_debug() {
         seen[1].body,
         json!({ "capabilities": capabilities, "expirySeconds": 86_400, "description": description })
     );
-    assert_eq!((seen[1].bearer(), key.secret.expose()), ("t1", "tskey-auth-k1"));
+    assert_eq!((seen[1].bearer(), key.secret.expose_secret()), ("t1", "tskey-auth-k1"));
     assert_eq!(key.expires.to_string(), "2030-01-02T03:04:05Z");
     assert!(!format!("{key:?}").contains("tskey"));
     assert!(script.has_metric(r#"tailspan_tailnet_requests_total{operation="create_key",code="200"} 1"#));

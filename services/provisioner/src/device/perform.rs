@@ -8,7 +8,7 @@ use kube::{ResourceExt, core::DynamicObject};
 use serde_json::json;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Fault, Ref, Step, Writer};
-use tailspan_tailnet::{self as tailnet, Device, ErrorKind, Secret, Tailnet};
+use tailspan_tailnet::{self as tailnet, Device, ErrorKind, ExposeSecret, Tailnet};
 
 use super::{Call, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Request};
 use crate::{Provisioner, check};
@@ -92,7 +92,7 @@ async fn mint(
     let key = tailnet.create_key(tags, &description, KEY_LIFE).await.map_err(failure("get an auth key"))?;
     write.body["metadata"]["annotations"][KEY_ID] = json!(key.id);
     write.body["metadata"]["annotations"][KEY_EXPIRES] = json!(key.expires);
-    let written = writer.send(write.with_key(Some(&AuthKey(key.secret.expose().to_owned())))).await;
+    let written = writer.send(write.with_key(Some(&AuthKey(key.secret.expose_secret().to_owned())))).await;
     if let Some(unused) = if written.is_ok() { replaced } else { Some(key) }
         && let Err(error) = tailnet.revoke_key(&unused).await
     {
@@ -125,7 +125,7 @@ async fn revoke(target: &Ref, tailnet: &Tailnet, writer: &Writer) -> Result<(), 
 /// The Tailscale operator keeps no ID with its keys.
 fn revocable_key(secret: &DynamicObject) -> Option<tailnet::AuthKey> {
     let (id, key) = secret.annotations().get(KEY_ID).zip(stored_key(secret))?;
-    Some(tailnet::AuthKey { id: id.clone(), secret: Secret::new(key.0), expires: Timestamp::now() })
+    Some(tailnet::AuthKey { id: id.clone(), secret: key.0.into(), expires: Timestamp::now() })
 }
 
 fn stored_key(secret: &DynamicObject) -> Option<AuthKey> {
