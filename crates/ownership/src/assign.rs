@@ -1,6 +1,7 @@
 //! Which replica a shard belongs to. Replicas of different releases must agree, so the hashing is frozen.
 
-use crate::{Replica, Track};
+use crate::args::Track;
+use crate::replica::Replica;
 
 /// The unit of work that one replica owns: a ProxyGroup with its members, or a single parent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,4 +1,4 @@
-//! The task that keeps this replica's Lease, follows its peers' and publishes the claim.
+//! The task that keeps this replica's Lease, follows its peers' and publishes the assignment.
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::Replica;
-use crate::claim::Claim;
+use crate::assignment::Assignment;
 use crate::leases::{Events, Leases};
+use crate::replica::Replica;
 use crate::report::Report;
 use crate::tracker::Tracker;
 
@@ -26,7 +26,7 @@ pub(crate) struct Driver {
     leases: Leases,
     tracker: Tracker,
     report: Report,
-    claims: watch::Sender<Claim>,
+    published: watch::Sender<Assignment>,
     events: Events,
     /// The pages of a list that is under way.
     listing: Vec<Lease>,
@@ -45,7 +45,7 @@ impl Driver {
         duration: Duration,
         leases: Leases,
         report: Report,
-        claims: watch::Sender<Claim>,
+        published: watch::Sender<Assignment>,
     ) -> Self {
         Self {
             tracker: Tracker::new(me.clone(), duration),
@@ -60,7 +60,7 @@ impl Driver {
             me,
             leases,
             report,
-            claims,
+            published,
         }
     }
 
@@ -131,20 +131,20 @@ impl Driver {
     fn publish(&mut self) {
         let now = Instant::now();
         let handed_over = self.tracker.finish_hand_overs(now);
-        let claim = self.tracker.claim();
-        let is_held = claim.is_held(now);
+        let assignment = self.tracker.assignment();
+        let is_held = assignment.is_held(now);
         // We may have been paused past the old deadline, and writers turned away, without noticing till now.
-        let held_changed = is_held != self.was_held || is_held != self.claims.borrow().is_held(now);
-        let roster_changed = claim.roster != self.claims.borrow().roster;
-        self.claims.send_if_modified(|published| {
-            published.clone_from(claim);
+        let held_changed = is_held != self.was_held || is_held != self.published.borrow().is_held(now);
+        let roster_changed = assignment.roster != self.published.borrow().roster;
+        self.published.send_if_modified(|current| {
+            current.clone_from(assignment);
             handed_over || held_changed || roster_changed
         });
         if std::mem::replace(&mut self.was_held, is_held) != is_held {
             self.report.held(is_held);
         }
         if roster_changed {
-            self.report.roster(&claim.roster);
+            self.report.roster(&assignment.roster);
         }
     }
 

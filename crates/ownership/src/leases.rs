@@ -9,7 +9,7 @@ use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::runtime::watcher;
 use kube::{Api, ResourceExt};
 
-use crate::SERVICE_LABEL;
+use crate::replica::SERVICE_LABEL;
 
 const WATCH_RETRY: Duration = Duration::from_millis(500);
 
@@ -18,7 +18,7 @@ pub(crate) type Events = BoxStream<'static, watcher::Result<watcher::Event<Lease
 #[derive(Clone)]
 pub(crate) struct Leases {
     pub(crate) api: Api<Lease>,
-    /// For each request.
+    /// The deadline of each request.
     pub(crate) timeout: Duration,
 }
 

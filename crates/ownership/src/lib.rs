@@ -14,7 +14,7 @@
 
 mod args;
 mod assign;
-mod claim;
+mod assignment;
 mod driver;
 mod leases;
 mod replica;
@@ -32,7 +32,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use crate::args::{Args, Track};
 pub use crate::assign::{Shard, owner};
-use crate::claim::Claim;
+use crate::assignment::Assignment;
 use crate::driver::Driver;
 use crate::leases::Leases;
 pub use crate::replica::{Replica, SERVICE_LABEL, replicas};
@@ -43,7 +43,7 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(5);
 /// This replica's part of the work. Clones share one Lease.
 #[derive(Clone)]
 pub struct Ownership {
-    claim: watch::Receiver<Claim>,
+    assignment: watch::Receiver<Assignment>,
     is_fit: watch::Sender<bool>,
     leave: Arc<DropGuard>,
 }
@@ -65,21 +65,21 @@ impl Ownership {
         let api = Api::namespaced(tailspan_cluster::kube_client(process.service).await?, namespace);
         let leases = Leases { api, timeout: LONGEST_REQUEST.min(args.lease_duration) };
         let report = Report::new(process, &me);
-        let (claims, claim) = watch::channel(Claim::default());
+        let (published, assignment) = watch::channel(Assignment::default());
         let (is_fit, leave) = (watch::Sender::new(true), CancellationToken::new());
-        let driver = Driver::new(me, args.lease_duration, leases, report, claims);
+        let driver = Driver::new(me, args.lease_duration, leases, report, published);
         tokio::spawn(driver.run(is_fit.subscribe(), leave.clone()));
-        Ok(Self { claim, is_fit, leave: Arc::new(leave.drop_guard()) })
+        Ok(Self { assignment, is_fit, leave: Arc::new(leave.drop_guard()) })
     }
 
     /// Whether this replica may write for `shard` at this instant. Ask before every write.
     pub fn owns(&self, shard: &Shard) -> bool {
-        self.claim.borrow().owns(shard, Instant::now())
+        self.assignment.borrow().owns(shard, Instant::now())
     }
 
     /// Waits until [`owns`](Self::owns) may have changed for some shard. Cancel-safe.
     pub async fn changed(&mut self) {
-        if self.claim.changed().await.is_err() {
+        if self.assignment.changed().await.is_err() {
             std::future::pending().await
         }
     }
@@ -93,10 +93,6 @@ impl Ownership {
     /// Releases the Lease, for all clones. Peers take over at once, so stop writing first.
     pub async fn leave(mut self) {
         self.leave.token().cancel();
-        while self.claim.changed().await.is_ok() {}
-    }
-
-    pub fn identity(&self) -> &str {
-        instance()
+        while self.assignment.changed().await.is_ok() {}
     }
 }

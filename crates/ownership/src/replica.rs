@@ -7,7 +7,7 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::ResourceExt;
 
-use crate::Track;
+use crate::args::Track;
 
 /// The label on each of our Leases. Its value is the service, such as `tailspan-egress`.
 pub const SERVICE_LABEL: &str = "tailspan.io/service";
@@ -87,12 +87,12 @@ impl Replica {
     }
 }
 
-/// By the holder's clock.
+/// When the Lease was last renewed, by its holder's clock.
 pub(crate) fn renewed_at(lease: &Lease) -> Option<Timestamp> {
     Some(lease.spec.as_ref()?.renew_time.as_ref()?.0)
 }
 
-/// By the API server's clock, in whole seconds.
+/// When the Lease was last written, by the API server's clock and in whole seconds.
 pub(crate) fn written_at(lease: &Lease) -> Option<Timestamp> {
     lease.managed_fields().iter().filter_map(|entry| Some(entry.time.as_ref()?.0)).max()
 }

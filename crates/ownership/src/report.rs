@@ -3,7 +3,7 @@
 use prometheus_client::metrics::gauge::Gauge;
 use tailspan_telemetry::{Gate, Process};
 
-use crate::Replica;
+use crate::replica::Replica;
 
 pub(crate) struct Report {
     gate: Gate,

@@ -1,4 +1,4 @@
-//! Turns what the watch shows into a claim. No I/O, and the time is passed in.
+//! Turns what the watch shows into an assignment. No I/O, and the time is passed in.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -8,9 +8,8 @@ use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
-use crate::Replica;
-use crate::claim::Claim;
-use crate::replica::{duration, renewed_at, time_since, written_at};
+use crate::assignment::Assignment;
+use crate::replica::{Replica, duration, renewed_at, time_since, written_at};
 
 /// The longest that we wait for a peer to notice that a shard is no longer its own.
 const HAND_OVER: Duration = Duration::from_secs(1);
@@ -22,13 +21,13 @@ pub(crate) struct Tracker {
     me: Replica,
     duration: Duration,
     /// By name, our own included.
-    leases: BTreeMap<String, Sighting>,
+    leases: BTreeMap<String, SeenLease>,
     /// Renewals that we sent and have not seen come back, by the time written in them.
     unseen: VecDeque<(Timestamp, Instant)>,
-    claim: Claim,
+    assignment: Assignment,
 }
 
-struct Sighting {
+struct SeenLease {
     lease: Lease,
     lapses: Instant,
     was_seen_renewing: bool,
@@ -36,12 +35,12 @@ struct Sighting {
 
 impl Tracker {
     pub(crate) fn new(me: Replica, duration: Duration) -> Self {
-        let claim = Claim { identity: me.identity.clone(), ..Claim::default() };
-        Self { me, duration, leases: BTreeMap::new(), unseen: VecDeque::new(), claim }
+        let assignment = Assignment { identity: me.identity.clone(), ..Assignment::default() };
+        Self { me, duration, leases: BTreeMap::new(), unseen: VecDeque::new(), assignment }
     }
 
-    pub(crate) fn claim(&self) -> &Claim {
-        &self.claim
+    pub(crate) fn assignment(&self) -> &Assignment {
+        &self.assignment
     }
 
     /// The Lease to write now. It counts only when it comes back through the watch, so a replica that
@@ -61,73 +60,75 @@ impl Tracker {
     /// Gives up every shard, ahead of deleting the Lease.
     pub(crate) fn withdraw(&mut self) {
         self.unseen.clear();
-        self.claim.deadline = None;
+        self.assignment.deadline = None;
     }
 
     pub(crate) fn listed(&mut self, leases: Vec<Lease>, now: Instant) {
         self.leases.retain(|name, _| leases.iter().any(|lease| lease.name_any() == *name));
         leases.into_iter().for_each(|lease| self.record(lease, now));
-        self.update_claim(now);
+        self.update_assignment(now);
     }
 
     pub(crate) fn applied(&mut self, lease: Lease, now: Instant) {
         self.record(lease, now);
-        self.update_claim(now);
+        self.update_assignment(now);
     }
 
     pub(crate) fn deleted(&mut self, lease: &Lease, now: Instant) {
         self.leases.remove(&lease.name_any());
-        self.update_claim(now);
+        self.update_assignment(now);
     }
 
     /// Peers' Leases to delete. Only a replica that is itself in touch with the API server may judge.
     pub(crate) fn lapsed(&self, now: Instant) -> Vec<Lease> {
-        let has_lapsed = |sighting: &&Sighting| self.claim.is_held(now) && sighting.lapses <= now;
-        self.peers().filter(has_lapsed).map(|sighting| sighting.lease.clone()).collect()
+        let has_lapsed = |seen: &&SeenLease| self.assignment.is_held(now) && seen.lapses <= now;
+        self.peers().filter(has_lapsed).map(|seen| seen.lease.clone()).collect()
     }
 
-    /// Forgets rosters that have faded, and says whether there were any.
+    /// Forgets the former rosters that no peer can still act on, and says whether there were any.
     pub(crate) fn finish_hand_overs(&mut self, now: Instant) -> bool {
-        self.claim.fading.extract_if(.., |(until, _)| *until <= now).count() > 0
+        self.assignment.former_rosters.extract_if(.., |(until, _)| *until <= now).count() > 0
     }
 
     /// When time alone will next change something.
     pub(crate) fn next_alarm(&self, now: Instant) -> Option<Instant> {
-        let lapses = self.peers().map(|sighting| sighting.lapses);
-        let hand_overs = self.claim.fading.iter().map(|(until, _)| *until);
-        lapses.chain(hand_overs).chain(self.claim.deadline).filter(|alarm| now < *alarm).min()
+        let lapses = self.peers().map(|seen| seen.lapses);
+        let hand_overs = self.assignment.former_rosters.iter().map(|(until, _)| *until);
+        lapses.chain(hand_overs).chain(self.assignment.deadline).filter(|alarm| now < *alarm).min()
     }
 
-    fn peers(&self) -> impl Iterator<Item = &Sighting> {
+    fn peers(&self) -> impl Iterator<Item = &SeenLease> {
         let own = self.me.lease_name();
-        self.leases.iter().filter(move |(name, _)| **name != own).map(|(_, sighting)| sighting)
+        self.leases.iter().filter(move |(name, _)| **name != own).map(|(_, seen)| seen)
     }
 
     fn record(&mut self, lease: Lease, now: Instant) {
         let name = lease.name_any();
-        let sighting = match self.leases.remove(&name) {
-            Some(known) if renewed_at(&known.lease) == renewed_at(&lease) => Sighting { lease, ..known },
-            known => Sighting { lapses: now + duration(&lease), was_seen_renewing: known.is_some(), lease },
+        let seen = match self.leases.remove(&name) {
+            Some(known) if renewed_at(&known.lease) == renewed_at(&lease) => SeenLease { lease, ..known },
+            known => SeenLease { lapses: now + duration(&lease), was_seen_renewing: known.is_some(), lease },
         };
-        self.leases.insert(name, sighting);
+        self.leases.insert(name, seen);
     }
 
-    fn update_claim(&mut self, now: Instant) {
+    fn update_assignment(&mut self, now: Instant) {
         match self.leases.get(&self.me.lease_name()).map(|own| own.lease.clone()) {
             Some(own) => self.accept_own_renewal(&own, now),
-            None => self.claim.deadline = None,
+            None => self.assignment.deadline = None,
         }
         let roster: Vec<_> =
             self.leases.values().filter_map(|seen| Replica::from_lease(&seen.lease)).collect();
-        if roster == self.claim.roster {
+        if roster == self.assignment.roster {
             return;
         }
         let until = now + HAND_OVER.min(self.duration / 4);
-        if !self.claim.roster.contains(&self.me) {
+        if !self.assignment.roster.contains(&self.me) {
             // A list may show us together with peers that we had not seen before.
-            self.claim.fading.push((until, roster.iter().filter(|r| **r != self.me).cloned().collect()));
+            self.assignment
+                .former_rosters
+                .push((until, roster.iter().filter(|r| **r != self.me).cloned().collect()));
         }
-        self.claim.fading.push((until, std::mem::replace(&mut self.claim.roster, roster)));
+        self.assignment.former_rosters.push((until, std::mem::replace(&mut self.assignment.roster, roster)));
     }
 
     fn accept_own_renewal(&mut self, own: &Lease, now: Instant) {
@@ -138,26 +139,23 @@ impl Tracker {
         };
         let sent = self.unseen[index].1;
         self.unseen.drain(..=index);
-        if !self.claim.is_held(now) {
+        if !self.assignment.is_held(now) {
             self.restart_peers_clocks(written_at(own), now);
         }
         // Peers count a whole duration from when they saw this renewal, which is after we sent it.
-        self.claim.deadline = Some(sent + self.duration * 4 / 5);
+        self.assignment.deadline = Some(sent + self.duration * 4 / 5);
     }
 
     /// Whatever kept us from renewing may have stopped our peers too, so they get a fresh term. A Lease that
     /// we have never seen renewed gets only what is left by the API server's clock, so that a replica that
-    /// restarts after a crash does not wait for its own ghost twice over.
+    /// restarts after a crash does not wait twice for the Lease that it left behind.
     fn restart_peers_clocks(&mut self, server_time: Option<Timestamp>, now: Instant) {
-        for sighting in self.leases.values_mut() {
-            let age = match written_at(&sighting.lease).zip(server_time) {
-                Some((written, server_time)) if !sighting.was_seen_renewing => {
-                    time_since(written, server_time)
-                }
+        for seen in self.leases.values_mut() {
+            let age = match written_at(&seen.lease).zip(server_time) {
+                Some((written, server_time)) if !seen.was_seen_renewing => time_since(written, server_time),
                 _ => Duration::ZERO,
             };
-            sighting.lapses =
-                now + duration(&sighting.lease).saturating_sub(age.saturating_sub(SERVER_TIME_SLACK));
+            seen.lapses = now + duration(&seen.lease).saturating_sub(age.saturating_sub(SERVER_TIME_SLACK));
         }
     }
 }

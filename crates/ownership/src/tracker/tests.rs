@@ -99,12 +99,12 @@ impl World {
     }
 
     fn owned(&self, index: usize) -> usize {
-        shards(SHARDS).filter(|shard| self.members[index].tracker.claim().owns(shard, self.now)).count()
+        shards(SHARDS).filter(|shard| self.members[index].tracker.assignment().owns(shard, self.now)).count()
     }
 
     fn writers_of_each_shard(&self) -> Vec<usize> {
         let writers =
-            |shard| self.members.iter().filter(|m| m.tracker.claim().owns(&shard, self.now)).count();
+            |shard| self.members.iter().filter(|m| m.tracker.assignment().owns(&shard, self.now)).count();
         shards(SHARDS).map(writers).collect()
     }
 }
@@ -213,7 +213,7 @@ proptest! {
             for _ in 0..steps {
                 world.step();
                 for shard in shards(SHARDS) {
-                    let writes = |m: &&Member| !m.is_paused && m.tracker.claim().owns(&shard, world.now);
+                    let writes = |m: &&Member| !m.is_paused && m.tracker.assignment().owns(&shard, world.now);
                     prop_assert!(world.members.iter().filter(writes).count() <= 1);
                 }
             }

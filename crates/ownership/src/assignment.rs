@@ -2,19 +2,20 @@
 
 use tokio::time::Instant;
 
-use crate::{Replica, Shard, owner};
+use crate::assign::{Shard, owner};
+use crate::replica::Replica;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Claim {
+pub(crate) struct Assignment {
     pub(crate) identity: String,
     /// Until when no peer can have evicted us.
     pub(crate) deadline: Option<Instant>,
     pub(crate) roster: Vec<Replica>,
     /// Earlier rosters, each with the time until which a peer may still be acting on it.
-    pub(crate) fading: Vec<(Instant, Vec<Replica>)>,
+    pub(crate) former_rosters: Vec<(Instant, Vec<Replica>)>,
 }
 
-impl Claim {
+impl Assignment {
     pub(crate) fn is_held(&self, now: Instant) -> bool {
         self.deadline.is_some_and(|deadline| now < deadline)
     }
@@ -27,7 +28,7 @@ impl Claim {
 
     /// A former owner whose Lease is gone stopped before it went, so only one that remains is waited for.
     fn may_have_another_writer(&self, shard: &Shard, now: Instant) -> bool {
-        (self.fading.iter().filter(|(until, _)| now < *until))
+        (self.former_rosters.iter().filter(|(until, _)| now < *until))
             .filter_map(|(_, roster)| owner(shard, roster))
             .filter(|former| former.identity != self.identity)
             .any(|former| self.roster.iter().any(|replica| replica.identity == former.identity))
