@@ -1,6 +1,6 @@
 //! What the loop and the writer count. No label holds an object's name.
 
-use std::sync::atomic::AtomicU64;
+use std::{sync::atomic::AtomicU64, time::Duration};
 
 use prometheus_client::metrics::{
     counter::Counter,
@@ -8,17 +8,17 @@ use prometheus_client::metrics::{
     gauge::Gauge,
     histogram::{Histogram, exponential_buckets},
 };
+use prometheus_client::registry::Metric;
 use tailspan_normalize::Resource;
 use tailspan_proto::Kind;
 use tailspan_telemetry::Metrics;
 
-use crate::{Failure, writer::request::Reply};
+use crate::plan::failure::Failure;
 
 type By<const N: usize, M> = Family<[(&'static str, &'static str); N], M>;
 type ByText<M> = Family<[(&'static str, String); 3], M>;
 type HistogramByKind = Family<[(&'static str, &'static str); 1], Histogram, fn() -> Histogram>;
 
-#[derive(Clone)]
 pub struct LoopMetrics {
     reconciles: By<2, Counter>,
     errors: By<2, Counter>,
@@ -26,8 +26,8 @@ pub struct LoopMetrics {
     reads: By<2, Counter>,
     objects: ByText<Gauge>,
     differences: ByText<Counter>,
-    pub reconcile_seconds: HistogramByKind,
-    pub change_to_ready_seconds: HistogramByKind,
+    reconcile_seconds: HistogramByKind,
+    change_to_ready_seconds: HistogramByKind,
     pub stream_lag_seconds: Histogram,
     pub stream_synced: Gauge,
     pub queue_depth: Gauge,
@@ -41,80 +41,58 @@ fn seconds() -> Histogram {
     Histogram::new(exponential_buckets(0.001, 3.0, 13))
 }
 
+fn add<M: Metric + Clone + Default>(metrics: &Metrics, name: &str, help: &str) -> M {
+    metrics.register(name, help, M::default())
+}
+
 impl LoopMetrics {
-    pub fn register(metrics: &Metrics) -> Self {
-        let by_kind = || HistogramByKind::new_with_constructor(seconds);
+    pub fn register(m: &Metrics) -> Self {
+        let by_kind = |name, help| m.register(name, help, HistogramByKind::new_with_constructor(seconds));
         Self {
-            reconciles: metrics.register("reconciles", "Plans run, by kind and result", Family::default()),
-            errors: metrics.register(
-                "reconcile_errors",
-                "Plans that failed, by kind and reason",
-                Family::default(),
-            ),
-            writes: metrics.register(
-                "writes",
-                "Writes to Kubernetes, by verb, resource and result",
-                Family::default(),
-            ),
-            reads: metrics.register(
-                "direct_reads",
-                "Reads past the stream, by resource and result",
-                Family::default(),
-            ),
-            objects: metrics.register(
-                "objects",
-                "Owned objects, by kind, condition and status",
-                Family::default(),
-            ),
-            differences: metrics.register(
+            reconciles: add(m, "reconciles", "Plans run, by kind and result"),
+            errors: add(m, "reconcile_errors", "Plans that failed, by kind and reason"),
+            writes: add(m, "writes", "Writes to Kubernetes, by verb, resource and result"),
+            reads: add(m, "direct_reads", "Reads past the stream, by resource and result"),
+            objects: add(m, "objects", "Owned objects, by kind, condition and status"),
+            differences: add(
+                m,
                 "shadow_differences",
                 "Fields that a shadow replica would change, by verb, resource and field",
-                Family::default(),
             ),
-            reconcile_seconds: metrics.register("reconcile_seconds", "Time to carry out a plan", by_kind()),
-            change_to_ready_seconds: metrics.register(
+            reconcile_seconds: by_kind("reconcile_seconds", "Time to carry out a plan"),
+            change_to_ready_seconds: by_kind(
                 "change_to_ready_seconds",
                 "Time from a change that needed work until its object was ready",
-                by_kind(),
             ),
-            stream_lag_seconds: metrics.register(
+            stream_lag_seconds: m.register(
                 "stream_lag_seconds",
                 "Time from the watcher to this view",
                 seconds(),
             ),
-            stream_synced: metrics.register(
-                "stream_synced",
-                "1 while the view follows a watcher",
-                Gauge::default(),
-            ),
-            queue_depth: metrics.register(
-                "queue_depth",
-                "Keys that are due and not started",
-                Gauge::default(),
-            ),
-            queue_age_seconds: metrics.register(
-                "queue_age_seconds",
-                "Wait of the oldest due key",
-                Gauge::default(),
-            ),
-            keys_owned: metrics.register(
-                "keys_owned",
-                "Keys that this replica is in charge of",
-                Gauge::default(),
-            ),
-            keys_differing: metrics.register(
+            stream_synced: add(m, "stream_synced", "1 while the view follows a watcher"),
+            queue_depth: add(m, "queue_depth", "Keys that are due and not started"),
+            queue_age_seconds: add(m, "queue_age_seconds", "Wait of the oldest due key"),
+            keys_owned: add(m, "keys_owned", "Keys that this replica is in charge of"),
+            keys_differing: add(
+                m,
                 "shadow_keys_differing",
                 "Keys for which a shadow replica would write now",
-                Gauge::default(),
             ),
         }
+    }
+
+    pub fn count_ready(&self, kind: Kind, since_change: Duration) {
+        self.change_to_ready_seconds
+            .get_or_create(&[("kind", kind.name())])
+            .observe(since_change.as_secs_f64());
     }
 
     pub fn count_quiet_reconcile(&self, kind: Kind) {
         self.reconciles.get_or_create(&[("kind", kind.name()), ("result", "quiet")]).inc();
     }
 
-    pub fn count_reconcile(&self, kind: Kind, result: &Result<(), Failure>) {
+    pub fn count_reconcile(&self, kind: Kind, result: &Result<(), Failure>, took: Duration) {
+        self.reconcile_seconds.get_or_create(&[("kind", kind.name())]).observe(took.as_secs_f64());
         let result = match result {
             Ok(()) => "done",
             Err(Failure::Stale) => "stale",
@@ -127,13 +105,7 @@ impl LoopMetrics {
         self.reconciles.get_or_create(&[("kind", kind.name()), ("result", result)]).inc();
     }
 
-    pub fn count_request(&self, verb: &'static str, resource: Resource, result: &Result<Reply, Failure>) {
-        let result = match result {
-            Ok(Reply::Object(_)) => "ok",
-            Ok(Reply::Missing) => "missing",
-            Ok(Reply::Conflict) => "conflict",
-            Err(_) => "error",
-        };
+    pub fn count_request(&self, verb: &'static str, resource: Resource, result: &'static str) {
         let [resource, result] = [("resource", resource.plural()), ("result", result)];
         if verb == "get" {
             self.reads.get_or_create(&[resource, result]).inc();
@@ -147,8 +119,8 @@ impl LoopMetrics {
         self.differences.get_or_create(&labels.map(|(name, value)| (name, value.to_owned()))).inc();
     }
 
-    pub fn count_objects(&self, kind: Kind, standing: &[(String, String)], change: i64) {
-        for (condition, status) in standing {
+    pub fn count_objects(&self, kind: Kind, readiness: &[(String, String)], change: i64) {
+        for (condition, status) in readiness {
             let labels = [
                 ("kind", kind.name().to_owned()),
                 ("condition", condition.clone()),

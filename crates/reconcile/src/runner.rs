@@ -1,27 +1,27 @@
 //! A controller's process: its settings, and the loop that feeds the engine until SIGTERM.
 
-use std::{
-    process::ExitCode,
-    time::{Duration, Instant},
-};
+use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use tailspan_ownership::Ownership;
 use tailspan_telemetry::{Gate, Process};
 use tokio::{
     sync::Semaphore,
-    time::{MissedTickBehavior, interval, sleep, timeout},
+    time::{Instant, MissedTickBehavior, interval, sleep, timeout},
 };
 
 use crate::{
-    Controller, engine::Engine, engine::rival::Solitude, metrics::LoopMetrics, planner::Planner,
-    writer::Connection,
+    clock::WallClock,
+    controller::Controller,
+    engine::{state::Engine, upstream::UpstreamGate},
+    metrics::LoopMetrics,
+    writer::api::Connection,
 };
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.
 const DRAIN: Duration = Duration::from_secs(1);
 /// Without a stream for this long, a replica leaves its work to its peers.
-const LONGEST_BLINDNESS: Duration = Duration::from_secs(10);
+const LONGEST_UNSYNCED: Duration = Duration::from_secs(10);
 const PREPARE_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(Debug, clap::Args)]
@@ -36,6 +36,9 @@ pub struct Args {
     /// How long children outlive a parent whose deletion was never seen, as during a restore
     #[arg(long, env = "TAILSPAN_ORPHAN_GRACE", default_value = "10m", value_parser = humantime::parse_duration)]
     pub orphan_grace: Duration,
+    /// Have the API server refuse a field that it does not know, in place of dropping it
+    #[arg(long, env = "TAILSPAN_STRICT_FIELDS", hide = true)]
+    pub strict_fields: bool,
     #[command(flatten)]
     pub namespace: tailspan_cluster::Namespace,
     #[command(flatten)]
@@ -71,13 +74,13 @@ pub fn main<C: Controller>(
             service,
             namespace,
             kinds: C::KINDS,
-            prune: C::prune,
             requests: Semaphore::new(args.concurrency.into()),
             metrics: LoopMetrics::register(&process.metrics),
+            strict_fields: args.strict_fields,
+            clock: WallClock::default(),
+            journal: None,
         };
-        let mut planner = Planner::new(controller, &connection.namespace);
-        planner.orphan_grace = args.orphan_grace;
-        let engine = Engine::new(planner, connection, args.concurrency.into(), args.shadow);
+        let engine = Engine::new(controller, connection, args.orphan_grace, args.shadow);
         run(engine, &args, &process, starting).await
     })
 }
@@ -108,35 +111,32 @@ async fn run<C: Controller>(
     engine.watched = args.watched.resolve(&args.namespace.resolve());
     engine.apply(snapshot);
     engine.retry_now();
-    let mut alone = Solitude::new(process);
+    let mut upstream = UpstreamGate::new(process);
+    let mut ownership = None;
     // A Lease attracts work, so it is taken only by a replica that can do it.
     if !args.shadow {
-        engine.ownership = Some(Ownership::join(process, &args.namespace.resolve(), &args.ownership).await?);
+        let joined = Ownership::join(process, &args.namespace.resolve(), &args.ownership).await?;
+        ownership = Some(joined.clone());
+        engine.owns = Arc::new(move |shard| joined.owns(shard));
     }
-    alone.report(&engine.rivals, args.shadow);
+    upstream.report(engine.blocking_pod());
     starting.open();
 
-    let mut ownership = engine.ownership.clone();
-    let controller = engine.controller();
     let mut last_synced = Instant::now();
     let mut ticks = interval(Duration::from_secs(1));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
-        let can_start = engine.can_start();
         tokio::select! {
             () = process.shutdown.cancelled() => break,
             update = updates.recv() => engine.apply(update.context("the stream client stopped")?),
-            Some(finished) = engine.running.join_next() => engine.finish(finished.context("a reconcile crashed")?),
-            Some(key) = engine.queue.next_alarm() => engine.wake(&key),
+            outcome = engine.turn() => outcome.context("a reconcile crashed")?,
             Some(()) = changed(&mut ownership) => engine.rebalance(),
-            () = controller.outside_change() => engine.retry_now(),
-            () = tokio::task::yield_now(), if can_start => engine.start_due(),
             _ = ticks.tick() => {
                 if engine.synced {
                     last_synced = Instant::now();
                 }
-                ownership.iter().for_each(|ownership| ownership.set_fit(last_synced.elapsed() < LONGEST_BLINDNESS));
-                alone.report(&engine.rivals, args.shadow);
+                ownership.iter().for_each(|ownership| ownership.set_fit(last_synced.elapsed() < LONGEST_UNSYNCED));
+                upstream.report(engine.blocking_pod());
                 engine.tick();
             }
         }

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 pub use self::schema::fields;
 use self::session::Session;
-use crate::Snapshot;
+use crate::snapshot::Snapshot;
 use crate::transport::{Args, Route};
 
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -27,7 +27,7 @@ pub const PROMPT: u32 = 100;
 
 #[derive(Debug)]
 pub enum Update {
-    /// In place of everything before.
+    /// Replaces everything that came before.
     Snapshot(Snapshot),
     Changes(Vec<Change>),
     /// Nothing more comes until the next snapshot.

@@ -1,6 +1,10 @@
-//! The index_keys by which objects are looked up, besides their names.
+//! The keys by which objects are looked up, besides their names.
 
-use tailspan_proto::{Kind, Object, OwningController, Parent, object::Value};
+use tailspan_proto::{
+    Backend, BackendSlice, Claim, EndpointSlice, Kind, Kinded, ManagedService, Object, Parent, PodRefusal,
+    Service,
+};
+use tailspan_resources::OwningController;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum IndexKey {
@@ -16,43 +20,35 @@ pub enum IndexKey {
     ServingGroup(String),
     /// Slices of users' Services, by the Service's namespace and name.
     Backend(String, String),
-    /// Users' Services that have one.
+    /// Users' Services that have a node port.
     NodePort,
     /// Users' Services and Ingresses, by each of their finalizers.
     Finalizer(String),
 }
 
 pub fn index_keys(object: &Object) -> Vec<IndexKey> {
-    let named = |term: fn(String) -> IndexKey, name: &str| (!name.is_empty()).then(|| term(name.to_owned()));
-    let by_kind = match &object.value {
-        Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
-            [named(IndexKey::EgressGroup, &service.proxy_group), None]
-        }
-        Some(Value::ManagedService(service)) => [named(IndexKey::EgressGroup, &service.proxy_group), None],
-        Some(Value::EndpointSlice(slice)) => {
-            [named(IndexKey::EgressGroup, &slice.proxy_group), named(IndexKey::Service, &slice.service)]
-        }
-        Some(Value::PodRefusal(refusal)) => [named(IndexKey::StatefulSet, &refusal.stateful_set), None],
-        Some(Value::Claim(claim)) => {
-            let mut groups = claim.groups().map(|group| IndexKey::ServingGroup(group.to_owned()));
-            [groups.next(), groups.next()]
-        }
-        Some(Value::Backend(service)) => {
-            [service.ports.iter().any(|port| port.node_port != 0).then_some(IndexKey::NodePort), None]
-        }
-        Some(Value::BackendSlice(slice)) => {
-            [Some(IndexKey::Backend(object.meta().namespace.clone(), slice.service.clone())), None]
-        }
-        _ => [None, None],
-    };
-    let meta = object.meta();
-    let finalizers =
-        meta.finalizers.iter().filter(|_| matches!(object.kind(), Kind::Service | Kind::Ingress));
-    let by_meta = meta
-        .parent
-        .clone()
-        .map(IndexKey::Parent)
-        .into_iter()
-        .chain(finalizers.cloned().map(IndexKey::Finalizer));
-    by_kind.into_iter().flatten().chain(by_meta).collect()
+    let (meta, mut keys) = (object.meta(), Vec::new());
+    let named = |key: fn(String) -> IndexKey, name: &str| (!name.is_empty()).then(|| key(name.to_owned()));
+    if let Some(service) = Service::from_object(object) {
+        let is_egress = OwningController::of_service(service) == OwningController::Egress;
+        keys.extend(named(IndexKey::EgressGroup, &service.proxy_group).filter(|_| is_egress));
+    } else if let Some(service) = ManagedService::from_object(object) {
+        keys.extend(named(IndexKey::EgressGroup, &service.proxy_group));
+    } else if let Some(slice) = EndpointSlice::from_object(object) {
+        keys.extend(named(IndexKey::EgressGroup, &slice.proxy_group));
+        keys.extend(named(IndexKey::Service, &slice.service));
+    } else if let Some(refusal) = PodRefusal::from_object(object) {
+        keys.extend(named(IndexKey::StatefulSet, &refusal.stateful_set));
+    } else if let Some(claim) = Claim::from_object(object) {
+        keys.extend(claim.groups().map(|group| IndexKey::ServingGroup(group.to_owned())));
+    } else if let Some(service) = Backend::from_object(object) {
+        keys.extend(service.ports.iter().any(|port| port.node_port != 0).then_some(IndexKey::NodePort));
+    } else if let Some(slice) = BackendSlice::from_object(object) {
+        keys.push(IndexKey::Backend(meta.namespace.clone(), slice.service.clone()));
+    }
+    keys.extend(meta.parent.clone().map(IndexKey::Parent));
+    if matches!(object.kind(), Kind::Service | Kind::Ingress) {
+        keys.extend(meta.finalizers.iter().cloned().map(IndexKey::Finalizer));
+    }
+    keys
 }

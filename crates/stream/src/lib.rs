@@ -4,16 +4,16 @@
 //! [`View`], and each real change comes out as a [`Delta`].
 
 mod client;
-mod held;
 mod index;
+mod lazy_object;
 mod mirror;
 mod snapshot;
 mod transport;
 mod view;
 
 pub use client::{PROMPT, Update, fields, subscribe};
-pub use index::{IndexKey, index_keys};
-pub use mirror::{Delta, Mirror, Observation, Swap};
+pub use index::IndexKey;
+pub use mirror::{Delta, Mirror, Observation};
 pub use snapshot::Snapshot;
 pub use transport::{Args, Resolve, Resolving, Security};
 pub use view::View;

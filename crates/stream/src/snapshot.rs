@@ -1,4 +1,4 @@
-//! All objects of all kinds, as they are collected. Unpacked together, they would be a consumer's peak of memory.
+//! All objects of all kinds, as they are collected. They stay encoded, or they would be a consumer's peak of memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -81,7 +81,7 @@ struct Credentials {
 }
 
 impl Args {
-    /// At least one.
+    /// Never empty: without a setting there is the default watcher.
     pub(crate) fn routes(&self) -> anyhow::Result<Vec<Route>> {
         let file = |setting: &Option<String>, default| {
             PathBuf::from(setting.as_deref().filter(|path| !path.is_empty()).unwrap_or(default))

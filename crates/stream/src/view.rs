@@ -1,19 +1,22 @@
 //! The cluster as one consumer sees it. Every listing is in order of namespace and name.
 
 use std::{
-    collections::{BTreeSet, HashMap, hash_map::Entry},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
-use tailspan_proto::{Kind, Kinded, Object, ObjectKey};
+use tailspan_proto::{Kinded, Object, ObjectKey};
 
-use crate::{IndexKey, held::Held, index_keys};
+use crate::{
+    index::{IndexKey, index_keys},
+    lazy_object::LazyObject,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    objects: BTreeSet<Held>,
-    /// Sorted lists, as most index_keys have one object and a tree would take room for eleven.
-    by_index: HashMap<(Kind, IndexKey), Vec<Held>>,
+    objects: BTreeSet<LazyObject>,
+    /// Sorted lists, as most indexes have a few objects and a tree would take room for eleven.
+    by_index: HashMap<IndexKey, Vec<LazyObject>>,
 }
 
 impl View {
@@ -22,18 +25,16 @@ impl View {
     }
 
     pub fn all<T: Kinded>(&self) -> impl Iterator<Item = &T> {
-        let from_the_first = self.objects.range::<ObjectKey, _>(ObjectKey::new(T::KIND, "", "")..);
-        let of_the_kind = from_the_first.take_while(|held| held.key().kind == T::KIND);
-        of_the_kind.filter_map(|held| T::from_object(held.read()))
+        of_kind(self.objects.range::<ObjectKey, _>(ObjectKey::new(T::KIND, "", "")..))
     }
 
-    pub fn by<T: Kinded>(&self, term: IndexKey) -> impl Iterator<Item = &T> {
-        let listed = self.by_index.get(&(T::KIND, term)).into_iter().flatten();
-        listed.filter_map(|held| T::from_object(held.read()))
+    pub fn by<T: Kinded>(&self, index: IndexKey) -> impl Iterator<Item = &T> {
+        let listed = self.by_index.get(&index).map_or(&[][..], Vec::as_slice);
+        of_kind(listed[listed.partition_point(|object| object.key().kind < T::KIND)..].iter())
     }
 
     pub fn object(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
-        self.objects.get(key).map(Held::read)
+        self.objects.get(key).map(LazyObject::read)
     }
 
     pub fn contains(&self, key: &ObjectKey) -> bool {
@@ -41,51 +42,57 @@ impl View {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
-        self.objects.iter().map(Held::key)
+        self.objects.iter().map(LazyObject::key)
     }
 
-    /// For the view's own upkeep, which is no sign that a plan wants the object.
+    /// Reads an object for the view's own upkeep, and so leaves it encoded.
     pub(crate) fn peek(&self, key: &ObjectKey) -> Option<Arc<Object>> {
-        self.objects.get(key).map(Held::peek)
+        self.objects.get(key).map(LazyObject::peek)
     }
 
     /// Stores or removes an object, and returns the one that was there.
     pub fn set(&mut self, key: &ObjectKey, value: Option<&Object>) -> Option<Arc<Object>> {
-        let new = value.map(|object| Held::new(key, object, self.objects.get(key)));
+        self.replace(key, value).0
+    }
+
+    /// As [`Self::set`]. Also returns each index that had or has the object, with whether both are so.
+    pub(crate) fn replace(
+        &mut self,
+        key: &ObjectKey,
+        value: Option<&Object>,
+    ) -> (Option<Arc<Object>>, Vec<(IndexKey, bool)>) {
+        let new = value.map(|object| LazyObject::new(key, object, self.objects.get(key)));
         let old = match &new {
-            Some(held) => self.objects.replace(held.clone()),
+            Some(object) => self.objects.replace(object.clone()),
             None => self.objects.take(key),
         };
-        let old = old.as_ref().map(Held::peek);
-        let new_terms = value.map(index_keys).unwrap_or_default();
-        for term in old.as_deref().map(index_keys).unwrap_or_default() {
-            if !new_terms.contains(&term) {
-                self.unindex(key, term);
-            }
-        }
-        if let Some(held) = new {
-            new_terms.into_iter().for_each(|term| self.index(held.clone(), term));
-        }
-        old
+        let old = old.as_ref().map(LazyObject::peek);
+        let [before, after] =
+            [old.as_deref(), value].map(|object| object.map(index_keys).unwrap_or_default());
+        let stays: Vec<_> = after.iter().map(|index| before.contains(index)).collect();
+        let left: Vec<_> = before.into_iter().filter(|index| !after.contains(index)).collect();
+        left.iter().for_each(|index| self.set_in_index(index, key, None));
+        after.iter().for_each(|index| self.set_in_index(index, key, new.clone()));
+        (old, after.into_iter().zip(stays).chain(left.into_iter().map(|index| (index, false))).collect())
     }
 
-    fn index(&mut self, held: Held, term: IndexKey) {
-        let listed = self.by_index.entry((held.key().kind, term)).or_default();
-        match listed.binary_search(&held) {
-            Ok(place) => listed[place] = held,
-            Err(place) => listed.insert(place, held),
+    fn set_in_index(&mut self, index: &IndexKey, key: &ObjectKey, object: Option<LazyObject>) {
+        let Some(listed) = self.by_index.get_mut(index) else {
+            return self.by_index.extend(object.map(|object| (index.clone(), vec![object])));
+        };
+        let place = listed.binary_search_by(|listed| listed.key().cmp(key));
+        listed.splice(place.map_or_else(|free| free..free, |taken| taken..taken + 1), object);
+        if listed.is_empty() {
+            self.by_index.remove(index);
         }
     }
+}
 
-    fn unindex(&mut self, key: &ObjectKey, term: IndexKey) {
-        let Entry::Occupied(mut listed) = self.by_index.entry((key.kind, term)) else { return };
-        if let Ok(place) = listed.get().binary_search_by(|held| held.key().cmp(key)) {
-            listed.get_mut().remove(place);
-        }
-        if listed.get().is_empty() {
-            listed.remove();
-        }
-    }
+/// The leading objects that are of kind `T`.
+fn of_kind<'a, T: Kinded + 'a>(sorted: impl Iterator<Item = &'a LazyObject>) -> impl Iterator<Item = &'a T> {
+    sorted
+        .take_while(|object| object.key().kind == T::KIND)
+        .filter_map(|object| T::from_object(object.read()))
 }
 
 impl FromIterator<Object> for View {
@@ -120,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn a_term_lists_the_present_values_in_order() {
+    fn an_index_lists_the_present_values_in_order() {
         let mut view = View::from_iter([claim("c", "x", ""), claim("a", "x", "x"), claim("b", "x", "")]);
         assert_eq!(served_by(&view, "x"), [("a", "x"), ("b", "x"), ("c", "x")]);
 
@@ -135,14 +142,14 @@ mod tests {
     }
 
     #[test]
-    fn only_what_was_read_is_unpacked() {
+    fn only_what_was_read_is_decoded() {
         let mut view = View::from_iter([claim("read", "x", ""), claim("unread", "y", "")]);
         assert_eq!(view.all::<Node>().count() + served_by(&view, "x").len(), 1);
         for name in ["read", "unread"] {
             put(&mut view, claim(name, "z", ""));
             assert_eq!(view.peek(&claim(name, "", "").key()).as_deref(), Some(&claim(name, "z", "")));
         }
-        let unpacked = view.objects.iter().filter(|held| held.was_read());
-        assert_eq!(unpacked.map(|held| &held.key().name).collect::<Vec<_>>(), ["read"]);
+        let decoded = view.objects.iter().filter(|it| it.was_read());
+        assert_eq!(decoded.map(|it| &it.key().name).collect::<Vec<_>>(), ["read"]);
     }
 }

@@ -57,10 +57,6 @@ impl Controller for Dns {
     /// Leaves most of the 100 ms in which a record should follow its slice.
     const MESSAGES_PER_SECOND: u32 = 50;
 
-    fn prune(object: &mut Object) {
-        object.clear_egress_details();
-    }
-
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let records = ObjectKey::new(Kind::DnsRecords, &self.namespace, names::DNS_RECORDS);
         if object.kind() == Kind::DnsConfig {

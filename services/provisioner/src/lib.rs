@@ -117,13 +117,6 @@ impl Controller for Provisioner {
         Ok(())
     }
 
-    fn prune(object: &mut Object) {
-        object.clear_egress_details();
-        if let Some(Value::EgressReport(report)) = &mut object.value {
-            check::keep_named_entries(report);
-        }
-    }
-
     fn permanent_keys(&self, namespace: &str) -> Vec<ObjectKey> {
         vec![check::key(namespace)]
     }

@@ -5,6 +5,8 @@
 //! `NAME.expected.yaml` has what the service then wrote: a new object whole, and any other as the fields that
 //! changed. `TAILSPAN_REGENERATE=1` rewrites the expected files.
 
+#![cfg(feature = "simulation")]
+
 mod case;
 mod snapshot;
 mod yaml;

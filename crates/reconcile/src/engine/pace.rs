@@ -1,20 +1,22 @@
 //! How long a batch rests between runs. A lone change never waits, and a burst shares few runs.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// A batch that was woken no more often than this is in no burst.
 const FEW_CHANGES: usize = 2;
 /// In a burst, writing takes at most a quarter of the time.
 const REST_PER_WRITE: u32 = 3;
-/// Being woken for nothing takes at most a sixteenth.
+/// Plans that find nothing to do take at most a sixteenth of the time.
 const MOST_DOUBLINGS: u32 = 4;
 /// A pause this long ends a series of quiet runs.
 const LULL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Pace {
-    /// Since the last run began.
+    /// How many changes have woken the batch since its last run began.
     changes: usize,
     is_in_burst: bool,
     quiet_runs: u32,

@@ -2,12 +2,13 @@
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures::{StreamExt, channel::mpsc, stream::BoxStream};
 use kube::runtime::scheduler::{ScheduleRequest, scheduler};
 use tailspan_proto::ObjectKey;
+use tokio::time::Instant;
 
 /// Lanes take turns, so that a burst in one shard does not hold up the others.
 pub struct Queue {
@@ -28,8 +29,7 @@ impl Queue {
     /// Of several alarms for one key, only the earliest rings.
     pub fn set_alarm(&self, key: &ObjectKey, when: Instant) {
         // The receiver lives as long as we do.
-        let _ =
-            self.alarm_requests.unbounded_send(ScheduleRequest { message: key.clone(), run_at: when.into() });
+        let _ = self.alarm_requests.unbounded_send(ScheduleRequest { message: key.clone(), run_at: when });
     }
 
     /// Cancel-safe.
@@ -68,12 +68,8 @@ impl Queue {
     }
 
     pub fn longest_wait(&self) -> Duration {
-        self.lanes
-            .values()
-            .filter_map(VecDeque::front)
-            .map(|(_, since)| since.elapsed())
-            .max()
-            .unwrap_or_default()
+        let fronts = self.lanes.values().filter_map(VecDeque::front);
+        fronts.map(|(_, since)| since.elapsed()).max().unwrap_or_default()
     }
 }
 

@@ -1,43 +1,34 @@
-//! Carries a plan out in a task of its own, and decides when its key runs next.
+//! Starts a plan's task, and decides from its outcome when the key runs next.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use opentelemetry::{
-    context::FutureExt,
-    trace::{SpanContext, TraceContextExt},
-};
+use opentelemetry::{context::FutureExt, trace::SpanContext};
+use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
+use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::Engine;
+use super::{
+    state::Engine,
+    task::{Finished, Purpose, Task},
+};
 use crate::{
-    Controller, Failure, Fault, Plan, Shard, Step, Writer, engine::shadow, plan::backoff::doubled,
-    writer::Learned, writer::events, writer::request::end_span,
+    controller::Controller,
+    plan::{
+        backoff::doubled,
+        failure::{Failure, Fault},
+        intent::Plan,
+        step::Step,
+    },
+    writer::{
+        api::Api,
+        execute::{Learned, Writer},
+    },
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
-const NOTICE_RETRY: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Plan,
-    Report { retry_at: Instant },
-    Shadow,
-}
-
-pub struct Finished {
-    key: ObjectKey,
-    purpose: Purpose,
-    result: Result<(), Failure>,
-    learned: Learned,
-    span: SpanContext,
-    started: Instant,
-    had_steps: bool,
-    took_slot: bool,
-    /// The digests of notices that could not be recorded.
-    unrecorded: Vec<String>,
-}
+const EVENT_RETRY: Duration = Duration::from_secs(5);
 
 impl<C: Controller> Engine<C> {
     pub(super) fn spawn(
@@ -49,77 +40,49 @@ impl<C: Controller> Engine<C> {
         started: Instant,
     ) {
         let served =
-            plan.serves.iter().filter_map(|key| self.keys.get(key)?.chain.parent().cloned()).collect();
+            plan.serves.iter().filter_map(|key| self.keys.get(key)?.trace.parent().cloned()).collect();
         let state = self.state(key);
         state.running = true;
-        let context = state.chain.start_run(key, plan.waiting.as_deref(), served);
+        let context = state.trace.start_run(key, plan.waiting.as_deref(), served);
         // An effect may wait long for the tailnet, which must not keep other keys from Kubernetes.
         let took_slot = self.free_slots > 0 && !plan.steps.iter().any(|step| matches!(step, Step::Effect(_)));
         self.free_slots -= usize::from(took_slot);
 
-        let (key, controller) = (key.clone(), self.planner.controller.clone());
-        let writer = Writer::new(self.connection.clone(), self.ownership.clone(), shard);
-        let (log_span, run_context) = (tracing::info_span!("reconcile", %key), context.clone());
-        let run = async move {
-            let had_steps = !plan.is_quiet();
-            let mut unrecorded = Vec::new();
-            for notice in &plan.ensured_events {
-                if !events::keep_recorded(&writer, notice).await {
-                    unrecorded.push(notice.digest());
-                }
-            }
-            let result = match purpose {
-                Purpose::Shadow => shadow::report(&writer, plan.steps).await,
-                Purpose::Plan | Purpose::Report { .. } => writer.execute(&*controller, plan.steps).await,
-            };
-            match &result {
-                Err(Failure::Fault(fault)) => tracing::warn!(reason = fault.reason, "{}", fault.message),
-                Err(failure) => tracing::debug!("{failure}"),
-                Ok(()) => {}
-            }
-            end_span(&context, &result);
-            let (learned, span) =
-                (std::mem::take(&mut *writer.learned()), context.span().span_context().clone());
-            Finished { key, purpose, result, learned, span, started, had_steps, took_slot, unrecorded }
-        };
-        self.running.spawn(run.instrument(log_span).with_context(run_context));
+        let task = Task { key: key.clone(), purpose, started, had_steps: !plan.is_quiet(), took_slot };
+        let writer = Writer::new(Api { connection: self.connection.clone(), owns: self.owns.clone(), shard });
+        let run = task.run(self.planner.controller.clone(), writer, plan);
+        self.running.spawn(run.instrument(tracing::info_span!("reconcile", %key)).with_context(context));
     }
 
-    pub fn finish(&mut self, finished: Finished) {
-        let Finished { key, purpose, result, learned, span, started, had_steps, took_slot, unrecorded } =
-            finished;
-        let metrics = &self.connection.metrics;
-        metrics.count_reconcile(key.kind, &result);
-        metrics
-            .reconcile_seconds
-            .get_or_create(&[("kind", key.kind.name())])
-            .observe(started.elapsed().as_secs_f64());
-        self.free_slots += usize::from(took_slot);
+    pub fn finish(&mut self, Finished { task, result, learned, span, unrecorded }: Finished) {
+        let key = &task.key;
+        self.connection.metrics.count_reconcile(key.kind, &result, task.started.elapsed());
+        self.free_slots += usize::from(task.took_slot);
         let read: Vec<ObjectKey> = learned.read.iter().map(|observation| observation.key.clone()).collect();
         let found_news = learned.found_news;
-        let progressed = self.learn(&key, learned, span);
+        let progressed = self.learn(key, learned, span);
 
         let now = Instant::now();
-        let is_batch = self.planner.controller.is_batch(&key);
-        let state = self.state(&key);
+        let is_batch = self.planner.controller.is_batch(key);
+        let state = self.state(key);
         state.running = false;
-        state.notices.extend(unrecorded.into_iter().map(|digest| (digest, now + NOTICE_RETRY)));
+        state.event_checks.extend(unrecorded.into_iter().map(|digest| (digest, now + EVENT_RETRY)));
         if is_batch {
-            state.pace.rest_after_steps(started, now);
+            state.pace.rest_after_steps(task.started, now);
         }
         let woken = std::mem::take(&mut state.woken_while_running);
         let retry_at = now + doubled(FIRST_RETRY, LONGEST_RETRY, state.retries);
-        let next_run = match (purpose, result) {
+        let next_run = match (task.purpose, result) {
             (Purpose::Report { retry_at }, _) => retry_at,
             (Purpose::Shadow, _) | (_, Err(Failure::Disowned)) => now,
-            (_, Ok(())) if progressed || woken || !had_steps => {
+            (_, Ok(())) if progressed || woken || !task.had_steps => {
                 state.retries = 0;
                 now
             }
             (_, Err(Failure::Fault(fault))) => {
                 state.retries += 1;
                 let retry_at = retry_at.max(now + fault.retry_after.unwrap_or_default());
-                if self.start_report(&key, &fault, retry_at, woken) {
+                if self.start_report(key, &fault, retry_at, woken) {
                     return;
                 }
                 retry_at
@@ -132,20 +95,19 @@ impl<C: Controller> Engine<C> {
             }
         };
         if woken || next_run <= now {
-            self.wake(&key);
+            self.wake(key);
         } else {
-            self.queue.set_alarm(&key, next_run);
+            self.queue.set_alarm(key, next_run);
         }
     }
 
-    /// Puts replies into the view. Returns whether that changed its meaning.
+    /// Puts a run's replies into the view. Returns whether that changed the view's meaning.
     fn learn(&mut self, key: &ObjectKey, learned: Learned, span: SpanContext) -> bool {
-        let now = Instant::now();
         let mut progressed = false;
-        learned.written.iter().for_each(|written| self.state(key).chain.forget_echo(written));
+        learned.written.iter().for_each(|written| self.state(key).trace.forget_echo(written));
         let reads = learned.read.into_iter().map(|observation| (observation, None));
         for (observation, span) in reads.chain(learned.written.into_iter().map(|o| (o, Some(span.clone())))) {
-            if let Some(delta) = self.mirror.observe(observation, now) {
+            if let Some(delta) = self.mirror.observe(observation) {
                 progressed = true;
                 self.spread(&delta, span, Some(key));
             }
@@ -153,10 +115,11 @@ impl<C: Controller> Engine<C> {
         progressed
     }
 
+    /// Returns whether the controller had anything to tell the user.
     fn start_report(&mut self, key: &ObjectKey, fault: &Fault, retry_at: Instant, woken: bool) -> bool {
         let mut plan = self.planner.report(key, self.mirror.view(), fault);
         if !plan.readiness.is_empty() {
-            self.set_standing(key, std::mem::take(&mut plan.readiness));
+            self.set_readiness(key, std::mem::take(&mut plan.readiness));
         }
         if plan.is_quiet() && plan.ensured_events.is_empty() {
             return false;

@@ -2,27 +2,28 @@
 
 use std::fmt::Display;
 
-use http::Method;
 use serde_json::Value;
 use tailspan_normalize::Resource;
 
-use crate::{Failure, Part, Step, Write, Writer};
+use crate::{
+    plan::{
+        failure::Failure,
+        manifest::same,
+        step::{Step, Write},
+    },
+    writer::api::Api,
+};
 
 /// Longer values are cut in the log.
 const SHOWN_BYTES: usize = 400;
 
-/// Whether a step is one that a replica in charge would also take, with the same values.
-pub fn is_comparable<E>(step: &Step<E>) -> bool {
-    matches!(step, Step::Write(_) | Step::Effect(_))
-}
-
-pub async fn report<E: Display>(writer: &Writer, steps: Vec<Step<E>>) -> Result<(), Failure> {
-    let metrics = &writer.connection.metrics;
+pub async fn report<E: Display>(api: &Api, steps: Vec<Step<E>>) -> Result<(), Failure> {
+    let metrics = &api.connection.metrics;
     for step in steps {
         match step {
             Step::Write(write) => {
                 let resource = write.target().resource();
-                for (field, live, planned) in differences(writer, &write).await? {
+                for (field, live, planned) in differences(api, &write).await? {
                     let [live, planned] = [live, planned].map(|value| shown(resource, &field, &value));
                     tracing::warn!(write = %write, field, live, planned, "shadow difference");
                     metrics.count_difference(write.verb(), resource.plural(), &bounded(&field));
@@ -41,14 +42,13 @@ pub async fn report<E: Display>(writer: &Writer, steps: Vec<Step<E>>) -> Result<
 /// A field's path, its live value and its planned one.
 type Difference = (String, Value, Value);
 
-async fn differences(writer: &Writer, write: &Write) -> Result<Vec<Difference>, Failure> {
+async fn differences(api: &Api, write: &Write) -> Result<Vec<Difference>, Failure> {
     let mut found = Vec::new();
     match write {
         Write::Create { manifest, .. } => found.push((String::new(), Value::Null, manifest.clone())),
         Write::Delete { .. } => found.push((String::new(), Value::from("present"), Value::Null)),
         Write::Patch { target, patch, .. } => {
-            let object = writer.request(Method::GET, target, Part::Main, Value::Null).await?.into_object();
-            let live = serde_json::to_value(object).unwrap_or_default();
+            let live = serde_json::to_value(api.get(target).await?).unwrap_or_default();
             let mut planned = live.clone();
             json_patch::merge(&mut planned, patch);
             compare("", &live, &planned, &mut found);
@@ -60,17 +60,13 @@ async fn differences(writer: &Writer, write: &Write) -> Result<Vec<Difference>, 
 fn compare(path: &str, live: &Value, planned: &Value, found: &mut Vec<Difference>) {
     match (live, planned) {
         // Lists in a patch lack the defaults that live ones have.
-        _ if crate::manifest::same(live, planned) => {}
+        _ if same(live, planned) => {}
         (Value::Object(held), Value::Object(wanted)) => {
             for key in wanted.keys().chain(held.keys().filter(|key| !wanted.contains_key(*key))) {
                 let field = |side: &Value| serde_json::json!({ key: side[key] });
-                if !crate::manifest::same(&field(live), &field(planned)) {
-                    compare(
-                        format!("{path}.{key}").trim_start_matches('.'),
-                        &live[key],
-                        &planned[key],
-                        found,
-                    );
+                if !same(&field(live), &field(planned)) {
+                    let path = format!("{path}.{key}");
+                    compare(path.trim_start_matches('.'), &live[key], &planned[key], found);
                 }
             }
         }

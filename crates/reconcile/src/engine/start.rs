@@ -1,15 +1,20 @@
 //! Plans the keys that are due, and decides whether there is anything to run.
 
-use std::{
-    collections::hash_map::Entry,
-    time::{Duration, Instant},
-};
+use std::{collections::hash_map::Entry, time::Duration};
 
+use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
+use tokio::{task::JoinError, time::Instant};
 
-use super::{Engine, run::Purpose};
+use super::{state::Engine, task::Purpose};
 use crate::{
-    Controller, Event, Plan, Shard, Step, engine::shadow, planner::Planned, writer::events::NOTICE_CHECK,
+    controller::Controller,
+    plan::{
+        intent::Plan,
+        step::{Event, Step},
+    },
+    planner::Planned,
+    writer::events::{self, EVENT_CHECK},
 };
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
@@ -21,20 +26,25 @@ const SHADOW_PATIENCE: Duration = Duration::from_secs(2);
 const PLANS_PER_TURN: usize = 64;
 
 impl<C: Controller> Engine<C> {
-    /// Nothing starts without a stream: timers would run out on things that we merely cannot see.
-    pub fn can_start(&self) -> bool {
-        self.synced && (self.shadow || !self.rivals.any()) && self.free_slots > 0 && self.queue.len() > 0
+    /// Waits for the next piece of work that needs no news from the stream, and does it. Safe to cancel.
+    pub async fn turn(&mut self) -> Result<(), JoinError> {
+        let (has_work, controller) =
+            (self.can_start() && self.queue.len() > 0, self.planner.controller.clone());
+        tokio::select! {
+            Some(finished) = self.running.join_next() => self.finish(finished?),
+            Some(key) = self.queue.next_alarm() => self.wake(&key),
+            () = controller.outside_change() => self.retry_now(),
+            () = tokio::task::yield_now(), if has_work => for _ in 0..PLANS_PER_TURN {
+                let Some(key) = self.can_start().then(|| self.queue.pop()).flatten() else { break };
+                self.start(&key);
+            },
+        }
+        Ok(())
     }
 
-    pub fn start_due(&mut self) {
-        for _ in 0..PLANS_PER_TURN {
-            let Some(key) = self.can_start().then(|| self.queue.pop()).flatten() else { return };
-            if let Some(when) = self.catch_up_check(&key) {
-                self.queue.set_alarm(&key, when);
-            } else {
-                self.start(&key);
-            }
-        }
+    /// Nothing starts without a stream: timers would run out on things that we merely cannot see.
+    pub fn can_start(&self) -> bool {
+        self.synced && self.blocking_pod().is_none() && self.free_slots > 0
     }
 
     /// When to look again, if the key is still waiting for the stream.
@@ -47,13 +57,14 @@ impl<C: Controller> Engine<C> {
         Some(Instant::now() + since.elapsed().clamp(Duration::from_millis(5), Duration::from_millis(250)))
     }
 
-    fn start(&mut self, key: &ObjectKey) {
-        let started = Instant::now();
-        let (shadow, ownership) = (self.shadow, self.ownership.as_ref());
-        let in_sight = self.is_in_sight(key);
-        let owns =
-            |shard: &Shard| in_sight && (shadow || ownership.is_some_and(|ownership| ownership.owns(shard)));
-        let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), started, owns);
+    /// Plans a key that has left the queue, and starts a task if the plan has anything to do.
+    pub fn start(&mut self, key: &ObjectKey) {
+        if let Some(when) = self.catch_up_check(key) {
+            return self.queue.set_alarm(key, when);
+        }
+        let (started, in_sight) = (Instant::now(), self.is_in_sight(key));
+        let owns = |shard: &Shard| in_sight && (self.shadow || (self.owns)(shard));
+        let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), owns);
         let state = self.state(key);
         state.owned = plan.is_some();
         state.pace.note_start();
@@ -61,16 +72,16 @@ impl<C: Controller> Engine<C> {
             self.queue.set_alarm(key, when);
         }
         let mut plan = plan.unwrap_or_default();
-        // We may not read there, and a batch must not fail on that for good.
+        // We may not read a namespace that is out of sight, and a batch must not fail on that for good.
         plan.steps.retain(|step| step.confirmed().is_none_or(|key| self.is_in_sight(key)));
-        if shadow {
+        if self.shadow {
             return self.start_shadow(key, shard, plan);
         }
-        // A plan that stops early to do one thing says nothing of the object's standing.
+        // A plan that stops early to do one thing says nothing of the object's readiness.
         if plan.is_quiet() || !plan.readiness.is_empty() {
-            self.set_standing(key, std::mem::take(&mut plan.readiness));
+            self.set_readiness(key, std::mem::take(&mut plan.readiness));
         }
-        plan.ensured_events = self.due_notices(key, &plan);
+        plan.ensured_events = self.due_events(key, &plan);
         if plan.is_quiet() && plan.ensured_events.is_empty() {
             self.rest(key, plan.waiting.as_deref(), started);
         } else {
@@ -78,34 +89,26 @@ impl<C: Controller> Engine<C> {
         }
     }
 
-    pub(super) fn set_standing(&mut self, key: &ObjectKey, standing: Vec<(String, String)>) {
-        let state = self.keys.entry(key.clone()).or_default();
-        if state.standing != standing {
-            self.connection.metrics.count_objects(key.kind, &state.standing, -1);
-            self.connection.metrics.count_objects(key.kind, &standing, 1);
-            state.standing = standing;
-        }
-    }
-
-    fn due_notices(&mut self, key: &ObjectKey, plan: &Plan<C::Effect>) -> Vec<Event> {
-        let recorded = &mut self.keys.entry(key.clone()).or_default().notices;
-        let digests: Vec<String> = plan.ensured_events.iter().map(Event::digest).collect();
+    /// Those of the plan's ensured Events that have not been looked for lately.
+    fn due_events(&mut self, key: &ObjectKey, plan: &Plan<C::Effect>) -> Vec<Event> {
+        let checks = &mut self.keys.entry(key.clone()).or_default().event_checks;
+        let digests: Vec<String> = plan.ensured_events.iter().map(events::digest).collect();
         let now = Instant::now();
-        recorded.retain(|digest, again| now < *again && (!plan.is_quiet() || digests.contains(digest)));
+        checks.retain(|digest, again| now < *again && (!plan.is_quiet() || digests.contains(digest)));
         let mut due = Vec::new();
-        for (notice, digest) in plan.ensured_events.iter().zip(digests) {
-            if let Entry::Vacant(entry) = recorded.entry(digest) {
-                entry.insert(now + NOTICE_CHECK);
-                due.push(notice.clone());
+        for (event, digest) in plan.ensured_events.iter().zip(digests) {
+            if let Entry::Vacant(entry) = checks.entry(digest) {
+                entry.insert(now + EVENT_CHECK);
+                due.push(event.clone());
             }
         }
-        if let Some(next) = recorded.values().min() {
+        if let Some(next) = checks.values().min() {
             self.queue.set_alarm(key, *next);
         }
         due
     }
 
-    /// After a plan with nothing to do.
+    /// Follows a plan with nothing to do. The key's trace ends, unless the plan is `waiting` for something.
     fn rest(&mut self, key: &ObjectKey, waiting: Option<&str>, started: Instant) {
         let (metrics, state) = (&self.connection.metrics, self.keys.entry(key.clone()).or_default());
         if state.owned {
@@ -116,24 +119,22 @@ impl<C: Controller> Engine<C> {
             state.pace.rest_after_quiet_plan(started, Instant::now());
         }
         if let Some(what) = waiting {
-            return state.chain.wait(key, what);
+            return state.trace.wait(key, what);
         }
         let is_ready =
-            !state.standing.is_empty() && state.standing.iter().all(|(_, status)| status == "True");
-        if let Some(took) = state.chain.finish().filter(|_| is_ready) {
-            metrics
-                .change_to_ready_seconds
-                .get_or_create(&[("kind", key.kind.name())])
-                .observe(took.as_secs_f64());
+            !state.readiness.is_empty() && state.readiness.iter().all(|(_, status)| status == "True");
+        if let Some(took) = state.trace.finish().filter(|_| is_ready) {
+            metrics.count_ready(key.kind, took);
         }
         if self.planner.forget_if_unnamed(key) {
-            self.set_standing(key, Vec::new());
+            self.set_readiness(key, Vec::new());
             self.keys.remove(key);
         }
     }
 
     fn start_shadow(&mut self, key: &ObjectKey, shard: Shard, mut plan: Plan<C::Effect>) {
-        plan.steps.retain(shadow::is_comparable);
+        // Only these are steps that the replica in charge would also take, with the same values.
+        plan.steps.retain(|step| matches!(step, Step::Write(_) | Step::Effect(_)));
         plan.ensured_events.clear();
         let now = Instant::now();
         let summary: String = plan.steps.iter().map(Step::to_string).collect();

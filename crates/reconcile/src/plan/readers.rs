@@ -18,8 +18,8 @@ impl Subject {
         Self::of((kind, "object", namespace, name))
     }
 
-    pub fn term(kind: Kind, term: &IndexKey) -> Self {
-        Self::of((kind, "term", term))
+    pub fn index(kind: Kind, index: &IndexKey) -> Self {
+        Self::of((kind, "index", index))
     }
 
     pub fn kind(kind: Kind) -> Self {

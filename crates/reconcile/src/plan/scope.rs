@@ -1,16 +1,11 @@
 //! All that a plan may know: the view and the time. Each read is noted, and its change wakes the key.
 
-use std::{
-    cell::RefCell,
-    collections::HashMap,
-    marker::PhantomData,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{cell::RefCell, collections::HashMap, marker::PhantomData, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tailspan_proto::{Kinded, Object, Parent};
 use tailspan_stream::{IndexKey, View};
+use tokio::time::Instant;
 
 use super::{
     backoff::attempts_within,
@@ -124,8 +119,8 @@ impl<'a> Scope<'a> {
         self.by(IndexKey::Parent(parent.clone()))
     }
 
-    pub fn by<T: Kinded>(&self, term: IndexKey) -> Vec<&'a T> {
-        self.reader().by(term)
+    pub fn by<T: Kinded>(&self, index: IndexKey) -> Vec<&'a T> {
+        self.reader().by(index)
     }
 
     pub fn all<T: Kinded>(&self) -> Vec<&'a T> {
@@ -211,8 +206,8 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
         self.get(self.scope.namespace, name)
     }
 
-    pub fn by(&self, term: IndexKey) -> Vec<&'a T> {
-        self.note(Subject::term(T::KIND, &term)).by(term).collect()
+    pub fn by(&self, index: IndexKey) -> Vec<&'a T> {
+        self.note(Subject::index(T::KIND, &index)).by(index).collect()
     }
 
     pub fn all(&self) -> Vec<&'a T> {

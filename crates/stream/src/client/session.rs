@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use tonic::{Extensions, Request, Status, Streaming};
 
 use super::schema;
-use crate::Snapshot;
+use crate::snapshot::Snapshot;
 use crate::transport::Route;
 
 /// Three of the watcher's heartbeats.

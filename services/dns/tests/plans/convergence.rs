@@ -1,4 +1,5 @@
-//! Whatever happens, in whatever order, the records end up as a simple model says, and then nothing is written.
+//! Whatever happens, in whatever order and however the stream lags, the records end up as a simple model says.
+//! Then nothing is written.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,9 @@ use tailspan_resources::names;
 
 use crate::world::World;
 
+const LAGGING: [Resource; 4] =
+    [Resource::Service, Resource::EndpointSlice, Resource::ConfigMap, Resource::DnsConfig];
+
 #[derive(Clone, Debug)]
 enum Action {
     Name { parent: u8, name: u8 },
@@ -22,6 +26,8 @@ enum Action {
     DeleteFile,
     CorruptFile,
     Restart,
+    Lag(Resource),
+    CatchUp,
     Plan(usize),
 }
 
@@ -34,6 +40,8 @@ fn action() -> impl Strategy<Value = Action> {
         4 => (0..3u8, prop::option::weighted(0.8, 1..9u8)).prop_map(|(proxy, host)| Action::Address { proxy, host }),
         1 => any::<bool>().prop_map(Action::SecondConfig),
         1 => prop_oneof![Just(Action::DeleteFile), Just(Action::CorruptFile), Just(Action::Restart)],
+        2 => prop::sample::select(&LAGGING[..]).prop_map(Action::Lag),
+        1 => Just(Action::CatchUp),
         16 => any::<usize>().prop_map(Action::Plan),
     ]
 }
@@ -55,6 +63,14 @@ fn act(world: &mut World, action: Action) {
         Action::DeleteFile => world.delete(Resource::ConfigMap, NAMESPACE, "dnsrecords"),
         Action::CorruptFile => world.set_file("["),
         Action::Restart => world.restart(),
+        Action::Lag(resource) => {
+            world.0.lag(resource);
+            world
+        }
+        Action::CatchUp => {
+            world.0.catch_up().unwrap();
+            world
+        }
         Action::Plan(pick) => {
             world.0.step(pick).unwrap();
             world
@@ -92,6 +108,7 @@ proptest! {
     fn records_converge_and_then_stay_quiet(actions in prop::collection::vec(action(), 0..120)) {
         let mut world = World::new();
         actions.into_iter().for_each(|action| act(&mut world, action));
+        world.0.catch_up().unwrap();
         drop_second_config(&mut world).0.advance(ORPHAN_GRACE * 2).unwrap();
         prop_assert_eq!(&world.records()["ip4"], &json!(model(&world)));
 

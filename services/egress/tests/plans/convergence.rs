@@ -1,4 +1,5 @@
-//! Whatever users and proxies do, and in whatever order the plans run, they end right and then stay quiet.
+//! Whatever users and proxies do, in whatever order the plans run and however the stream lags, they end right
+//! and then stay quiet.
 
 use std::collections::BTreeSet;
 
@@ -17,6 +18,8 @@ use crate::{
 const IDS: [&str; 4] = ["a-b/c", "a/b-c", "app/db", "ts/postrouting"];
 const GROUPS: [&str; 2] = ["out", "next"];
 const PODS: [&str; 4] = ["out-0", "out-1", "next-0", "next-1"];
+const LAGGING: [Resource; 5] =
+    [Resource::Service, Resource::EndpointSlice, Resource::ConfigMap, Resource::Secret, Resource::Pod];
 
 #[derive(Clone, Debug)]
 enum Action {
@@ -27,6 +30,8 @@ enum Action {
     SetReady(&'static str, &'static str),
     LoseChild(Resource, usize),
     LoseConfig(&'static str),
+    Lag(Resource),
+    CatchUp,
     Plan(usize),
     Restart,
 }
@@ -44,6 +49,8 @@ fn action() -> impl Strategy<Value = Action> {
         1 => (one_of(&PODS), one_of(&["True", "False"])).prop_map(|(pod, ready)| Action::SetReady(pod, ready)),
         1 => (child, 0..100usize).prop_map(|(resource, pick)| Action::LoseChild(resource, pick)),
         1 => one_of(&GROUPS).prop_map(Action::LoseConfig),
+        2 => prop::sample::select(&LAGGING[..]).prop_map(Action::Lag),
+        1 => Just(Action::CatchUp),
         24 => (0..100usize).prop_map(Action::Plan),
         1 => Just(Action::Restart),
     ]
@@ -72,6 +79,8 @@ fn perform(world: &mut World, action: Action) {
         Action::LoseConfig(group) => {
             _ = world.delete(Resource::ConfigMap, &format!("{group}-egress-config")).empty_config(group)
         }
+        Action::Lag(resource) => world.0.lag(resource),
+        Action::CatchUp => world.0.catch_up().unwrap(),
         Action::Plan(pick) => _ = world.0.step(pick).unwrap(),
         Action::Restart => _ = world.restart(),
     }
@@ -120,6 +129,7 @@ proptest! {
             perform(&mut world, action);
             assert_no_port_is_given_twice(&world);
         }
+        world.0.catch_up().unwrap();
         PODS.iter().for_each(|pod| _ = world.set_ready(pod, "True"));
         world.run().wait(600).run();
 

@@ -8,7 +8,7 @@ mod perform;
 
 use std::collections::BTreeMap;
 
-pub use names::{Targets, keep_named_entries};
+pub use names::Targets;
 pub use perform::perform;
 use serde_json::json;
 use tailspan_formats::tailnet_status::{self as status, LostDevices};

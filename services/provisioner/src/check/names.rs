@@ -38,12 +38,6 @@ struct Group {
     resolved: BTreeSet<(String, Vec<String>)>,
 }
 
-/// Drops all of a report that this module does not read.
-pub fn keep_named_entries(report: &mut EgressReport) {
-    report.entries.retain(|_, entry| entry.target.as_ref().is_some_and(|target| !target.fqdn.is_empty()));
-    report.entries.values_mut().for_each(|entry| entry.ports.clear());
-}
-
 impl Users {
     pub fn of(view: &View) -> Self {
         let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
@@ -53,7 +47,7 @@ impl Users {
             let names =
                 entries.filter_map(|it| Some((it.target.as_ref()?.canonical().fqdn, it.target_ips.clone())));
             // A 4via6 name spells out its address.
-            let names = names.filter(|(name, _)| !name.contains("-via-"));
+            let names = names.filter(|(name, _)| !name.is_empty() && !name.contains("-via-"));
             groups.entry((&report.meta().namespace, group)).or_default().extend(names);
         }
         let groups = groups.into_iter().filter_map(|((namespace, group), resolved)| {

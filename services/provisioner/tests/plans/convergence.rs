@@ -1,4 +1,4 @@
-//! Whatever users do, and whenever they do it, the plans reach what is asked for and then stay quiet.
+//! Whatever users do, whenever they do it, and however the stream lags, the plans reach what is asked for and then stay quiet.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -40,12 +40,22 @@ enum Action {
     DeleteDevice(usize),
     BlockLogins(bool),
     Restart,
+    Lag(Resource),
+    CatchUp,
     Plan(usize),
     RunPods,
 }
 
 fn action() -> impl Strategy<Value = Action> {
     let edit = (0..PARENTS.len(), 0..4u32, any::<bool>(), any::<bool>());
+    let others = [
+        Resource::Ingress,
+        Resource::Connector,
+        Resource::ProxyGroup,
+        Resource::ProxyClass,
+        Resource::Secret,
+    ];
+    let lagging = [&REPAIRED[..], &others].concat();
     prop_oneof![
         5 => edit.prop_map(|(parent, replicas, tagged, classed)| Action::Edit { parent, replicas, tagged, classed }),
         1 => (0..PARENTS.len()).prop_map(Action::Delete),
@@ -54,6 +64,8 @@ fn action() -> impl Strategy<Value = Action> {
         1 => (0..4usize).prop_map(Action::DeleteDevice),
         1 => any::<bool>().prop_map(Action::BlockLogins),
         1 => Just(Action::Restart),
+        2 => prop::sample::select(lagging).prop_map(Action::Lag),
+        1 => Just(Action::CatchUp),
         20 => (0..8usize).prop_map(Action::Plan),
         6 => Just(Action::RunPods),
     ]
@@ -116,6 +128,8 @@ fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result
         }
         Action::BlockLogins(blocked) => world.logins_blocked = blocked,
         Action::Restart => world.cluster.restart(provisioner(&Args::default()))?,
+        Action::Lag(resource) => world.cluster.lag(resource),
+        Action::CatchUp => world.cluster.catch_up()?,
         Action::Plan(pick) => drop(world.cluster.step(pick)?),
         Action::RunPods => drop(world.run_pods()),
     }
@@ -133,6 +147,7 @@ proptest! {
         for action in actions {
             act(&mut world, &mut wanted, action).unwrap();
         }
+        world.cluster.catch_up().unwrap();
         world.logins_blocked = false;
         world.wait(400);
         // Where most devices were deleted, the user is asked to do this.

@@ -137,3 +137,13 @@ fn a_changed_config_is_nudged_three_times_and_a_dropped_key_not_at_all() {
     world.apply(Resource::Service, service("web", json!({"hostname": "new"})));
     assert_eq!(nudges(&world), 3);
 }
+
+#[test]
+fn a_wish_that_was_taken_back_while_the_stream_lagged_costs_no_proxy() {
+    let mut world = exposed();
+    let before = (world.only(Resource::StatefulSet), world.tailnet.borrow().devices.clone());
+    world.cluster.apply(Resource::Service, service("web", json!({"expose": "false"}))).unwrap();
+    world.cluster.lag(Resource::Service);
+    world.apply(Resource::Service, service("web", json!({"expose": "true"})));
+    assert_eq!((world.only(Resource::StatefulSet), world.tailnet.borrow().devices.clone()), before);
+}

@@ -1,4 +1,4 @@
-//! Services that go over to egress. The provisioner's view lacks their conditions, so it must write none.
+//! Services that go over to egress. Their conditions are then egress's, so the provisioner must write none.
 
 use serde_json::json;
 use tailspan_reconcile::Resource;

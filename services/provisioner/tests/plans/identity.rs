@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tailspan_proto::Pod;
 use tailspan_provisioner::{Args, Provisioner};
 use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_resources::policy::can_serve;
 
 use crate::world::*;
 
@@ -247,5 +248,5 @@ fn credentials_for_another_tailnet_cost_a_lone_proxy_one_restart_and_not_its_dev
     world.wait(400);
     assert_eq!((pod_deletions(&world), world.tailnet.borrow().minted), (1, 1));
     assert!(ready(&world, "web")["message"].as_str().unwrap().contains("another tailnet"));
-    assert!(world.cluster.view().get::<Pod>(NAMESPACE, &pod_name(&world, "web")).unwrap().can_serve());
+    assert!(can_serve(world.cluster.view().get::<Pod>(NAMESPACE, &pod_name(&world, "web")).unwrap()));
 }

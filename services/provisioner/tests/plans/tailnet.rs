@@ -1,17 +1,40 @@
-//! The simulated tailnet, and what the provisioner's effects do to it.
+//! The simulated tailnet, and the API through which the provisioner's real effects reach it.
 
-use std::collections::BTreeMap;
-
-use anyhow::Context;
-use tailspan_formats::tailscaled::AuthKey;
-use tailspan_provisioner::{DeviceCall, Effect, Provisioner};
-use tailspan_reconcile::{
-    Failure, Resource, Step,
-    simulation::{NAMESPACE, Simulation},
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
-use tailspan_tailnet::Device;
 
-use crate::world::key_in;
+use serde_json::{Value, json};
+use tailspan_reconcile::{Resource, simulation::ApiServer};
+
+/// A status code and a body.
+pub type Answer = (u16, Value);
+
+/// One tailnet, for the test, the proxies and each provisioner that is started.
+#[derive(Clone, Default)]
+pub struct Shared(Arc<RwLock<Tailnet>>);
+
+impl Shared {
+    pub fn borrow(&self) -> RwLockReadGuard<'_, Tailnet> {
+        self.0.try_read().unwrap()
+    }
+
+    pub fn borrow_mut(&self) -> RwLockWriteGuard<'_, Tailnet> {
+        self.0.try_write().unwrap()
+    }
+
+    pub fn client(&self, cluster: &ApiServer) -> tailspan_tailnet::Tailnet {
+        let (tailnet, cluster) = (self.clone(), cluster.clone());
+        tailspan_tailnet::Tailnet::in_memory(Arc::new(move |request, body| {
+            tailnet.borrow_mut().answer(&cluster, request, body)
+        }))
+    }
+}
+
+pub fn found(body: Option<Value>) -> Answer {
+    body.map_or((404, json!({"message": "not found"})), |body| (200, body))
+}
 
 #[derive(Default)]
 pub struct Tailnet {
@@ -25,6 +48,8 @@ pub struct Tailnet {
     pub expired: Vec<String>,
     pub connected_elsewhere: Vec<String>,
     pub services: crate::ha::Services,
+    /// By hostname, each Tailscale Service as it was last written.
+    pub definitions: BTreeMap<String, Value>,
     pub control_is_down: bool,
     pub api_is_down: bool,
     /// The credentials are for a tailnet that has none of these devices.
@@ -57,74 +82,54 @@ impl Tailnet {
         Some(id)
     }
 
-    fn device(&self, cluster: &Simulation<Provisioner>, id: &String) -> Option<Device> {
-        let runs_it = |pod: &&serde_json::Value| {
-            self.running_pods.get(pod["metadata"]["uid"].as_str().unwrap()) == Some(id)
-        };
-        Some(Device {
-            tags: self.devices.get(id).filter(|_| !self.api_is_elsewhere)?.clone(),
-            id: id.clone(),
-            machine_key: self.machine_keys[id].clone(),
-            is_connected: self.connected_elsewhere.contains(id)
-                || cluster.list(Resource::Pod).iter().any(runs_it),
-            has_expired: self.expired.contains(id),
-            ..Device::default()
+    fn device(&self, cluster: &ApiServer, id: &str) -> Option<Value> {
+        let (id, tags) = self.devices.get_key_value(id).filter(|_| !self.api_is_elsewhere)?;
+        let runs_it =
+            |pod: &Arc<Value>| self.running_pods.get(pod["metadata"]["uid"].as_str().unwrap()) == Some(id);
+        Some(json!({
+            "nodeId": id,
+            "tags": tags,
+            "machineKey": self.machine_keys[id],
+            "connectedToControl": self.connected_elsewhere.contains(id) || cluster.list(Resource::Pod).iter().any(runs_it),
+            "expires": self.expired.contains(id).then_some("2020-01-01T00:00:00Z"),
+        }))
+    }
+
+    fn answer(&mut self, cluster: &ApiServer, request: &str, body: &Value) -> Answer {
+        if self.api_is_down {
+            return (503, Value::Null);
+        }
+        let (method, path) = request.split_once(" /api/v2/").unwrap();
+        let path: Vec<_> = path.trim_start_matches("tailnet/-/").split('/').collect();
+        let strings = |list: &Value| serde_json::from_value::<Vec<String>>(list.clone()).unwrap();
+        found(match (method, &path[..]) {
+            ("POST", ["keys"]) => {
+                self.minted += 1;
+                let key = format!("key-{}", self.minted);
+                self.keys.insert(key.clone(), strings(&body["capabilities"]["devices"]["create"]["tags"]));
+                Some(json!({"id": key, "key": key}))
+            }
+            ("DELETE", ["keys", id]) => self.keys.remove(*id).map(|_| json!({})),
+            ("GET", ["devices"]) => {
+                self.lists += 1;
+                Some(
+                    json!({"devices": Vec::from_iter(self.devices.keys().filter_map(|id| self.device(cluster, id)))}),
+                )
+            }
+            ("GET", ["device", id]) => self.device(cluster, id),
+            ("DELETE", ["device", id]) => self.devices.remove(*id).map(|_| json!({})),
+            ("POST", ["device", id, "tags"]) => self.devices.get_mut(*id).map(|tags| {
+                *tags = strings(&body["tags"]);
+                json!({})
+            }),
+            ("POST", ["device", id, "name"]) => {
+                match body["name"].as_str().unwrap() {
+                    "" => self.names.remove(*id),
+                    name => self.names.insert(id.to_string(), name.to_owned()),
+                };
+                Some(json!({}))
+            }
+            (_, path) => return self.answer_for_services(cluster, method, path, body),
         })
     }
-}
-
-pub fn perform(
-    cluster: &mut Simulation<Provisioner>,
-    tailnet: &mut Tailnet,
-    effect: Effect,
-) -> anyhow::Result<()> {
-    let stored_key =
-        |secret: &str| cluster.get(Resource::Secret, NAMESPACE, secret).and_then(key_in).context("no key");
-    match effect {
-        Effect::KeepKey(write) => {
-            let key = AuthKey(stored_key(&write.target.key.name)?);
-            cluster.write(write.with_key(Some(&key)))?;
-        }
-        Effect::Relabel { secret, metadata } => cluster.relabel(&secret, &metadata)?,
-        _ if tailnet.api_is_down => return Err(Failure::transient("TailnetUnavailable", "no answer").into()),
-        Effect::MintKey { write, tags } => {
-            let (replaced, key) = (stored_key(&write.target.key.name), format!("key-{}", tailnet.minted + 1));
-            cluster.write(write.with_key(Some(&AuthKey(key.clone()))))?;
-            tailnet.minted += 1;
-            tailnet.keys.remove(&replaced.unwrap_or_default());
-            tailnet.keys.insert(key, tags);
-        }
-        Effect::TailnetService(request) => crate::ha::perform(cluster, &mut tailnet.services, request)?,
-        Effect::RevokeKey(secret) => drop(tailnet.keys.remove(&stored_key(&secret.key.name)?)),
-        Effect::CheckTailnet(check) => {
-            tailnet.lists += 1;
-            let listed: Vec<_> =
-                tailnet.devices.keys().filter_map(|id| tailnet.device(cluster, id)).collect();
-            check
-                .report(Ok(&check.suspects(&listed)))
-                .into_iter()
-                .try_for_each(|write| cluster.write(write))?;
-        }
-        Effect::Device(request) => {
-            let found: Vec<_> = request.candidates.iter().map(|it| tailnet.device(cluster, &it.id)).collect();
-            let outcome = request.decide(cluster.controller().settings(), &found)?;
-            for call in outcome.calls {
-                match call {
-                    DeviceCall::Delete { id } => drop(tailnet.devices.remove(&id)),
-                    DeviceCall::Retag { id, tags } => drop(tailnet.devices.insert(id, tags)),
-                    DeviceCall::Rename { id, name } if name.is_empty() => drop(tailnet.names.remove(&id)),
-                    DeviceCall::Rename { id, name } => drop(tailnet.names.insert(id, name)),
-                }
-            }
-            for step in outcome.steps {
-                match step {
-                    Step::Effect(effect) => perform(cluster, tailnet, effect)?,
-                    Step::Write(write) => cluster.write(write)?,
-                    Step::Event(event) => cluster.events.push(event),
-                    other => panic!("{other}"),
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -1,25 +1,28 @@
 //! A simulated cluster with just enough of a StatefulSet controller, proxies and a tailnet.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
-use tailspan_proto::ProxySecret;
+use tailspan_proto::{Kinded, ProxySecret};
 use tailspan_provisioner::{Args, Provisioner, Settings};
 use tailspan_reconcile::{
     Resource,
     simulation::{NAMESPACE, Simulation},
 };
 
-use crate::tailnet::{Tailnet, perform};
+use crate::tailnet::Shared;
 
 /// Its Pods never turn Ready.
 pub const BROKEN_IMAGE: &str = "proxy:broken";
 
+/// Holds the ID under which the cluster owns Tailscale Services.
+const OWNER_SECRET: &str = "tailspan-owner";
+
 pub struct World {
     pub cluster: Simulation<Provisioner>,
-    pub tailnet: Rc<RefCell<Tailnet>>,
+    pub tailnet: Shared,
     pub logins_blocked: bool,
     /// Proxies that run write nothing.
     pub frozen: bool,
@@ -29,6 +32,7 @@ pub fn settings(args: &Args) -> Settings {
     Settings { cluster_id: "this".to_owned(), ..args.resolve(NAMESPACE, "cluster.local", None).unwrap() }
 }
 
+/// The world connects it to the tailnet when it starts.
 pub fn provisioner(args: &Args) -> Provisioner {
     Provisioner::offline(settings(args))
 }
@@ -72,9 +76,14 @@ impl World {
     }
 
     pub fn with(args: &Args) -> Self {
-        let (mut cluster, tailnet) = (Simulation::new(provisioner(args)), Rc::<RefCell<Tailnet>>::default());
+        let tailnet = Shared::default();
         let shared = tailnet.clone();
-        cluster.on_effect(move |cluster, effect| perform(cluster, &mut shared.borrow_mut(), effect));
+        let mut cluster = Simulation::connected(provisioner(args), move |offline, cluster| {
+            Provisioner::new(offline.settings().clone(), shared.client(cluster))
+        });
+        let metadata = json!({"namespace": NAMESPACE, "name": OWNER_SECRET});
+        let owner = json!({"metadata": metadata, "data": {"id": BASE64_STANDARD.encode("us")}});
+        cluster.apply(Resource::Secret, owner).unwrap();
         Self { cluster, tailnet, logins_blocked: false, frozen: false }
     }
 
@@ -96,9 +105,12 @@ impl World {
 
     /// Lets Pods and timers run for so many seconds.
     pub fn wait(&mut self, seconds: u64) {
+        let mut pods_move = true;
         for _ in 0..seconds / 5 {
+            let writes = self.cluster.writes.len();
             self.cluster.advance(Duration::from_secs(5)).unwrap();
-            self.run_pods();
+            // Pods that have come to rest stay so until the provisioner writes.
+            pods_move = (pods_move || self.cluster.writes.len() > writes) && self.run_pods();
         }
     }
 
@@ -114,7 +126,8 @@ impl World {
             .list(resource)
             .into_iter()
             .filter(|object| {
-                object["metadata"]["namespace"] == NAMESPACE && name(object) != "tailspan-tailnet"
+                object["metadata"]["namespace"] == NAMESPACE
+                    && !["tailspan-tailnet", OWNER_SECRET].contains(&name(object))
             })
             .cloned()
             .collect()
@@ -170,6 +183,14 @@ impl World {
         changed
     }
 
+    /// The public half of the key in a state Secret. The provisioner's view may lag, so this does not use it.
+    fn machine_key(&self, secret: &str) -> Option<String> {
+        let secret =
+            serde_json::from_value(self.cluster.get(Resource::Secret, NAMESPACE, secret)?.clone()).unwrap();
+        let values = tailspan_normalize::normalize(Resource::Secret, &secret, NAMESPACE).unwrap();
+        values.iter().find_map(ProxySecret::from_object).map(|state| state.machine_key.clone())
+    }
+
     /// As the real proxy: it logs in once, asks for a key after any failure, and forgets its device when one comes.
     fn run_proxy(&mut self, pod: &Value) -> bool {
         let secret = |name: &str| self.cluster.get(Resource::Secret, NAMESPACE, name).cloned();
@@ -194,9 +215,13 @@ impl World {
             let private = format!("privkey:{:032x}{:032x}", tailnet.machines, 0);
             self.write_state(name(pod), json!({"_machinekey": private}));
         }
-        let seen = self.cluster.view().get::<ProxySecret>(NAMESPACE, name(pod));
-        let Some(machine_key) = seen.map(|state| state.machine_key.clone()) else { return false };
-        let device = tailnet.running_pods.get(uid).cloned().or_else(|| tailnet.log_in(&machine_key, &key));
+        let device = match tailnet.running_pods.get(uid) {
+            Some(id) => Some(id.clone()),
+            None => {
+                let Some(machine_key) = self.machine_key(name(pod)) else { return false };
+                tailnet.log_in(&machine_key, &key)
+            }
+        };
         let report = match device {
             Some(id) => {
                 let hostname = config(&files)["Hostname"].as_str().unwrap_or_default().to_owned();

@@ -1,4 +1,4 @@
-//! Whatever users do, and in whatever order keys run, the end depends only on what is asked for.
+//! Whatever users do, in whatever order keys run and however the stream lags, the end depends only on what is asked for.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,14 @@ use super::*;
 use crate::world::provisioner;
 
 const GROUPS: [&str; 2] = ["blue", "green"];
+const LAGGING: [Resource; 6] = [
+    Resource::Ingress,
+    Resource::Service,
+    Resource::ProxyGroup,
+    Resource::ConfigMap,
+    Resource::Secret,
+    Resource::Pod,
+];
 
 #[derive(Clone, Debug)]
 enum Move {
@@ -18,6 +26,8 @@ enum Move {
     ApplyGroup(&'static str),
     LoseConfig(&'static str),
     Plans(Vec<usize>),
+    Lag(Resource),
+    CatchUp,
     Proxies,
     Restart,
 }
@@ -34,6 +44,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         1 => one_of(&GROUPS).prop_map(Move::ApplyGroup),
         1 => one_of(&GROUPS).prop_map(Move::LoseConfig),
         8 => prop::collection::vec(0..16usize, 1..16).prop_map(Move::Plans),
+        2 => prop::sample::select(&LAGGING[..]).prop_map(Move::Lag),
+        1 => Just(Move::CatchUp),
         4 => Just(Move::Proxies),
         1 => Just(Move::Restart),
     ];
@@ -66,6 +78,8 @@ fn make(world: &mut World, next: &Move) {
             delete(world, Resource::ConfigMap, NAMESPACE, &format!("{group}-ingress-config"))
         }
         Move::Plans(ref picks) => picks.iter().for_each(|pick| _ = world.cluster.step(*pick).unwrap()),
+        Move::Lag(resource) => world.cluster.lag(resource),
+        Move::CatchUp => world.cluster.catch_up().unwrap(),
         Move::Proxies => _ = world.run_pods() | world.report_services() | world.issue_certificates(),
         Move::Restart => world.cluster.restart(provisioner(&Default::default())).unwrap(),
     }
@@ -151,6 +165,7 @@ proptest! {
     fn every_history_ends_served_as_asked_and_then_leaves_nothing(moves in moves()) {
         let mut world = world(&GROUPS);
         moves.iter().for_each(|next| make(&mut world, next));
+        world.cluster.catch_up().unwrap();
         world.rest();
         GROUPS.iter().for_each(|name| world.put(Resource::ProxyGroup, group(name)));
         assert_each_wish_is_served_by_one_holder(&world);

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use tailspan_provisioner::{Args, Settings};
+
 use super::*;
+use crate::world::settings;
 
 /// Its rules take a little over `kibibytes` of the group's config.
 fn with_paths(name: &str, kibibytes: usize) -> Value {
@@ -95,6 +98,9 @@ fn a_name_that_no_tailscale_service_can_have_is_refused() {
 #[test]
 fn a_service_is_looked_at_once_more_in_case_another_cluster_undid_our_write() {
     let mut world = world(&["blue"]);
+    // The periodic check would notice first.
+    let settings = Settings { check_interval: Duration::from_secs(86_400), ..settings(&Args::default()) };
+    world.cluster.restart(Provisioner::offline(settings)).unwrap();
     world.put(Resource::Ingress, ingress("web", "web", "blue"));
     world.tailnet.borrow_mut().services.clear();
     world.cluster.advance(Duration::from_secs(300)).unwrap();

@@ -1,5 +1,6 @@
 //! Ingresses and Services on groups. The world gains Tailscale Services, and proxies that report on them.
 
+mod api;
 mod convergence;
 mod exposure;
 mod limits;
@@ -10,16 +11,10 @@ mod warnings;
 
 use std::collections::BTreeMap;
 
-use anyhow::ensure;
 use base64::prelude::*;
 use serde_json::{Value, json};
-use tailspan_provisioner::{Provisioner, ServiceAction, ServiceRequest};
-use tailspan_reconcile::{
-    Failure, Resource,
-    simulation::{NAMESPACE, Simulation},
-};
-
-use tailspan_tailnet::Service;
+use tailspan_provisioner::Provisioner;
+use tailspan_reconcile::{Resource, simulation::NAMESPACE};
 
 use crate::world::{World, config, custom, data, name, service};
 
@@ -31,42 +26,6 @@ const MAPPINGS: &str = "ingress-config.json";
 
 /// The ports of each Tailscale Service, by hostname.
 pub type Services = BTreeMap<String, Vec<String>>;
-
-pub fn perform(
-    cluster: &mut Simulation<Provisioner>,
-    services: &mut Services,
-    mut request: ServiceRequest,
-) -> anyhow::Result<()> {
-    let hostname = request.hostname.clone();
-    let addrs = vec!["100.100.0.1".to_owned(), "fd7a:115c:a1e0::1".to_owned()];
-    let mut service = Service { addrs, ..Service::default() };
-    match &request.action {
-        ServiceAction::Vet => {}
-        ServiceAction::Register { definition, .. } => {
-            let name = format!("{hostname}.tail.ts.net");
-            let has_the_name = |state: &&Value| {
-                let is_renamed = state["metadata"]["annotations"]["tailspan.io/renamed"] == "done";
-                data(state, "device_fqdn").as_ref() == Some(&name) && !is_renamed
-            };
-            if cluster.list(Resource::Secret).iter().any(has_the_name) {
-                return Err(Failure::rejected("HostnameTaken", "a device has the name").into());
-            }
-            (service.ports, service.tags) = (definition.ports.clone(), definition.tags.clone());
-            services.insert(hostname, definition.ports.clone());
-        }
-        ServiceAction::CheckApproval { group, .. } if group == UNAPPROVED || hostname == UNAPPROVED => {
-            return Err(Failure::rejected("ServiceNotApproved", "it is not approved").into());
-        }
-        ServiceAction::CheckApproval { devices, .. } => ensure!(!devices.is_empty(), "no device is named"),
-        ServiceAction::Release { .. } => {
-            let claim = cluster.get(Resource::ConfigMap, NAMESPACE, &request.claim.key.name);
-            ensure!(claim.is_some_and(|claim| claim["data"]["phase"] == "leaving"), "{hostname} is in use");
-            services.remove(&hostname);
-        }
-    }
-    request.owner.id = "us".to_owned();
-    cluster.write(request.outcome(&service))
-}
 
 fn group(name: &str) -> Value {
     custom(name, json!({"type": "ingress", "replicas": 2}))

@@ -3,21 +3,28 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use tailspan_ownership::Shard;
 use tailspan_proto::{Object, ObjectKey};
-use tailspan_stream::{Delta, View, index_keys};
+use tailspan_stream::{Delta, View};
+use tokio::time::Instant;
 
 use crate::{
-    Controller, Fault, Plan, Scope, Shard,
-    plan::readers::{Readers, Subject, Ticket},
-    plan::scope::{Memory, Notes, ORPHAN_GRACE},
+    clock::WallClock,
+    controller::Controller,
+    plan::{
+        failure::Fault,
+        intent::Plan,
+        readers::{Readers, Subject, Ticket},
+        scope::{Memory, Notes, Scope},
+    },
 };
 
 #[derive(Default)]
 struct Tracked {
-    /// How many objects name this key.
+    /// How many objects name this key in [`Controller::keys`].
     objects: usize,
     reads: Box<[Ticket]>,
     memory: Memory,
@@ -33,31 +40,26 @@ pub struct Planned<E> {
 
 pub struct Planner<C> {
     pub controller: Arc<C>,
-    pub namespace: String,
-    pub orphan_grace: Duration,
+    namespace: String,
+    orphan_grace: Duration,
+    clock: WallClock,
     keys: HashMap<Arc<ObjectKey>, Tracked>,
     readers: Readers,
 }
 
 impl<C: Controller> Planner<C> {
-    pub fn new(controller: C, namespace: &str) -> Self {
-        let permanent = controller.permanent_keys(namespace).into_iter();
-        Self {
-            controller: Arc::new(controller),
-            namespace: namespace.to_owned(),
-            orphan_grace: ORPHAN_GRACE,
-            keys: permanent
-                .map(|key| (Arc::new(key), Tracked { objects: 1, ..Tracked::default() }))
-                .collect(),
-            readers: Readers::default(),
-        }
+    pub fn new(controller: C, namespace: String, orphan_grace: Duration, clock: WallClock) -> Self {
+        let permanent = controller.permanent_keys(&namespace).into_iter();
+        let keys = permanent.map(|key| (Arc::new(key), Tracked { objects: 1, ..Tracked::default() }));
+        let (controller, readers) = (Arc::new(controller), Readers::default());
+        Self { controller, namespace, orphan_grace, clock, keys: keys.collect(), readers }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
         self.keys.keys().map(Arc::as_ref)
     }
 
-    /// Returns them, with their timers forgotten.
+    /// Forgets the timers of the permanent keys, and returns those keys.
     pub fn restart_permanent_keys(&mut self) -> Vec<ObjectKey> {
         let keys = self.controller.permanent_keys(&self.namespace);
         for key in &keys {
@@ -66,7 +68,7 @@ impl<C: Controller> Planner<C> {
         keys
     }
 
-    /// Call once for each delta.
+    /// The keys that a change wakes. Call it once for each delta, as it also counts the objects of each key.
     pub fn affected(&mut self, delta: &Delta) -> BTreeSet<ObjectKey> {
         let (old, new) = (delta.old.as_deref(), delta.new.as_deref());
         let mut woken = self.count_keys(old, new);
@@ -74,12 +76,11 @@ impl<C: Controller> Planner<C> {
             tracked.memory.was_seen = true;
         }
 
-        let [old_terms, new_terms] = [old, new].map(|object| object.map(index_keys).unwrap_or_default());
         let ObjectKey { kind, namespace, name } = &delta.key;
         let change = old.zip(new).filter(|(old, new)| old.meta().uid == new.meta().uid);
-        let left = old_terms.iter().filter(|term| !new_terms.contains(term)).map(|term| (term, None));
-        let held = new_terms.iter().map(|term| (term, change.filter(|_| old_terms.contains(term))));
-        let by_index = left.chain(held).map(|(term, change)| (Subject::term(*kind, term), change));
+        // To those who read an index, an object that enters or leaves it has come or gone.
+        let by_index = (delta.indexes.iter())
+            .map(|(index, stays)| (Subject::index(*kind, index), change.filter(|_| *stays)));
         let others = [Subject::object(*kind, namespace, name), Subject::kind(*kind)].map(|it| (it, change));
         for (subject, change) in by_index.chain(others) {
             woken.extend(self.readers.woken_by(subject, change).cloned());
@@ -102,6 +103,12 @@ impl<C: Controller> Planner<C> {
         before.symmetric_difference(&after).cloned().collect()
     }
 
+    fn scope<'a>(&'a self, view: &'a View, memory: Memory) -> Scope<'a> {
+        let mut scope = Scope::remembering(view, &self.namespace, Instant::now(), memory);
+        (scope.orphan_grace, scope.wall_clock) = (self.orphan_grace, self.clock.now());
+        scope
+    }
+
     pub fn shard(&self, key: &ObjectKey, view: &View) -> Shard {
         self.controller.shard(key, &Scope::new(view, &self.namespace))
     }
@@ -110,14 +117,12 @@ impl<C: Controller> Planner<C> {
         &mut self,
         key: &ObjectKey,
         view: &View,
-        now: Instant,
         owns: impl Fn(&Shard) -> bool,
     ) -> Planned<C::Effect> {
         let mut memory = self.keys.get(key).map(|tracked| tracked.memory.clone()).unwrap_or_default();
         memory.was_seen |= view.contains(key);
         let was_seen = memory.was_seen;
-        let mut scope = Scope::remembering(view, &self.namespace, now, memory);
-        scope.orphan_grace = self.orphan_grace;
+        let scope = self.scope(view, memory);
         let shard = self.controller.shard(key, &scope);
         let mut plan = owns(&shard).then(|| self.controller.plan(key, &scope));
         plan.iter_mut().for_each(Plan::tidy);
@@ -128,7 +133,7 @@ impl<C: Controller> Planner<C> {
     }
 
     pub fn report(&self, key: &ObjectKey, view: &View, fault: &Fault) -> Plan<C::Effect> {
-        let mut plan = self.controller.report(key, &Scope::new(view, &self.namespace), fault);
+        let mut plan = self.controller.report(key, &self.scope(view, Memory::default()), fault);
         plan.tidy();
         plan
     }
@@ -141,7 +146,7 @@ impl<C: Controller> Planner<C> {
         self.keys.insert(key, Tracked { objects, reads, memory });
     }
 
-    /// Forgets a key that no object names any more. Call when it has nothing left to do.
+    /// Forgets a key if no object names it any more, and says so. Call it when the key has nothing left to do.
     pub fn forget_if_unnamed(&mut self, key: &ObjectKey) -> bool {
         let unnamed = self.keys.get(key).is_none_or(|tracked| tracked.objects == 0);
         if unnamed {

@@ -1,6 +1,6 @@
 //! Keeps the reconciles of one key in the trace of the change that began them, until the key is done.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use opentelemetry::{
     Context, KeyValue,
@@ -10,8 +10,9 @@ use opentelemetry::{
 use tailspan_proto::ObjectKey;
 use tailspan_stream::Observation;
 use tailspan_telemetry::trace;
+use tokio::time::Instant;
 
-/// A wait may be endless, and a trace may not.
+/// A key may wait for ever, but its trace ends after this long.
 pub const LONGEST_TRACE: Duration = Duration::from_secs(600);
 const MAX_LINKS: usize = 32;
 
@@ -24,7 +25,7 @@ pub struct Cause {
     pub at: Instant,
 }
 
-struct Open {
+struct OpenTrace {
     parent: Option<SpanContext>,
     since: Instant,
     has_written: bool,
@@ -32,12 +33,12 @@ struct Open {
 }
 
 #[derive(Default)]
-pub struct Chain {
+pub struct TraceState {
     causes: Vec<Cause>,
-    open: Option<Open>,
+    open: Option<OpenTrace>,
 }
 
-impl Chain {
+impl TraceState {
     pub fn woken_by(&mut self, key: &ObjectKey, cause: Cause) {
         if self.causes.len() < MAX_LINKS || cause.object == *key {
             self.causes.truncate(MAX_LINKS);
@@ -45,7 +46,7 @@ impl Chain {
         }
     }
 
-    /// The stream can report our own write before its reply does. That is no new change.
+    /// The stream can report our own write before the reply arrives, and that is no new cause.
     pub fn forget_echo(&mut self, written: &Observation) {
         let is_gone = written.value.is_none();
         self.causes
@@ -58,7 +59,7 @@ impl Chain {
 
     /// Settles which trace this run belongs to, and returns the changes to link to. A change to the key's
     /// own object begins a new trace; any other does only if none is open.
-    fn resume(&mut self, key: &ObjectKey) -> (&mut Open, Vec<SpanContext>) {
+    fn resume(&mut self, key: &ObjectKey) -> (&mut OpenTrace, Vec<SpanContext>) {
         let causes = std::mem::take(&mut self.causes);
         let own_change = causes.iter().rfind(|cause| cause.object == *key);
         let is_new =
@@ -67,7 +68,7 @@ impl Chain {
             self.open = None;
         }
         let first = own_change.or(causes.first());
-        let open = self.open.get_or_insert_with(|| Open {
+        let open = self.open.get_or_insert_with(|| OpenTrace {
             parent: first.map(|cause| cause.span.clone()),
             since: first.map_or_else(Instant::now, |cause| cause.at),
             has_written: false,
@@ -112,7 +113,7 @@ impl Chain {
         }
     }
 
-    /// Ends the trace. Returns how long it took, if there was any work in it.
+    /// Ends the trace. Returns how long it took, if any run in it had steps.
     pub fn finish(&mut self) -> Option<Duration> {
         self.causes = Vec::new();
         self.open.take().filter(|open| open.has_written).map(|open| open.since.elapsed())

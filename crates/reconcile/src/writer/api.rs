@@ -1,10 +1,13 @@
 //! The one place from which requests go to Kubernetes: each has a deadline, a span and a count.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use http::{Method, Uri, header::CONTENT_TYPE};
 use kube::{
-    Resource as _,
+    Client, Resource as _,
     core::{DynamicObject, Status},
 };
 use opentelemetry::{
@@ -13,83 +16,125 @@ use opentelemetry::{
 };
 use serde_json::{Value, json};
 use tailspan_normalize::WithoutManagedFields;
+use tailspan_ownership::Shard;
+use tailspan_proto::Kind;
 use tailspan_resources::names;
 use tailspan_telemetry::trace;
+use tokio::sync::Semaphore;
 
-use crate::{Failure, Fault, Part, Ref, Writer, writer::Connection};
+use crate::{
+    clock::WallClock,
+    metrics::LoopMetrics,
+    plan::{
+        failure::{Failure, Fault},
+        step::{Part, Ref, Step},
+    },
+};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 
+/// Whether this replica may write for a shard at this instant.
+pub type Owns = Arc<dyn Fn(&Shard) -> bool + Send + Sync>;
+
+/// What all runs share.
+pub struct Connection {
+    pub client: Client,
+    pub server: Uri,
+    pub service: &'static str,
+    pub namespace: String,
+    /// The kinds in the view.
+    pub kinds: &'static [Kind],
+    pub requests: Semaphore,
+    pub metrics: LoopMetrics,
+    pub strict_fields: bool,
+    pub clock: WallClock,
+    /// In a simulation, gets each write and Event that the API server has accepted.
+    pub journal: Option<mpsc::Sender<Step<()>>>,
+}
+
+/// Kubernetes, for one run. It refuses to write once the run's shard has passed to another replica.
+pub struct Api {
+    pub connection: Arc<Connection>,
+    pub owns: Owns,
+    pub shard: Shard,
+}
+
 /// A reply that depends on the state of the object, as opposed to a failure.
-pub(crate) enum Reply {
+pub enum Reply {
     Object(Box<DynamicObject>),
     Missing,
     Conflict,
 }
 
-impl Writer {
-    /// One request, under a span of its own.
-    pub(crate) async fn request(
+impl Api {
+    pub fn check_ownership(&self) -> Result<(), Failure> {
+        if (self.owns)(&self.shard) { Ok(()) } else { Err(Failure::Disowned) }
+    }
+
+    pub async fn get(&self, target: &Ref) -> Result<Option<DynamicObject>, Failure> {
+        let reply = self.request(Method::GET, target, Part::Main, Value::Null).await?;
+        Ok(if let Reply::Object(object) = reply { Some(*object) } else { None })
+    }
+
+    pub async fn request(
         &self,
         method: Method,
         target: &Ref,
         part: Part,
         mut body: Value,
     ) -> Result<Reply, Failure> {
-        let Connection { client, server, requests, metrics, .. } = &*self.connection;
+        let Connection { client, server, requests, metrics, strict_fields, .. } = &*self.connection;
         let _permit = requests.acquire().await;
         if method != Method::GET {
             self.check_ownership()?;
         }
         let route = Route::new(&method, target, part);
         let context = Context::current_with_span(route.span(&method, server).start(&trace::tracer()));
-        let annotates =
-            target.is_child && part == Part::Main && [Method::POST, Method::PATCH].contains(&method);
-        let traceparent = trace::traceparent(&context);
-        if let Some(traceparent) = traceparent.as_ref().filter(|_| annotates) {
-            json_patch::merge(
-                &mut body,
-                &json!({ "metadata": { "annotations": { names::TRACEPARENT: traceparent } } }),
-            );
-        }
         let content_type = match part {
             _ if method != Method::PATCH => "application/json",
             Part::PodStatus => "application/strategic-merge-patch+json",
             Part::Main | Part::Status => "application/merge-patch+json",
         };
-        let mut request =
-            http::Request::builder().method(&method).uri(&route.path).header(CONTENT_TYPE, content_type);
-        if let Some(traceparent) = traceparent {
+        let sends_object = [Method::POST, Method::PATCH].contains(&method);
+        let query = if *strict_fields && sends_object { "?fieldValidation=Strict" } else { "" };
+        let mut request = http::Request::builder()
+            .method(&method)
+            .uri(route.path + query)
+            .header(CONTENT_TYPE, content_type);
+        if let Some(traceparent) = trace::traceparent(&context) {
+            if target.is_child && part == Part::Main && sends_object {
+                let annotations = json!({ names::TRACEPARENT: traceparent });
+                json_patch::merge(&mut body, &json!({ "metadata": { "annotations": annotations } }));
+            }
             request = request.header("traceparent", traceparent);
         }
         let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
-        let sent =
-            async { client.request::<WithoutManagedFields>(request.map_err(kube::Error::HttpError)?).await };
+        let sent = async { client.request(request.map_err(kube::Error::HttpError)?).await };
         let answer = tokio::time::timeout(DEADLINE, sent).await;
 
-        let action = format!("cannot {} {target}", verb(&method));
+        let failed = |why: &dyn std::fmt::Display| format!("cannot {} {target}: {why}", verb(&method));
         let (code, result) = match answer {
             Ok(Ok(WithoutManagedFields(object))) => {
                 (if method == Method::POST { 201 } else { 200 }, Ok(Reply::Object(Box::new(object))))
             }
-            Ok(Err(kube::Error::Api(status))) => (status.code, refusal(&status, &action)),
-            Ok(Err(error)) => (0, Err(Failure::transient("Unreachable", format!("{action}: {error}")))),
+            Ok(Err(kube::Error::Api(status))) => (status.code, classify(&status, failed(&status.message))),
+            Ok(Err(error)) => (0, Err(Failure::transient("Unreachable", failed(&error)))),
             Err(_) => {
-                (0, Err(Failure::transient("Timeout", format!("{action}: no answer within {DEADLINE:?}"))))
+                (0, Err(Failure::transient("Timeout", failed(&format!("no answer within {DEADLINE:?}")))))
             }
         };
         if code != 0 {
             context.span().set_attribute(KeyValue::new("http.response.status_code", i64::from(code)));
         }
         end_span(&context, &result);
-        metrics.count_request(verb(&method), target.resource(), &result);
+        let outcome = match result {
+            Ok(Reply::Object(_)) => "ok",
+            Ok(Reply::Missing) => "missing",
+            Ok(Reply::Conflict) => "conflict",
+            Err(_) => "error",
+        };
+        metrics.count_request(verb(&method), target.resource(), outcome);
         result
-    }
-}
-
-impl Reply {
-    pub(crate) fn into_object(self) -> Option<DynamicObject> {
-        if let Self::Object(object) = self { Some(*object) } else { None }
     }
 }
 
@@ -102,7 +147,7 @@ fn verb(method: &Method) -> &'static str {
     }
 }
 
-fn refusal(status: &Status, action: &str) -> Result<Reply, Failure> {
+fn classify(status: &Status, message: String) -> Result<Reply, Failure> {
     let (reason, rejected) = match status.code {
         404 => return Ok(Reply::Missing),
         409 => return Ok(Reply::Conflict),
@@ -114,15 +159,10 @@ fn refusal(status: &Status, action: &str) -> Result<Reply, Failure> {
     };
     let retry_after =
         status.details.as_ref().map(|details| Duration::from_secs(details.retry_after_seconds.into()));
-    Err(Failure::Fault(Fault {
-        reason,
-        message: format!("{action}: {}", status.message),
-        rejected,
-        retry_after,
-    }))
+    Err(Failure::Fault(Fault { reason, message, rejected, retry_after }))
 }
 
-pub(crate) fn end_span<T>(context: &Context, result: &Result<T, Failure>) {
+pub fn end_span<T>(context: &Context, result: &Result<T, Failure>) {
     let span = context.span();
     if let Err(Failure::Fault(fault)) = result {
         span.set_attribute(KeyValue::new("error.type", fault.reason));

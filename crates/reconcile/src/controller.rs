@@ -1,0 +1,82 @@
+//! What a service gives the loop.
+
+use std::fmt::{self, Display};
+
+use tailspan_ownership::Shard;
+use tailspan_proto::{Kind, Object, ObjectKey};
+use tailspan_stream::View;
+
+use crate::{
+    plan::{
+        failure::{Failure, Fault},
+        intent::Plan,
+        scope::Scope,
+    },
+    writer::execute::Writer,
+};
+
+pub trait Controller: Send + Sync + 'static {
+    /// Work outside Kubernetes, or work that needs a secret. Its text is logged, and names its span.
+    type Effect: Display + Send + Sync;
+
+    /// What the controller subscribes to.
+    const KINDS: &'static [Kind];
+
+    /// The most that a long burst wakes the controller. Waking costs far more than reading a change.
+    const MESSAGES_PER_SECOND: u32 = tailspan_stream::PROMPT;
+
+    /// Reads what cannot change while the process runs. Repeated until it succeeds, before any plan.
+    fn prepare(&mut self, _client: &kube::Client) -> impl Future<Output = kube::Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Keys that need planning whatever exists, given our namespace.
+    fn permanent_keys(&self, _namespace: &str) -> Vec<ObjectKey> {
+        Vec::new()
+    }
+
+    /// Ends when something outside the cluster, such as a credential, has changed. Failed plans are then
+    /// retried, and permanent keys planned afresh. Must be safe to cancel.
+    fn outside_change(&self) -> impl Future<Output = ()> + Send {
+        std::future::pending()
+    }
+
+    /// The keys that need planning because this object exists, such as its own or its parent's.
+    fn keys(&self, object: &Object) -> Vec<ObjectKey>;
+
+    /// The unit of ownership to which a key belongs. Shards take turns in the work queue.
+    fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard;
+
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan<Self::Effect>;
+
+    /// What to tell the user after a step of `plan` failed. The plan itself is retried with back-off.
+    fn report(&self, _key: &ObjectKey, _scope: &Scope, _fault: &Fault) -> Plan<Self::Effect> {
+        Plan::default()
+    }
+
+    /// A batch is one write for many objects. It skips the queue and, during a burst, rests between runs in
+    /// proportion to what they cost, so that changes pile up and share the next one.
+    fn is_batch(&self, _key: &ObjectKey) -> bool {
+        false
+    }
+
+    /// Carries out one effect of a plan. Whatever it writes to Kubernetes goes through `writer`.
+    fn perform(
+        &self,
+        effect: Self::Effect,
+        writer: &Writer,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// Updates the controller's own gauges. Called at most once a second, after the view has changed.
+    fn measure(&self, _view: &View) {}
+}
+
+/// The effect of a controller that has none.
+#[derive(Debug, PartialEq)]
+pub enum NoEffect {}
+
+impl Display for NoEffect {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {}
+    }
+}

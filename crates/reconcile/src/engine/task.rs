@@ -1,0 +1,79 @@
+//! One run of a plan's steps, which has a task of its own.
+
+use std::sync::Arc;
+
+use opentelemetry::{
+    Context,
+    trace::{SpanContext, TraceContextExt},
+};
+use tailspan_proto::ObjectKey;
+use tokio::time::Instant;
+
+use super::shadow;
+use crate::{
+    controller::Controller,
+    plan::{failure::Failure, intent::Plan},
+    writer::{
+        api::end_span,
+        events,
+        execute::{Learned, Writer},
+    },
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Plan,
+    /// Tells the user of a fault. The plan that had it is repeated at `retry_at`.
+    Report {
+        retry_at: Instant,
+    },
+    Shadow,
+}
+
+pub struct Task {
+    pub key: ObjectKey,
+    pub purpose: Purpose,
+    pub started: Instant,
+    pub had_steps: bool,
+    pub took_slot: bool,
+}
+
+pub struct Finished {
+    pub task: Task,
+    pub result: Result<(), Failure>,
+    pub learned: Learned,
+    pub span: SpanContext,
+    /// The digests of ensured Events that could not be recorded.
+    pub unrecorded: Vec<String>,
+}
+
+impl Task {
+    /// Ends the span of the current context, which must be the run's own.
+    pub async fn run<C: Controller>(
+        self,
+        controller: Arc<C>,
+        writer: Writer,
+        plan: Plan<C::Effect>,
+    ) -> Finished {
+        let mut unrecorded = Vec::new();
+        for event in &plan.ensured_events {
+            if !events::ensure(&writer.api, event).await {
+                unrecorded.push(events::digest(event));
+            }
+        }
+        let result = match self.purpose {
+            Purpose::Shadow => shadow::report(&writer.api, plan.steps).await,
+            Purpose::Plan | Purpose::Report { .. } => {
+                writer.execute(plan.steps, |effect| controller.perform(effect, &writer)).await
+            }
+        };
+        match &result {
+            Err(Failure::Fault(fault)) => tracing::warn!(reason = fault.reason, "{}", fault.message),
+            Err(failure) => tracing::debug!("{failure}"),
+            Ok(()) => {}
+        }
+        let (context, learned) = (Context::current(), std::mem::take(&mut *writer.learned()));
+        end_span(&context, &result);
+        Finished { task: self, result, learned, span: context.span().span_context().clone(), unrecorded }
+    }
+}

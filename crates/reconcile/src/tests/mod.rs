@@ -1,0 +1,7 @@
+//! The engine, the writer and the simulation, on a paused clock and against the API server in memory.
+
+mod engine;
+mod rig;
+mod simulation;
+mod toy;
+mod writer;

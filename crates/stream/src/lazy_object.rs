@@ -1,0 +1,87 @@
+//! One object of a view. No plan ever reads most of a large cluster, so an object stays encoded until one does.
+
+use std::{
+    borrow::Borrow,
+    cmp::Ordering,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use tailspan_proto::{Encoded, Object, ObjectKey};
+
+/// Compared by its key alone. Clones share the value.
+#[derive(Clone, Debug)]
+pub(crate) struct LazyObject(Arc<Forms>);
+
+#[derive(Debug)]
+struct Forms {
+    key: ObjectKey,
+    /// Dropped at the first read.
+    encoded: Mutex<Option<Encoded<Object>>>,
+    decoded: OnceLock<Arc<Object>>,
+}
+
+impl LazyObject {
+    /// An object that was read before this change will be read again, and is not worth encoding.
+    pub(crate) fn new(key: &ObjectKey, object: &Object, previous: Option<&LazyObject>) -> Self {
+        let (encoded, decoded) = if previous.is_some_and(LazyObject::was_read) {
+            (None, tight(object).into())
+        } else {
+            (Some(Encoded::new(object)), OnceLock::new())
+        };
+        Self(Arc::new(Forms { key: key.clone(), encoded: encoded.into(), decoded }))
+    }
+
+    pub(crate) fn key(&self) -> &ObjectKey {
+        &self.0.key
+    }
+
+    pub(crate) fn read(&self) -> &Arc<Object> {
+        let decode = || self.encoded().take().map(|encoded| tight(&encoded.unpack())).unwrap_or_default();
+        self.0.decoded.get_or_init(decode)
+    }
+
+    /// The value, without keeping it decoded.
+    pub(crate) fn peek(&self) -> Arc<Object> {
+        let decoded = self.encoded().as_ref().map(Encoded::unpack);
+        decoded.map_or_else(|| self.read().clone(), Arc::new)
+    }
+
+    pub(crate) fn was_read(&self) -> bool {
+        self.0.decoded.get().is_some()
+    }
+
+    fn encoded(&self) -> MutexGuard<'_, Option<Encoded<Object>>> {
+        self.0.encoded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Decoding leaves spare room in every list, and a copy has none.
+fn tight(object: &Object) -> Arc<Object> {
+    Arc::new(object.clone())
+}
+
+impl Borrow<ObjectKey> for LazyObject {
+    fn borrow(&self) -> &ObjectKey {
+        self.key()
+    }
+}
+
+impl Ord for LazyObject {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key().cmp(other.key())
+    }
+}
+
+impl PartialOrd for LazyObject {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for LazyObject {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for LazyObject {}
