@@ -156,7 +156,7 @@ fn our_leases() -> ListParams {
     ListParams::default().labels(SERVICE_LABEL)
 }
 
-/// By the watcher's Deployment, or by a Lease where the services run outside the cluster.
+/// Tailspan's namespace is found by the watcher's Deployment, or by a Lease where the services run outside the cluster.
 async fn find_namespace(client: &Client) -> anyhow::Result<String> {
     let named = ListParams::default().fields(&format!("metadata.name={WATCHER}"));
     let (watchers, leases) = tokio::try_join!(

@@ -1,5 +1,6 @@
 //! `tailspan explain`: the chain from one object to working traffic.
 
+mod chain;
 mod dns;
 mod egress;
 mod explainer;

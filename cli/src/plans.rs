@@ -22,7 +22,7 @@ pub struct Plans {
 /// What a plan says of its object.
 #[derive(Default)]
 pub struct Verdict {
-    /// Those that it would record, and those that it would ensure.
+    /// The Events that the plan would record or ensure.
     pub events: Vec<Event>,
     /// The conditions that it would write.
     pub conditions: Vec<Condition>,

@@ -59,7 +59,7 @@ struct Object {
     ready: bool,
     /// Why it is not ready, or else its last step.
     detail: String,
-    /// What is amiss without stopping traffic.
+    /// What is wrong without stopping traffic.
     warnings: Vec<String>,
 }
 

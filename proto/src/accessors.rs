@@ -117,7 +117,7 @@ impl Pod {
 }
 
 impl Ingress {
-    /// Those of its paths, then the default one.
+    /// The backends of its paths, then the default one.
     pub fn backends(&self) -> impl Iterator<Item = &IngressBackend> {
         let paths = self.rules.iter().flat_map(|rule| &rule.paths);
         paths.filter_map(|path| path.backend.as_ref()).chain(&self.default_backend)

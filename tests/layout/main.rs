@@ -29,9 +29,12 @@ fn no_modules_import_each_other() {
 }
 
 #[test]
-#[ignore = "the sandbox still has circles"]
 fn no_modules_of_the_sandbox_import_each_other() {
-    assert_none("Move what these modules share into a module under them", circles::find, &["tests"]);
+    assert_none(
+        "Move what these modules share into a module under them",
+        circles::find,
+        &["tests", "bench", "demo"],
+    );
 }
 
 #[test]

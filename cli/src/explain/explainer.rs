@@ -1,4 +1,4 @@
-//! Picks an object's chain, and holds what all chains share.
+//! What all chains share: the cluster, the plans, and the steps that any object has.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -7,28 +7,21 @@ use k8s_openapi::api::core::v1::Event;
 use tailspan_dns::zones::Zones;
 use tailspan_ownership::{Replica, owner};
 use tailspan_proto::{
-    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Parent, Pod, ProxyGroup, Service,
-    find_condition,
+    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Parent, Pod, Service, find_condition,
 };
 use tailspan_reconcile::{IndexKey, View};
-use tailspan_resources::names::{self, EXPOSE, TAILNET_FQDN, TAILNET_IP};
-use tailspan_resources::{Managed, OwningController, Resource, policy};
+use tailspan_resources::{Managed, OwningController, Resource, names, policy};
 
-use super::explanation::{Cause, Explanation, Owner};
-use super::step::{ACCESS, State, Step, first_obstacle, settle, warnings};
+use super::step::{State, Step};
 use crate::cluster::Cluster;
 use crate::plans::{Plans, Verdict};
-
-/// No plan's verdict depends on these.
-const DISPENSABLE: [&str; 6] =
-    ["events", "poddisruptionbudgets", "rolebindings", "roles", "serviceaccounts", "servicemonitors"];
 
 pub struct Explainer<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) view: &'a View,
     /// The view without Services' conditions, so that a plan states them afresh, with their Events.
     without_conditions: View,
-    plans: Plans,
+    pub(super) plans: Plans,
     pub(super) settings: tailspan_provisioner::Settings,
     /// By the group's name.
     pub(super) group_chains: RefCell<HashMap<String, Step>>,
@@ -78,75 +71,11 @@ impl<'a> Explainer<'a> {
             || (is_marked && !self.cluster.may_list("deployments"))
     }
 
-    pub fn explain(&self, key: &ObjectKey) -> Explanation {
-        let (mut steps, members) = (self.steps(key), self.members(key));
-        // An API server proxy has no members.
-        let may_have_members = self.get::<ProxyGroup>(key).is_some_and(|it| it.api_hostname.is_empty());
-        if let Some(members) = members.as_ref().filter(|_| may_have_members) {
-            steps.insert(steps.len().saturating_sub(1), self.members_step(&key.name, members));
-        }
-        let warnings = warnings(&steps).into_iter().filter(|step| step.name != ACCESS);
-        let warnings = warnings.map(|step| step.detail.clone()).collect();
-        let cause =
-            first_obstacle(&steps).cloned().map(|it| Cause { step: it.name, why: it.detail, fix: it.fix });
-        let replica = self.owner(key);
-        Explanation {
-            kind: resource(key.kind).kind(),
-            namespace: key.namespace.clone(),
-            name: key.name.clone(),
-            ready: cause.is_none(),
-            steps,
-            cause,
-            warnings,
-            members,
-            owner: Owner {
-                service: Plans::controller(key, self.view).name(),
-                shard: self.plans.shard(key, self.view).name,
-                replica: replica.map(|replica| replica.identity.clone()),
-                track: replica.map(|replica| replica.track.as_str()),
-                known: self.cluster.may_list("leases"),
-            },
-            trace_id: self.cluster.traces.last(key),
-        }
-    }
-
-    pub(super) fn steps(&self, key: &ObjectKey) -> Vec<Step> {
-        let Some(object) = self.view.object(key).filter(|_| self.manages(key)) else {
-            return vec![self.unmanaged(key)];
-        };
-        if object.meta().deleting {
-            let why = "the object is being deleted, with its proxies and devices";
-            return vec![self.waiting("deletion", why, key)];
-        }
-        if self.cluster.unreadable.iter().any(|resource| !DISPENSABLE.contains(resource)) {
-            return self.steps_from_status(key);
-        }
-        let verdict = self.verdict(key);
-        let mut steps = match (Plans::controller(key, self.view), self.serving_group(key)) {
-            (OwningController::Egress, _) => self.egress_steps(key, &verdict),
-            (OwningController::Dns, _) => self.config_steps(key),
-            _ if Parent::from_key(key).is_none() => vec![self.manifest(&verdict), self.status(key)],
-            (OwningController::Provisioner, Some(group)) => self.member_steps(key, group, &verdict),
-            (OwningController::Provisioner, None) => self.proxy_steps(key, &verdict),
-        };
-        let after_manifest = steps.len().min(1);
-        // These obstacles lie beyond the proxy. They neither hide its faults nor follow from them.
-        let (obstacles, cautions): (Vec<_>, Vec<_>) =
-            self.findings(key, &verdict).into_iter().partition(Step::blocks);
-        steps.splice(after_manifest..after_manifest, cautions);
-        [settle(steps), obstacles].concat()
-    }
-
-    fn unmanaged(&self, key: &ObjectKey) -> Step {
-        let (why, fix) = if key.kind == Kind::Ingress {
-            let fix = format!("set spec.ingressClassName to {}", self.settings.ingress_class);
-            ("the Ingress is not of Tailspan's class", fix)
-        } else {
-            let fix = format!("annotate it with {EXPOSE}: \"true\", {TAILNET_FQDN} or {TAILNET_IP}");
-            ("the Service asks nothing of Tailspan", fix)
-        };
-        let hint = self.verdict(key).events.first().map(|event| format!(" ({})", event.message));
-        Step::new("manifest", State::Failed, why.to_owned() + &hint.unwrap_or_default(), fix)
+    /// The group through which an Ingress or a Service is exposed.
+    pub(super) fn serving_group(&self, key: &ObjectKey) -> Option<&'a str> {
+        let is_exposed =
+            |it| OwningController::of_service(it) == OwningController::Provisioner && policy::is_exposed(it);
+        self.view.object(key)?.proxy_group().filter(|_| self.get(key).is_none_or(is_exposed))
     }
 
     pub(super) fn verdict(&self, key: &ObjectKey) -> Verdict {

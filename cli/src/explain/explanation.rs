@@ -15,7 +15,7 @@ pub struct Explanation {
     pub steps: Vec<Step>,
     /// The first step that is not done.
     pub cause: Option<Cause>,
-    /// What is amiss without stopping traffic.
+    /// What is wrong without stopping traffic.
     pub warnings: Vec<String>,
     /// Of a ProxyGroup: the Services and Ingresses that ask for it.
     #[serde(skip_serializing_if = "Option::is_none")]

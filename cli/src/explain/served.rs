@@ -1,20 +1,13 @@
 //! The chain of what a group serves as a Tailscale Service: an Ingress, a Service or the API server.
 
 use tailspan_proto::{Claim, ClaimPhase, IngressReport, Kind, Kinded, ObjectKey, Pod};
-use tailspan_resources::{OwningController, policy};
+use tailspan_resources::policy;
 
 use super::explainer::{Explainer, said};
 use super::step::Step;
 use crate::plans::Verdict;
 
-impl<'a> Explainer<'a> {
-    /// The group through which an Ingress or a Service is exposed.
-    pub(super) fn serving_group(&self, key: &ObjectKey) -> Option<&'a str> {
-        let is_exposed =
-            |it| OwningController::of_service(it) == OwningController::Provisioner && policy::is_exposed(it);
-        self.view.object(key)?.proxy_group().filter(|_| self.get(key).is_none_or(is_exposed))
-    }
-
+impl Explainer<'_> {
     pub(super) fn member_steps(&self, key: &ObjectKey, group: &str, verdict: &Verdict) -> Vec<Step> {
         let mut steps = vec![self.manifest(verdict)];
         steps.push(self.group_obstacle(group).unwrap_or_else(|| {

@@ -11,13 +11,13 @@ pub const ACCESS: &str = "access";
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Done,
-    /// Amiss, but traffic flows.
+    /// Something is wrong, but traffic flows.
     Warning,
-    /// Up to a service or to Kubernetes.
+    /// A service or Kubernetes has yet to act.
     Waiting,
-    /// Up to the user.
+    /// The user must act.
     Failed,
-    /// Behind an earlier step that is not done.
+    /// An earlier step is not done.
     Blocked,
 }
 
@@ -68,7 +68,7 @@ impl Step {
         matches!(self.state, State::Waiting | State::Failed)
     }
 
-    /// For what is amiss without stopping traffic.
+    /// Turns the obstacles in this step into warnings, for where traffic flows despite them.
     pub fn tolerated(mut self) -> Self {
         if self.blocks() {
             self.state = State::Warning;
@@ -91,7 +91,7 @@ pub fn first_obstacle(steps: &[Step]) -> Option<&Step> {
     first_obstacle(&step.steps).or(Some(step))
 }
 
-/// What is amiss without stopping traffic, at any depth.
+/// The warnings at any depth.
 pub fn warnings(steps: &[Step]) -> Vec<&Step> {
     let is_one = |step: &&Step| step.state == State::Warning && !step.detail.is_empty();
     steps.iter().flat_map(|step| Some(step).filter(is_one).into_iter().chain(warnings(&step.steps))).collect()

@@ -42,7 +42,7 @@ fn old_layouts(listing: &Listing, operator: &Object) -> Vec<String> {
         .collect()
 }
 
-/// Its proxies keep their templates, but what it has gained since cannot be looked for.
+/// A newer operator's proxies keep their templates, but its new features cannot be looked for.
 pub fn newer_operator(operator: &Object) -> Option<String> {
     let minor = minor_version(operator.image()).filter(|minor| *minor > NEWEST_MINOR)?;
     Some(format!(

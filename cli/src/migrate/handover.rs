@@ -53,7 +53,7 @@ pub struct Handover {
 }
 
 impl Handover {
-    /// Whether it belongs to a third release, which keeps it.
+    /// Whether the object belongs to a third release, which keeps it.
     pub fn is_foreign(&self, object: &Object) -> bool {
         let owner = Release::of(object);
         owner.is_some() && owner != self.from && owner != self.to

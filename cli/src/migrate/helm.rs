@@ -42,7 +42,7 @@ impl Release {
         Query::all(Kind::Secret).within(&self.namespace).labelled(&format!("owner=helm,name={}", self.name))
     }
 
-    /// One for each revision. A rollback can make any of them current.
+    /// The release's Secrets, one for each revision. A rollback can make any of them current.
     pub fn records<'a>(&'a self, listing: &'a Listing) -> impl Iterator<Item = &'a Object> {
         listing.all(Kind::Secret).filter(|secret| {
             secret.namespace() == self.namespace

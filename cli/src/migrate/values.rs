@@ -1,6 +1,6 @@
 //! The chart values under which Tailspan wants the same proxies as the operator that runs now.
 //!
-//! They come from its Deployment, so they hold for a plain manifest too, and pin what the chart left to its
+//! The values come from its Deployment, so they hold for a plain manifest too, and pin what the chart left to its
 //! defaults: above all the image, so that new proxies are like those that run.
 
 use serde_json::{Value, json};

@@ -34,7 +34,7 @@ impl Namespace {
 
 /// A client that names `service` in its `User-Agent`.
 ///
-/// It never retries: a repeated write could outlive the Lease that allowed it, so callers decide.
+/// The client never retries: a repeated write could outlive the Lease that allowed it, so callers decide.
 pub async fn kube_client(service: &str) -> anyhow::Result<Client> {
     let mut config = kube_config().await?;
     config.default_retry = false;

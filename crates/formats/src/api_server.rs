@@ -9,7 +9,7 @@ pub const FILE: &str = "config.hujson";
 pub const APP: &str = "k8s-operator-proxygroup-kube-apiserver";
 
 pub struct Config<'a> {
-    /// What it has in common with any other proxy.
+    /// The settings that any proxy has.
     pub device: tailscaled::Config,
     pub state_secret: &'a str,
     pub impersonates: bool,

@@ -51,7 +51,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// Without the fields that a proxy of this version would exit on.
+    /// The config without the fields that a proxy of this version would exit on.
     pub fn for_version(&self, version: u32) -> Self {
         Self { app_connector: self.app_connector.filter(|_| version >= APP_CONNECTOR_SINCE), ..self.clone() }
     }

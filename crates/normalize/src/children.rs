@@ -62,7 +62,7 @@ pub fn manifest<T: Into<Object>>(
     Vec::from_iter(is_managed(object).then(|| make(Some(child_meta(object)), body_json(object)).into()))
 }
 
-/// Those that the chart installs count too.
+/// The two accounts that the chart installs for proxies count as ours too.
 pub fn service_account(object: &DynamicObject) -> Vec<Object> {
     let is_shared = [names::AUTH_PROXY_ACCOUNT, names::SHARED_PROXY_ACCOUNT].contains(&&*object.name_any());
     let account = || ServiceAccount { meta: Some(child_meta(object)), body_json: body_json(object) }.into();

@@ -1,10 +1,9 @@
-//! The cluster-scoped resources: the custom ones, Nodes and definitions.
+//! The cluster-scoped resources: the custom ones and Nodes.
 
 use k8s_openapi::api::core::v1::NodeStatus;
 use kube::{ResourceExt, core::DynamicObject};
 use tailspan_proto::{
     Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup, ProxyOptions,
-    ResourceDefinition,
 };
 use tailspan_resources::{
     ConnectorSpec, DNSConfigSpec, KubeApiServerMode, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType, names,
@@ -123,10 +122,6 @@ pub fn node(object: &DynamicObject) -> Result<Node> {
         meta: Some(Meta { labels: object.labels().clone(), ..meta(object) }),
         external_ips: external.filter_map(|address| canonical_ip(&address.address)).collect(),
     })
-}
-
-pub fn definition(object: &DynamicObject) -> ResourceDefinition {
-    ResourceDefinition { meta: Some(meta(object)) }
 }
 
 fn options(hostname: Option<String>, tags: Vec<String>, class: Option<String>) -> ProxyOptions {

@@ -21,7 +21,7 @@ pub use annotations::{is_dns_label, parse_tags};
 pub use common::{Error, child_meta, conditions_in, digest, meta};
 pub use config_map::{canonical_target, entry_weight};
 use kube::core::DynamicObject;
-use tailspan_proto::{DisruptionBudget, Object, Role, RoleBinding, ServiceMonitor};
+use tailspan_proto::{DisruptionBudget, Object, ResourceDefinition, Role, RoleBinding, ServiceMonitor};
 pub use tailspan_resources::Resource;
 pub use without_managed_fields::WithoutManagedFields;
 
@@ -41,7 +41,7 @@ pub fn normalize(
         Resource::ProxyClass => vec![custom::proxy_class(object)?.into()],
         Resource::DnsConfig => vec![custom::dns_config(object)?.into()],
         Resource::Node => vec![custom::node(object)?.into()],
-        Resource::Definition => vec![custom::definition(object).into()],
+        Resource::Definition => vec![ResourceDefinition { meta: Some(meta(object)) }.into()],
         Resource::EndpointSlice => children::slices(object, own_namespace)?,
         Resource::Event => Vec::from_iter(pod::refusal(object)?.map(Object::from)),
         Resource::Pod => Vec::from_iter(pod::normalize(object)?.map(Object::from)),

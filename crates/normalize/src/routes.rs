@@ -17,7 +17,7 @@ const MAX_PROBLEMS: usize = 5;
 /// No route is longer.
 const QUOTED_CHARS: usize = 49;
 
-/// Without repeats, widest first. A route that would end the proxy is a problem.
+/// The routes without repeats, widest first. A route that would end the proxy is a problem.
 pub fn advertised(connector: &Connector) -> Result<Vec<String>, Vec<Problem>> {
     let (field, written) = if connector.app_connector {
         ("spec.appConnector.routes", &connector.app_routes)

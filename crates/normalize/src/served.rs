@@ -89,7 +89,7 @@ pub fn certificate(meta: Meta, files: &Files) -> Certificate {
     Certificate { meta: Some(meta), issued, not_before, not_after }
 }
 
-/// Of the first certificate in a chain, which is the server's own.
+/// The validity of the first certificate in a chain, which is the server's own.
 fn validity(chain: &[u8]) -> Option<(i64, i64)> {
     let (_, pem) = x509_parser::pem::parse_x509_pem(chain).ok()?;
     let certificate = pem.parse_x509().ok()?;
@@ -97,7 +97,7 @@ fn validity(chain: &[u8]) -> Option<(i64, i64)> {
     Some((validity.not_before.timestamp(), validity.not_after.timestamp()))
 }
 
-/// Without the generation, so that endpoints which come and go are no change while one is ready.
+/// The generation is left out, so that endpoints which come and go are no change while one is ready.
 pub fn backend_slice(object: &DynamicObject, slice: &EndpointSlice) -> Option<BackendSlice> {
     (slice.meta().parent.is_none() && !slice.service.is_empty()).then(|| BackendSlice {
         meta: Some(Meta { generation: 0, ..meta(object) }),

@@ -15,37 +15,34 @@ use serde_json::{Map, Value};
 use tailspan_resources::names;
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Sent")]
-pub struct WithoutManagedFields(pub DynamicObject);
+pub struct WithoutManagedFields(#[serde(with = "Sent")] pub DynamicObject);
 
 #[derive(Deserialize)]
+#[serde(remote = "DynamicObject")]
 struct Sent {
     #[serde(flatten)]
     types: Option<TypeMeta>,
-    #[serde(default)]
-    metadata: SentMeta,
+    #[serde(default, deserialize_with = "read_metadata")]
+    metadata: ObjectMeta,
     #[serde(flatten)]
     data: Value,
 }
 
-#[derive(Default)]
-struct SentMeta(ObjectMeta);
-
-impl<'de> Deserialize<'de> for SentMeta {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
+fn read_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
+    deserializer.deserialize_map(MetadataVisitor)
 }
 
-impl<'de> Visitor<'de> for SentMeta {
-    type Value = Self;
+struct MetadataVisitor;
+
+impl<'de> Visitor<'de> for MetadataVisitor {
+    type Value = ObjectMeta;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object's metadata")
     }
 
     /// The API server sends the annotations before `managedFields`.
-    fn visit_map<A: MapAccess<'de>>(self, mut sent: A) -> Result<Self, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut sent: A) -> Result<ObjectMeta, A::Error> {
         let mut kept = Map::new();
         while let Some(key) = sent.next_key::<String>()? {
             if key == "managedFields" && !kept.get("annotations").is_some_and(names_a_target) {
@@ -54,7 +51,7 @@ impl<'de> Visitor<'de> for SentMeta {
                 kept.insert(key, sent.next_value()?);
             }
         }
-        serde_json::from_value(Value::Object(kept)).map(Self).map_err(A::Error::custom)
+        serde_json::from_value(Value::Object(kept)).map_err(A::Error::custom)
     }
 }
 
@@ -62,12 +59,6 @@ fn names_a_target(annotations: &Value) -> bool {
     [names::TAILNET_FQDN, names::TAILNET_IP, names::TAILNET_IP_OLD]
         .iter()
         .any(|key| annotations.get(key).is_some())
-}
-
-impl From<Sent> for WithoutManagedFields {
-    fn from(Sent { types, metadata, data }: Sent) -> Self {
-        Self(DynamicObject { types, metadata: metadata.0, data })
-    }
 }
 
 impl Resource for WithoutManagedFields {

@@ -7,13 +7,13 @@ use tailspan_proto::{Kind, Problem, Service};
 /// Where a resource is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// It has no namespace.
+    /// The resource has no namespace.
     Cluster,
     AllNamespaces,
     OwnNamespace,
 }
 
-/// Of a resource that users write and Tailspan acts on.
+/// The facts of a resource that users write and Tailspan acts on.
 #[derive(Clone, Copy)]
 pub struct Managed {
     pub controller: OwningController,
@@ -37,7 +37,7 @@ pub struct ParentLabels {
     pub has_namespace: bool,
 }
 
-/// Of a resource that Tailspan defines.
+/// The facts of a resource that Tailspan defines.
 pub struct Custom {
     pub crd: fn() -> CustomResourceDefinition,
     /// The CRD's rules across fields that a spec breaks, for where there is no API server to ask.
@@ -93,7 +93,7 @@ impl OwningController {
                 Pod,
                 Claim,
             ],
-            // It may read every Secret in the namespace, so holding a kind back from it would protect nothing.
+            // The provisioner may read every Secret in the namespace, so holding a kind back would protect nothing.
             Self::Provisioner => Kind::ALL,
         }
     }

@@ -12,7 +12,8 @@ use crate::{Error, ErrorKind, ExposeSecret, Secret};
 const LONGEST_QUOTE: usize = 200;
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
 
-/// It has no `Debug`, as its body may hold a secret.
+/// A call has no `Debug`, as its body may hold a secret.
+#[derive(Default)]
 pub(crate) struct Call<'a> {
     /// Names the call in metrics.
     pub(crate) operation: &'static str,
@@ -25,11 +26,13 @@ pub(crate) struct Call<'a> {
     pub(crate) scope: &'static str,
     /// The tags that it assigns.
     pub(crate) tags: &'a [String],
-    /// It may be repeated when we cannot tell whether the first took effect.
+    /// The call may be repeated when we cannot tell whether the first took effect.
     pub(crate) is_idempotent: bool,
 }
 
+#[derive(Default)]
 pub(crate) enum Body<'a> {
+    #[default]
     None,
     Json(Value),
     Form(Vec<(&'static str, &'a str)>),
@@ -37,16 +40,7 @@ pub(crate) enum Body<'a> {
 
 impl Call<'_> {
     pub(crate) fn new(operation: &'static str, method: Method, route: &'static str) -> Self {
-        Self {
-            operation,
-            method,
-            route,
-            id: None,
-            body: Body::None,
-            scope: "",
-            tags: &[],
-            is_idempotent: true,
-        }
+        Self { operation, method, route, is_idempotent: true, ..Self::default() }
     }
 
     /// A device's ID comes from a Secret that its proxy can write, so it must not be able to steer the call.

@@ -19,7 +19,7 @@ pub enum ErrorKind {
     Outage,
 }
 
-/// Its message is one line without secrets, and stays the same while the cause does, so that a condition
+/// The message is one line without secrets, and stays the same while the cause does, so that a condition
 /// made from it is not rewritten on each retry.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]

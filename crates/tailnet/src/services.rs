@@ -18,7 +18,7 @@ const HOSTS: &str = "/api/v2/tailnet/-/services/svc:{id}/devices";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Service {
-    /// With `svc:`.
+    /// The name starts with `svc:`.
     pub name: String,
     /// The server assigns them, and expects them back in an update.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -97,7 +97,7 @@ impl Tailnet {
         self.call_services(hostname, call).await?.map(drop).ok_or_else(unsupported)
     }
 
-    /// One that is already gone counts as deleted.
+    /// A Service that is already gone counts as deleted.
     pub async fn delete_service(&self, hostname: &str) -> Result<(), Error> {
         self.call_services(hostname, Call::new("delete_service", Method::DELETE, ONE)).await.map(drop)
     }

@@ -5,11 +5,10 @@ use std::fmt;
 use opentelemetry::Context;
 use opentelemetry::trace::TraceContextExt;
 use serde_json::{Map, Value};
-use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::format::{JsonFields, Writer};
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::process::variable;
@@ -50,67 +49,49 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for Json
         mut line: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
-        let mut fields = Fields::default();
+        let mut fields = Map::new();
+        let mut add = |json: &str| fields.extend(serde_json::from_str::<Map<_, _>>(json).unwrap_or_default());
         for span in context.event_scope().into_iter().flat_map(|scope| scope.from_root()) {
-            if let Some(formatted) = span.extensions().get::<FormattedFields<JsonFields>>() {
-                fields.0.extend(serde_json::from_str::<Map<_, _>>(formatted).unwrap_or_default());
-            }
+            span.extensions().get::<FormattedFields<JsonFields>>().inspect(|formatted| add(formatted));
         }
-        event.record(&mut fields);
-        fields.add_trace_ids();
-        fields.0.entry("logger").or_insert(event.metadata().target().into());
+        let mut own = String::new();
+        context.field_format().format_fields(Writer::new(&mut own), event)?;
+        add(&own);
+        let ids = Context::current().span().span_context().clone();
+        if ids.is_valid() {
+            fields.insert("trace_id".to_owned(), ids.trace_id().to_string().into());
+            fields.insert("span_id".to_owned(), ids.span_id().to_string().into());
+        }
+        fields.entry("logger").or_insert(event.metadata().target().into());
 
         // What a person reads first goes first.
         let (time, level) = (jiff::Timestamp::now(), event.metadata().level());
-        let message = fields.0.remove("message").unwrap_or_default();
+        let message = fields.remove("message").unwrap_or_default();
         write!(line, r#"{{"time":"{time:.6}","level":"{level}","message":{message}"#)?;
-        for (name, value) in fields.0 {
+        for (name, value) in fields {
             write!(line, ",{}:{value}", Value::String(name))?;
         }
         writeln!(line, "}}")
     }
 }
 
-#[derive(Default)]
-struct Fields(Map<String, Value>);
+#[cfg(test)]
+mod tests {
+    use std::io::Seek;
 
-impl Fields {
-    fn set(&mut self, name: &str, value: impl Into<Value>) {
-        self.0.insert(name.to_owned(), value.into());
-    }
+    use super::*;
 
-    fn add_trace_ids(&mut self) {
-        let current = Context::current();
-        let span = current.span();
-        if span.span_context().is_valid() {
-            self.set("trace_id", span.span_context().trace_id().to_string());
-            self.set("span_id", span.span_context().span_id().to_string());
-        }
-    }
-}
-
-impl Visit for Fields {
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        self.set(field.name(), format!("{value:?}"));
-    }
-
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.set(field.name(), value);
-    }
-
-    fn record_bool(&mut self, field: &Field, value: bool) {
-        self.set(field.name(), value);
-    }
-
-    fn record_i64(&mut self, field: &Field, value: i64) {
-        self.set(field.name(), value);
-    }
-
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        self.set(field.name(), value);
-    }
-
-    fn record_f64(&mut self, field: &Field, value: f64) {
-        self.set(field.name(), value);
+    #[test]
+    fn a_line_has_the_fields_of_its_spans_and_its_own_with_their_types() {
+        let mut file = tempfile::tempfile().unwrap();
+        let logger = tracing_subscriber::fmt().fmt_fields(JsonFields::new()).event_format(JsonLine);
+        tracing::subscriber::with_default(logger.with_writer(file.try_clone().unwrap()).finish(), || {
+            let _span = tracing::info_span!("work", key = "a", count = 1).entered();
+            tracing::info!(count = 2, on = true, shown = %"b", "say \"{}\"", "hi");
+        });
+        file.rewind().unwrap();
+        let line = std::io::read_to_string(file).unwrap();
+        let rest = r#""level":"INFO","message":"say \"hi\"","count":2,"key":"a","logger":"tailspan_telemetry::logs::tests","on":true,"shown":"b"}"#;
+        assert!(line.starts_with(r#"{"time":""#) && line.trim_end().ends_with(rest), "{line}");
     }
 }

@@ -1,16 +1,16 @@
 //! Making spans and carrying their context between processes.
 
-use std::cell::Cell;
+use std::{cell::Cell, collections::HashMap};
 
 use opentelemetry::Context;
 use opentelemetry::global::{self, BoxedTracer};
-use opentelemetry::propagation::{Extractor, TextMapPropagator};
+use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{SpanBuilder, SpanContext, SpanId, TraceContextExt, TraceId, Tracer};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator};
 use sha2::{Digest, Sha256};
 
-/// The tracer for all of Tailspan's spans. Outside [`run`](crate::run) it records nothing.
+/// The tracer for all of Tailspan's spans. Outside [`run`](crate::run()) it records nothing.
 pub fn tracer() -> BoxedTracer {
     global::tracer("tailspan")
 }
@@ -25,7 +25,8 @@ pub fn traceparent(context: &Context) -> Option<String> {
 
 /// The remote span that a W3C `traceparent` names, unless it is malformed.
 pub fn from_traceparent(traceparent: &str) -> Option<SpanContext> {
-    let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &Header(traceparent));
+    let headers = HashMap::from([("traceparent".to_owned(), traceparent.to_owned())]);
+    let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &headers);
     Some(context.span().span_context().clone()).filter(SpanContext::is_valid)
 }
 
@@ -61,18 +62,6 @@ impl IdGenerator for Ids {
 
     fn new_span_id(&self) -> SpanId {
         DERIVED.get().map_or_else(|| self.0.new_span_id(), |(_, span)| span)
-    }
-}
-
-struct Header<'a>(&'a str);
-
-impl Extractor for Header<'_> {
-    fn get(&self, key: &str) -> Option<&str> {
-        (key == "traceparent").then_some(self.0)
-    }
-
-    fn keys(&self) -> Vec<&str> {
-        vec!["traceparent"]
     }
 }
 

@@ -41,7 +41,7 @@ struct Subscriber {
 #[derive(Default)]
 struct State {
     objects: Objects,
-    /// With the namespaces that may not be read.
+    /// The kinds that have been listed, each with the namespaces that may not be read.
     synced: HashMap<Kind, Vec<String>>,
     unwatched: HashSet<Resource>,
     subscribers: HashMap<u64, Subscriber>,
@@ -64,7 +64,7 @@ impl Hub {
 
     pub fn publish(&self, mut update: WatchUpdate) {
         let mut state = self.lock();
-        // One span serves all kinds of the object. Those of the first list are no changes, and get none.
+        // One span serves all kinds of the object. Objects of the first list are no changes, and get none.
         let mut span = None;
         for &kind in update.resource.kinds() {
             let key = ObjectKey::new(kind, &update.metadata.namespace, &update.metadata.name);

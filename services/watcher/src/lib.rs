@@ -78,13 +78,8 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
         tokio::spawn(source.run());
     }
     let is_cut_off = contact::monitor(client, process.readiness.gate("API server"));
-    server::serve(
-        listener,
-        tls,
-        Subscribe { hub, access: Access::new(reviewer), is_cut_off, metrics },
-        process,
-    )
-    .await
+    let subscribe = Subscribe { hub, access: Access::new(reviewer), is_cut_off, metrics };
+    server::serve(listener, tls, subscribe, process).await
 }
 
 async fn listen(address: &str, security: Security) -> anyhow::Result<TcpListener> {

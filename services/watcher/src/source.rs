@@ -219,7 +219,7 @@ impl Source {
         let at = SystemTime::now();
         let objects = match normalize(self.resource, object, &self.namespace) {
             Ok(objects) => objects,
-            // Its last good value stays: a removal would take its proxy down.
+            // The object's last good value stays: a removal would take its proxy down.
             Err(error) => {
                 let (resource, (namespace, name)) = (self.resource.plural(), name(object));
                 self.metrics.undecodable.get_or_create(&[("resource", resource)]).inc();
@@ -242,7 +242,7 @@ impl Source {
     }
 }
 
-/// Without a time, for ever.
+/// Sleeps until `time`, or for ever without one.
 async fn until(time: Option<Instant>) {
     match time {
         Some(time) => sleep_until(time).await,

@@ -5,7 +5,6 @@
 
 mod authority;
 mod issued;
-mod supplied;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,12 +24,12 @@ use tokio_rustls::server::TlsStream;
 
 use self::authority::Identity;
 use self::issued::Issued;
-use self::supplied::Supplied;
 
 /// More than the listener lets be idle, so that it is the listener which decides who goes, and none waits.
 const CONCURRENT_HANDSHAKES: usize = 2 * MOST_IDLE;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
+const FILE_POLL: Duration = Duration::from_secs(1);
 const DEFAULT_LIFETIME: &str = "365d";
 
 /// An empty value counts as unset.
@@ -63,7 +62,11 @@ fn parse_lifetime(text: &str) -> Result<Duration, &'static str> {
 }
 
 enum Origin {
-    Supplied(Supplied),
+    /// Files, such as a mounted Secret that cert-manager renews.
+    Supplied {
+        chain: String,
+        key: String,
+    },
     Issued(Box<Issued>),
 }
 
@@ -71,13 +74,10 @@ impl Origin {
     fn new(args: Args, client: kube::Client, namespace: &str) -> anyhow::Result<Self> {
         let given = |path: Option<String>| path.filter(|path| !path.is_empty());
         match (given(args.tls_cert_file), given(args.tls_key_file)) {
-            (Some(chain), Some(key)) => Ok(Self::Supplied(Supplied { chain, key })),
-            (None, None) => Ok(Self::Issued(Box::new(Issued::new(
-                client,
-                namespace,
-                &args.tls_names,
-                args.tls_lifetime,
-            )?))),
+            (Some(chain), Some(key)) => Ok(Self::Supplied { chain, key }),
+            (None, None) => {
+                Ok(Self::Issued(Issued::new(client, namespace, &args.tls_names, args.tls_lifetime)?.into()))
+            }
             _ => bail!("set both TAILSPAN_TLS_CERT_FILE and TAILSPAN_TLS_KEY_FILE, or neither"),
         }
     }
@@ -85,10 +85,19 @@ impl Origin {
     /// What to serve now, and when to ask again.
     async fn identity(&mut self) -> anyhow::Result<(Identity, Duration)> {
         match self {
-            Self::Supplied(files) => files.read().await,
+            Self::Supplied { chain, key } => {
+                let chain = read(chain, "TAILSPAN_TLS_CERT_FILE").await?;
+                Ok((Identity { chain, key: read(key, "TAILSPAN_TLS_KEY_FILE").await? }, FILE_POLL))
+            }
             Self::Issued(issued) => issued.refresh().await,
         }
     }
+}
+
+async fn read(path: &str, setting: &str) -> anyhow::Result<String> {
+    let text =
+        tokio::fs::read_to_string(path).await.with_context(|| format!("cannot read {path} ({setting})"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 pub struct Tls {
@@ -177,7 +186,7 @@ impl Renewer {
     }
 }
 
-/// With the time at which its certificate expires. PEM errors are dropped, as they quote their input.
+/// The config, and when its certificate expires. PEM errors are dropped, as they quote their input.
 fn server_config(identity: &Identity) -> anyhow::Result<(ServerConfig, i64)> {
     let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(identity.chain.as_bytes()).collect();
     let chain = chain.unwrap_or_default();

@@ -60,7 +60,7 @@ impl Query {
 }
 
 pub struct Listing {
-    /// Of the operator and its proxies.
+    /// Where the operator and its proxies run.
     pub namespace: String,
     /// The API server's URL, as the kubeconfig has it.
     pub server: http::Uri,

@@ -16,7 +16,7 @@ pub struct Kind {
 
 macro_rules! kinds {
     ($($api_version:literal: $($name:ident)*;)*) => {
-        // They are spelled as in a manifest.
+        // Kinds are spelled as in a manifest.
         #[allow(non_upper_case_globals)]
         impl Kind {
             $($(pub const $name: Self = Self { api_version: $api_version, name: stringify!($name) };)*)*
@@ -24,7 +24,7 @@ macro_rules! kinds {
     };
 }
 
-// Those that a procedure treats by name. The others come from the table of resources.
+// The kinds that a procedure treats by name. The others come from the table of resources.
 kinds! {
     "v1": ConfigMap Pod Secret Service ServiceAccount;
     "apps/v1": Deployment ReplicaSet StatefulSet;
@@ -112,7 +112,7 @@ impl Object {
         String::from_utf8(BASE64_STANDARD.decode(self.json["data"][key].as_str()?).ok()?).ok()
     }
 
-    /// Of a Pod, or of a workload's template.
+    /// The spec of a Pod, or of a workload's template.
     pub fn pod_spec(&self) -> &Value {
         self.json.pointer("/spec/template/spec").unwrap_or(&self.json["spec"])
     }

@@ -110,7 +110,7 @@ impl fmt::Display for Change {
     }
 }
 
-/// All but `next`, which is shown last.
+/// The report leaves out `next`, which the runner shows last.
 impl Report for Plan {
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();

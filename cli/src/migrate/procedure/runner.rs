@@ -86,7 +86,7 @@ impl Runner {
     }
 
     async fn carry_out(&self, procedure: &impl Procedure, timeout: Duration) -> Result<()> {
-        // By title, so that two stages that undo each other still run out of time.
+        // Stages are timed by title, so that two that undo each other still run out of time.
         let mut begun = std::collections::BTreeMap::new();
         loop {
             let plan = self.plan(procedure).await?;

@@ -56,7 +56,7 @@ pub fn live_pods(listing: &Listing) -> impl Iterator<Item = &Object> {
     listing.local(Kind::Pod).filter(|pod| !["Failed", "Succeeded"].contains(&pod.text("/status/phase")))
 }
 
-/// By their Leases, so those that run outside the cluster count too.
+/// Replicas are found by their Leases, so those that run outside the cluster count too.
 pub fn live_replicas(listing: &Listing) -> Vec<Replica> {
     let parsed = |lease: &Object| serde_json::from_value(lease.json.clone()).ok();
     let leases: Vec<Lease> = listing.local(Kind::Lease).filter_map(parsed).collect();

@@ -69,8 +69,8 @@ impl Reviewer {
     }
 }
 
-/// By the token's own word, so this can only refuse. It spares the API server what is plainly no token, and
-/// does without the minute of grace that a review allows.
+/// Reads the token's unverified expiry, so this can only refuse. It spares the API server what is plainly no
+/// token, and does without the minute of grace that a review allows.
 fn life_left(token: &str, now: SystemTime) -> Result<Duration, Status> {
     #[derive(Deserialize)]
     struct Claims {

@@ -36,7 +36,7 @@ pub(super) struct Authority {
 pub(super) struct Authorities(Vec<Authority>);
 
 impl Authorities {
-    /// Without those that have expired, and with a successor if one is due.
+    /// The authorities that have not expired, with a successor if one is due.
     pub(super) fn renewed(&self, now: u64, lifetime: Duration) -> Result<Self, rcgen::Error> {
         let mut living: Vec<_> = self.0.iter().filter(|authority| now < authority.expires).cloned().collect();
         if living.last().is_none_or(|newest| now >= newest.when_left(3)) {
