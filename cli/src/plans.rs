@@ -66,7 +66,7 @@ impl Plans {
                 verdict
             }
             OwningController::Provisioner => {
-                Verdict::of(key, self.provisioner.plan(key, &scope), |e| matches!(e, Effect::MintKey { .. }))
+                Verdict::of(key, self.provisioner.plan(key, &scope), Effect::mints_a_key)
             }
         }
     }

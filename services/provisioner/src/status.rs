@@ -1,23 +1,63 @@
-//! What the plans of all parents say and do alike.
+//! What parents of every kind write about themselves: conditions, addresses, Events and the finalizer.
 
 use serde_json::{Value, json};
 use tailspan_proto::{Condition, Kind, Kinded, LoadBalancerAddress, ObjectKey, Problem, find_condition};
-use tailspan_reconcile::{Event, Fault, Scope, Step, Write, manifest::difference};
-use tailspan_resources::names;
+use tailspan_reconcile::{Event, Fault, NotReady, Severity, Step, Write, condition, manifest::difference};
+use tailspan_resources::{Managed, names};
 
-use crate::{
-    Plan,
-    proxy::{Children, Proxy, Trouble},
-};
+use crate::{context::Context, model::effect::Plan, workload::Children};
 
-/// Returns whether it was missing. Nothing is made before it is there.
-pub fn add_finalizer<T: Kinded>(parent: &T, plan: &mut Plan) -> bool {
-    plan.set_finalizer(parent, names::FINALIZER, true);
-    !parent.meta().has_finalizer(names::FINALIZER)
+/// The reason of the Event about a parent that may be ours, but for a setting that a migration has lost.
+pub const NOT_ADOPTED: &str = "NotAdopted";
+
+/// The message of a Ready condition that is true, or why it is not.
+pub type Readiness = Result<String, NotReady>;
+
+/// The reasons of a kind's Ready condition. The table of kinds has its type, and the reason for a failure.
+pub struct Reasons {
+    pub ready: &'static str,
+    pub pending: &'static str,
+    pub invalid: &'static str,
+}
+
+impl Reasons {
+    pub fn condition<T: Kinded>(&self, readiness: Readiness) -> Condition {
+        let (reason, message) = match readiness {
+            Ok(message) => (self.ready, message),
+            Err(NotReady { severity, message, .. }) => match severity {
+                Severity::Invalid => (self.invalid, message),
+                Severity::Failed => (failure::<T>("").reason, message),
+                Severity::Pending | Severity::Waiting => (self.pending, message),
+            },
+        };
+        condition(ready_type::<T>(), reason == self.ready, reason, message)
+    }
+}
+
+fn ready_type<T: Kinded>() -> &'static str {
+    Managed::of(T::KIND).and_then(|facts| facts.ready).unwrap_or_default()
+}
+
+pub fn failure<T: Kinded>(message: impl Into<String>) -> NotReady {
+    NotReady::failed(Managed::of(T::KIND).and_then(|facts| facts.failed).unwrap_or("Failed"), message)
+}
+
+/// A transient failure does not take away a readiness that is up to date: the proxy works on.
+pub fn should_clear_ready<T: Kinded>(parent: &T, fault: &Fault) -> bool {
+    let is_current =
+        |it: &Condition| it.status == "True" && it.observed_generation == parent.meta().generation;
+    fault.rejected
+        || !find_condition(parent.clone().into().conditions(), ready_type::<T>()).is_some_and(is_current)
+}
+
+/// Whether another plan is sure to follow this one, or a report of its failure. A condition waits for that,
+/// or it would flap with each retry.
+pub fn is_under_way(plan: &Plan) -> bool {
+    plan.steps.iter().any(|step| matches!(step, Step::Effect(_) | Step::Write(Write::Create { .. })))
 }
 
 /// For a parent whose children are all gone from the view. That may lag, so the two that matter are read directly.
-pub fn drop_finalizer<T: Kinded>(scope: &Scope, parent: &T, children: &Children, plan: &mut Plan) {
+pub fn drop_finalizer<T: Kinded>(Context { scope, children, .. }: &Context, parent: &T, plan: &mut Plan) {
     if parent.meta().has_finalizer(names::FINALIZER) {
         let name = children.proxy_name(parent.meta());
         for (kind, name) in [(Kind::ProxySecret, format!("{name}-0")), (Kind::StatefulSet, name)] {
@@ -31,33 +71,6 @@ pub fn warn<T: Kinded>(parent: &T, warnings: &[Problem], plan: &mut Plan) {
     plan.ensured_events.extend(
         warnings.iter().map(|warning| Event::warning(parent, "CheckAnnotation", warning.to_string())),
     );
-}
-
-/// Provisions the proxy, and records what is wrong with it as Events.
-pub fn provision<T: Kinded>(scope: &Scope, parent: &T, proxy: &Proxy, plan: &mut Plan) -> Option<Trouble> {
-    proxy.provision(scope, plan);
-    plan.ensured_events.extend(proxy.name_clashes(scope, parent));
-    plan.ensured_events.extend(proxy.mismatches(parent));
-    if proxy.replicas().any(|replica| replica.running().is_none()) {
-        plan.wait_for("the proxy's login");
-    }
-    proxy
-        .trouble(scope)
-        .inspect(|trouble| plan.ensure_event(trouble.event(parent)))
-        .or_else(|| proxy.starting(scope))
-}
-
-/// Whether another plan is sure to follow this one, or a report of its failure. A condition waits for that,
-/// or it would flap with each retry.
-pub fn is_under_way(plan: &Plan) -> bool {
-    plan.steps.iter().any(|step| matches!(step, Step::Effect(_) | Step::Write(Write::Create { .. })))
-}
-
-/// A passing failure does not take away a readiness that is up to date: the proxy works on.
-pub fn spoils(fault: &Fault, conditions: &[Condition], kind: &str, generation: i64) -> bool {
-    let ready = find_condition(conditions, kind);
-    fault.rejected
-        || !ready.is_some_and(|ready| ready.status == "True" && ready.observed_generation == generation)
 }
 
 /// Makes the status, its conditions aside, equal to `wanted`.
@@ -104,4 +117,10 @@ pub fn withdraw_addresses<T: Kinded>(
     if !parent.meta().deleting && live.iter().any(|address| children.has_device_named(&address.hostname)) {
         set_addresses(parent, live, &[], plan);
     }
+}
+
+/// For a parent whose class is not ours: whether the Tailscale operator serves it all the same. Then it is our
+/// settings that differ and not the manifest, unless another controller has since published its own address.
+pub fn awaits_a_setting(addresses: &[LoadBalancerAddress], children: &Children) -> bool {
+    addresses.iter().any(|address| children.has_device_named(&address.hostname)) && children.is_unadopted()
 }

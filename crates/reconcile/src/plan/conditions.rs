@@ -55,7 +55,26 @@ impl<E> Plan<E> {
         owned: &[&str],
         mut wanted: Vec<Condition>,
     ) -> Vec<Condition> {
-        for condition in &mut wanted {
+        if let Some(conditions) = self.merge_conditions(scope, (object, live), owned, &mut wanted) {
+            self.patch_status(object, json!({ "conditions": conditions }));
+        }
+        let says_the_same = |a: &Condition, b: &Condition| {
+            (&a.status, &a.reason, &a.message) == (&b.status, &b.reason, &b.message)
+        };
+        wanted.retain(|new| !find_condition(live, &new.r#type).is_some_and(|held| says_the_same(held, new)));
+        wanted
+    }
+
+    /// The list that should replace `live`, if it differs. The caller writes it, wherever in its status the
+    /// object keeps this list.
+    pub fn merge_conditions<T: Kinded>(
+        &mut self,
+        scope: &Scope,
+        (object, live): (&T, &[Condition]),
+        owned: &[&str],
+        wanted: &mut [Condition],
+    ) -> Option<Value> {
+        for condition in wanted.iter_mut() {
             let unchanged =
                 find_condition(live, &condition.r#type).filter(|held| held.status == condition.status);
             condition.last_transition_time =
@@ -64,20 +83,10 @@ impl<E> Plan<E> {
             self.readiness.push((condition.r#type.clone(), condition.status.clone()));
         }
         let kept = live.iter().filter_map(|held| {
-            find_condition(&wanted, &held.r#type).or((!owned.contains(&held.r#type.as_str())).then_some(held))
+            find_condition(wanted, &held.r#type).or((!owned.contains(&held.r#type.as_str())).then_some(held))
         });
         let added = wanted.iter().filter(|condition| find_condition(live, &condition.r#type).is_none());
         let all: Vec<&Condition> = kept.chain(added).collect();
-        if !all.iter().copied().eq(live) {
-            self.patch_status(
-                object,
-                json!({ "conditions": all.into_iter().map(condition_json).collect::<Value>() }),
-            );
-        }
-        let says_the_same = |a: &Condition, b: &Condition| {
-            (&a.status, &a.reason, &a.message) == (&b.status, &b.reason, &b.message)
-        };
-        wanted.retain(|new| !find_condition(live, &new.r#type).is_some_and(|held| says_the_same(held, new)));
-        wanted
+        (!all.iter().copied().eq(live)).then(|| all.into_iter().map(condition_json).collect())
     }
 }

@@ -1,9 +1,8 @@
 //! What to do about an object that has the name of a child that a plan wants.
 
 use serde_json::{Value, json};
-use tailspan_normalize::child_meta;
 use tailspan_proto::{Meta, Parent, ParentKind};
-use tailspan_resources::names;
+use tailspan_resources::{ParentLabels, names};
 
 use super::{
     failure::Failure,
@@ -19,12 +18,13 @@ pub fn belongs_elsewhere(live: &Meta, wanted: &Value) -> bool {
 }
 
 fn is_another(holder: &Parent, wanted: &Value) -> bool {
-    let object = serde_json::from_value(json!({ "metadata": wanted })).ok();
-    let parent = object
-        .filter(|_| !wanted["labels"][names::PARENT_TYPE].is_null())
-        .and_then(|it| child_meta(&it).parent);
+    let (labels, kind) = (&wanted["labels"], ParentLabels::of(holder.kind()));
+    let name = wanted["annotations"].get(names::FULL_PARENT_NAME).unwrap_or(&labels[names::PARENT_NAME]);
+    let is_same =
+        *name == holder.name && (!kind.has_namespace || labels[names::PARENT_NAMESPACE] == holder.namespace);
     // There is one nameserver, which passes from one DNSConfig to the next.
-    parent.is_some_and(|it| it.kind != holder.kind || (it.kind() != ParentKind::DnsConfig && it != *holder))
+    let is_shared = holder.kind() == ParentKind::DnsConfig;
+    labels.get(names::PARENT_TYPE).is_some_and(|wanted| wanted != kind.parent_type || !(is_same || is_shared))
 }
 
 /// The write that gives a child its labels back, or the failure that names who has its name.

@@ -41,7 +41,16 @@ impl<E> Default for Plan<E> {
 
 impl<E> Plan<E> {
     pub fn is_quiet(&self) -> bool {
-        self.steps.is_empty() && self.deferred.is_empty()
+        self.step_count() == 0
+    }
+
+    /// Deferred steps count too.
+    pub fn step_count(&self) -> usize {
+        self.steps.len() + self.deferred.len()
+    }
+
+    pub fn write(&mut self, write: Write) {
+        self.steps.push(Step::Write(write));
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &Write> {
@@ -59,7 +68,7 @@ impl<E> Plan<E> {
 
     /// A JSON merge patch: `null` removes a key, and a list is replaced whole.
     pub fn patch<T: Kinded>(&mut self, object: &T, patch: Value) {
-        self.steps.push(Step::Write(Write::Patch { target: Ref::to(object), part: Part::Main, patch }));
+        self.write(Write::patch(Ref::to(object), patch));
     }
 
     /// A merge patch of what is under `status`.
@@ -125,9 +134,8 @@ impl<E> Plan<E> {
 
     /// A patch that only provokes somebody else, with a value that depends on timing.
     pub fn trigger<T: Kinded>(&mut self, object: &T, patch: Value) {
-        // Without a trace context: what follows from a nudge belongs to whoever is waiting for it.
-        let target = Ref { is_child: false, ..Ref::to(object) };
-        self.steps.push(Step::Trigger(Write::Patch { target, part: Part::Main, patch }));
+        // What follows from the patch belongs in the trace of whoever waits for it.
+        self.steps.push(Step::Trigger(Write::patch(Ref::to(object), patch).untraced()));
     }
 
     /// Records an Event once the steps before it have happened. Ask only along with a change.
@@ -150,10 +158,13 @@ impl<E> Plan<E> {
         self.steps.push(Step::Effect(effect));
     }
 
-    /// Holds a step back until [`Self::add_deferred`], or else the plan's end, so that its failure does not
-    /// stop the steps that are planned meanwhile.
-    pub fn defer(&mut self, step: Step<E>) {
-        self.deferred.push(step);
+    /// Holds back the steps that `plan` adds until [`Self::add_deferred`], or else the plan's end, so that
+    /// their failure does not stop the steps that are planned meanwhile.
+    pub fn defer(&mut self, plan: impl FnOnce(&mut Self)) {
+        let immediate = std::mem::replace(&mut self.steps, std::mem::take(&mut self.deferred));
+        plan(self);
+        self.add_deferred();
+        self.deferred = std::mem::replace(&mut self.steps, immediate);
     }
 
     pub fn add_deferred(&mut self) {
@@ -207,6 +218,25 @@ mod tests {
     use tailspan_proto::{Meta, Service};
 
     use super::*;
+
+    #[test]
+    fn deferred_steps_keep_their_order_and_follow_the_others() {
+        let mut plan = Plan::default();
+        plan.defer(|plan| plan.effect(3));
+        plan.effect(1);
+        plan.defer(|plan| {
+            plan.defer(|plan| plan.effect(5));
+            plan.effect(4);
+            plan.wait_for("a removal");
+        });
+        plan.effect(2);
+        plan.add_deferred();
+        plan.defer(|plan| plan.effect(7));
+        plan.effect(6);
+        plan.tidy();
+        assert_eq!(plan.steps, [1, 2, 3, 4, 5, 6, 7].map(Step::Effect));
+        assert_eq!(plan.waiting.as_deref(), Some("a removal"));
+    }
 
     #[test]
     fn changes_to_two_finalizers_both_apply() {

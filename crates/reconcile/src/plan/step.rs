@@ -77,6 +77,14 @@ impl Write {
         Self::Delete { target, foreground: false }
     }
 
+    /// The same write, without the annotation that carries our trace to whatever follows from it.
+    pub fn untraced(mut self) -> Self {
+        let (Self::Create { target, .. } | Self::Patch { target, .. } | Self::Delete { target, .. }) =
+            &mut self;
+        target.is_child = false;
+        self
+    }
+
     pub fn target(&self) -> &Ref {
         match self {
             Self::Create { target, .. } | Self::Patch { target, .. } | Self::Delete { target, .. } => target,

@@ -1,0 +1,181 @@
+//! The provisioner as the loop sees it: its keys, and who plans each.
+//!
+//! A parent's key goes to its [`Driver`], a StatefulSet's to `upkeep`, and a ProxyClass's to `kinds::class`. The
+//! periodic check of the tailnet is one more key, so one replica makes it for the whole installation.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Namespace;
+use tailspan_proto::{Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet};
+use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
+use tailspan_resources::names;
+use tailspan_tailnet::Tailnet;
+use tokio::sync::Notify;
+
+use crate::{
+    context::Context,
+    kinds,
+    lifecycle::Driver,
+    model::{
+        check::Check,
+        effect::{Call, Effect, Plan, TailnetName},
+        settings::Settings,
+    },
+    perform::{Connection, Tailnets, perform},
+    upkeep,
+    workload::{Children, is_provisioned},
+};
+
+pub struct Provisioner {
+    settings: Settings,
+    tailnets: Tailnets,
+    new_credentials: Arc<Notify>,
+}
+
+impl Provisioner {
+    /// Must be called inside the runtime, as it starts to watch the credentials.
+    pub fn new(settings: Settings, tailnet: Tailnet) -> Self {
+        let connection = Connection { client: tailnet.clone(), targets: Default::default() };
+        let provisioner =
+            Self { tailnets: [(TailnetName::Default, connection)].into(), ..Self::offline(settings) };
+        let new_credentials = provisioner.new_credentials.clone();
+        tokio::spawn(async move {
+            loop {
+                // Bad credentials are logged now and not at the first key. They stop nothing, as they may arrive late.
+                let _ = tokio::join!(tailnet.check(), async {
+                    tailnet.credentials_changed().await;
+                    new_credentials.notify_one();
+                });
+            }
+        });
+        provisioner
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// One that plans, and cannot act on the tailnet.
+    pub fn offline(settings: Settings) -> Self {
+        Self { settings, tailnets: Tailnets::new(), new_credentials: Arc::default() }
+    }
+
+    /// Plans in the context of a parent, if that is of a kind of ours.
+    fn plan_for(
+        &self,
+        parent: Option<Parent>,
+        scope: &Scope,
+        run: impl FnOnce(&Driver, &Context, &mut Plan),
+    ) -> Plan {
+        let mut plan = Plan::default();
+        if let Some(parent) = &parent
+            && let Some(driver) = kinds::driver(parent.kind())
+        {
+            let children = Children::of(scope, parent, driver.layout);
+            let cx =
+                Context { settings: &self.settings, scope, parent, children, member_kinds: kinds::MEMBERS };
+            run(&driver, &cx, &mut plan);
+        }
+        plan
+    }
+}
+
+/// The parent that a key names, or whose StatefulSet it names.
+fn parent_of(key: &ObjectKey, scope: &Scope) -> Option<Parent> {
+    match key.kind == Kind::StatefulSet {
+        true => scope.get::<StatefulSet>(&key.namespace, &key.name)?.meta().parent.clone(),
+        false => Parent::from_key(key),
+    }
+}
+
+fn check_key(namespace: &str) -> ObjectKey {
+    ObjectKey::new(Kind::ConfigMap, namespace, names::TAILNET_STATUS)
+}
+
+impl Controller for Provisioner {
+    type Effect = Effect;
+
+    /// All but those that only egress and dns read, so that a new kind needs no line here.
+    const KINDS: &'static [Kind] = &{
+        let (mut kinds, mut from, mut to) = ([Kind::Unspecified; Kind::ALL.len() - 4], 0, 0);
+        while from < Kind::ALL.len() {
+            if !matches!(
+                Kind::ALL[from],
+                Kind::DnsConfig | Kind::DnsRecords | Kind::Deployment | Kind::EgressConfig
+            ) {
+                (kinds[to], to) = (Kind::ALL[from], to + 1);
+            }
+            from += 1;
+        }
+        kinds
+    };
+
+    /// What it does next waits far longer, for the tailnet or for a Pod.
+    const MESSAGES_PER_SECOND: u32 = 20;
+
+    async fn prepare(&mut self, client: &kube::Client) -> kube::Result<()> {
+        match kube::Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await {
+            Ok(namespace) => self.settings.cluster_id = namespace.metadata.uid.unwrap_or_default(),
+            Err(kube::Error::Api(status)) if status.code == 403 => tracing::warn!(
+                "cannot tell this cluster from one that its backup is restored into; let the provisioner get the \
+                 namespace kube-system"
+            ),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn permanent_keys(&self, namespace: &str) -> Vec<ObjectKey> {
+        vec![check_key(namespace)]
+    }
+
+    async fn outside_change(&self) {
+        self.new_credentials.notified().await;
+    }
+
+    fn keys(&self, object: &Object) -> Vec<ObjectKey> {
+        let (kind, parent) = (object.kind(), object.meta().parent.as_ref());
+        if let Some(own) =
+            ParentKind::ALL.iter().find(|it| it.kind() == kind).and_then(|it| kinds::driver(*it))
+        {
+            return Vec::from_iter((own.needs_planning)(object).then(|| object.key()));
+        }
+        let is_of_egress = [Kind::EndpointSlice, Kind::EgressReport].contains(&kind)
+            || ManagedService::from_object(object).is_some_and(|service| !is_provisioned(service));
+        let parent = parent.filter(|parent| !is_of_egress && kinds::driver(parent.kind()).is_some());
+        let is_a_key = kind == Kind::ProxyClass || (kind == Kind::StatefulSet && parent.is_some());
+        parent.map(Parent::key).into_iter().chain(is_a_key.then(|| object.key())).collect()
+    }
+
+    fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
+        let of_parent =
+            |parent: Parent| Some((kinds::driver(parent.kind())?.shard)(&self.settings, scope, &parent));
+        parent_of(key, scope)
+            .and_then(of_parent)
+            .unwrap_or_else(|| Shard { name: key.to_string(), pinned_to_canary: false })
+    }
+
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
+        if key.kind == Kind::ProxyClass {
+            return kinds::class::plan(scope, &key.name);
+        }
+        // Only the clock wakes the check, and a failure waits for the next round.
+        if *key == check_key(scope.namespace()) && scope.every("check", self.settings.check_interval) {
+            let mut plan = Plan::default();
+            plan.effect(Call::Check(Check::of(scope)).on(&TailnetName::Default));
+            return plan;
+        }
+        self.plan_for(parent_of(key, scope), scope, |driver, cx, plan| match key.kind == Kind::StatefulSet {
+            true => upkeep::plan(cx, &key.name, (driver.is_present)(cx), plan),
+            false => (driver.plan)(cx, plan),
+        })
+    }
+
+    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+        self.plan_for(Parent::from_key(key), scope, |driver, cx, plan| (driver.report)(cx, fault, plan))
+    }
+
+    async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
+        perform(effect, &self.settings, &self.tailnets, writer).await
+    }
+}

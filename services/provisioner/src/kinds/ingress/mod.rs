@@ -1,0 +1,6 @@
+//! Ingresses. They have no conditions, so Events say what is wrong.
+
+mod controller;
+mod on_group;
+mod rules;
+mod standalone;

@@ -1,0 +1,25 @@
+//! The kinds that the provisioner plans. A kind of parent has a module here, and a line in [`driver`].
+
+pub mod class;
+mod connector;
+mod group;
+mod ingress;
+mod service;
+
+use tailspan_proto::{Connector, Ingress, ParentKind, ProxyGroup, Service};
+
+use crate::{context::MemberKind, lifecycle::Driver, tailnet_service::member};
+
+/// `None` for a kind that is another service's.
+pub fn driver(kind: ParentKind) -> Option<Driver> {
+    Some(match kind {
+        ParentKind::Service => Driver::of::<Service>(),
+        ParentKind::Ingress => Driver::of::<Ingress>(),
+        ParentKind::Connector => Driver::of::<Connector>(),
+        ParentKind::ProxyGroup => Driver::of::<ProxyGroup>(),
+        ParentKind::DnsConfig | ParentKind::Unspecified => return None,
+    })
+}
+
+/// Those that an ingress group can serve.
+pub const MEMBERS: &[MemberKind] = &[member::kind::<Ingress>(), member::kind::<Service>()];

@@ -1,0 +1,6 @@
+//! Services: exposed ones, load balancers, and egress without a group.
+
+mod controller;
+mod on_group;
+mod standalone;
+mod subnet;

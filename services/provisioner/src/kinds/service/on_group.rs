@@ -1,0 +1,124 @@
+//! A Service on a group: the proxies forward every port to its cluster IPs.
+
+use serde_json::json;
+use tailspan_formats::ingress::{Mappings, entry_text};
+use tailspan_normalize::is_dns_label;
+use tailspan_proto::{
+    Claim, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, ProxyOptions, Service,
+};
+use tailspan_reconcile::{Event, NotReady, Scope, condition};
+use tailspan_resources::{names, policy};
+
+use super::standalone;
+use crate::{
+    context::Context,
+    model::{effect::Plan, narrowing, settings::Settings},
+    programs::routes::backend::has_ready_endpoint,
+    tailnet_service::{
+        Content,
+        member::{Member, Narrowed},
+    },
+};
+
+const NO_BACKENDS: &str = "IngressSvcNoBackendsConfigured";
+
+impl Member for Service {
+    const FINALIZER: &str = names::GROUP_SERVICE_FINALIZER;
+    const INVALID: &str = "IngressSvcInvalid";
+
+    fn is_exposed(&self, _settings: &Settings) -> bool {
+        standalone::is_ours(self) && policy::is_exposed(self)
+    }
+
+    fn named_group(&self) -> &str {
+        &self.proxy_group
+    }
+
+    fn hostname(&self) -> Result<String, Problem> {
+        let own =
+            self.options.as_ref().map(|options| options.hostname.clone()).filter(|own| is_dns_label(own));
+        Ok(own.unwrap_or_else(|| standalone::default_hostname(self.meta())))
+    }
+
+    fn options(&self) -> Option<&ProxyOptions> {
+        self.options.as_ref()
+    }
+
+    fn problems(&self) -> (&[Problem], &[Problem]) {
+        (&self.errors, &self.warnings)
+    }
+
+    fn addresses(&self) -> &[LoadBalancerAddress] {
+        &self.addresses
+    }
+
+    fn content(&self, _: &Context, _: Option<&str>, _: &mut Plan) -> Result<Content, NotReady> {
+        Ok(Content::Forward(self.cluster_ips.clone()))
+    }
+
+    fn narrow_entry(&self, _scope: &Scope, entry: &str, _claim: Option<&Meta>) -> Narrowed {
+        let last: Mappings = serde_json::from_str(entry).unwrap_or_default();
+        let entry = match narrowing::mappings(last, &self.cluster_ips) {
+            kept if kept == last => Some(entry.to_owned()),
+            kept => (kept != Mappings::default()).then(|| entry_text(json!(kept))),
+        };
+        Narrowed { entry, adopted_paths: None }
+    }
+
+    fn narrow_own_proxy(&self, cx: &Context, plan: &mut Plan) {
+        standalone::narrow(cx, self, plan);
+    }
+
+    fn refusal_of_own_proxy(&self, cx: &Context) -> Option<(NotReady, Vec<Event>)> {
+        standalone::admit(cx, self).err().map(|cause| (cause, Vec::new()))
+    }
+
+    fn check_backends(&self, scope: &Scope) -> Result<(), NotReady> {
+        let message = "the Service has no ready endpoint, so no proxy advertises it";
+        match has_ready_endpoint(scope, &self.meta().namespace, &self.meta().name) {
+            true => Ok(()),
+            false => Err(NotReady::pending(NO_BACKENDS, message)),
+        }
+    }
+
+    /// Only a load balancer may have an address, and that of another class is not ours to write.
+    fn publish(&self, _scope: &Scope, served: Option<&Claim>, plan: &mut Plan) {
+        if self.load_balancer() != LoadBalancer::Tailscale {
+            return;
+        }
+        let wanted = served.map(address);
+        if self.addresses != wanted.as_slice() {
+            let entries =
+                Vec::from_iter(wanted.map(|address| json!({"hostname": address.hostname, "ip": address.ip})));
+            plan.patch_status(self, json!({"loadBalancer": {"ingress": entries}}));
+        }
+    }
+
+    fn write_conditions(&self, scope: &Scope, outcome: Result<&Claim, &NotReady>, plan: &mut Plan) {
+        let valid = condition(names::INGRESS_VALID, true, "IngressSvcValid", "the Service is valid");
+        let configured =
+            |holds, reason, message| condition(names::INGRESS_CONFIGURED, holds, reason, message);
+        let wanted = match outcome {
+            Ok(claim) => {
+                let message = format!("ProxyGroup {} serves it as {}", claim.proxy_group, claim.domain);
+                vec![valid, configured(true, "IngressSvcConfigured", message)]
+            }
+            Err(cause) if cause.is_invalid() => {
+                vec![condition(names::INGRESS_VALID, false, Self::INVALID, &cause.message)]
+            }
+            Err(cause) => {
+                let reason = if cause.is_waiting() { NO_BACKENDS } else { cause.reason };
+                vec![valid, configured(false, reason, cause.message.clone())]
+            }
+        };
+        plan.set_conditions(scope, (self, &self.conditions), &names::SERVICE_CONDITIONS, wanted);
+    }
+}
+
+/// With an address that is forwarded, IPv4 if there is one.
+fn address(claim: &Claim) -> LoadBalancerAddress {
+    let mappings: Mappings = serde_json::from_str(&claim.mapping_json).unwrap_or_default();
+    let family = if mappings.ipv4.is_none() && mappings.ipv6.is_some() { Family::Ipv6 } else { Family::Ipv4 };
+    let ip = family.pick(&claim.addresses).unwrap_or_default().to_owned();
+    LoadBalancerAddress { hostname: claim.domain.clone(), ip, ports: Vec::new() }
+}

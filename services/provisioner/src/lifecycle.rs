@@ -1,0 +1,191 @@
+//! The life that every parent has: validate, add the finalizer, provision, write status, and remove.
+//!
+//! A kind implements [`ParentController`], and [`Driver`] calls that in the right order.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tailspan_proto::{Kinded, Object, Parent, ProxyGroup};
+use tailspan_reconcile::{Event, Fault, NotReady, Scope, Shard};
+use tailspan_resources::names;
+
+use crate::{
+    context::Context,
+    model::{effect::Plan, settings::Settings},
+    status::{self, Readiness},
+    tailnet_service::{claim, own_proxy, release},
+    workload::{
+        Layout, Replica, Workload, health, provision::provision, removal::remove_all, replicas_wanted,
+    },
+};
+
+/// In a restore, a parent follows its children closely.
+const RESTORE_PATIENCE: Duration = Duration::from_secs(30);
+
+/// What is particular to one kind of parent. The methods are in the order in which a plan calls them.
+pub trait ParentController: Kinded {
+    const LAYOUT: Layout;
+
+    /// False for an object with which the provisioner has no work, unless it has children.
+    fn needs_planning(&self) -> bool {
+        true
+    }
+
+    /// The ProxyGroup that serves it, whose shard it then shares.
+    fn serving_group(&self, _settings: &Settings) -> Option<&str> {
+        None
+    }
+
+    /// A kind overrides this if it can be served in another way, or can stop asking while it exists.
+    fn plan(&self, cx: &Context, plan: &mut Plan) {
+        if !self.meta().deleting {
+            serve(cx, self, plan);
+        } else if remove_all(cx.scope, &cx.children, plan) {
+            status::drop_finalizer(cx, self, plan);
+        }
+    }
+
+    /// The workload that it asks for, or why it cannot have one.
+    fn admit<'w>(&'w self, cx: &'w Context, plan: &mut Plan) -> Result<Workload<'w>, NotReady>;
+
+    /// While it is refused or a step fails: takes from what runs whatever it no longer asks for.
+    fn narrow(&self, cx: &Context, plan: &mut Plan);
+
+    /// Writes its addresses and the like, which no failure of provisioning may hold up. Returns the message of
+    /// its Ready condition, or what that still waits for.
+    fn publish(&self, cx: &Context, workload: &Workload, plan: &mut Plan) -> Readiness;
+
+    /// Writes its conditions after provisioning. `readiness` has the workload's health too.
+    fn write_conditions(&self, cx: &Context, workload: &Workload, readiness: Readiness, plan: &mut Plan) {
+        if !status::is_under_way(plan) {
+            let old_proxy = NotReady::waiting("waiting for the old proxy to go");
+            let readiness =
+                readiness.and_then(|it| health::has_stateful_set(workload).then_some(it).ok_or(old_proxy));
+            self.set_ready(cx, readiness, plan);
+        }
+    }
+
+    fn set_ready(&self, cx: &Context, readiness: Readiness, plan: &mut Plan);
+
+    /// Tells the user of a step that failed.
+    fn report(&self, cx: &Context, fault: &Fault, plan: &mut Plan) {
+        let cause = status::failure::<Self>(&fault.message);
+        plan.report_not_ready(self, &cause);
+        if status::should_clear_ready(self, fault) {
+            self.set_ready(cx, Err(cause), plan);
+        }
+    }
+}
+
+/// Gives a parent the workload that it asks for.
+pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
+    let workload = match parent.admit(cx, plan) {
+        Ok(workload) => workload,
+        Err(cause) => {
+            parent.narrow(cx, plan);
+            plan.report_not_ready(parent, &cause);
+            return parent.set_ready(cx, Err(cause), plan);
+        }
+    };
+    // Nothing is made before the finalizer is there.
+    if !parent.meta().has_finalizer(names::FINALIZER) {
+        return plan.set_finalizer(parent, names::FINALIZER, true);
+    }
+    let published = parent.publish(cx, &workload, plan);
+    provision(&workload, cx.scope, plan);
+    own_proxy::restore_name(cx.scope, &cx.children, plan);
+
+    plan.ensured_events.extend(health::name_clashes(&workload, cx.scope, parent));
+    plan.ensured_events.extend(health::mismatches(&workload, parent));
+    if workload.replicas().any(|replica| replica.running().is_none()) {
+        plan.wait_for("the proxy's login");
+    }
+    let health = health::check(&workload, cx.scope).inspect_err(|cause| plan.report_not_ready(parent, cause));
+    parent.write_conditions(cx, &workload, health.and(published), plan);
+}
+
+/// A [`ParentController`] without its type, so that all kinds fit in one list.
+pub struct Driver {
+    pub layout: Layout,
+    pub needs_planning: fn(&Object) -> bool,
+    /// Whether the parent is in the view and not terminating.
+    pub is_present: fn(&Context) -> bool,
+    pub shard: fn(&Settings, &Scope, &Parent) -> Shard,
+    pub plan: fn(&Context, &mut Plan),
+    pub report: fn(&Context, &Fault, &mut Plan),
+}
+
+impl Driver {
+    pub fn of<P: ParentController>() -> Self {
+        Self {
+            layout: P::LAYOUT,
+            needs_planning: |object| P::from_object(object).is_some_and(P::needs_planning),
+            is_present: |cx| get::<P>(cx.scope, cx.parent).is_some_and(|parent| !parent.meta().deleting),
+            shard: shard::<P>,
+            plan: |cx, plan| match get::<P>(cx.scope, cx.parent) {
+                Some(parent) => parent.plan(cx, plan),
+                None => remove_orphans(cx, plan),
+            },
+            report: |cx, fault, plan| {
+                let Some(parent) = get::<P>(cx.scope, cx.parent) else { return };
+                // The step that failed may have come before the one that writes a valid parent's configuration.
+                parent.narrow(cx, plan);
+                // A transient failure leaves a parent Ready, unless its proxy waits for the step that failed.
+                parent.report(
+                    cx,
+                    &Fault { rejected: fault.rejected || cx.children.awaits_a_key(), ..fault.clone() },
+                    plan,
+                );
+            },
+        }
+    }
+}
+
+fn get<'a, P: Kinded>(scope: &Scope<'a>, parent: &Parent) -> Option<&'a P> {
+    scope.get(&parent.namespace, &parent.name)
+}
+
+fn shard<P: ParentController>(settings: &Settings, scope: &Scope, parent: &Parent) -> Shard {
+    let object = get::<P>(scope, parent);
+    let Some(group) = object.and_then(|object| object.serving_group(settings)) else {
+        return Shard {
+            name: parent.to_string(),
+            pinned_to_canary: object.is_some_and(|it| it.meta().canary),
+        };
+    };
+    let is_canary = scope.select(|group: &ProxyGroup| group.meta().canary).get("", group);
+    Shard { name: Parent::group(group).to_string(), pinned_to_canary: is_canary == Some(true) }
+}
+
+/// For a parent that is not in the view.
+fn remove_orphans(cx: &Context, plan: &mut Plan) {
+    let Context { settings, scope, children, .. } = cx;
+    if children.replicas.values().filter_map(Replica::record).any(|it| it.is_from_another_cluster(settings)) {
+        return stop_restored(cx, plan);
+    }
+    let has_claims = !claim::held(cx).is_empty();
+    if (children.is_empty() && !has_claims) || !scope.may_remove_orphans() {
+        return;
+    }
+    // A member leaves its group first, so that a wait for its old device keeps nothing exposed.
+    if !has_claims || children.layout == Layout::Group {
+        remove_all(scope, children, plan);
+    }
+    release::all(cx, plan);
+}
+
+/// For a proxy that was restored from another cluster's backup without its parent. Its devices are that cluster's,
+/// and its Pods would fight the real ones for them. So it stops, and nothing is deleted.
+fn stop_restored(Context { scope, parent, children, .. }: &Context, plan: &mut Plan) {
+    if scope.waited("restored", RESTORE_PATIENCE.min(scope.orphan_grace())) {
+        for set in children.sets.iter().copied().filter(|set| replicas_wanted(set) > 0) {
+            let message = format!(
+                "this proxy comes from another cluster and {parent} is not here, so it is stopped and its devices are \
+                 left alone; create {parent} to take them over"
+            );
+            plan.confirm(scope, &parent.key());
+            plan.patch(set, json!({"spec": {"replicas": 0}}));
+            plan.event(Event::warning(set, "RestoredWithoutParent", message));
+        }
+    }
+}

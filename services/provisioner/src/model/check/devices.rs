@@ -1,0 +1,74 @@
+//! Which of the proxies' devices the tailnet no longer has.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use tailspan_formats::tailnet_status::{Loss, LostDevice, LostDevices};
+use tailspan_proto::{Kinded, Pod, ProxySecret};
+use tailspan_reconcile::View;
+use tailspan_tailnet::Device;
+
+use crate::model::annotations::RETIRED;
+
+/// By now a proxy that started without a device has asked for a key.
+const LOGIN_SECONDS: i64 = 90;
+
+#[derive(Debug, PartialEq)]
+pub struct Expected {
+    /// As it would be reported if it had been deleted.
+    device: LostDevice,
+    /// Its Pod got through its login.
+    has_logged_in: bool,
+}
+
+/// By the name of the Pod.
+pub fn expected(view: &View, now: Timestamp) -> BTreeMap<String, Expected> {
+    let is_in_use = |state: &&ProxySecret| {
+        !state.device_id.is_empty()
+            && !state.machine_key.is_empty()
+            && !state.meta().annotations.contains_key(RETIRED)
+    };
+    let entry = |state: &ProxySecret| {
+        let ProxySecret { device_id: id, machine_key, pod_uid, .. } = state;
+        let (id, machine_key, pod_uid) = (id.clone(), machine_key.clone(), pod_uid.clone());
+        let pod = view.get::<Pod>(&state.meta().namespace, &state.meta().name);
+        let has_lasted =
+            |pod: &Pod| pod.trouble.is_empty() && pod.meta().created + LOGIN_SECONDS < now.as_second();
+        let has_logged_in = state.failed_key_digest.is_none() && pod.is_some_and(has_lasted);
+        let device = LostDevice { id, machine_key, pod_uid, state: Loss::Deleted };
+        (state.meta().name.clone(), Expected { device, has_logged_in })
+    };
+    view.all().filter(is_in_use).map(entry).collect()
+}
+
+/// Devices are matched by machine key, so a forged or reused ID neither hides a loss nor feigns one.
+pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed: &[Device]) -> LostDevices {
+    let mut works = HashMap::<&str, bool>::new();
+    for device in listed {
+        let key = if device.machine_key.is_empty() { &device.id } else { &device.machine_key };
+        *works.entry(key).or_default() |= !device.has_expired;
+    }
+    let mut lost = LostDevices::new();
+    for (pod, Expected { device, has_logged_in }) in expected {
+        // The Pod's UID stays that of the first finding, or each new Pod would be restarted in its turn.
+        let first = before.get(pod).filter(|known| is_same(known, device)).unwrap_or(device);
+        let state = match works.get(device.machine_key.as_str()).or(works.get(device.id.as_str())) {
+            Some(true) => continue,
+            Some(false) => Loss::Expired,
+            // A later Pod has logged in as this device, so we are reading another tailnet.
+            None if *has_logged_in && first.pod_uid != device.pod_uid => Loss::Missing,
+            None => Loss::Deleted,
+        };
+        lost.insert(pod.clone(), LostDevice { state, ..first.clone() });
+    }
+    let unlisted = lost.values().filter(|device| device.state != Loss::Expired).count();
+    if unlisted > 1 && unlisted * 2 > expected.len() {
+        let unsure = lost.values_mut().filter(|device| device.state == Loss::Deleted);
+        unsure.for_each(|device| device.state = Loss::Missing);
+    }
+    lost
+}
+
+pub fn is_same(one: &LostDevice, other: &LostDevice) -> bool {
+    one.id == other.id && one.machine_key == other.machine_key
+}

@@ -1,0 +1,9 @@
+//! The periodic read of the tailnet. Its findings go to the ConfigMap `tailspan-tailnet`, from which each proxy's
+//! plans act.
+
+pub mod devices;
+pub mod drift;
+pub mod names;
+mod report;
+
+pub use report::Check;

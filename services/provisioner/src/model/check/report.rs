@@ -1,0 +1,72 @@
+//! What the cluster expects of the tailnet, and the ConfigMap that says what a check found.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::json;
+use tailspan_children::naming::map;
+use tailspan_formats::tailnet_status::{self as status, LostDevices};
+use tailspan_proto::{Claim, ConfigMap};
+use tailspan_reconcile::{Ref, Scope, Write};
+use tailspan_resources::names::{MANAGED, TAILNET_STATUS};
+use tailspan_tailnet::{Device, Error};
+
+use super::{devices, names::Users};
+use crate::model::claim::is_registered;
+
+/// Taken before the tailnet is read.
+#[derive(Debug, PartialEq)]
+pub struct Check {
+    namespace: String,
+    status: Option<Ref>,
+    pub before: BTreeMap<String, String>,
+    devices: BTreeMap<String, devices::Expected>,
+    pub users: Users,
+    pub claims: Vec<Claim>,
+}
+
+impl Check {
+    /// The reads are not tracked, as only the clock starts a check.
+    pub fn of(scope: &Scope) -> Self {
+        let view = scope.untracked();
+        let live = view.get::<ConfigMap>(scope.namespace(), TAILNET_STATUS);
+        Self {
+            namespace: scope.namespace().to_owned(),
+            status: live.map(Ref::to),
+            before: live.map(|live| live.data.clone()).unwrap_or_default(),
+            devices: devices::expected(view, scope.wall_clock()),
+            users: Users::of(view),
+            claims: view.all().filter(|claim| is_registered(claim)).cloned().collect(),
+        }
+    }
+
+    /// The devices that the list says are lost. Those that are news should be confirmed by a read.
+    pub fn suspects(&self, listed: &[Device]) -> LostDevices {
+        devices::lost(&self.devices, &status::lost_devices(&self.before), listed)
+    }
+
+    /// `None` if the ConfigMap says it all already. Devices stay as they were while the tailnet cannot be read.
+    pub fn report(&self, outcome: Result<&LostDevices, &Error>) -> Option<Write> {
+        let mut data = self.before.clone();
+        let (reason, message) = match outcome {
+            Ok(lost) => {
+                data.insert(status::LOST_DEVICES.to_owned(), json!(lost).to_string());
+                (status::ACCEPTED, "the tailnet accepts the credentials".to_owned())
+            }
+            Err(error) => (error.reason(), error.to_string()),
+        };
+        data.extend([(status::REASON.to_owned(), reason.to_owned()), (status::MESSAGE.to_owned(), message)]);
+        let metadata = ObjectMeta {
+            name: Some(TAILNET_STATUS.to_owned()),
+            labels: Some(map([(MANAGED, "true")])),
+            annotations: Some(map([("tailspan.io/written-by", "provisioner")])),
+            ..Default::default()
+        };
+        let is_news = data != self.before;
+        let manifest = core::ConfigMap { metadata, data: Some(data), ..Default::default() };
+        is_news.then(|| match self.status.clone() {
+            Some(live) => Write::patch(live, json!(manifest)),
+            None => Write::create::<ConfigMap>(&self.namespace, &manifest).untraced(),
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! ProxyClasses: reading one, checking it, and finding the one that a parent gets.
+
+mod resolve;
+mod spec;
+mod validate;
+
+pub use resolve::{check, resolve};
+pub use spec::Class;

@@ -1,0 +1,181 @@
+//! The one way to delete or change a device. The device is read first, and must prove to be ours.
+//!
+//! A plan makes a [`DeviceRequest`], and [`DeviceRequest::decide`] turns the tailnet's answers into an [`Outcome`].
+//! Only an outcome holds a [`DeviceCall`].
+
+use tailspan_reconcile::{Event, Failure, Ref, Write};
+use tailspan_tailnet::Device;
+
+use super::{
+    config_write::Mint,
+    device_record::{Identity, Record},
+    settings::Settings,
+};
+
+#[derive(Debug, PartialEq)]
+pub struct DeviceRequest {
+    pub change: Change,
+    /// The devices that may be the replica's: the recorded one, and the one that its state names.
+    pub candidates: Vec<Identity>,
+    pub record: Option<Record>,
+    /// The parent, for Events.
+    pub about: Option<Ref>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Change {
+    Record {
+        if_own: Box<Write>,
+        if_absent: Box<Write>,
+        if_foreign: Box<Write>,
+    },
+    /// For a replica whose Pod has gone. While `waits`, a device that is still connected holds the plan up.
+    Delete {
+        waits: bool,
+    },
+    Retag(Vec<String>),
+    /// With `None`, the device is named after its hostname again.
+    Rename(Option<String>),
+    /// The proxy asks for a key, which would cost it its identity. `mint` happens only if the device is lost.
+    Reissue {
+        clear_request: Box<Write>,
+        restart: Option<Box<Write>>,
+        mint: Box<Mint>,
+    },
+    RestartIfOffline(Box<Write>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum DeviceCall {
+    Delete { id: String },
+    Retag { id: String, tags: Vec<String> },
+    Rename { id: String, name: String },
+}
+
+/// What is to be done, in this order.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub calls: Vec<DeviceCall>,
+    pub writes: Vec<Write>,
+    pub mint: Option<Box<Mint>>,
+    pub events: Vec<Event>,
+}
+
+impl Change {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Record { .. } => "record a device",
+            Self::Delete { .. } => "delete a device",
+            Self::Retag(_) => "retag a device",
+            Self::Rename(_) => "rename a device",
+            Self::Reissue { .. } | Self::RestartIfOffline(_) => "check a device whose login failed",
+        }
+    }
+}
+
+impl DeviceRequest {
+    /// `found` has what the tailnet holds under the ID of each candidate.
+    pub fn decide(self, settings: &Settings, found: &[Option<Device>]) -> Result<Outcome, Failure> {
+        let Self { change, candidates, record, about } = self;
+        let answers = || candidates.iter().zip(found).filter_map(|(it, found)| Some((it, found.as_ref()?)));
+        let mut own: Vec<_> =
+            answers().filter(|(it, device)| it.is(device)).map(|(it, device)| (&it.id, device)).collect();
+        own.dedup();
+        let foreign = answers().find(|(it, _)| own.iter().all(|(id, _)| **id != it.id));
+
+        let mut outcome = Outcome::default();
+        let mut warnings = Vec::from_iter(foreign.map(|(device, _)| (MISMATCH, mismatch(&device.id))));
+        match change {
+            Change::Record { if_own, if_absent, if_foreign } => outcome.writes.push(match foreign {
+                _ if !own.is_empty() => *if_own,
+                Some(_) => *if_foreign,
+                None => *if_absent,
+            }),
+            Change::Delete { waits } => {
+                let is_restored = record.as_ref().is_some_and(|it| it.is_from_another_cluster(settings));
+                for (id, device) in &own {
+                    let left =
+                        |why| (LEFT, format!("device {} stays on the tailnet, because {why}", device.name));
+                    match device.is_connected {
+                        _ if is_restored => {
+                            warnings.push(left("it belongs to the cluster that this one was restored from"))
+                        }
+                        true if waits => return Err(Failure::Stale),
+                        true => warnings.push(left(
+                            "it is still connected though its Pod has gone, so it runs elsewhere",
+                        )),
+                        false => outcome.calls.push(DeviceCall::Delete { id: id.to_string() }),
+                    }
+                }
+                let elsewhere = record.filter(|it| {
+                    own.is_empty() && !it.device.id.is_empty() && it.login_server != settings.login_server
+                });
+                warnings.extend(elsewhere.map(|Record { device, login_server, .. }| {
+                    (
+                        LEFT,
+                        format!(
+                            "device {} stays on {login_server}, which is no longer the login server",
+                            device.id
+                        ),
+                    )
+                }));
+            }
+            Change::Retag(tags) => outcome.calls.extend(
+                own.iter().map(|(id, _)| DeviceCall::Retag { id: id.to_string(), tags: tags.clone() }),
+            ),
+            Change::Rename(name) => outcome.calls.extend(own.iter().map(|(id, _)| DeviceCall::Rename {
+                id: id.to_string(),
+                name: name.clone().unwrap_or_default(),
+            })),
+            Change::Reissue { clear_request, restart, mint } => {
+                match own.iter().find(|(_, it)| !it.has_expired) {
+                    Some((_, device)) => {
+                        outcome.writes.push(*clear_request);
+                        // A connected proxy made the request before its last restart.
+                        if let Some(restart) = restart.filter(|_| !device.is_connected) {
+                            outcome.writes.push(*restart);
+                            warnings.push((LOGIN_FAILED, login_failed(&device.name)));
+                        }
+                    }
+                    None => {
+                        // The proxy forgets its device as soon as it sees the new key.
+                        outcome
+                            .calls
+                            .extend(own.iter().map(|(id, _)| DeviceCall::Delete { id: id.to_string() }));
+                        outcome.mint = Some(mint);
+                    }
+                }
+            }
+            Change::RestartIfOffline(restart) => {
+                if let Some((_, device)) = own.first().filter(|(_, device)| !device.is_connected) {
+                    outcome.writes.push(*restart);
+                    warnings.push((LOGIN_FAILED, login_failed(&device.name)));
+                }
+            }
+        }
+        for (reason, message) in warnings {
+            tracing::warn!(reason, "{message}");
+            outcome.events.extend(about.clone().map(|about| Event::new(about, true, reason, message)));
+        }
+        Ok(outcome)
+    }
+}
+
+pub const MISMATCH: &str = "DeviceMismatch";
+const LEFT: &str = "DeviceLeft";
+const LOGIN_FAILED: &str = "LoginFailed";
+
+pub fn mismatch(id: &str) -> String {
+    let id: String = id.chars().take(64).collect();
+    format!(
+        "the proxy's state names device {id}, which the tailnet does not know as this proxy; that device is left \
+         alone. The Secret was changed, or the control server was rebuilt"
+    )
+}
+
+fn login_failed(device: &str) -> String {
+    format!(
+        "the proxy could not log in, but its device {device} is in order, so it restarts as the same device; if \
+         this goes on, see the Pod's log, or delete the device from the tailnet to get a new one"
+    )
+}

@@ -1,0 +1,73 @@
+//! The steps of a plan that need a Secret's contents or a tailnet.
+
+use std::fmt;
+
+use serde_json::Value;
+use tailspan_reconcile::Ref;
+
+use super::{
+    check::Check,
+    config_write::{ConfigWrite, Mint},
+    device_gate::DeviceRequest,
+    service_request::ServiceRequest,
+};
+
+pub type Plan = tailspan_reconcile::Plan<Effect>;
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// Writes a config with the auth key that is there now.
+    KeepKey(Box<ConfigWrite>),
+    /// Gives this Secret the labels of `metadata`, if it exists and has only lost them.
+    Relabel {
+        secret: Ref,
+        metadata: Value,
+    },
+    Tailnet(TailnetName, Box<Call>),
+}
+
+/// Chooses the credentials of a call. An installation has one tailnet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TailnetName {
+    #[default]
+    Default,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Call {
+    MintKey(Mint),
+    /// Revokes the auth key in this Secret.
+    RevokeKey(Ref),
+    Device(DeviceRequest),
+    Service(ServiceRequest),
+    Check(Check),
+}
+
+impl Call {
+    pub fn on(self, tailnet: &TailnetName) -> Effect {
+        Effect::Tailnet(tailnet.clone(), Box::new(self))
+    }
+}
+
+impl Effect {
+    pub fn mints_a_key(&self) -> bool {
+        matches!(self, Self::Tailnet(_, call) if matches!(**call, Call::MintKey(_)))
+    }
+}
+
+/// The text names a span, so it names no object.
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::KeepKey(_) => "rewrite a config, keeping its auth key",
+            Self::Relabel { .. } => "look for a Secret without its labels",
+            Self::Tailnet(_, call) => match &**call {
+                Call::MintKey(_) => "mint an auth key",
+                Call::RevokeKey(_) => "revoke an auth key",
+                Call::Device(request) => request.change.name(),
+                Call::Service(request) => request.action.name(),
+                Call::Check(_) => "check the tailnet",
+            },
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! What applies to every proxy. The variables without TAILSPAN_ are those of the Tailscale operator.
+
+use std::{net::IpAddr, time::Duration};
+
+use anyhow::{Context, ensure};
+
+const DEFAULT_LOGIN_SERVER: &str = "https://controlplane.tailscale.com";
+const FIREWALL_MODES: [&str; 3] = ["auto", "iptables", "nftables"];
+/// The version of the proxies that this release was tested with.
+const PROXY_VERSION: &str = "v1.102.3";
+
+/// Charts render an unset value as an empty one, so the defaults are applied later, by [`Args::resolve`].
+#[derive(clap::Args, Clone, Debug, Default)]
+#[group(id = "proxies")]
+pub struct Args {
+    /// The proxies' image [default: tailscale/tailscale:v1.102.3]
+    #[arg(long, env = "PROXY_IMAGE", value_name = "IMAGE")]
+    pub proxy_image: Option<String>,
+    /// The image of API server proxies [default: tailscale/k8s-proxy:v1.102.3]
+    #[arg(long, env = "K8S_PROXY_IMAGE", value_name = "IMAGE")]
+    pub k8s_proxy_image: Option<String>,
+    /// Stands for this cluster among the owners of a Tailscale Service [default: kept in a Secret]
+    #[arg(long, env = "TAILSPAN_OWNER_ID", value_name = "ID")]
+    pub owner_id: Option<String>,
+    /// Comma-separated tags for devices whose parent names none [default: tag:k8s]
+    #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
+    pub proxy_tags: Option<String>,
+    /// auto, iptables or nftables. With auto, new egress groups use nftables [default: auto]
+    #[arg(long, env = "PROXY_FIREWALL_MODE", value_name = "MODE")]
+    pub proxy_firewall_mode: Option<String>,
+    /// The ProxyClass of Services, Ingresses and ProxyGroups that name none
+    #[arg(long, env = "PROXY_DEFAULT_CLASS", value_name = "NAME")]
+    pub proxy_default_class: Option<String>,
+    /// The PriorityClass of proxies whose ProxyClass names none
+    #[arg(long, env = "PROXY_PRIORITY_CLASS_NAME", value_name = "NAME")]
+    pub proxy_priority_class_name: Option<String>,
+    /// The ingressClassName to serve [default: tailscale]
+    #[arg(long, env = "OPERATOR_INGRESS_CLASS_NAME", value_name = "NAME")]
+    pub ingress_class_name: Option<String>,
+    /// Also serve LoadBalancer Services that name no class [default: false]
+    #[arg(long, env = "OPERATOR_DEFAULT_LOAD_BALANCER", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pub default_load_balancer: Option<String>,
+    /// Give proxies with several replicas a PodDisruptionBudget [default: true]
+    #[arg(long, env = "TAILSPAN_DISRUPTION_BUDGETS", value_name = "BOOL")]
+    pub disruption_budgets: Option<String>,
+    /// How often the tailnet is read for lost devices, edited Services and moved names [default: 1m]
+    #[arg(long, env = "TAILSPAN_TAILNET_CHECK_INTERVAL", value_name = "DURATION")]
+    pub tailnet_check_interval: Option<String>,
+    /// Set by Kubernetes. Its family is that of each Pod's first address
+    #[arg(long, env = "KUBERNETES_SERVICE_HOST", hide = true)]
+    pub api_server_address: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub namespace: String,
+    /// The UID of the namespace kube-system, which a restore does not carry over. Empty until it has been read.
+    pub cluster_id: String,
+    pub cluster_domain: String,
+    pub login_server: String,
+    /// The user has named the login server, as opposed to leaving it to the default.
+    pub names_login_server: bool,
+    pub image: Image,
+    pub api_server_image: Image,
+    /// Empty if it is to be looked up.
+    pub owner_id: String,
+    pub tags: Vec<String>,
+    pub firewall_mode: String,
+    /// Empty for none.
+    pub default_class: String,
+    pub priority_class: Option<String>,
+    pub ingress_class: String,
+    pub default_load_balancer: bool,
+    pub disruption_budgets: bool,
+    pub ipv6_pods: bool,
+    pub check_interval: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub name: String,
+    /// The repository, if the user has named no image.
+    default_repository: Option<&'static str>,
+}
+
+impl Image {
+    fn new(setting: &Option<String>, repository: &'static str) -> Self {
+        let name = or(setting, &format!("{repository}:{PROXY_VERSION}"));
+        Self { name, default_repository: or(setting, "").is_empty().then_some(repository) }
+    }
+
+    /// Whether a proxy that runs `live` may keep it: nobody has asked for an image, and `latest` may be newer.
+    pub fn stands_for(&self, live: &str) -> bool {
+        self.default_repository.is_some_and(|repository| live.strip_suffix(":latest") == Some(repository))
+    }
+}
+
+impl Args {
+    pub fn resolve(
+        &self,
+        namespace: &str,
+        cluster_domain: &str,
+        login_server: Option<&str>,
+    ) -> anyhow::Result<Settings> {
+        let firewall_mode = or(&self.proxy_firewall_mode, "auto");
+        ensure!(
+            FIREWALL_MODES.contains(&firewall_mode.as_str()),
+            "PROXY_FIREWALL_MODE is {firewall_mode:?}; use auto, iptables or nftables"
+        );
+        let tags = tailspan_normalize::parse_tags(&or(&self.proxy_tags, "tag:k8s"));
+        let interval = or(&self.tailnet_check_interval, "1m");
+        let check_interval = (humantime::parse_duration(&interval).ok())
+            .filter(|interval| (Duration::from_secs(1)..=Duration::from_secs(86_400)).contains(interval))
+            .with_context(|| {
+                format!("TAILSPAN_TAILNET_CHECK_INTERVAL is {interval:?}; use 1s to 24h, such as 1m")
+            })?;
+        Ok(Settings {
+            check_interval,
+            namespace: namespace.to_owned(),
+            cluster_id: String::new(),
+            cluster_domain: cluster_domain.to_owned(),
+            login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),
+            names_login_server: login_server.is_some(),
+            image: Image::new(&self.proxy_image, "tailscale/tailscale"),
+            api_server_image: Image::new(&self.k8s_proxy_image, "tailscale/k8s-proxy"),
+            owner_id: or(&self.owner_id, ""),
+            tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,
+            firewall_mode,
+            default_class: or(&self.proxy_default_class, ""),
+            priority_class: Some(or(&self.proxy_priority_class_name, "")).filter(|name| !name.is_empty()),
+            ingress_class: or(&self.ingress_class_name, "tailscale"),
+            default_load_balancer: switch(
+                "OPERATOR_DEFAULT_LOAD_BALANCER",
+                &self.default_load_balancer,
+                false,
+            ),
+            disruption_budgets: switch("TAILSPAN_DISRUPTION_BUDGETS", &self.disruption_budgets, true),
+            ipv6_pods: matches!(or(&self.api_server_address, "").parse(), Ok(IpAddr::V6(_))),
+        })
+    }
+}
+
+fn or(value: &Option<String>, default: &str) -> String {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).unwrap_or(default).to_owned()
+}
+
+/// Another spelling is not guessed at, since it could expose Services.
+fn switch(name: &str, value: &Option<String>, default: bool) -> bool {
+    or(value, &default.to_string()).parse().unwrap_or_else(|_| {
+        tracing::warn!("{name} is neither \"true\" nor \"false\", so it stays {default}");
+        default
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve(args: Args) -> anyhow::Result<Settings> {
+        args.resolve("tailscale", "cluster.local", None)
+    }
+
+    #[test]
+    fn empty_variables_count_as_unset() {
+        let empty = Some(String::new());
+        let args = Args {
+            proxy_tags: empty.clone(),
+            proxy_firewall_mode: empty.clone(),
+            disruption_budgets: empty,
+            ..Args::default()
+        };
+        let settings = resolve(args).unwrap();
+        assert_eq!((settings.tags, settings.firewall_mode.as_str()), (vec!["tag:k8s".to_owned()], "auto"));
+        assert!(settings.disruption_budgets);
+    }
+
+    #[test]
+    fn default_tags_are_trimmed_and_checked() {
+        let tags = |text: &str| {
+            resolve(Args { proxy_tags: Some(text.into()), ..Args::default() }).map(|all| all.tags)
+        };
+        assert_eq!(tags("tag:a, tag:b,").unwrap(), ["tag:a", "tag:b"]);
+        assert!(tags("k8s").unwrap_err().to_string().starts_with("PROXY_TAGS"));
+    }
+
+    #[test]
+    fn an_unknown_firewall_mode_is_refused_by_name() {
+        let error =
+            resolve(Args { proxy_firewall_mode: Some("ipvs".into()), ..Args::default() }).unwrap_err();
+        assert!(error.to_string().contains("PROXY_FIREWALL_MODE"));
+    }
+
+    #[test]
+    fn only_true_turns_on_the_default_load_balancer() {
+        let on = |text: &str| {
+            resolve(Args { default_load_balancer: Some(text.into()), ..Args::default() }).unwrap()
+        };
+        assert!(on("true").default_load_balancer);
+        assert!(!on("True").default_load_balancer);
+    }
+}

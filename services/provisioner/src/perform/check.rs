@@ -1,0 +1,71 @@
+//! Reads the tailnet for a check, and sends the writes that follow from it.
+
+use std::sync::{Mutex, PoisonError};
+
+use tailspan_formats::tailnet_status::{Loss, LostDevices, lost_devices};
+use tailspan_reconcile::{Failure, Write, Writer};
+use tailspan_tailnet::{Device, Error, Tailnet};
+
+use super::devices;
+use crate::model::{
+    check::{Check, devices::is_same, drift::drifted, names::Targets},
+    settings::Settings,
+};
+
+pub async fn perform(
+    check: &Check,
+    settings: &Settings,
+    tailnet: &Tailnet,
+    targets: &Mutex<Targets>,
+    writer: &Writer,
+) -> Result<(), Failure> {
+    let outcome = read_devices(check, tailnet).await;
+    let mut writes = Vec::from_iter(check.report(outcome.as_ref().map(|(_, lost)| lost)));
+    if let Ok((devices, _)) = &outcome {
+        let mut services = Vec::new();
+        if !check.claims.is_empty() || check.users.may_use_services(devices) {
+            match tailnet.services().await {
+                Ok(listed) => {
+                    writes.extend(drifted(settings, &check.claims, &listed));
+                    services = listed;
+                }
+                // Egress alone needs neither the feature nor its scope.
+                Err(error) if check.claims.is_empty() => {
+                    tracing::debug!(%error, "cannot list Tailscale Services")
+                }
+                Err(error) => tracing::warn!(%error, "cannot list Tailscale Services"),
+            }
+        }
+        let mut first_seen = targets.lock().unwrap_or_else(PoisonError::into_inner);
+        writes.extend(check.users.refresh(devices, &services, &mut first_seen));
+    }
+    send_all(writes, writer).await
+}
+
+/// A list can lag, so a device is lost only if a read agrees.
+async fn read_devices(check: &Check, tailnet: &Tailnet) -> Result<(Vec<Device>, LostDevices), Error> {
+    let listed = tailnet.devices().await?;
+    let (before, mut lost) = (lost_devices(&check.before), LostDevices::new());
+    for (pod, suspect) in check.suspects(&listed) {
+        let is_known =
+            before.get(&pod).is_some_and(|known| is_same(known, &suspect) && known.state == suspect.state);
+        if !is_known && suspect.state != Loss::Missing {
+            let found = devices::read(tailnet, &suspect.id).await?;
+            if found.is_some_and(|device| device.machine_key == suspect.machine_key && !device.has_expired) {
+                continue;
+            }
+            tracing::warn!(pod, device = suspect.id, state = ?suspect.state, "a proxy has lost its device");
+        }
+        lost.insert(pod, suspect);
+    }
+    Ok((listed, lost))
+}
+
+/// The writes are independent, and the next check repeats any that fails.
+async fn send_all(writes: Vec<Write>, writer: &Writer) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for write in writes {
+        outcome = outcome.and(writer.send(write).await.map(drop));
+    }
+    outcome
+}

@@ -1,0 +1,212 @@
+//! Writes Tailscale Services, which nothing else does. Each write follows a read, from which `service_owners`
+//! decides what may be done.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::*;
+use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::Value;
+use tailspan_proto::{Kind, ObjectKey, ProxySecret};
+use tailspan_reconcile::{Failure, Ref, Write, Writer};
+use tailspan_tailnet::{Error, ErrorKind, Service, Tailnet};
+
+use super::failure::{failure, is_lasting};
+use crate::model::{
+    config_write::bytes,
+    service_owners::{Definition, Release},
+    service_request::{Action, HOSTNAME_TAKEN, NOT_APPROVED, NOT_LISTED, REFUSED, ServiceRequest},
+};
+
+/// Where the Tailscale operator keeps its own device.
+const OPERATOR_SECRET: &str = "operator";
+/// Holds the owner ID of a cluster that never ran that operator.
+const OWNER_SECRET: &str = "tailspan-owner";
+const COMMENT: &str = "Managed from Kubernetes by Tailspan. Edits made here may be overwritten.";
+
+impl ServiceRequest {
+    fn failure(&self, action: &str, error: Error) -> Failure {
+        if !error.is_name_of_a_device() {
+            return failure(action)(error);
+        }
+        let message =
+            format!("the hostname {} is in use by a device on the tailnet; choose another", self.hostname);
+        Failure::rejected(HOSTNAME_TAKEN, message)
+    }
+
+    fn define(&self, live: Option<&Service>, definition: &Definition) -> Result<Service, Failure> {
+        self.owner.as_listed(live).define(live, definition).map_err(|why| {
+            let message =
+                format!("Tailscale Service svc:{} exists and {why}; choose another hostname", self.hostname);
+            Failure::rejected(REFUSED, message)
+        })
+    }
+
+    async fn vet(&self, tailnet: &Tailnet) -> Result<(), Failure> {
+        tailnet.services().await.map_err(failure("use Tailscale Services"))?;
+        match tailnet.service(&self.hostname).await {
+            Ok(live) => self.define(live.as_ref(), &Definition::default()).map(drop),
+            Err(error) if error.is_name_of_a_device() => Ok(()),
+            Err(error) => Err(self.failure("read the Tailscale Service", error)),
+        }
+    }
+
+    async fn register(
+        &self,
+        definition: &Definition,
+        tailnet: &Tailnet,
+        writer: &Writer,
+    ) -> Result<Service, Failure> {
+        let read = async || {
+            tailnet
+                .service(&self.hostname)
+                .await
+                .map_err(|error| self.failure("read the Tailscale Service", error))
+        };
+        let live = read().await?;
+        let mut wanted = self.define(live.as_ref(), definition)?;
+        if live.as_ref() == Some(&wanted) {
+            return Ok(wanted);
+        }
+        if live.is_none() {
+            (wanted.name, wanted.comment) = (format!("svc:{}", self.hostname), COMMENT.to_owned());
+        }
+        writer.check_ownership()?;
+        let written = tailnet.put_service(&self.hostname, &wanted).await;
+        written.map_err(|error| self.failure("write the Tailscale Service", error))?;
+        tracing::info!(service = wanted.name, "registered a Tailscale Service");
+        let is_listed = |live: &Service| self.owner.as_listed(Some(live)).is_listed(live);
+        read().await?.filter(is_listed).ok_or_else(|| {
+            Failure::transient(
+                "TailnetConflict",
+                "another cluster changed the Tailscale Service at the same time",
+            )
+        })
+    }
+
+    async fn check_approval(
+        &self,
+        group: &str,
+        devices: &BTreeSet<String>,
+        needs_proof: bool,
+        tailnet: &Tailnet,
+    ) -> Result<(), Failure> {
+        let hosts = match tailnet.service_hosts(&self.hostname).await {
+            Err(error) if is_lasting(&error) && !needs_proof => None,
+            result => result.map_err(failure("list the Tailscale Service's hosts"))?,
+        };
+        // Where the tailnet cannot say, the proxies' own word has to do.
+        let Some(hosts) = hosts else { return Ok(()) };
+        let service = format!("svc:{}", self.hostname);
+        match devices.iter().filter_map(|id| hosts.get(id)).max() {
+            Some(true) => Ok(()),
+            Some(false) => Err(Failure::rejected(
+                NOT_APPROVED,
+                format!(
+                    "the tailnet has not approved ProxyGroup {group} as a host of {service}; approve its devices in \
+                     the admin console, or add the Service to autoApprovers in the policy"
+                ),
+            )),
+            None if !needs_proof => Ok(()),
+            None => Err(Failure::transient(
+                NOT_LISTED,
+                format!("the tailnet lists no device of ProxyGroup {group} as a host of {service}"),
+            )),
+        }
+    }
+
+    async fn release(
+        &self,
+        own_devices: &BTreeSet<String>,
+        tailnet: &Tailnet,
+        writer: &Writer,
+    ) -> Result<(), Failure> {
+        let service = format!("svc:{}", self.hostname);
+        let release = match self.decide_release(own_devices, tailnet).await {
+            // What cannot be checked is left as it is, and does not hold up the parent's deletion.
+            Err(error) if is_lasting(&error) => {
+                tracing::warn!(service, %error, "cannot read a Tailscale Service; if it exists, it stays");
+                Release::Nothing
+            }
+            result => result.map_err(failure("read the Tailscale Service"))?,
+        };
+        writer.check_ownership()?;
+        let result = match &release {
+            Release::Nothing => return Ok(()),
+            Release::Delete => tailnet.delete_service(&self.hostname).await,
+            Release::Update(service) => tailnet.put_service(&self.hostname, service).await,
+        };
+        match result {
+            Ok(()) => {
+                tracing::info!(service, deleted = release == Release::Delete, "released a Tailscale Service")
+            }
+            // An update sends back the tags that another owner chose, which our credentials need not own.
+            Err(error) if error.kind() == ErrorKind::RefusedTag => {
+                tracing::warn!(service, %error, "cannot leave a Tailscale Service; this cluster stays among its owners");
+            }
+            Err(error) => return Err(failure("release the Tailscale Service")(error)),
+        }
+        Ok(())
+    }
+
+    async fn decide_release(
+        &self,
+        own_devices: &BTreeSet<String>,
+        tailnet: &Tailnet,
+    ) -> Result<Release, Error> {
+        let Some(live) = tailnet.service(&self.hostname).await? else { return Ok(Release::Nothing) };
+        let hosts = tailnet.service_hosts(&self.hostname).await?.unwrap_or_default();
+        let has_other_hosts = hosts.keys().any(|id| !own_devices.contains(id));
+        Ok(self.owner.as_listed(Some(&live)).leave(&live, has_other_hosts))
+    }
+}
+
+pub async fn perform(mut request: ServiceRequest, tailnet: &Tailnet, writer: &Writer) -> Result<(), Failure> {
+    if request.owner.id.is_empty() {
+        request.owner.id = owner_id(&request.claim, &request.owner.cluster, writer).await?;
+    }
+    let mut service = Service::default();
+    match &request.action {
+        Action::Vet => request.vet(tailnet).await?,
+        Action::Register { definition, .. } => {
+            service = request.register(definition, tailnet, writer).await?
+        }
+        Action::CheckApproval { group, devices, needs_proof } => {
+            request.check_approval(group, devices, *needs_proof, tailnet).await?
+        }
+        Action::Release { own_devices } => request.release(own_devices, tailnet, writer).await?,
+    }
+    request.owner = request.owner.as_listed(Some(&service));
+    writer.send(request.outcome(&service)).await.map(drop)
+}
+
+/// The ID of the Tailscale operator's device, so that its Services stay ours. Else one made of the cluster's
+/// identity, which outlasts the namespace, and kept in a Secret, which moves with the namespace.
+async fn owner_id(claim: &Ref, cluster: &str, writer: &Writer) -> Result<String, Failure> {
+    let secret = |name| Ref::unseen(ObjectKey::new(Kind::ProxySecret, &claim.key.namespace, name));
+    if let Some(id) = writer.read(&secret(OPERATOR_SECRET)).await?.and_then(|state| node_id(&state.data)) {
+        return Ok(id);
+    }
+    if let Some(stored) = writer.read(&secret(OWNER_SECRET)).await? {
+        let missing = || Failure::rejected("NoOwnerID", format!("Secret {OWNER_SECRET} lacks the key id"));
+        return text(&stored.data, "id").filter(|id| !id.is_empty()).ok_or_else(missing);
+    }
+    let id = format!("tailspan-{}", if cluster.is_empty() { &claim.uid } else { cluster });
+    let metadata = ObjectMeta { name: Some(OWNER_SECRET.to_owned()), ..Default::default() };
+    let manifest =
+        Secret { metadata, data: Some([("id".to_owned(), bytes(&id))].into()), ..Default::default() };
+    match writer.send(Write::create::<ProxySecret>(&claim.key.namespace, &manifest).untraced()).await {
+        // Another claim came first, and the next try reads its ID.
+        Err(Failure::Fault(fault)) if fault.reason == "NameTaken" => Err(Failure::Stale),
+        result => result.map(|_| id),
+    }
+}
+
+fn node_id(state: &Value) -> Option<String> {
+    let profile: Value = serde_json::from_str(&text(state, &text(state, "_current-profile")?)?).ok()?;
+    profile["Config"]["NodeID"].as_str().filter(|id| !id.is_empty()).map(str::to_owned)
+}
+
+fn text(secret: &Value, key: &str) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+}

@@ -1,0 +1,97 @@
+//! The parts of a Pod and of a config that all proxies share.
+
+use k8s_openapi::{
+    api::core::v1::{
+        Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodReadinessGate,
+        PodSpec,
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use tailspan_formats::tailscaled::Config;
+
+use crate::workload::{Replica, Workload, metrics};
+
+const DEBUG_PORT: i32 = 9001;
+const ACME_STAGING: &str = "https://acme-staging-v02.api.letsencrypt.org/directory";
+
+pub fn variable(name: &str, value: &str) -> EnvVar {
+    EnvVar { name: name.to_owned(), value: Some(value.to_owned()), value_from: None }
+}
+
+pub fn field_variable(name: &str, path: &str) -> EnvVar {
+    let field_ref = Some(ObjectFieldSelector { api_version: None, field_path: path.to_owned() });
+    EnvVar {
+        name: name.to_owned(),
+        value: None,
+        value_from: Some(EnvVarSource { field_ref, ..Default::default() }),
+    }
+}
+
+/// `None` unless the workload has static endpoints.
+pub fn listen_port(workload: &Workload) -> Option<EnvVar> {
+    workload.listen_port.map(|port| variable("PORT", &port.to_string()))
+}
+
+pub fn port(name: &str, container_port: i32) -> ContainerPort {
+    ContainerPort { name: Some(name.to_owned()), container_port, ..Default::default() }
+}
+
+/// A request to the proxy's own listener, which also serves its metrics.
+pub fn local_request(path: &str) -> Option<HTTPGetAction> {
+    Some(HTTPGetAction {
+        path: Some(path.to_owned()),
+        port: IntOrString::Int(metrics::PORT),
+        ..Default::default()
+    })
+}
+
+pub fn set_readiness_gate(pod: &mut PodSpec, condition_type: &str) {
+    pod.readiness_gates = Some(vec![PodReadinessGate { condition_type: condition_type.to_owned() }]);
+}
+
+/// Opens the debug and metrics ports, if the class asks for them.
+pub fn open_ports(workload: &Workload, container: &mut Container) {
+    let mut open = |variables: [EnvVar; 2], port: ContainerPort| {
+        container.env.get_or_insert_default().extend(variables);
+        container.ports.get_or_insert_default().push(port);
+    };
+    if workload.class.debug() {
+        let host = if workload.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
+        let address = variable("TS_DEBUG_ADDR_PORT", &format!("{host}:{DEBUG_PORT}"));
+        open(
+            [address, variable("TS_TAILSCALED_EXTRA_ARGS", "--debug=$(TS_DEBUG_ADDR_PORT)")],
+            port("debug", DEBUG_PORT),
+        );
+    }
+    if workload.class.metrics() {
+        // Given POD_IPS, the proxy brackets this address by itself.
+        let address = variable("TS_LOCAL_ADDR_PORT", &format!("$(POD_IP):{}", metrics::PORT));
+        open([address, variable("TS_ENABLE_METRICS", "true")], port("metrics", metrics::PORT));
+    }
+}
+
+/// For a proxy that gets certificates.
+pub fn choose_acme_server(workload: &Workload, container: &mut Container) {
+    if workload.class.uses_staging_certificates() {
+        container.env.get_or_insert_default().push(variable("TS_DEBUG_ACME_DIRECTORY_URL", ACME_STAGING));
+    }
+}
+
+/// How a replica joins the tailnet.
+pub fn device_config(workload: &Workload, replica: Replica) -> Config {
+    let (settings, live) = (workload.settings, replica.live_config());
+    // A setting that was forgotten in a migration must not take a device off its control server.
+    let keeps_server =
+        !settings.names_login_server && replica.device_id().is_some() && !live.server_url.is_empty();
+    let endpoint = workload.static_endpoints.get(replica.ordinal as usize);
+    Config {
+        server_url: if keeps_server { live.server_url } else { settings.login_server.clone() },
+        hostname: workload.hostname.of(replica.ordinal),
+        accept_routes: workload.class.accepts_routes(),
+        // Only an empty list takes back the routes that the device once had.
+        advertise_routes: live.advertise_routes.map(|_| Vec::new()),
+        advertise_services: workload.program.advertised(replica.ordinal),
+        static_endpoints: endpoint.map(|endpoint| endpoint.addresses.clone()).unwrap_or_default(),
+        ..Config::default()
+    }
+}

@@ -1,0 +1,165 @@
+//! The proxies of an egress or an ingress ProxyGroup. They read what to forward from the group's ConfigMap.
+
+use k8s_openapi::api::core::v1::{
+    self as core, ConfigMapVolumeSource, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec,
+    Volume,
+};
+use serde_json::json;
+use tailspan_children::naming::label_value;
+use tailspan_formats::{
+    egress::HEALTH_PINGS_FILE,
+    ingress::{MAPPINGS_FILE, SERVE_FILE},
+    tailscaled::GROUP_VERSION,
+};
+use tailspan_proto::ConfigMap;
+use tailspan_reconcile::Scope;
+use tailspan_resources::names;
+
+use super::{
+    container::{choose_acme_server, device_config, local_request, open_ports, set_readiness_gate, variable},
+    tailscaled::{self, FIREWALL_MODE, Options},
+};
+use crate::{
+    model::{config_write::bytes, effect::Plan},
+    workload::{Config, Program, Replica, Workload},
+};
+
+const GROUP_FILES: &str = "/etc/proxies";
+/// For kube-proxy to stop routing to the Pod, the hook's own 10 s, and tailscaled's 25 s to stop.
+const DRAIN_SECONDS: i64 = 90;
+/// Health checks, for each replica, that must all miss a terminating Pod before it stops.
+const PINGS_PER_REPLICA: u32 = 3;
+
+pub struct EgressGroup;
+
+impl Program for EgressGroup {
+    fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+        let hook = LifecycleHandler {
+            http_get: local_request("/internal-egress-services-preshutdown"),
+            ..Default::default()
+        };
+        let options = Options {
+            app: "k8s-operator-proxygroup-egress",
+            is_userspace: false,
+            firewall_mode: gets_nftables(workload).then_some("nftables"),
+            env: vec![
+                variable("TS_EGRESS_PROXIES_CONFIG_PATH", GROUP_FILES),
+                variable("TS_ENABLE_HEALTH_CHECK", "true"),
+            ],
+            volumes: vec![group_files(names::egress_config_name(&workload.name))],
+            lifecycle: drains(workload).then(|| Lifecycle { pre_stop: Some(hook), ..Default::default() }),
+        };
+        PodTemplateSpec { metadata: None, spec: Some(tailscaled::pod(workload, image, replicas, options)) }
+    }
+
+    fn apply_class(&self, workload: &Workload, container: &mut Container) {
+        open_ports(workload, container);
+    }
+
+    fn extend_pod(&self, workload: &Workload, replicas: u32, pod: &mut PodSpec) {
+        // A lone Pod has no sibling to drain to, so its hook never ends and a longer wait is a longer outage.
+        if replicas > 1 && drains(workload) {
+            pod.termination_grace_period_seconds = Some(DRAIN_SECONDS);
+        }
+        // While egress is down the gate pauses a rollout, rightly: nobody would route to the new Pod.
+        set_readiness_gate(pod, names::EGRESS_READINESS_GATE);
+    }
+
+    fn config(&self, workload: &Workload, replica: Replica) -> Config {
+        config(workload, replica)
+    }
+
+    /// The entries in the group's ConfigMap are egress's to write.
+    fn ensure_children(&self, workload: &Workload, scope: &Scope, plan: &mut Plan) {
+        let name = names::egress_config_name(&workload.name);
+        let pings = workload.replicas.saturating_mul(PINGS_PER_REPLICA).to_string();
+        let (metadata, binary_data) =
+            (workload.metadata(&name), Some([(HEALTH_PINGS_FILE.to_owned(), bytes(&pings))].into()));
+        let Some(live) = scope.child::<ConfigMap>(&name) else {
+            return plan
+                .create::<ConfigMap>(scope, core::ConfigMap { metadata, binary_data, ..Default::default() });
+        };
+        plan.ensure_metadata(live, &metadata);
+        if live.health_pings != pings {
+            plan.patch(live, json!({"binaryData": binary_data}));
+        }
+    }
+}
+
+/// The pre-stop hook has a fixed port, so it cannot work once a class has moved the listener.
+fn drains(workload: &Workload) -> bool {
+    !workload.class.sets_variable("TS_LOCAL_ADDR_PORT")
+}
+
+/// With iptables, which `auto` may choose, one entry can crash all of an egress group's proxies. So a new group
+/// gets nftables, and one that runs stays as it is.
+fn gets_nftables(workload: &Workload) -> bool {
+    let has_nftables = match workload.live["template"]["spec"]["containers"][0]["env"].as_array() {
+        // The first such variable is ours, and a later one the class's.
+        Some(env) => {
+            env.iter().find(|it| it["name"] == FIREWALL_MODE).is_some_and(|it| it["value"] == "nftables")
+        }
+        None => workload.replicas().filter_map(|replica| replica.pod).all(|pod| pod.uses_nftables),
+    };
+    has_nftables && workload.settings.firewall_mode == "auto"
+}
+
+/// Hosts the Tailscale Services of Ingresses and Services.
+pub struct IngressGroup {
+    /// By ordinal.
+    pub advertised: Vec<Vec<String>>,
+    /// When the group's ConfigMap last changed.
+    pub files_changed: Option<String>,
+}
+
+impl Program for IngressGroup {
+    fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+        let options = Options {
+            app: "k8s-operator-proxygroup-ingress",
+            env: vec![
+                variable("TS_INGRESS_PROXIES_CONFIG_PATH", &format!("{GROUP_FILES}/{MAPPINGS_FILE}")),
+                variable("TS_SERVE_CONFIG", &format!("{GROUP_FILES}/{SERVE_FILE}")),
+                variable("TS_EXPERIMENTAL_CERT_SHARE", "true"),
+            ],
+            volumes: vec![group_files(names::ingress_config_name(&workload.name))],
+            ..Options::default()
+        };
+        PodTemplateSpec { metadata: None, spec: Some(tailscaled::pod(workload, image, replicas, options)) }
+    }
+
+    fn apply_class(&self, workload: &Workload, container: &mut Container) {
+        open_ports(workload, container);
+        choose_acme_server(workload, container);
+    }
+
+    fn extend_pod(&self, _: &Workload, _: u32, pod: &mut PodSpec) {
+        set_readiness_gate(pod, names::SERVICES_READINESS_GATE);
+    }
+
+    fn config(&self, workload: &Workload, replica: Replica) -> Config {
+        config(workload, replica)
+    }
+
+    fn advertised(&self, ordinal: u32) -> Vec<String> {
+        self.advertised.get(ordinal as usize).cloned().unwrap_or_default()
+    }
+
+    fn shared_files_changed(&self) -> Option<&str> {
+        self.files_changed.as_deref()
+    }
+}
+
+fn config(workload: &Workload, replica: Replica) -> Config {
+    Config {
+        files: tailscaled::files(&device_config(workload, replica), &[GROUP_VERSION], replica),
+        serve: None,
+    }
+}
+
+fn group_files(name: String) -> (Volume, String) {
+    let volume = Volume { name: label_value(&name), ..Default::default() };
+    (
+        Volume { config_map: Some(ConfigMapVolumeSource { name, ..Default::default() }), ..volume },
+        GROUP_FILES.to_owned(),
+    )
+}

@@ -1,0 +1,12 @@
+//! What runs in a workload's Pods. Each program supplies a Pod and its config files.
+
+mod container;
+mod groups;
+mod k8s_proxy;
+pub mod routes;
+mod standalone;
+mod tailscaled;
+
+pub use groups::{EgressGroup, IngressGroup};
+pub use k8s_proxy::K8sProxy;
+pub use standalone::{CLUSTER_TRAFFIC, DESTINATION_IP, DESTINATION_NAME, Standalone};

@@ -1,0 +1,168 @@
+//! The proxy of one Service, Ingress or Connector.
+
+use k8s_openapi::{
+    api::core::v1::{
+        Container, KeyToPath, PodSpec, PodTemplateSpec, SecretVolumeSource, Service, ServiceSpec, Volume,
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use tailspan_children::naming::map;
+use tailspan_formats::{
+    serve,
+    tailscaled::{AppConnector, STANDALONE_VERSIONS},
+};
+use tailspan_proto::{Family, Kinded};
+use tailspan_reconcile::manifest::Manifest;
+use tailspan_resources::names;
+
+use super::{
+    container::{choose_acme_server, device_config, open_ports, variable},
+    tailscaled::{self, Options},
+};
+use crate::{
+    model::annotations::TARGET_NAME,
+    workload::{Config, Program, Replica, Workload},
+};
+
+pub const DESTINATION_IP: &str = "TS_DEST_IP";
+pub const DESTINATION_NAME: &str = "TS_EXPERIMENTAL_DEST_DNS_NAME";
+pub const CLUSTER_TRAFFIC: &str = "EXPERIMENTAL_ALLOW_PROXYING_CLUSTER_TRAFFIC_VIA_INGRESS";
+
+pub enum Standalone {
+    /// Sends the tailnet's traffic to a cluster IP.
+    ExposeAddress(String),
+    /// Sends the tailnet's traffic to whatever a name resolves to.
+    ExposeName(String),
+    /// Sends the cluster's traffic to a tailnet address.
+    ReachAddress(String),
+    /// Sends the cluster's traffic to a MagicDNS name, given without a final dot.
+    ReachName(String),
+    /// Answers HTTPS for an Ingress.
+    Serve { config: serve::Config, cluster_traffic: bool },
+    /// Advertises a Connector's routes.
+    Route { routes: Vec<String>, app_connector: bool },
+}
+
+impl Standalone {
+    fn app(&self) -> &'static str {
+        match self {
+            Self::ExposeAddress(_) | Self::ExposeName(_) => "k8s-operator-ingress-proxy",
+            Self::ReachAddress(_) | Self::ReachName(_) => "k8s-operator-egress-proxy",
+            Self::Serve { .. } => "k8s-operator-ingress-resource",
+            Self::Route { .. } => "k8s-operator-connector-resource",
+        }
+    }
+
+    /// Where a Service's proxy sends traffic, with the variable and the Pod annotation that say so.
+    fn destination(&self) -> Option<(&'static str, &'static str, String)> {
+        Some(match self {
+            Self::ExposeAddress(ip) => {
+                (DESTINATION_IP, "tailscale.com/operator-last-set-cluster-ip", ip.clone())
+            }
+            Self::ExposeName(name) => {
+                (DESTINATION_NAME, "tailscale.com/operator-last-set-cluster-dns-name", name.clone())
+            }
+            Self::ReachAddress(ip) => {
+                ("TS_TAILNET_TARGET_IP", "tailscale.com/operator-last-set-ts-tailnet-target-ip", ip.clone())
+            }
+            Self::ReachName(name) => ("TS_TAILNET_TARGET_FQDN", TARGET_NAME, format!("{name}.")),
+            Self::Serve { .. } | Self::Route { .. } => return None,
+        })
+    }
+
+    /// A proxy forwards to an address only from that address's family, so clients must learn no other. The live
+    /// Service shows whether the cluster has that family.
+    fn only_family(&self, workload: &Workload) -> Option<String> {
+        let Self::ReachAddress(address) = self else { return None };
+        let family = if Family::of(address) == Family::Ipv6 { "IPv6" } else { "IPv4" }.to_owned();
+        let live =
+            workload.children.services.iter().find(|it| it.meta().name == workload.name)?.typed().spec?;
+        let families = live.ip_families?;
+        let can_narrow = families.len() > 1 || live.ip_family_policy.as_deref() == Some("SingleStack");
+        (can_narrow && families.contains(&family)).then_some(family)
+    }
+}
+
+impl Program for Standalone {
+    fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+        let (mut options, mut metadata) =
+            (Options { app: self.app(), ..Options::default() }, ObjectMeta::default());
+        if let Some((name, annotation, value)) = self.destination() {
+            options.env.push(variable(name, &value));
+            metadata.annotations = Some(map([(annotation, &value)]));
+        }
+        if let Self::Serve { cluster_traffic, .. } = self {
+            options.is_userspace = !cluster_traffic;
+            options
+                .env
+                .push(variable("TS_SERVE_CONFIG", &format!("/etc/tailscaled/$(POD_NAME)/{}", serve::FILE)));
+            options.env.extend(cluster_traffic.then(|| variable(CLUSTER_TRAFFIC, "true")));
+            options.volumes.extend((0..replicas).map(|ordinal| serve_volume(workload, ordinal)));
+        }
+        let spec = PodSpec {
+            service_account_name: Some(names::SHARED_PROXY_ACCOUNT.to_owned()),
+            priority_class_name: workload.settings.priority_class.clone(),
+            ..tailscaled::pod(workload, image, replicas, options)
+        };
+        PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }
+    }
+
+    fn apply_class(&self, workload: &Workload, container: &mut Container) {
+        if self.can_serve_metrics() {
+            open_ports(workload, container);
+        }
+        if matches!(self, Self::Serve { .. }) {
+            choose_acme_server(workload, container);
+        }
+    }
+
+    fn config(&self, workload: &Workload, replica: Replica) -> Config {
+        let mut device = device_config(workload, replica);
+        let advertise = matches!(self, Self::Route { app_connector: true, .. });
+        (device.app_connector, device.no_stateful_filtering) = (Some(AppConnector { advertise }), Some(true));
+        if let Self::Route { routes, .. } = self
+            && !routes.is_empty()
+        {
+            device.advertise_routes = Some(routes.clone());
+        }
+        let serve = if let Self::Serve { config, .. } = self { Some(config.clone()) } else { None };
+        Config { files: tailscaled::files(&device, &STANDALONE_VERSIONS, replica), serve }
+    }
+
+    fn services(&self, workload: &Workload) -> Vec<Service> {
+        let ip_families = self.only_family(workload).map(|family| vec![family]);
+        let spec = ServiceSpec {
+            cluster_ip: Some("None".to_owned()),
+            ip_family_policy: Some(
+                if ip_families.is_some() { "SingleStack" } else { "PreferDualStack" }.to_owned(),
+            ),
+            ip_families,
+            selector: Some(workload.selector()),
+            ..Default::default()
+        };
+        vec![Service { metadata: workload.metadata(&workload.name), spec: Some(spec), status: None }]
+    }
+
+    /// The other Pods forward every port of their own address.
+    fn can_serve_metrics(&self) -> bool {
+        !matches!(
+            self,
+            Self::ReachAddress(_) | Self::ReachName(_) | Self::Serve { cluster_traffic: true, .. }
+        )
+    }
+}
+
+fn serve_volume(workload: &Workload, ordinal: u32) -> (Volume, String) {
+    let secret = SecretVolumeSource {
+        secret_name: Some(workload.config_secret_name(ordinal)),
+        items: Some(vec![KeyToPath {
+            key: serve::FILE.to_owned(),
+            path: serve::FILE.to_owned(),
+            mode: None,
+        }]),
+        ..Default::default()
+    };
+    let volume =
+        Volume { name: format!("serve-config-{ordinal}"), secret: Some(secret), ..Default::default() };
+    (volume, format!("/etc/tailscaled/{}", workload.pod_name(ordinal)))
+}

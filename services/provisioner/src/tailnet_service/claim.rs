@@ -1,0 +1,86 @@
+//! Who holds the name of a Tailscale Service, and the claim by which a parent takes one.
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use tailspan_children::naming::{child_metadata, insert, map};
+use tailspan_formats::ingress::claim as key;
+use tailspan_proto::{Claim, IngressConfig, Kinded, ObjectKey, ProxyGroup, ProxySecret};
+use tailspan_reconcile::{Fault, NotReady, Scope};
+use tailspan_resources::names;
+
+use crate::{
+    context::Context,
+    model::{
+        claim::is_registered,
+        service_request::{HOSTNAME_TAKEN, REFUSED},
+    },
+};
+
+pub fn manifest(cx: &Context, hostname: &str, group: &str, domain: &str) -> ConfigMap {
+    let mut metadata = child_metadata(&names::claim_name(hostname), cx.parent);
+    insert(&mut metadata.labels, [(names::CLAIM, "true")]);
+    let data = map([
+        (key::SERVICE, &format!("svc:{hostname}")),
+        (key::GROUP, group),
+        (key::DOMAIN, domain),
+        (key::CLUSTER, &cx.settings.cluster_id),
+    ]);
+    ConfigMap { metadata, data: Some(data), ..Default::default() }
+}
+
+/// The parent's claims, in order of name.
+pub fn held<'a>(cx: &Context<'a>) -> Vec<&'a Claim> {
+    cx.scope.children(cx.parent)
+}
+
+/// Names are lower case. One that the tailnet accepted with capitals stays so, as it may be another Service.
+pub fn spelling(scope: &Scope, group: &str, typed: &str) -> String {
+    match scope.child::<Claim>(&names::claim_name(typed)).filter(|claim| is_registered(claim)) {
+        Some(claim) => claim.service.trim_start_matches("svc:").to_owned(),
+        None if has_entry(scope, group, &format!("svc:{typed}")) => typed.to_owned(),
+        None => typed.to_ascii_lowercase(),
+    }
+}
+
+/// Whether a group's config has an entry for `service`. That of a group which is going counts for nothing.
+pub fn has_entry(scope: &Scope, group: &str, service: &str) -> bool {
+    let service = service.to_owned();
+    let lists = move |config: &IngressConfig| {
+        config.served.contains_key(&service) || config.mappings.contains_key(&service)
+    };
+    scope.select(|group: &ProxyGroup| group.meta().deleting).get("", group) == Some(false)
+        && scope.select(lists).child(&names::ingress_config_name(group)) == Some(true)
+}
+
+/// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
+/// attributed that has no claim yet, because the Tailscale operator wrote it.
+pub fn incumbent(cx: &Context, service: &str) -> Option<ObjectKey> {
+    let askers = cx.member_kinds.iter().filter_map(|kind| (kind.first_asker)(cx.settings, cx.scope, service));
+    askers.min().map(|(_, key)| key)
+}
+
+pub fn name_taken(hostname: &str, holder: &ObjectKey) -> NotReady {
+    NotReady::invalid(
+        HOSTNAME_TAKEN,
+        format!("the hostname {hostname} is in use by {holder}; choose another"),
+    )
+}
+
+/// What a failed step means for a parent that asks for `hostname`. The tailnet says only that a device has a name,
+/// so if that is another parent's, this says whose.
+pub fn explain_fault(cx: &Context, hostname: &str, fault: &Fault) -> NotReady {
+    let has_the_name = |state: &&ProxySecret| {
+        state.device_fqdn.split_once('.').is_some_and(|(name, _)| name.eq_ignore_ascii_case(hostname))
+    };
+    let holder = || {
+        let namesakes = cx.scope.untracked().all::<ProxySecret>().filter(has_the_name);
+        namesakes.filter_map(|state| state.meta().parent.as_ref()).find(|holder| *holder != cx.parent)
+    };
+    match fault.reason {
+        HOSTNAME_TAKEN => holder().map_or_else(
+            || NotReady::invalid(HOSTNAME_TAKEN, &fault.message),
+            |holder| name_taken(hostname, &holder.key()),
+        ),
+        REFUSED => NotReady::invalid(REFUSED, &fault.message),
+        reason => NotReady::pending(reason, &fault.message),
+    }
+}

@@ -1,0 +1,179 @@
+//! An Ingress or a Service on a group: what it keeps after a fault, and how it leaves.
+
+use serde_json::json;
+use tailspan_formats::ingress::claim as key;
+use tailspan_proto::{
+    Claim, ClaimPhase, Kinded, LoadBalancerAddress, Meta, ObjectKey, Problem, ProxyOptions,
+};
+use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope};
+use tailspan_resources::names;
+
+use super::{claim, registration::Content, release, requests};
+use crate::{
+    context::{Context, MemberKind},
+    model::{
+        claim::is_defined,
+        effect::Plan,
+        service_request::{NOT_APPROVED, NOT_LISTED},
+        settings::Settings,
+    },
+    programs::routes::paths,
+};
+
+/// What is left of an entry of a group's config.
+pub struct Narrowed {
+    pub entry: Option<String>,
+    /// For an Ingress, the record that belongs beside the entry.
+    pub adopted_paths: Option<String>,
+}
+
+/// What differs between an Ingress and a Service.
+pub trait Member: Kinded {
+    const FINALIZER: &str;
+    /// The reason of the Event about a mistake in it.
+    const INVALID: &str;
+
+    /// Whether it asks for any proxy that leads to it.
+    fn is_exposed(&self, settings: &Settings) -> bool;
+    fn named_group(&self) -> &str;
+    fn hostname(&self) -> Result<String, Problem>;
+    fn options(&self) -> Option<&ProxyOptions>;
+    /// Errors, then warnings.
+    fn problems(&self) -> (&[Problem], &[Problem]);
+    fn addresses(&self) -> &[LoadBalancerAddress];
+
+    /// `domain` is unknown while no proxy runs, and then the result serves only to find mistakes.
+    fn content(&self, cx: &Context, domain: Option<&str>, plan: &mut Plan) -> Result<Content, NotReady>;
+    /// Narrows its last good entry to what it asks for now.
+    fn narrow_entry(&self, scope: &Scope, entry: &str, claim: Option<&Meta>) -> Narrowed;
+    fn narrow_own_proxy(&self, cx: &Context, plan: &mut Plan);
+    /// Why it could not have a proxy of its own, with any Events that explain that.
+    fn refusal_of_own_proxy(&self, cx: &Context) -> Option<(NotReady, Vec<Event>)>;
+    /// For one that is not exposed and has no claim: a Warning, if the Tailscale operator served it all the same.
+    fn awaits_a_setting(&self) -> Option<Event> {
+        None
+    }
+    /// Says what keeps the proxies from advertising it, if that is up to the user.
+    fn check_backends(&self, _scope: &Scope) -> Result<(), NotReady> {
+        Ok(())
+    }
+    /// Writes `status.loadBalancer`, given the claim that is served.
+    fn publish(&self, scope: &Scope, served: Option<&Claim>, plan: &mut Plan);
+    fn write_conditions(&self, scope: &Scope, outcome: Result<&Claim, &NotReady>, plan: &mut Plan);
+
+    fn group(&self, settings: &Settings) -> Option<&str> {
+        Some(self.named_group()).filter(|group| !group.is_empty() && self.is_exposed(settings))
+    }
+}
+
+/// Which proxies serve a member.
+pub enum Placement<'m> {
+    Group(&'m str),
+    /// It no longer asks for a group, and still has a claim or the finalizer.
+    LeavingGroup,
+    Standalone,
+}
+
+pub fn placement<'m, M: Member>(cx: &Context, member: &'m M) -> Placement<'m> {
+    match member.group(cx.settings).filter(|_| !member.meta().deleting) {
+        Some(group) => Placement::Group(group),
+        None if member.meta().has_finalizer(M::FINALIZER) || !claim::held(cx).is_empty() => {
+            Placement::LeavingGroup
+        }
+        None => Placement::Standalone,
+    }
+}
+
+pub const fn kind<M: Member>() -> MemberKind {
+    MemberKind { kind: M::KIND, first_asker: first_asker::<M>, narrow: narrow_entry::<M> }
+}
+
+/// One that has published an address comes first.
+fn first_asker<M: Member>(settings: &Settings, scope: &Scope, service: &str) -> Option<(bool, ObjectKey)> {
+    let hostname = service.trim_start_matches("svc:").to_owned();
+    let namesake = move |it: &M| {
+        it.hostname().is_ok_and(|name| name.eq_ignore_ascii_case(&hostname)).then(|| it.clone())
+    };
+    let namesakes = scope.select(namesake).by(IndexKey::Finalizer(M::FINALIZER.to_owned()));
+    let asks = |it: &&M| it.is_exposed(settings) || it.meta().deleting || it.awaits_a_setting().is_some();
+    namesakes.iter().flatten().filter(asks).map(|it| (it.addresses().is_empty(), ObjectKey::of(it))).min()
+}
+
+fn narrow_entry<M: Member>(scope: &Scope, key: &ObjectKey, entry: &str) -> Option<String> {
+    let member = scope.get::<M>(&key.namespace, &key.name);
+    member.map_or_else(|| Some(entry.to_owned()), |member| member.narrow_entry(scope, entry, None).entry)
+}
+
+/// Whether a failed step is one for [`report`].
+pub fn uses_a_group<M: Member>(cx: &Context, member: &M) -> bool {
+    member.group(cx.settings).is_some() || member.meta().has_finalizer(M::FINALIZER)
+}
+
+/// A failure does not take away the conditions of what is served: the proxies work on.
+pub fn report<M: Member>(cx: &Context, member: &M, fault: &Fault, plan: &mut Plan) {
+    narrow_claims(cx, member, plan);
+    // The tailnet often hears of an advertisement a moment after we do. If that lasts, the plan says so.
+    if fault.reason == NOT_LISTED {
+        return;
+    }
+    let hostname = member.hostname().unwrap_or_default();
+    let cause = claim::explain_fault(cx, &hostname, fault);
+    plan.report_not_ready(member, &cause);
+    let claim = cx.scope.child::<Claim>(&names::claim_name(&hostname));
+    let is_unserved = claim.is_some_and(|claim| !is_defined(claim) || fault.reason == NOT_APPROVED);
+    if member.group(cx.settings).is_some() && !member.meta().deleting && is_unserved {
+        member.write_conditions(cx.scope, Err(&cause), plan);
+    }
+}
+
+/// Narrows the entries of the member's claims, but for one that the plan writes anyway.
+pub fn narrow_claims<M: Member>(cx: &Context, member: &M, plan: &mut Plan) {
+    for claim in claim::held(cx) {
+        let entries = [(key::SERVE, &claim.serve_json), (key::MAPPING, &claim.mapping_json)];
+        let Some((file, last)) = entries.into_iter().find(|(_, entry)| !entry.is_empty()) else { continue };
+        let is_written = plan.writes().any(|write| write.target().key == ObjectKey::of(claim));
+        if is_written || claim.phase() == ClaimPhase::Leaving {
+            continue;
+        }
+        let Narrowed { entry, adopted_paths } = member.narrow_entry(cx.scope, last, Some(claim.meta()));
+        if entry.as_ref() != Some(last) {
+            plan.confirm(cx.scope, &cx.parent.key());
+            plan.patch(claim, json!({"data": {file: entry}}));
+        }
+        if let Some(record) = adopted_paths {
+            paths::record_adopted(claim, &record, plan);
+        }
+    }
+}
+
+pub fn leave<M: Member>(cx: &Context, member: &M, plan: &mut Plan) {
+    let (claims, is_exposed) = (claim::held(cx), member.is_exposed(cx.settings));
+    if !is_exposed
+        && claims.is_empty()
+        && let Some(warning) = member.awaits_a_setting()
+    {
+        return plan.ensure_event(warning);
+    }
+    // In the middle of a move it has a proxy of its own too, which must not have to wait for the tailnet.
+    member.narrow_own_proxy(cx, plan);
+    // One that asks for a proxy of its own stays on the group until it can have one.
+    if !member.meta().deleting
+        && is_exposed
+        && let Some((cause, details)) = member.refusal_of_own_proxy(cx)
+    {
+        narrow_claims(cx, member, plan);
+        member.write_conditions(cx.scope, Err(&NotReady::invalid(M::INVALID, &cause.message)), plan);
+        plan.report_not_ready(member, &cause);
+        plan.ensured_events.extend(details);
+        return requests::keep_all(cx, member.meta(), plan);
+    }
+    let is_ours = |address: &LoadBalancerAddress| claims.iter().any(|claim| claim.domain == address.hostname);
+    if !member.meta().deleting && member.addresses().iter().any(is_ours) {
+        member.publish(cx.scope, None, plan);
+    }
+    let hostname = member.hostname().ok().filter(|_| member.meta().has_finalizer(M::FINALIZER));
+    let is_recorded = hostname.is_none_or(|name| release::recover(cx, &name, plan));
+    if is_recorded && release::all(cx, plan) {
+        plan.set_finalizer(member, M::FINALIZER, false);
+    }
+}

@@ -1,0 +1,218 @@
+//! What the provisioner has made for one parent, as the view shows it.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use serde_json::Value;
+use tailspan_children::naming::child_name;
+use tailspan_formats::tailnet_status::{LostDevice, LostDevices, lost_devices};
+use tailspan_proto::{
+    ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, Pod, ProxySecret, Role, RoleBinding,
+    ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
+};
+use tailspan_reconcile::{Scope, manifest::Manifest};
+use tailspan_resources::names;
+
+use super::replica::Replica;
+use crate::model::{annotations::OWN_TAGS, effect::TailnetName};
+
+pub const CONFIG_SUFFIX: &str = "-config";
+
+/// How a parent's children are named and owned. Both forms are the Tailscale operator's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// Names are generated, a headless Service selects the Pods, and one Secret has a Pod's config and state.
+    Standalone,
+    /// Children are named after the parent and owned by it, and config and state are in separate Secrets.
+    Group,
+}
+
+pub struct Children<'a> {
+    pub parent: Parent,
+    pub layout: Layout,
+    /// The tailnet that has the devices.
+    pub tailnet: TailnetName,
+    pub sets: Vec<&'a StatefulSet>,
+    /// By StatefulSet and ordinal.
+    pub replicas: BTreeMap<(&'a str, u32), Replica<'a>>,
+    pub services: Vec<&'a ManagedService>,
+    pub accounts: Vec<&'a ServiceAccount>,
+    pub roles: Vec<&'a Role>,
+    pub bindings: Vec<&'a RoleBinding>,
+    pub budgets: Vec<&'a DisruptionBudget>,
+    pub monitors: Vec<&'a ServiceMonitor>,
+    pub config_maps: Vec<&'a ConfigMap>,
+}
+
+impl<'a> Children<'a> {
+    pub fn of(scope: &Scope<'a>, parent: &Parent, layout: Layout) -> Self {
+        let mut services = scope.children::<ManagedService>(parent);
+        // One that is terminating waits only for dns, which may be down.
+        services.retain(|service| is_provisioned(service) && !service.meta().deleting);
+        let config_maps = scope.children(parent);
+        Self {
+            parent: parent.clone(),
+            layout,
+            tailnet: TailnetName::Default,
+            sets: scope.children(parent),
+            replicas: replicas(scope, parent, layout, &config_maps),
+            services,
+            accounts: scope.children(parent),
+            roles: scope.children(parent),
+            bindings: scope.children(parent),
+            budgets: scope.children(parent),
+            monitors: scope.children(parent),
+            config_maps,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sets.is_empty()
+            && self.replicas.is_empty()
+            && self.services.is_empty()
+            && self.accounts.is_empty()
+            && self.roles.is_empty()
+            && self.bindings.is_empty()
+            && self.budgets.is_empty()
+            && self.monitors.is_empty()
+            && self.config_maps.is_empty()
+    }
+
+    pub fn set(&self, name: &str) -> Option<&'a StatefulSet> {
+        self.sets.iter().copied().find(|set| set.meta().name == name)
+    }
+
+    pub fn replica(&self, set: &str, ordinal: u32) -> Replica<'a> {
+        self.replicas.get(&(set, ordinal)).copied().unwrap_or(Replica { ordinal, ..Replica::default() })
+    }
+
+    /// Children that exist keep their name. Of several proxies, the one that the tailnet knew first wins.
+    ///
+    /// A parent that is restored before its children makes a twin, which is removed when they arrive.
+    pub fn proxy_name(&self, parent: &Meta) -> String {
+        if self.layout == Layout::Group {
+            return parent.name.clone();
+        }
+        let fresh = child_name(parent, "proxy", "");
+        let headless = || self.services.iter().filter(|service| service.role() == ServiceRole::Headless);
+        let metas = self.sets.iter().map(|set| set.meta()).chain(headless().map(|service| service.meta()));
+        let of_replicas = self.replicas.iter().filter_map(|((name, _), replica)| {
+            Some((*name, replica.state.map(Kinded::meta).or(replica.pod.map(Kinded::meta))?))
+        });
+        let candidates = metas.map(|meta| (meta.name.as_str(), meta)).chain(of_replicas);
+        let given_name =
+            |name: &str| self.replica(name, 0).state.map_or("", |state| state.device_fqdn.as_str());
+        let best = candidates.max_by_key(|(name, meta)| {
+            let (first, is_earlier) = (self.replica(name, 0), *name != fresh);
+            // The twin can have got the very same name only if the earlier device is gone.
+            let is_superseded =
+                is_earlier && !given_name(name).is_empty() && given_name(name) == given_name(&fresh);
+            let has_device = first.device_id().is_some() && !first.is_retired() && !is_superseded;
+            let label = given_name(name).split('.').next().unwrap_or_default();
+            let has_its_name = has_device && label.eq_ignore_ascii_case(&first.live_config().hostname);
+            // The Tailscale operator sends traffic through the one that has the headless Service.
+            let is_addressed = headless().any(|service| service.meta().name == *name);
+            (has_device, has_device && is_earlier, has_its_name, is_addressed, Reverse((meta.created, *name)))
+        });
+        best.map_or(fresh.clone(), |(name, _)| name.to_owned())
+    }
+
+    /// Whether there is a proxy that Tailspan has never configured. Each config that it writes has its tags on record.
+    pub fn is_unadopted(&self) -> bool {
+        let mut configs = self.replicas.values().filter_map(|replica| replica.config).peekable();
+        configs.peek().is_some() && configs.all(|config| !config.meta().annotations.contains_key(OWN_TAGS))
+    }
+
+    pub fn replicas_of(&self, set: &str) -> impl Iterator<Item = Replica<'a>> {
+        self.replicas.iter().filter(move |((name, _), _)| *name == set).map(|(_, replica)| *replica)
+    }
+
+    /// The config of a proxy that asks for a key is next written along with one, which may never come.
+    pub fn awaits_a_key(&self) -> bool {
+        self.replicas.values().any(Replica::asks_for_a_key)
+    }
+
+    /// The ConfigMap that holds the records of one proxy.
+    pub fn records_of(&self, set: &str) -> Option<&'a ConfigMap> {
+        self.config_maps.iter().copied().find(|it| it.meta().name == names::device_records_name(set))
+    }
+
+    /// Whether one of the devices has this MagicDNS name.
+    pub fn has_device_named(&self, name: &str) -> bool {
+        let mut states = self.replicas.values().filter_map(|replica| replica.state);
+        !name.is_empty() && states.any(|state| state.device_fqdn == name || state.https_endpoint == name)
+    }
+}
+
+/// The other managed Services belong to egress and dns.
+pub fn is_provisioned(service: &ManagedService) -> bool {
+    matches!(service.role(), ServiceRole::Headless | ServiceRole::Metrics | ServiceRole::StaticEndpoint)
+}
+
+pub fn replicas_wanted(set: &StatefulSet) -> u32 {
+    replica_count(&set.body()["spec"])
+}
+
+pub fn replica_count(spec: &Value) -> u32 {
+    spec["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0)
+}
+
+fn replicas<'a>(
+    scope: &Scope<'a>,
+    parent: &Parent,
+    layout: Layout,
+    config_maps: &[&'a ConfigMap],
+) -> BTreeMap<(&'a str, u32), Replica<'a>> {
+    fn entry<'m, 'a>(
+        all: &'m mut BTreeMap<(&'a str, u32), Replica<'a>>,
+        pod_name: &'a str,
+    ) -> Option<&'m mut Replica<'a>> {
+        let (set, ordinal) = pod_name.rsplit_once('-')?;
+        let ordinal = ordinal.parse().ok()?;
+        Some(all.entry((set, ordinal)).or_insert(Replica { ordinal, ..Replica::default() }))
+    }
+    let mut all = BTreeMap::new();
+    for pod in scope.children::<Pod>(parent) {
+        if let Some(replica) = entry(&mut all, &pod.meta().name) {
+            replica.pod = Some(pod);
+        }
+    }
+    for secret in scope.children::<ProxySecret>(parent) {
+        let name = &secret.meta().name;
+        let Some(replica) = entry(&mut all, name.strip_suffix(CONFIG_SUFFIX).unwrap_or(name)) else {
+            continue;
+        };
+        match layout {
+            Layout::Group if name.ends_with(CONFIG_SUFFIX) => replica.config = Some(secret),
+            Layout::Group => replica.state = Some(secret),
+            Layout::Standalone => (replica.config, replica.state) = (Some(secret), Some(secret)),
+        }
+    }
+    let records = config_maps.iter().filter(|it| it.meta().name.ends_with(&names::device_records_name("")));
+    for (pod_name, record) in records.flat_map(|it| &it.data) {
+        if let Some(replica) = entry(&mut all, pod_name) {
+            replica.record = Some(record);
+        }
+    }
+    if !all.is_empty() {
+        let findings = lost(scope);
+        for replica in all.values_mut() {
+            let found =
+                |state: &ProxySecret| findings.get(&state.meta().name).filter(|it| is_about(it, state));
+            replica.loss = replica.state.and_then(found).map(|lost| lost.state);
+        }
+    }
+    all
+}
+
+/// What the last check of the tailnet found, by Pod.
+pub fn lost(scope: &Scope) -> LostDevices {
+    scope
+        .select(|status: &ConfigMap| lost_devices(&status.data))
+        .child(names::TAILNET_STATUS)
+        .unwrap_or_default()
+}
+
+/// A finding outlives the device that it is about, until the next check.
+pub fn is_about(lost: &LostDevice, state: &ProxySecret) -> bool {
+    lost.id == state.device_id && lost.machine_key == state.machine_key
+}

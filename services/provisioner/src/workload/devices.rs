@@ -1,0 +1,116 @@
+//! Plans the changes to a replica's device, and keeps the record of which device is its own.
+
+use k8s_openapi::api::core::v1 as core;
+use serde_json::json;
+use tailspan_children::naming::{child_metadata, insert, map};
+use tailspan_proto::{ConfigMap, ObjectKey};
+use tailspan_reconcile::{Ref, Scope, Write};
+use tailspan_resources::names;
+
+use super::{children::Children, replica::Replica, spec::Workload};
+use crate::model::{
+    annotations::OWN_TAGS,
+    device_gate::{Change, DeviceRequest},
+    device_record::{Identity, Record},
+    effect::{Call, Effect, Plan},
+    settings::Settings,
+};
+
+/// Shows whose the ConfigMap is, should its labels be lost.
+const RECORDS_OF: &str = "tailspan.io/devices-of";
+
+pub fn change(scope: &Scope, children: &Children, replica: Replica, change: Change) -> Effect {
+    Call::Device(request(scope, children, replica, change)).on(&children.tailnet)
+}
+
+pub fn request(scope: &Scope, children: &Children, replica: Replica, change: Change) -> DeviceRequest {
+    let parent = children.parent.key();
+    let (record, reported) = (replica.record(), replica.reported_device());
+    // A record of another machine is of a device that the replica has left behind.
+    let is_relevant = |recorded: &Identity| {
+        matches!(change, Change::Delete { .. })
+            || reported.as_ref().is_some_and(|reported| reported.machine_key == recorded.machine_key)
+    };
+    let recorded =
+        record.as_ref().map(|it| it.device.clone()).filter(|it| !it.id.is_empty() && is_relevant(it));
+    let mut candidates: Vec<_> = recorded.into_iter().chain(reported).collect();
+    candidates.dedup();
+    let about = scope.untracked().object(&parent).map(|it| Ref::new(parent, it.meta()));
+    DeviceRequest { change, candidates, record, about }
+}
+
+/// Only an edit of the parent's own tags counts. A new default leaves devices as they are.
+pub fn retag(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
+    let own = workload.own_tags.join(",");
+    if let Some(config) = replica.config.filter(|_| replica.logged_in().is_some())
+        && replica.annotation(OWN_TAGS).is_some_and(|recorded| recorded != own)
+    {
+        plan.confirm(scope, &workload.children.parent.key());
+        plan.effect(change(scope, workload.children, replica, Change::Retag(workload.tags())));
+        plan.patch(config, json!({"metadata": {"annotations": {OWN_TAGS: own}}}));
+    }
+}
+
+/// Records the device that a replica has logged in as, one replica for each plan. `has_parent` says that the
+/// parent is in this cluster, which makes restored devices this cluster's.
+pub fn record(
+    settings: &Settings,
+    scope: &Scope,
+    children: &Children,
+    set: &str,
+    has_parent: bool,
+    plan: &mut Plan,
+) {
+    for replica in children.replicas_of(set).filter(|replica| !replica.is_retired()) {
+        let pod = format!("{set}-{}", replica.ordinal);
+        let write = |record: Record| write(scope, children, (set, &pod), &record);
+        let held = replica.record().unwrap_or_default();
+        if has_parent
+            && held.cluster != settings.cluster_id
+            && !settings.cluster_id.is_empty()
+            && replica.record.is_some()
+        {
+            return plan.write(write(Record { cluster: settings.cluster_id.clone(), ..held }));
+        }
+        let Some((state, reported)) = unrecorded(replica, &held) else { continue };
+        // Without its parent, a restored proxy must not come to look like one that was made here.
+        let cluster = if has_parent { &settings.cluster_id } else { &held.cluster }.clone();
+        let (device, login_server) = (reported.clone(), settings.login_server.clone());
+        let accepted = Record { device, login_server, cluster: cluster.clone(), disputed: None };
+        let disputed = Record { disputed: Some(reported.clone()), cluster, ..held.clone() };
+        // An ID that leads nowhere must not displace the one that the same machine was proven to have.
+        let if_absent =
+            if held.device.machine_key == reported.machine_key { &disputed } else { &accepted }.clone();
+        let writes = [accepted, if_absent, disputed].map(write);
+        let [if_own, if_absent, if_foreign] = writes.map(Box::new);
+        plan.confirm(scope, &state);
+        let change = Change::Record { if_own, if_absent, if_foreign };
+        let request = DeviceRequest { change, candidates: vec![reported], record: None, about: None };
+        return plan.effect(Call::Device(request).on(&children.tailnet));
+    }
+}
+
+/// The state Secret and the device that it names, if the tailnet has not been asked about that yet.
+fn unrecorded(replica: Replica, held: &Record) -> Option<(ObjectKey, Identity)> {
+    let state = replica.state.filter(|state| !state.device_id.is_empty())?;
+    let reported =
+        replica.reported_device().filter(|it| *it != held.device && Some(it) != held.disputed.as_ref())?;
+    Some((ObjectKey::of(state), reported))
+}
+
+/// The ConfigMap has no owner, as garbage collection would take it before its devices are deleted.
+fn write(scope: &Scope, children: &Children, (set, pod): (&str, &str), record: &Record) -> Write {
+    let data = Some(map([(pod, &json!(record).to_string())]));
+    if let Some(live) = children.records_of(set) {
+        return Write::patch(Ref::to(live), json!({"data": data}));
+    }
+    let name = names::device_records_name(set);
+    let mut metadata = child_metadata(&name, &children.parent);
+    insert(&mut metadata.annotations, [(RECORDS_OF, set)]);
+    let manifest = core::ConfigMap { metadata, data, ..Default::default() };
+    match scope.child::<ConfigMap>(&name) {
+        // The writer then says who holds the name.
+        Some(namesake) => Write::Create { target: Ref::to(namesake), manifest: json!(manifest) },
+        None => Write::create::<ConfigMap>(scope.namespace(), &manifest),
+    }
+}

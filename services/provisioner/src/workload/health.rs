@@ -1,0 +1,185 @@
+//! Why a proxy does not work, in words for its parent.
+
+use std::time::Duration;
+
+use tailspan_formats::tailnet_status::Loss;
+use tailspan_proto::{Claim, Kinded, Parent, PodRefusal, ProxySecret};
+use tailspan_reconcile::{Event, IndexKey, NotReady, Scope};
+use tailspan_resources::{names, policy::can_serve};
+
+use super::{
+    replica::Replica,
+    spec::{Hostname, Workload},
+};
+use crate::model::device_gate::{MISMATCH, mismatch};
+
+/// One kind can lag another, and a Pod is missing for a moment in every rollout.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// By now a proxy that can reach the control server has logged in.
+const LOGIN_PATIENCE: Duration = Duration::from_secs(120);
+/// A Pod that has logged in is Ready well within this.
+const READY_PATIENCE: Duration = Duration::from_secs(12);
+/// More than the longest grace period that a proxy has.
+const STOP_PATIENCE: Duration = Duration::from_secs(120);
+
+/// The first thing that is wrong with a replica, or else what a standalone proxy still waits for.
+pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
+    let pod = |replica: Replica| format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
+    let trouble = workload.replicas().find_map(|replica| {
+        let name = pod(replica);
+        lost_state(workload, scope, replica, &name)
+            .or_else(|| lost_device(replica, &name))
+            .or_else(|| refusal(workload, scope, replica, &name))
+            .or_else(|| not_running(scope, replica, &name))
+            .or_else(|| stranded(scope, replica, &name))
+    });
+    let starting = || {
+        let replica = workload
+            .replicas()
+            .find(|it| workload.is_standalone() && has_stateful_set(workload) && !it.serves())?;
+        let what = if replica.running().is_some() { "be ready" } else { "log in" };
+        Some(NotReady::waiting(format!("waiting for Pod {} to {what}", pod(replica))))
+    };
+    trouble.or_else(starting).map_or(Ok(()), Err)
+}
+
+pub fn has_stateful_set(workload: &Workload) -> bool {
+    workload.children.set(&workload.name).is_some_and(|set| !set.meta().deleting)
+}
+
+/// The MagicDNS names of its devices, for a message.
+pub fn tailnet_names(workload: &Workload) -> String {
+    let names = workload.replicas().filter_map(|replica| Some(replica.logged_in()?.device_fqdn.as_str()));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// For each replica whose state names a device that is not its own.
+pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
+    let disputed = |replica: Replica| {
+        replica.record()?.disputed.filter(|it| Some(it) == replica.reported_device().as_ref())
+    };
+    workload
+        .replicas()
+        .filter_map(disputed)
+        .map(|it| Event::warning(about, MISMATCH, mismatch(&it.id)))
+        .collect()
+}
+
+fn lost_state(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+    (workload.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then(|| NotReady::failed("SecretLost", format!(
+                "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new \
+                 device, remove the old one from the tailnet and run: kubectl -n {} delete statefulset {} --cascade=orphan",
+                scope.namespace(),
+                workload.name,
+            )))
+}
+
+fn refusal(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+    let set = workload.children.set(&workload.name).filter(|_| replica.pod.is_none())?.meta();
+    let refusals = scope.by::<PodRefusal>(IndexKey::StatefulSet(workload.name.clone()));
+    let latest = refusals
+        .into_iter()
+        .filter(|refusal| refusal.stateful_set_uid == set.uid)
+        .max_by_key(|refusal| refusal.last_seen)?;
+    scope.waited(&format!("refused {name}"), PATIENCE).then(|| {
+        let fix = match latest.message.contains("violates PodSecurity") {
+            true => format!(
+                "; label namespace {} with pod-security.kubernetes.io/enforce=privileged",
+                scope.namespace()
+            ),
+            false => String::new(),
+        };
+        NotReady::failed("PodRefused", format!("Pod {name} was refused{fix}: {}", latest.message))
+    })
+}
+
+/// Devices that the tailnet named `<hostname>-<number>`, because another had the name.
+pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) -> Vec<Event> {
+    let share_a_name = workload.replicas > 1 && matches!(workload.hostname, Hostname::Whole(_));
+    let clash = |replica: Replica| {
+        let (given, wanted) =
+            (&replica.logged_in()?.device_fqdn, workload.hostname.of(replica.ordinal).to_ascii_lowercase());
+        let number = given.split('.').next()?.strip_prefix(&wanted)?.strip_prefix('-')?;
+        // A rename from web-2 to web looks the same until the proxy has caught up.
+        if number.parse::<u32>().is_err() || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
+            return None;
+        }
+        let message = match holder(scope, &wanted) {
+            Some(holder) if holder == workload.children.parent => return None,
+            Some(holder) => {
+                format!(
+                    "the device is named {given}, because {holder} has the name {wanted}; choose another hostname"
+                )
+            }
+            None => format!(
+                "the device is named {given}, because something outside this cluster had the name {wanted}; choose \
+                     another hostname or, once that name is free, rename this device on the tailnet"
+            ),
+        };
+        Some(Event::warning(about, "HostnameTaken", message))
+    };
+    workload.replicas().filter(|_| !share_a_name).filter_map(clash).collect()
+}
+
+/// The parent in this cluster whose device or Tailscale Service has this name.
+fn holder(scope: &Scope, hostname: &str) -> Option<Parent> {
+    let states =
+        scope.select(|state: &ProxySecret| (state.device_fqdn.clone(), state.meta().parent.clone())).all();
+    let state = states.into_iter().find(|(name, _)| name.split('.').next() == Some(hostname));
+    state.map_or_else(
+        || scope.child::<Claim>(&names::claim_name(hostname))?.meta().parent.clone(),
+        |(_, parent)| parent,
+    )
+}
+
+fn lost_device(replica: Replica, name: &str) -> Option<NotReady> {
+    let rejoins =
+        |what| format!("the device of Pod {name} {what}, so the proxy restarts and joins as a new device");
+    Some(match replica.loss? {
+        Loss::Deleted => NotReady::pending("DeviceLost", rejoins("was deleted from the tailnet")),
+        Loss::Expired => NotReady::pending("DeviceLost", rejoins("has expired")),
+        Loss::Missing => NotReady::failed(
+            "DeviceMissing",
+            format!(
+                "the tailnet does not list the device of Pod {name}, but the credentials seem to be for another \
+                 tailnet, so the proxy is left as it is; check them or, if the device is really gone, delete the Pod"
+            ),
+        ),
+    })
+}
+
+fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+    let pod = replica.live_pod()?;
+    let label = format!("starting {}", pod.meta().uid);
+    let (reason, message) = if replica.device_id().is_some()
+        && replica.state?.device_fqdn.is_empty()
+        && pod.restarts > 0
+    {
+        (
+            "ProxyNotRunning",
+            format!(
+                "Pod {name} logs in and then exits; check that its target exists and is visible to it, and see its log"
+            ),
+        )
+    } else if !pod.trouble.is_empty() {
+        ("ProxyNotRunning", format!("Pod {name} does not run: {}", pod.trouble))
+    } else if replica.running().is_none() && scope.waited(&label, LOGIN_PATIENCE) {
+        ("ProxyNotLoggedIn", format!("Pod {name} has not logged in; its log says why"))
+    } else {
+        return None;
+    };
+    // A proxy also exits, once, to take up a new auth key.
+    scope.waited(&format!("failing {name}"), PATIENCE).then_some(NotReady::pending(reason, message))
+}
+
+/// A StatefulSet never replaces a Pod whose node does not answer, as the Pod may still run there.
+fn stranded(scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+    let pod = replica.pod.filter(|pod| !can_serve(pod) && replica.running().is_some())?;
+    let patience = if pod.meta().deleting { STOP_PATIENCE } else { READY_PATIENCE };
+    let message = format!(
+        "Pod {name} carries no traffic and is not being replaced; check its node and, if that is gone for good, delete \
+         the Node or force-delete the Pod"
+    );
+    let trouble = NotReady::pending("ProxyNotRunning", message);
+    scope.waited(&format!("unready {}", pod.meta().uid), patience).then_some(trouble)
+}

@@ -1,0 +1,28 @@
+//! A StatefulSet whose Pods are devices on the tailnet, with its Secrets, RBAC and Services.
+//!
+//! A parent describes a [`Workload`], whose [`Program`] supplies the Pod and its config files. `provision`
+//! makes the cluster match that, and `removal` takes it away.
+
+pub mod access;
+mod adoption;
+pub mod auth_key;
+mod children;
+pub mod devices;
+pub mod health;
+pub mod lost_device;
+mod meaning;
+pub mod metrics;
+pub mod mounted_files;
+pub mod provision;
+pub mod removal;
+mod replica;
+mod rollout;
+mod secrets;
+mod spec;
+pub mod static_endpoints;
+mod template;
+
+pub use children::{Children, Layout, is_provisioned, replicas_wanted};
+pub use replica::Replica;
+pub use spec::{Config, Hostname, Program, Workload};
+pub use template::requests;

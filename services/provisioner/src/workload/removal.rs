@@ -1,0 +1,154 @@
+//! Removes what a parent no longer wants: surplus replicas, a twin, or everything.
+//!
+//! The tailnet's API has no preconditions, so the order is what keeps a live device safe: the Pod stops, its
+//! Secret is marked retired by a version-checked write, the device is deleted once it has gone offline, and the
+//! Secret goes last.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
+use tailspan_reconcile::{Ref, Scope};
+use tailspan_resources::names;
+
+use super::{
+    auth_key::DISCONNECT_DELAY,
+    children::{Children, replicas_wanted},
+    devices,
+    replica::Replica,
+};
+use crate::model::{
+    annotations::RETIRED,
+    device_gate::Change,
+    effect::{Call, Plan},
+};
+
+/// The children that stay.
+#[derive(Default)]
+pub struct Kept<'a> {
+    pub name: &'a str,
+    pub replicas: u32,
+    pub services: BTreeSet<String>,
+    pub budget: bool,
+    pub monitor: bool,
+}
+
+/// Returns whether nothing is left.
+pub fn remove_all(scope: &Scope, children: &Children, plan: &mut Plan) -> bool {
+    remove(scope, children, None, plan);
+    plan.add_deferred();
+    if !children.is_empty() {
+        plan.wait_for("the proxy's removal");
+    }
+    children.is_empty()
+}
+
+/// Steps that need the tailnet are deferred.
+pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mut Plan) {
+    let steps_before = plan.step_count();
+    let is_kept = |name: &str| kept.is_some_and(|kept| kept.name == name);
+    for set in children.sets.iter().filter(|set| !is_kept(&set.meta().name)) {
+        plan.delete_in_foreground(*set);
+    }
+    for (&(set, ordinal), replica) in &children.replicas {
+        // In a restore, a record may arrive before the Secret with which its proxy would win.
+        if !replica.exists() && kept.is_some_and(|kept| kept.name != set) {
+            continue;
+        }
+        if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
+            retire(scope, children, set, *replica, plan);
+        }
+    }
+    // A Pod needs its account and its files until it has stopped.
+    let has_stopped =
+        children.sets.is_empty() && children.replicas.values().all(|replica| replica.pod.is_none());
+    if kept.is_some() || has_stopped {
+        delete_unless(plan, &children.monitors, |_| kept.is_some_and(|kept| kept.monitor));
+        delete_unless(plan, &children.budgets, |_| kept.is_some_and(|kept| kept.budget));
+        for config_map in children.config_maps.iter().copied() {
+            let is_unwanted = match config_map.meta().name.strip_suffix(&names::device_records_name("")) {
+                Some(set) => {
+                    !is_kept(set) && children.replicas_of(set).all(|replica| replica.record.is_none())
+                }
+                None => kept.is_none(),
+            };
+            if is_unwanted {
+                plan.delete(config_map);
+            }
+        }
+        delete_unless(plan, &children.bindings, is_kept);
+        delete_unless(plan, &children.roles, is_kept);
+        delete_unless(plan, &children.accounts, is_kept);
+    }
+    // Egress takes the end of the headless Service for the end of the proxy, and lets the finalizer go.
+    if kept.is_some() || (has_stopped && children.replicas.is_empty()) {
+        delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
+    }
+    if plan.step_count() > steps_before {
+        plan.confirm(scope, &children.parent.key());
+    }
+}
+
+fn delete_unless<T: Kinded>(plan: &mut Plan, objects: &[&T], stays: impl Fn(&str) -> bool) {
+    objects.iter().filter(|object| !stays(&object.meta().name)).for_each(|object| plan.delete(*object));
+}
+
+fn retire(scope: &Scope, children: &Children, set_name: &str, replica: Replica, plan: &mut Plan) {
+    let set = children.set(set_name);
+    if set.is_some_and(|set| set.meta().deleting || replica.ordinal < replicas_wanted(set)) {
+        return;
+    }
+    let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
+    let pod_name = format!("{set_name}-{}", replica.ordinal);
+    match (replica.pod, replica.state) {
+        (Some(pod), _) if set.is_some() || pod.meta().deleting => return,
+        (Some(pod), _) => plan.delete(pod),
+        (None, Some(state)) if !replica.is_retired() => {
+            plan.confirm(scope, &key(Kind::Pod, &pod_name));
+            plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
+        }
+        (None, _) => {
+            return plan.defer(|plan| delete_device(scope, children, (set_name, &pod_name), replica, plan));
+        }
+    }
+    plan.confirm(scope, &key(Kind::StatefulSet, set_name));
+}
+
+fn delete_device(
+    scope: &Scope,
+    children: &Children,
+    (set, pod): (&str, &str),
+    replica: Replica,
+    plan: &mut Plan,
+) {
+    // An orphan that no cluster has recorded may be a restored copy, whose original needs a moment to reconnect.
+    let is_unrecorded = !scope.untracked().contains(&children.parent.key())
+        && replica.device_id().is_some()
+        && replica.record().is_none_or(|record| record.cluster.is_empty());
+    if is_unrecorded && !scope.waited(&format!("reconnect {pod}"), DISCONNECT_DELAY.min(scope.orphan_grace()))
+    {
+        return;
+    }
+    if let Some(config) = replica.config.filter(|_| replica.holds_a_key()) {
+        plan.effect(Call::RevokeKey(Ref::to(config)).on(&children.tailnet));
+    }
+    let waits = !scope.waited(&format!("disconnect {pod}"), DISCONNECT_DELAY);
+    let mut request = devices::request(scope, children, replica, Change::Delete { waits });
+    request.candidates.retain(|device| !is_wanted_elsewhere(scope, pod, &device.machine_key));
+    if !request.candidates.is_empty() {
+        plan.effect(Call::Device(request).on(&children.tailnet));
+    }
+    if let Some(records) = children.records_of(set).filter(|_| replica.record.is_some()) {
+        plan.patch(records, json!({"data": {pod: null}}));
+    }
+    let separate_config = replica.config.filter(|config| Some(*config) != replica.state);
+    separate_config.into_iter().chain(replica.state).for_each(|secret| plan.delete(secret));
+}
+
+/// A device can be handed to another proxy by copying its state.
+fn is_wanted_elsewhere(scope: &Scope, pod: &str, machine_key: &str) -> bool {
+    let mut others = scope.untracked().all::<ProxySecret>().filter(|state| state.meta().name != pod);
+    !machine_key.is_empty()
+        && others
+            .any(|state| state.machine_key == machine_key && !state.meta().annotations.contains_key(RETIRED))
+}

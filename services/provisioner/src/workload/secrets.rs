@@ -1,0 +1,146 @@
+//! A replica's Secrets: its state, and its config files with their auth key.
+
+use std::time::Duration;
+
+use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::{Value, json};
+use tailspan_children::naming::insert;
+use tailspan_formats::serve;
+use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
+use tailspan_reconcile::{Ref, Scope, Write, manifest::metadata_patch};
+use tailspan_resources::names;
+
+use super::{
+    auth_key::{self, KeyNeed},
+    mounted_files,
+    replica::Replica,
+    spec::{Config, Workload},
+};
+use crate::model::{
+    annotations::{CHANGED, KEY_EXPIRES, KEY_ID, OWN_TAGS},
+    config_write::{ConfigWrite, Mint, bytes},
+    effect::{Effect, Plan},
+};
+
+const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
+
+/// Steps that need the tailnet are deferred.
+pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
+    let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
+    let pod_name = workload.pod_name(replica.ordinal);
+    let has_lost_its_state = workload.has_lost_its_state(replica);
+    let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
+    // A Secret that has lost its labels looks as if it were gone. A Pod is never deleted before a look.
+    if replica.state.is_none()
+        && was_there
+        && (!has_lost_its_state || scope.every(&pod_name, RELABEL_INTERVAL))
+    {
+        let metadata = json!(metadata(workload, &pod_name, "state"));
+        plan.effect(Effect::Relabel { secret: Ref::unseen(key(Kind::ProxySecret, &pod_name)), metadata });
+    }
+    if has_lost_its_state {
+        return;
+    }
+    let need = auth_key::need(scope, replica);
+    let confirm = |plan: &mut Plan| {
+        plan.confirm(scope, &workload.children.parent.key());
+        plan.confirm(scope, &key(Kind::ProxySecret, &pod_name));
+    };
+    if replica.state.is_none() {
+        confirm(plan);
+        plan.confirm(scope, &key(Kind::StatefulSet, &workload.name));
+        // Such a Pod holds a lost identity in memory, and would write it over the new one.
+        if let Some(pod) = replica.pod {
+            return plan.delete(pod);
+        }
+    }
+    if !workload.is_standalone() {
+        ensure_state(workload, scope, replica, plan);
+    }
+    if !workload.program.uses_the_api() {
+        mounted_files::refresh(scope, replica, workload.program.shared_files_changed(), plan);
+    }
+    let Some(config) = config_write(workload, scope, replica, need) else { return };
+    match need {
+        KeyNeed::None => plan.write(config.with_key(None)),
+        KeyNeed::Keep => plan.effect(Effect::KeepKey(Box::new(config))),
+        KeyNeed::Mint => {
+            let mint = Mint { config, tags: workload.tags() };
+            if let Some(effect) = auth_key::mint_unless_in_order(scope, workload.children, replica, mint) {
+                confirm(plan);
+                plan.defer(|plan| plan.effect(effect));
+            }
+        }
+    }
+}
+
+/// The state Secret has no owner: garbage collection would take it, and with it the ID of the device, too early.
+fn ensure_state(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
+    let metadata = ObjectMeta {
+        owner_references: None,
+        ..metadata(workload, &workload.pod_name(replica.ordinal), "state")
+    };
+    let Some(live) = replica.state else {
+        return plan.create::<ProxySecret>(scope, Secret { metadata, ..Default::default() });
+    };
+    plan.ensure_metadata(live, &metadata);
+    if !live.meta().owner_uid.is_empty() {
+        plan.patch(live, json!({"metadata": {"ownerReferences": null}}));
+    }
+}
+
+fn metadata(workload: &Workload, name: &str, secret_type: &str) -> ObjectMeta {
+    let mut metadata = workload.metadata(name);
+    if !workload.is_standalone() {
+        insert(&mut metadata.labels, [(names::SECRET_TYPE, secret_type)]);
+    }
+    metadata
+}
+
+/// `None` if the Secret is as it should be.
+fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyNeed) -> Option<ConfigWrite> {
+    let mut metadata = metadata(workload, &workload.config_secret_name(replica.ordinal), "config");
+    // A Secret that we take over is recorded with the tags of the moment, so that nothing is retagged.
+    if need == KeyNeed::Mint || replica.annotation(OWN_TAGS).is_none() {
+        insert(&mut metadata.annotations, [(OWN_TAGS, &workload.own_tags.join(","))]);
+    }
+    let config = workload.program.config(workload, replica);
+    let data = config.serve.as_ref().map(|serve| [(serve::FILE.to_owned(), bytes(&json!(serve)))].into());
+    let Some(live) = replica.config else {
+        let write =
+            Write::create::<ProxySecret>(scope.namespace(), &Secret { metadata, data, ..Default::default() });
+        return Some(ConfigWrite { write, files: config.files });
+    };
+
+    let is_news = need == KeyNeed::Mint || !holds(live, &config);
+    let key =
+        replica.newest_file().filter(|_| need == KeyNeed::Keep).map_or("", |file| &file.auth_key_digest);
+    let has_right_key = config
+        .files
+        .keys()
+        .filter_map(|name| live.config_files.get(name))
+        .all(|file| file.auth_key_digest == key);
+    let metadata = metadata_patch(live.meta(), &metadata);
+    if !is_news && has_right_key && metadata.is_none() {
+        return None;
+    }
+    let mut patch = json!({"data": data.unwrap_or_default()});
+    patch["metadata"] = metadata.unwrap_or_else(|| json!({}));
+    if is_news {
+        patch["metadata"]["annotations"][CHANGED] = json!(scope.wall_clock());
+    }
+    if need == KeyNeed::None {
+        patch["metadata"]["annotations"][KEY_ID] = Value::Null;
+        patch["metadata"]["annotations"][KEY_EXPIRES] = Value::Null;
+    }
+    Some(ConfigWrite { write: Write::patch(Ref::to(live), patch), files: config.files })
+}
+
+fn holds(secret: &ProxySecret, Config { files, serve }: &Config) -> bool {
+    let says =
+        |text: &str, wanted: &Value| serde_json::from_str::<Value>(text).is_ok_and(|live| live == *wanted);
+    files
+        .iter()
+        .all(|(name, config)| secret.config_files.get(name).is_some_and(|file| says(&file.json, config)))
+        && serve.as_ref().is_none_or(|wanted| says(&secret.serve_config, &json!(wanted)))
+}

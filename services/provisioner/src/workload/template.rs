@@ -1,0 +1,136 @@
+//! The Pod templates that a workload may have: its program's, with the class and then Tailspan's additions.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::core::v1::{
+        Container, EnvVar, PodSpec, PodTemplateSpec, ResourceRequirements, TopologySpreadConstraint,
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+use serde_json::{Value, json};
+use tailspan_children::naming::matching;
+use tailspan_reconcile::manifest::canonical;
+use tailspan_resources::ClassContainer;
+
+use super::{meaning::default_pull_policy, spec::Workload};
+
+/// The template with its class, and none of our additions.
+pub fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+    let mut template = workload.program.pod(workload, image, replicas);
+    let (metadata, shared) = (template.metadata.get_or_insert_default(), workload.metadata(""));
+    add_missing(&mut metadata.labels, shared.labels.iter().flatten().chain(&workload.selector()));
+    add_missing(&mut metadata.annotations, shared.annotations.iter().flatten());
+    apply_class(workload, &mut template);
+    template
+}
+
+/// `classed` with ever more of our additions. A running Pod may be at any of these, and a new one gets the last.
+pub fn stages(workload: &Workload, classed: &PodTemplateSpec, replicas: u32) -> [Value; 3] {
+    let mut template = classed.clone();
+    extend_pod(workload, replicas, template.spec.get_or_insert_default());
+    let extended = json!(template);
+    if let Some(container) = template.spec.get_or_insert_default().containers.first_mut() {
+        set_resources(container, workload.class.container());
+    }
+    [json!(classed), extended, json!(template)]
+}
+
+pub fn apply_class(workload: &Workload, template: &mut PodTemplateSpec) {
+    let (class, metadata) = (workload.class.pod(), template.metadata.get_or_insert_default());
+    add_missing(&mut metadata.labels, &class.labels);
+    add_missing(&mut metadata.annotations, &class.annotations);
+
+    let pod = template.spec.get_or_insert_default();
+    if workload.class.has_pod() {
+        pod.priority_class_name = class.priority_class_name.as_ref().and_then(filled);
+    }
+    replace(&mut pod.affinity, class.affinity.clone());
+    replace(&mut pod.dns_config, class.dns_config.clone());
+    replace(&mut pod.dns_policy, class.dns_policy.as_ref().and_then(filled));
+    replace(&mut pod.image_pull_secrets, filled(&class.image_pull_secrets));
+    replace(&mut pod.node_name, class.node_name.as_ref().and_then(filled));
+    replace(&mut pod.node_selector, filled(&class.node_selector));
+    replace(&mut pod.security_context, class.security_context.clone());
+    replace(&mut pod.tolerations, filled(&class.tolerations));
+    replace(&mut pod.topology_spread_constraints, filled(&class.topology_spread_constraints));
+    if let Some(container) = pod.containers.first_mut() {
+        workload.program.apply_class(workload, container);
+        apply_container_class(container, workload.class.container());
+    }
+    if let Some(init) = pod.init_containers.iter_mut().flatten().next() {
+        apply_container_class(init, workload.class.init_container());
+    }
+}
+
+fn apply_container_class(container: &mut Container, class: &ClassContainer) {
+    for entry in &class.env {
+        let variable = EnvVar { name: entry.name.clone(), value: entry.value.clone(), value_from: None };
+        container.env.get_or_insert_default().push(variable);
+    }
+    replace(&mut container.image, class.image.as_ref().and_then(filled));
+    replace(&mut container.image_pull_policy, class.image_pull_policy.as_ref().and_then(filled));
+    replace(&mut container.security_context, class.security_context.clone());
+    let ResourceRequirements { requests, limits, .. } = class.resources.clone().unwrap_or_default();
+    let [requests, limits] = [requests, limits].map(|amounts| amounts.as_ref().and_then(filled));
+    if requests.is_some() || limits.is_some() {
+        let resources = container.resources.get_or_insert_default();
+        replace(&mut resources.requests, requests);
+        replace(&mut resources.limits, limits);
+    }
+}
+
+fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
+    pod.service_account_name = Some(workload.account_name().to_owned());
+    if pod.priority_class_name.is_none() {
+        pod.priority_class_name = workload.settings.priority_class.clone();
+    }
+    let has_anti_affinity = pod.affinity.as_ref().is_some_and(|it| it.pod_anti_affinity.is_some());
+    if replicas > 1 && !has_anti_affinity {
+        pod.topology_spread_constraints.get_or_insert(vec![TopologySpreadConstraint {
+            max_skew: 1,
+            topology_key: "kubernetes.io/hostname".to_owned(),
+            when_unsatisfiable: "ScheduleAnyway".to_owned(),
+            label_selector: Some(matching(workload.selector())),
+            ..Default::default()
+        }]);
+    }
+    workload.program.extend_pod(workload, replicas, pod);
+}
+
+/// Requests near what an idle proxy uses, and no pull at each start, which a registry's outage would stop.
+fn set_resources(container: &mut Container, class: &ClassContainer) {
+    // A request above the class's limit would be refused.
+    if canonical(&json!({"resources": class.resources})) == json!({}) {
+        container.resources = Some(requests("20m", "64Mi"));
+    }
+    if class.image_pull_policy.as_ref().and_then(filled).is_none() {
+        container.image_pull_policy =
+            container.image.as_deref().map(|image| default_pull_policy(image).into());
+    }
+}
+
+pub fn requests(cpu: &str, memory: &str) -> ResourceRequirements {
+    let amounts =
+        [("cpu", cpu), ("memory", memory)].map(|(name, amount)| (name.into(), Quantity(amount.into())));
+    ResourceRequirements { requests: Some(amounts.into()), ..Default::default() }
+}
+
+/// Adds the labels or annotations whose keys `map` lacks.
+pub fn add_missing<'e>(
+    map: &mut Option<BTreeMap<String, String>>,
+    extra: impl IntoIterator<Item = (&'e String, &'e String)>,
+) {
+    for (key, value) in extra {
+        map.get_or_insert_default().entry(key.clone()).or_insert_with(|| value.clone());
+    }
+}
+
+/// An empty field of a class changes nothing.
+fn filled<T: Clone + Default + PartialEq>(value: &T) -> Option<T> {
+    (*value != T::default()).then(|| value.clone())
+}
+
+fn replace<T>(field: &mut Option<T>, value: Option<T>) {
+    *field = value.or(field.take());
+}
