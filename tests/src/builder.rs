@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use crate::capacity;
 use crate::control_plane::{AUDIT_LOG, Options, pool};
 use crate::folder::Folder;
 use crate::node::NODE_USER_AGENT;
@@ -19,6 +20,7 @@ use crate::{Audit, Kube, Node, Refresh, Sandbox, Service, Tailnet, Traces};
 #[must_use]
 pub struct Builder {
     control_plane: Options,
+    whole_core: bool,
     refresh: Refresh,
     tailnet: Option<Tailnet>,
     replicas: BTreeMap<Service, usize>,
@@ -35,6 +37,7 @@ impl Default for Builder {
                 audit_bodies: false,
                 launcher: Vec::new(),
             },
+            whole_core: false,
             refresh: Refresh::default(),
             tailnet: None,
             replicas,
@@ -63,6 +66,12 @@ impl Builder {
     /// Keeps each write's body in the audit log, which slows the API server.
     pub fn audit_bodies(mut self, audit_bodies: bool) -> Self {
         self.control_plane.audit_bodies = audit_bodies;
+        self
+    }
+
+    /// Keeps other tests from a whole core. Services need that to hold Leases of a few seconds.
+    pub fn whole_core(mut self, whole_core: bool) -> Self {
+        self.whole_core = whole_core;
         self
     }
 
@@ -112,6 +121,7 @@ impl Builder {
 
     /// Returns once every replica is ready.
     pub async fn start(self) -> Result<Sandbox> {
+        let reservation = capacity::reserve(self.whole_core).await?;
         let folder = Folder::create()?;
         link_binaries(&folder.state.join("bin"))?;
         let (started, dual_stack) = (Instant::now(), self.control_plane.dual_stack);
@@ -138,6 +148,7 @@ impl Builder {
             tailnet,
             control_plane,
             folder,
+            _reservation: reservation,
         };
         // Watchers come first, so that the others are given their addresses.
         for (service, count) in self.replicas {

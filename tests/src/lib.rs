@@ -18,6 +18,7 @@
 
 pub mod audit;
 mod builder;
+mod capacity;
 mod control_plane;
 pub mod dns;
 pub mod egress;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use jiff::Timestamp;
 
+use crate::capacity::Reservation;
 use crate::control_plane::pool;
 use crate::folder::Folder;
 use crate::kube::Connection;
@@ -32,8 +33,9 @@ pub struct Sandbox {
     pub(crate) started: Instant,
     pub(crate) replicas: Shared<Vec<Replica>>,
     pub(crate) variables: Vec<Variable>,
-    // Last, so that its files go after the processes that use them.
+    // After the processes, which use its files.
     pub(crate) folder: Folder,
+    pub(crate) _reservation: Reservation,
 }
 
 impl Sandbox {

@@ -45,7 +45,7 @@ async fn two_hundred_parents_survive_kills_and_tailnet_errors() -> Result<()> {
 /// `parents` is a multiple of four.
 async fn survive(parents: usize) -> Result<()> {
     let seed = std::env::var("TAILSPAN_SEED").map_or(Ok(1), |text| text.parse())?;
-    let builder = Sandbox::builder().services(&[Watcher, Provisioner]);
+    let builder = Sandbox::builder().services(&[Watcher, Provisioner]).whole_core(true);
     let sandbox =
         builder.env("TAILSPAN_LEASE_DURATION", "3s").env("TAILSPAN_TAILNET_RATE", 100).start().await?;
     sandbox.tailnet.allow_every_tag();

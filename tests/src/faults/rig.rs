@@ -61,6 +61,7 @@ impl Rig {
     async fn launch(tailnet: Tailnet, replicas: usize, lease: Duration) -> Result<Self> {
         let sandbox = Sandbox::builder()
             .tailnet(tailnet)
+            .whole_core(lease < LONG_LEASE)
             .env("TAILSPAN_TAILNET_CHECK_INTERVAL", format!("{CHECK_INTERVAL:?}"))
             .services(&[])
             .env("TAILSPAN_LEASE_DURATION", format!("{lease:?}"))
