@@ -1,6 +1,9 @@
 //! The sandbox itself: what one test leaves must not reach the next, and a mistyped field must not pass.
 
-use tailspan_sandbox::{Json, Mark, Result, Sandbox};
+use anyhow::Context;
+use reqwest::Method;
+use serde_json::json;
+use tailspan_sandbox::{Json, Kube, Mark, Result, Sandbox, eventually};
 
 const LEFTOVERS: &str = "
 apiVersion: v1
@@ -44,4 +47,28 @@ async fn find_it_empty_and_leave_objects() -> Result<String> {
     let authority = sandbox.control_plane.admin().ca.clone();
     sandbox.finish().await?;
     Ok(authority)
+}
+
+#[tokio::test]
+async fn every_write_is_strict_and_an_unknown_field_fails_the_test() -> Result<()> {
+    let sandbox = Sandbox::start().await?;
+    sandbox.dns_config().await?;
+    sandbox.egress_group("out", 1).await?;
+    sandbox.egress_service("shop/db", "out", "100.64.0.9", &[80]).await?;
+    for write in sandbox.audit.writes(Mark::START)?.iter().filter(|write| write.verb != "delete") {
+        assert!(write.uri.contains("fieldValidation=Strict"), "{write:?}");
+    }
+
+    let egress = Kube::new(sandbox.control_plane.admin(), "tailspan-egress/0")?;
+    let path = "/api/v1/namespaces/default/services/kubernetes?fieldValidation=Strict";
+    let typo = json!({"spec": {"externalNmae": "db"}});
+    assert!(egress.send(Method::PATCH, path, "application/merge-patch+json", &typo).await.is_err());
+    let error =
+        eventually("the audit log", async || sandbox.check_outputs().await.err().context("it passes"))
+            .await?
+            .to_string();
+    assert!(error.contains(r#"unknown field "spec.externalNmae""#), "{error}");
+    let logs = sandbox.logs().to_owned();
+    assert!(sandbox.finish().await.is_err());
+    Ok(std::fs::remove_dir_all(logs)?)
 }
