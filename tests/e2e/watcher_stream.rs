@@ -24,7 +24,8 @@ fn names(changes: &[Change]) -> Vec<&str> {
 
 #[tokio::test]
 async fn the_stream_carries_the_state_of_the_chosen_kinds() -> Result<()> {
-    let sandbox = Sandbox::builder().services(&[Service::Watcher]).start().await?;
+    // The watcher ends its streams if the API server takes over 15 s to restart.
+    let sandbox = Sandbox::builder().services(&[Service::Watcher]).whole_core(true).start().await?;
     let watcher = sandbox.replica(Service::Watcher)?;
     health_and_reflection_answer(&watcher).await?;
     a_snapshot_is_followed_by_changes_of_its_kind_only(&sandbox, &watcher).await?;

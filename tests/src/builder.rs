@@ -69,7 +69,7 @@ impl Builder {
         self
     }
 
-    /// Keeps other tests from a whole core. Services need that to hold Leases of a few seconds.
+    /// Reserves a whole core, for a test with a short deadline, such as Leases of a few seconds.
     pub fn whole_core(mut self, whole_core: bool) -> Self {
         self.whole_core = whole_core;
         self

@@ -106,7 +106,7 @@ fn expiring_in(seconds: i64, token: &str, sandbox: &Sandbox) -> Result<String> {
     claims["exp"] = (jiff::Timestamp::now().as_second() + seconds).into();
     let signed = format!("{}.{}", parts[0], BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
 
-    let key = rcgen::KeyPair::from_pem(&std::fs::read_to_string(sandbox.path("accounts.key"))?)?;
+    let key = rcgen::KeyPair::from_pem(&sandbox.control_plane.token_signing_key()?)?;
     let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P384_SHA384_FIXED_SIGNING, key.serialized_der())?;
     let signature = key.sign(&SystemRandom::new(), signed.as_bytes())?;
     Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))

@@ -144,6 +144,11 @@ impl ControlPlane {
         &self.admin
     }
 
+    /// The key that signs ServiceAccount tokens, as PEM.
+    pub fn token_signing_key(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.folder.join("accounts.key"))?)
+    }
+
     /// For writing what the API server would not take, such as an object with its old UID.
     pub fn etcd_url(&self) -> String {
         format!("http://{}", self.ports.etcd)
