@@ -38,12 +38,6 @@ pub struct Args {
 
 const DEFAULT_LEASE: &str = "10s";
 
-impl Args {
-    pub fn track(&self) -> &'static str {
-        self.track.as_str()
-    }
-}
-
 // A chart renders an unset value as an empty variable, so each parser takes that for the default.
 
 fn parse_track(text: &str) -> Result<Track, &'static str> {

@@ -1,19 +1,12 @@
 //! What a service gives the loop.
 
-use std::fmt::{self, Display};
+use std::{convert::Infallible, fmt::Display};
 
 use tailspan_ownership::Shard;
 use tailspan_proto::{Kind, Object, ObjectKey};
 use tailspan_stream::View;
 
-use crate::{
-    plan::{
-        failure::{Failure, Fault},
-        intent::Plan,
-        scope::Scope,
-    },
-    writer::execute::Writer,
-};
+use crate::{Failure, Fault, Plan, Scope, writer::execute::Writer};
 
 pub trait Controller: Send + Sync + 'static {
     /// Work outside Kubernetes, or work that needs a secret. Its text is logged, and names its span.
@@ -72,11 +65,4 @@ pub trait Controller: Send + Sync + 'static {
 }
 
 /// The effect of a controller that has none.
-#[derive(Debug, PartialEq)]
-pub enum NoEffect {}
-
-impl Display for NoEffect {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
-    }
-}
+pub type NoEffect = Infallible;

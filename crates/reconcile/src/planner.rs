@@ -12,14 +12,11 @@ use tailspan_stream::{Delta, View};
 use tokio::time::Instant;
 
 use crate::{
+    Fault, Plan,
     clock::WallClock,
     controller::Controller,
-    plan::{
-        failure::Fault,
-        intent::Plan,
-        readers::{Readers, Subject, Ticket},
-        scope::{Memory, Notes, Scope},
-    },
+    plan::readers::{Readers, Subject, Ticket},
+    plan::scope::{Memory, Notes, Scope},
 };
 
 #[derive(Default)]
@@ -139,25 +136,19 @@ impl<C: Controller> Planner<C> {
     }
 
     fn remember(&mut self, key: &ObjectKey, notes: Notes, was_seen: bool) {
-        let (key, objects) =
-            self.remove(key).map_or_else(|| (Arc::new(key.clone()), 0), |(key, old)| (key, old.objects));
-        let reads = self.readers.add(&key, notes.reads);
-        let memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };
-        self.keys.insert(key, Tracked { objects, reads, memory });
+        let key = self.keys.get_key_value(key).map_or_else(|| Arc::new(key.clone()), |(key, _)| key.clone());
+        let tracked = self.keys.entry(key.clone()).or_default();
+        self.readers.remove(&tracked.reads);
+        tracked.reads = self.readers.add(&key, notes.reads);
+        tracked.memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };
     }
 
     /// Forgets a key if no object names it any more, and says so. Call it when the key has nothing left to do.
     pub fn forget_if_unnamed(&mut self, key: &ObjectKey) -> bool {
         let unnamed = self.keys.get(key).is_none_or(|tracked| tracked.objects == 0);
-        if unnamed {
-            self.remove(key);
+        if unnamed && let Some(tracked) = self.keys.remove(key) {
+            self.readers.remove(&tracked.reads);
         }
         unnamed
-    }
-
-    fn remove(&mut self, key: &ObjectKey) -> Option<(Arc<ObjectKey>, Tracked)> {
-        let (key, tracked) = self.keys.remove_entry(key)?;
-        self.readers.remove(&tracked.reads);
-        Some((key, tracked))
     }
 }

@@ -3,6 +3,7 @@
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures::future::OptionFuture;
 use tailspan_ownership::Ownership;
 use tailspan_telemetry::{Gate, Process};
 use tokio::{
@@ -57,7 +58,7 @@ pub fn main<C: Controller>(
     args: Args,
     build: impl FnOnce(&Process, &str) -> anyhow::Result<C> + Send + 'static,
 ) -> ExitCode {
-    let track = if args.shadow { "shadow" } else { args.ownership.track() };
+    let track = if args.shadow { "shadow" } else { args.ownership.track.as_str() };
     tailspan_telemetry::run(service, track, args.telemetry.clone(), |process| async move {
         let namespace = args.namespace.resolve();
         let mut controller = build(&process, &namespace)?;
@@ -130,7 +131,7 @@ async fn run<C: Controller>(
             () = process.shutdown.cancelled() => break,
             update = updates.recv() => engine.apply(update.context("the stream client stopped")?),
             outcome = engine.turn() => outcome.context("a reconcile crashed")?,
-            Some(()) = changed(&mut ownership) => engine.rebalance(),
+            Some(()) = OptionFuture::from(ownership.as_mut().map(Ownership::changed)) => engine.rebalance(),
             _ = ticks.tick() => {
                 if engine.synced {
                     last_synced = Instant::now();
@@ -148,9 +149,4 @@ async fn run<C: Controller>(
         ownership.leave().await;
     }
     Ok(())
-}
-
-async fn changed(ownership: &mut Option<Ownership>) -> Option<()> {
-    ownership.as_mut()?.changed().await;
-    Some(())
 }

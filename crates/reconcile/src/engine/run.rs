@@ -13,17 +13,8 @@ use super::{
     task::{Finished, Purpose, Task},
 };
 use crate::{
-    controller::Controller,
-    plan::{
-        backoff::doubled,
-        failure::{Failure, Fault},
-        intent::Plan,
-        step::Step,
-    },
-    writer::{
-        api::Api,
-        execute::{Learned, Writer},
-    },
+    Controller, Failure, Fault, Plan, Step, Writer, doubled,
+    writer::{api::Api, execute::Learned},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);

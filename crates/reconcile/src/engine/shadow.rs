@@ -5,14 +5,7 @@ use std::fmt::Display;
 use serde_json::Value;
 use tailspan_normalize::Resource;
 
-use crate::{
-    plan::{
-        failure::Failure,
-        manifest::same,
-        step::{Step, Write},
-    },
-    writer::api::Api,
-};
+use crate::{Failure, Step, Write, manifest::same, writer::api::Api};
 
 /// Longer values are cut in the log.
 const SHOWN_BYTES: usize = 400;

@@ -7,15 +7,7 @@ use tailspan_proto::ObjectKey;
 use tokio::{task::JoinError, time::Instant};
 
 use super::{state::Engine, task::Purpose};
-use crate::{
-    controller::Controller,
-    plan::{
-        intent::Plan,
-        step::{Event, Step},
-    },
-    planner::Planned,
-    writer::events::{self, EVENT_CHECK},
-};
+use crate::{Controller, Event, Plan, Step, planner::Planned, writer::events};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
 /// waits for the stream to reach what the direct read found, but no longer than this.
@@ -36,7 +28,9 @@ impl<C: Controller> Engine<C> {
             () = controller.outside_change() => self.retry_now(),
             () = tokio::task::yield_now(), if has_work => for _ in 0..PLANS_PER_TURN {
                 let Some(key) = self.can_start().then(|| self.queue.pop()).flatten() else { break };
-                self.start(&key);
+                if !self.waits_for_stream(&key) {
+                    self.start(&key);
+                }
             },
         }
         Ok(())
@@ -47,21 +41,20 @@ impl<C: Controller> Engine<C> {
         self.synced && self.blocking_pod().is_none() && self.free_slots > 0
     }
 
-    /// When to look again, if the key is still waiting for the stream.
-    fn catch_up_check(&mut self, key: &ObjectKey) -> Option<Instant> {
-        let slot = &mut self.keys.get_mut(key)?.catching_up;
-        slot.take_if(|(ahead, since)| {
+    /// Whether a key that met a conflict has yet to see the stream catch up. If so, it wakes again shortly.
+    pub fn waits_for_stream(&mut self, key: &ObjectKey) -> bool {
+        let Some(state) = self.keys.get_mut(key) else { return false };
+        state.catching_up.take_if(|(ahead, since)| {
             since.elapsed() > LONGEST_CATCH_UP || !ahead.iter().any(|key| self.mirror.is_ahead_of_stream(key))
         });
-        let (_, since) = slot.as_ref()?;
-        Some(Instant::now() + since.elapsed().clamp(Duration::from_millis(5), Duration::from_millis(250)))
+        let Some((_, since)) = &state.catching_up else { return false };
+        let pause = since.elapsed().clamp(Duration::from_millis(5), Duration::from_millis(250));
+        self.queue.set_alarm(key, Instant::now() + pause);
+        true
     }
 
     /// Plans a key that has left the queue, and starts a task if the plan has anything to do.
     pub fn start(&mut self, key: &ObjectKey) {
-        if let Some(when) = self.catch_up_check(key) {
-            return self.queue.set_alarm(key, when);
-        }
         let (started, in_sight) = (Instant::now(), self.is_in_sight(key));
         let owns = |shard: &Shard| in_sight && (self.shadow || (self.owns)(shard));
         let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), owns);
@@ -98,7 +91,7 @@ impl<C: Controller> Engine<C> {
         let mut due = Vec::new();
         for (event, digest) in plan.ensured_events.iter().zip(digests) {
             if let Entry::Vacant(entry) = checks.entry(digest) {
-                entry.insert(now + EVENT_CHECK);
+                entry.insert(now + events::EVENT_CHECK);
                 due.push(event.clone());
             }
         }

@@ -159,11 +159,6 @@ impl<C: Controller> Engine<C> {
         keys.iter().for_each(|key| self.wake(key));
     }
 
-    #[cfg(any(test, feature = "simulation"))]
-    pub fn is_catching_up(&self, key: &ObjectKey) -> bool {
-        self.keys.get(key).is_some_and(|state| state.catching_up.is_some())
-    }
-
     /// Wakes the keys that have changed hands.
     pub fn rebalance(&mut self) {
         self.wake_where(|engine, key| {

@@ -11,13 +11,8 @@ use tokio::time::Instant;
 
 use super::shadow;
 use crate::{
-    controller::Controller,
-    plan::{failure::Failure, intent::Plan},
-    writer::{
-        api::end_span,
-        events,
-        execute::{Learned, Writer},
-    },
+    Controller, Failure, Plan, Writer,
+    writer::{api::end_span, events, execute::Learned},
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -64,9 +64,10 @@ impl TraceState {
         let own_change = causes.iter().rfind(|cause| cause.object == *key);
         let is_new =
             |cause: &Cause| self.parent().is_none_or(|parent| parent.trace_id() != cause.span.trace_id());
-        if own_change.is_some_and(is_new) || self.is_overdue() {
+        if own_change.is_some_and(is_new) {
             self.open = None;
         }
+        self.end_if_overdue();
         let first = own_change.or(causes.first());
         let open = self.open.get_or_insert_with(|| OpenTrace {
             parent: first.map(|cause| cause.span.clone()),
@@ -119,14 +120,8 @@ impl TraceState {
         self.open.take().filter(|open| open.has_written).map(|open| open.since.elapsed())
     }
 
-    fn is_overdue(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| open.since.elapsed() > LONGEST_TRACE)
-    }
-
     pub fn end_if_overdue(&mut self) {
-        if self.is_overdue() {
-            self.open = None;
-        }
+        self.open.take_if(|open| open.since.elapsed() > LONGEST_TRACE);
     }
 }
 

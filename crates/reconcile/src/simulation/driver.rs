@@ -215,9 +215,12 @@ impl<C: Controller> Simulation<C> {
         let Some(key) = key.filter(|_| self.process.engine.can_start()) else { return Ok(false) };
         self.act(async |Self { process, .. }| {
             process.due.remove(&key);
+            if process.engine.waits_for_stream(&key) {
+                return Ok(true);
+            }
             process.engine.start(&key);
             process.quiet.insert(key.clone());
-            let mut has_failed = process.engine.is_catching_up(&key);
+            let mut has_failed = false;
             // After a fault, the report is a second task.
             while let Some(finished) = process.engine.running.join_next().await.transpose()? {
                 has_failed |= finished.result.is_err();

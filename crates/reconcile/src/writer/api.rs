@@ -22,14 +22,7 @@ use tailspan_resources::names;
 use tailspan_telemetry::trace;
 use tokio::sync::Semaphore;
 
-use crate::{
-    clock::WallClock,
-    metrics::LoopMetrics,
-    plan::{
-        failure::{Failure, Fault},
-        step::{Part, Ref, Step},
-    },
-};
+use crate::{Failure, Fault, Part, Ref, Step, clock::WallClock, metrics::LoopMetrics};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 

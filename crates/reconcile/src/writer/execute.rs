@@ -24,11 +24,7 @@ use super::{
     api::{Api, Reply, end_span},
     events,
 };
-use crate::plan::{
-    conflict,
-    failure::Failure,
-    step::{Event, Part, Ref, Step, Write},
-};
+use crate::{Event, Failure, Part, Ref, Step, Write, plan::conflict};
 
 const CONFIRMS_AT_ONCE: usize = 16;
 
