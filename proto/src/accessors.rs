@@ -3,8 +3,8 @@
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Claim, Condition, EgressEntry, EndpointSlice, Family, Ingress, IngressBackend, LoadBalancer, Meta,
-    Object, Pod, Problem, Service, ServiceRole, Target, object::Value,
+    Claim, Condition, EgressEntry, EndpointSlice, Family, Ingress, IngressBackend, LoadBalancer, Meta, Pod,
+    Problem, Service, Target,
 };
 
 /// The one service that may write a Service's finalizer, `externalName` and conditions.
@@ -31,24 +31,6 @@ impl Service {
     /// Whether `externalName` leads to this child, under any cluster domain.
     pub fn points_at(&self, child: &Meta) -> bool {
         self.external_name.split('.').take(3).eq([child.name.as_str(), child.namespace.as_str(), "svc"])
-    }
-}
-
-impl Object {
-    /// Of what egress keeps for a Service on a group, clears the parts that only egress reads.
-    pub fn clear_egress_details(&mut self) {
-        match &mut self.value {
-            Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
-                service.conditions.clear();
-                service.config_hash.clear();
-            }
-            Some(Value::ManagedService(child)) if child.role() == ServiceRole::GroupEgress => {
-                child.body_json.clear();
-            }
-            Some(Value::EndpointSlice(slice)) if !slice.proxy_group.is_empty() => slice.ports.clear(),
-            _ => return,
-        }
-        self.meta_mut().into_iter().for_each(|meta| meta.labels.clear());
     }
 }
 
