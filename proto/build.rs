@@ -8,6 +8,10 @@ use std::{
 use prost::Message;
 use prost_types::{FileDescriptorSet, field_descriptor_proto::Type};
 
+/// The fields that the trait `Kinded` reads from any kind that has them.
+const SHARED_FIELDS: &[&str] =
+    &["addresses", "conditions", "errors", "options", "proxy_group", "replicas", "warnings"];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tailspan");
     let descriptors = protox::compile(["tailspan/v1/watcher.proto"], ["."])?;
@@ -51,20 +55,20 @@ fn compile_encoded_server(mut descriptors: FileDescriptorSet, out: &Path) -> io:
 fn list_kinds(descriptors: &FileDescriptorSet) -> Option<String> {
     let message =
         |name: &str| descriptors.file.iter().flat_map(|f| &f.message_type).find(|m| m.name() == name);
-    let kinds = &message("Object")?.field;
     let parents = descriptors.file.iter().flat_map(|f| &f.enum_type).find(|e| e.name() == "ParentKind")?;
-    let list = |keep: &dyn Fn(&str, &str) -> bool| {
-        let all = kinds.iter().filter_map(|kind| Some((kind.name(), kind.type_name().rsplit('.').next()?)));
-        all.filter(|(field, name)| keep(field, name)).map(|(_, name)| name).collect::<Vec<_>>().join(" ")
-    };
-    let is_parent = |field: &str, _: &str| {
-        parents.value.iter().any(|parent| parent.name() == format!("PARENT_KIND_{}", field.to_uppercase()))
-    };
-    let mut code = format!("kinds!({}); parent_kinds!({});", list(&|_, _| true), list(&is_parent));
-    for shared in ["conditions", "errors", "options", "proxy_group", "replicas"] {
-        let has_it =
-            |_: &str, name: &str| message(name).is_some_and(|m| m.field.iter().any(|f| f.name() == shared));
-        code += &format!("shared_field!({shared}: {});", list(&has_it));
+    let (mut kinds, mut parent_kinds) = (String::new(), String::new());
+    for value in &message("Object")?.field {
+        let kind = message(value.type_name().rsplit('.').next()?)?;
+        // A Claim's `addresses` are plain text.
+        let fields =
+            kind.field.iter().filter(|field| field.name() != "addresses" || field.type_name.is_some());
+        let fields: Vec<_> =
+            fields.map(|field| field.name()).filter(|name| SHARED_FIELDS.contains(name)).collect();
+        kinds += &format!("{} [{}] ", kind.name(), fields.join(" "));
+        if parents.value.iter().any(|it| it.name() == format!("PARENT_KIND_{}", value.name().to_uppercase()))
+        {
+            parent_kinds += &format!("{} ", kind.name());
+        }
     }
-    Some(code)
+    Some(format!("kinds!({kinds}); parent_kinds!({parent_kinds});"))
 }

@@ -2,19 +2,70 @@
 
 use std::{fmt, sync::LazyLock};
 
-use crate::{Condition, Kind, Meta, Object, Parent, ParentKind, Problem, ProxyOptions, object::Value};
+use crate::{
+    Condition, Kind, LoadBalancerAddress, Meta, Object, Parent, ParentKind, Problem, ProxyOptions,
+    object::Value,
+};
 
 static NO_META: LazyLock<Meta> = LazyLock::new(Meta::default);
+
+macro_rules! empty_unless_the_kind_has_it {
+    ($($field:ident: $type:ty),*) => { $(fn $field(&self) -> $type { Default::default() })* };
+}
 
 /// A message that travels as one [`Kind`].
 pub trait Kinded: Into<Object> + Clone + PartialEq + Send + Sync + 'static {
     const KIND: Kind;
     fn meta(&self) -> &Meta;
     fn from_object(object: &Object) -> Option<&Self>;
+
+    empty_unless_the_kind_has_it! {
+        addresses: &[LoadBalancerAddress], conditions: &[Condition], errors: &[Problem], warnings: &[Problem],
+        options: Option<&ProxyOptions>, proxy_group: Option<&str>, replicas: Option<u32>
+    }
+}
+
+/// Reads one of the shared fields, for a kind that has it.
+macro_rules! getter {
+    (addresses) => {
+        fn addresses(&self) -> &[LoadBalancerAddress] {
+            &self.addresses
+        }
+    };
+    (conditions) => {
+        fn conditions(&self) -> &[Condition] {
+            &self.conditions
+        }
+    };
+    (errors) => {
+        fn errors(&self) -> &[Problem] {
+            &self.errors
+        }
+    };
+    (warnings) => {
+        fn warnings(&self) -> &[Problem] {
+            &self.warnings
+        }
+    };
+    (options) => {
+        fn options(&self) -> Option<&ProxyOptions> {
+            self.options.as_ref()
+        }
+    };
+    (proxy_group) => {
+        fn proxy_group(&self) -> Option<&str> {
+            Some(&*self.proxy_group).filter(|it| !it.is_empty())
+        }
+    };
+    (replicas) => {
+        fn replicas(&self) -> Option<u32> {
+            Some(self.replicas)
+        }
+    };
 }
 
 macro_rules! kinds {
-    ($($name:ident)*) => {
+    ($($name:ident [$($field:ident)*])*) => {
         $(
             impl Kinded for crate::$name {
                 const KIND: Kind = Kind::$name;
@@ -26,6 +77,8 @@ macro_rules! kinds {
                 fn from_object(object: &Object) -> Option<&Self> {
                     if let Some(Value::$name(value)) = &object.value { Some(value) } else { None }
                 }
+
+                $(getter!($field);)*
             }
 
             impl From<crate::$name> for Object {
@@ -74,6 +127,26 @@ macro_rules! kinds {
                 }
             }
 
+            pub fn conditions(&self) -> &[Condition] {
+                match &self.value { $(Some(Value::$name(it)) => it.conditions(),)* None => &[] }
+            }
+
+            pub fn errors(&self) -> &[Problem] {
+                match &self.value { $(Some(Value::$name(it)) => it.errors(),)* None => &[] }
+            }
+
+            pub fn options(&self) -> Option<&ProxyOptions> {
+                match self.value.as_ref()? { $(Value::$name(it) => it.options(),)* }
+            }
+
+            pub fn proxy_group(&self) -> Option<&str> {
+                match self.value.as_ref()? { $(Value::$name(it) => it.proxy_group(),)* }
+            }
+
+            pub fn replicas(&self) -> Option<u32> {
+                match self.value.as_ref()? { $(Value::$name(it) => it.replicas(),)* }
+            }
+
             pub fn meta_mut(&mut self) -> Option<&mut Meta> {
                 match self.value.as_mut()? {
                     $(Value::$name(value) => value.meta.as_mut(),)*
@@ -98,43 +171,11 @@ macro_rules! parent_kinds {
     };
 }
 
-/// A macro that reads one field from whichever of these kinds an object is.
-macro_rules! shared_field {
-    ($field:ident: $($name:ident)*) => {
-        macro_rules! $field {
-            ($object:expr) => {
-                None$(.or(crate::$name::from_object($object).map(|message| &message.$field)))*
-            };
-        }
-    };
-}
-
 include!(concat!(env!("OUT_DIR"), "/kinds.rs"));
 
-/// A field that several kinds have under one name is read alike from all of them.
 impl Object {
     pub fn key(&self) -> ObjectKey {
         ObjectKey::new(self.kind(), &self.meta().namespace, &self.meta().name)
-    }
-
-    pub fn conditions(&self) -> &[Condition] {
-        conditions!(self).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn errors(&self) -> &[Problem] {
-        errors!(self).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn options(&self) -> Option<&ProxyOptions> {
-        options!(self)?.as_ref()
-    }
-
-    pub fn proxy_group(&self) -> Option<&str> {
-        proxy_group!(self).map(String::as_str).filter(|name| !name.is_empty())
-    }
-
-    pub fn replicas(&self) -> Option<u32> {
-        replicas!(self).copied()
     }
 
     /// Equal but for the resource version. Takes `&mut` only to compare without a copy.
@@ -203,5 +244,33 @@ impl Parent {
 impl fmt::Display for Parent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.key().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_parent_is_a_kind_of_the_same_name() {
+        let parents = (1..).map_while(|number| ParentKind::try_from(number).ok());
+        for parent in parents {
+            let parent = Parent::new(parent, "shop", "web");
+            assert_eq!(format!("{:?}", parent.kind()), parent.key().kind.name());
+            assert_eq!(Parent::from_key(&parent.key()), Some(parent));
+        }
+    }
+
+    #[test]
+    fn a_shared_field_is_read_from_the_kinds_that_have_it() {
+        let errors = vec![Problem::new("spec", "is wrong")];
+        let group =
+            Object::from(crate::ProxyGroup { replicas: 3, errors: errors.clone(), ..Default::default() });
+        assert_eq!((group.replicas(), group.errors(), group.proxy_group()), (Some(3), &errors[..], None));
+
+        let member =
+            |name: &str| Object::from(crate::Ingress { proxy_group: name.into(), ..Default::default() });
+        assert_eq!((member("in").proxy_group(), member("").proxy_group()), (Some("in"), None));
+        assert_eq!(member("in").replicas(), None);
     }
 }

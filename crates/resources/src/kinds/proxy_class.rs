@@ -76,24 +76,19 @@ pub struct ClassPod {
     pub annotations: BTreeMap<String, String>,
     /// As in a Pod's spec.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub affinity: Option<Affinity>,
     /// Changes to the container that runs the proxy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tailscale_container: Option<ClassContainer>,
     /// Changes to the init container that turns on forwarding.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tailscale_init_container: Option<ClassContainer>,
     /// As in a Pod's spec.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub security_context: Option<PodSecurityContext>,
     /// As in a Pod's spec.
     #[schemars(transform = schema::secret_references)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub image_pull_secrets: Vec<LocalObjectReference>,
     /// As in a Pod's spec.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node_name: Option<String>,
     /// As in a Pod's spec.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -107,15 +102,12 @@ pub struct ClassPod {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     /// As in a Pod's spec.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority_class_name: Option<String>,
     /// As in a Pod's spec.
     #[schemars(extend("enum" = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dns_policy: Option<String>,
     /// As in a Pod's spec.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dns_config: Option<PodDNSConfig>,
 }
 
@@ -126,22 +118,17 @@ pub struct ClassContainer {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<ClassEnv>,
     /// The image to run, in place of the default proxy image.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
     /// As in a container's spec.
     #[schemars(extend("enum" = ["Always", "Never", "IfNotPresent"]))]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image_pull_policy: Option<String>,
     /// As in a container's spec.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resources: Option<ResourceRequirements>,
     /// Replaces the container's whole security context.
     #[schemars(transform = schema::embedded)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub security_context: Option<SecurityContext>,
     /// The proxy's debug endpoints.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub debug: Option<ClassDebug>,
 }
 
@@ -152,7 +139,6 @@ pub struct ClassEnv {
     #[schemars(pattern(r"^[-._a-zA-Z][-._a-zA-Z0-9]*$"))]
     pub name: String,
     /// The variable's value, in which Kubernetes expands $(OTHER).
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
 }
 

@@ -2,9 +2,7 @@
 
 use serde_json::json;
 use tailspan_formats::ingress::claim as key;
-use tailspan_proto::{
-    Claim, ClaimPhase, Kinded, LoadBalancerAddress, Meta, ObjectKey, Problem, ProxyOptions,
-};
+use tailspan_proto::{Claim, ClaimPhase, Kinded, LoadBalancerAddress, Meta, ObjectKey, Problem};
 use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope};
 use tailspan_resources::names;
 
@@ -37,10 +35,8 @@ pub trait Member: Kinded {
     fn is_exposed(&self, settings: &Settings) -> bool;
     fn named_group(&self) -> &str;
     fn hostname(&self) -> Result<String, Problem>;
-    fn options(&self) -> Option<&ProxyOptions>;
     /// Errors, then warnings.
     fn problems(&self) -> (&[Problem], &[Problem]);
-    fn addresses(&self) -> &[LoadBalancerAddress];
 
     /// `domain` is unknown while no proxy runs, and then the result serves only to find mistakes.
     fn content(&self, cx: &Context, domain: Option<&str>, plan: &mut Plan) -> Result<Content, NotReady>;

@@ -3,9 +3,7 @@
 use serde_json::json;
 use tailspan_formats::{ingress::entry_text, serve};
 use tailspan_normalize::is_dns_label;
-use tailspan_proto::{
-    Claim, Ingress, IngressConfig, Kinded, LoadBalancerAddress, Meta, Problem, ProxyOptions,
-};
+use tailspan_proto::{Claim, Ingress, IngressConfig, Kinded, LoadBalancerAddress, Meta, Problem};
 use tailspan_reconcile::{Event, NotReady, Scope};
 use tailspan_resources::names;
 
@@ -49,16 +47,8 @@ impl Member for Ingress {
         Err(Problem::new("spec.tls[0].hosts[0]", message))
     }
 
-    fn options(&self) -> Option<&ProxyOptions> {
-        self.options.as_ref()
-    }
-
     fn problems(&self) -> (&[Problem], &[Problem]) {
         (&self.errors, &self.warnings)
-    }
-
-    fn addresses(&self) -> &[LoadBalancerAddress] {
-        &self.addresses
     }
 
     fn content(&self, cx: &Context, domain: Option<&str>, plan: &mut Plan) -> Result<Content, NotReady> {

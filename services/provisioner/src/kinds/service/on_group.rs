@@ -3,9 +3,7 @@
 use serde_json::json;
 use tailspan_formats::ingress::{Mappings, entry_text};
 use tailspan_normalize::is_dns_label;
-use tailspan_proto::{
-    Claim, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, ProxyOptions, Service,
-};
+use tailspan_proto::{Claim, Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, Service};
 use tailspan_reconcile::{Event, NotReady, Scope, condition};
 use tailspan_resources::{names, policy};
 
@@ -40,16 +38,8 @@ impl Member for Service {
         Ok(own.unwrap_or_else(|| standalone::default_hostname(self.meta())))
     }
 
-    fn options(&self) -> Option<&ProxyOptions> {
-        self.options.as_ref()
-    }
-
     fn problems(&self) -> (&[Problem], &[Problem]) {
         (&self.errors, &self.warnings)
-    }
-
-    fn addresses(&self) -> &[LoadBalancerAddress] {
-        &self.addresses
     }
 
     fn content(&self, _: &Context, _: Option<&str>, _: &mut Plan) -> Result<Content, NotReady> {
