@@ -113,7 +113,8 @@ impl Explainer<'_> {
             records.into_iter().flat_map(|records| [records.ip4.get(name), records.ip6.get(name)]).flatten();
         let addresses: Vec<_> = lists.flat_map(|list| list.addresses.clone()).collect();
         let leads_to = |proxy: Proxy| {
-            [Family::Ipv4, Family::Ipv6].map(|f| proxy.addresses(self.view, f)).concat() == addresses
+            let slices = Vec::from_iter(proxy.slices().into_iter().flat_map(|index| self.view.by(index)));
+            [Family::Ipv4, Family::Ipv6].map(|f| proxy.addresses(&slices, f)).concat() == addresses
         };
         let mut others =
             self.view.all().filter_map(Proxy::of).filter(|proxy| proxy.held_name().as_deref() == Some(name));

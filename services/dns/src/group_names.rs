@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use tailspan_proto::{Claim, ClaimPhase, DnsRecords, Kind, Kinded, ObjectKey, ParentKind};
-use tailspan_reconcile::View;
+use tailspan_proto::{Claim, ClaimPhase, DnsRecords, Kind, Kinded, ObjectKey, Parent, ParentKind};
+use tailspan_reconcile::Scope;
 
 use crate::zones::canonical;
 
@@ -18,33 +18,28 @@ const MAX_BYTES: usize = 200_000;
 /// The Ingress that each name is for.
 pub type Owners = BTreeMap<String, ObjectKey>;
 
+#[derive(PartialEq)]
 pub struct GroupName<'a> {
-    pub ingress: ObjectKey,
+    domain: &'a str,
+    pub ingress: &'a Parent,
     pub addresses: &'a [String],
 }
 
-pub fn wanted(view: &View) -> BTreeMap<String, GroupName<'_>> {
-    let mut names = BTreeMap::new();
+fn group_name(claim: &Claim) -> Option<GroupName<'_>> {
+    let ingress = claim.meta().parent.as_ref().filter(|parent| parent.kind() == ParentKind::Ingress)?;
+    let is_served = !claim.domain.is_empty() && claim.phase() != ClaimPhase::Leaving;
+    is_served.then_some(GroupName { domain: &claim.domain, ingress, addresses: &claim.addresses })
+}
+
+/// As many as the annotation has room for.
+pub fn wanted<'a>(scope: &Scope<'a>) -> BTreeMap<String, GroupName<'a>> {
     let mut bytes = 0;
-    for claim in view.all::<Claim>().filter(|claim| !claim.domain.is_empty() && !is_leaving(claim)) {
-        let Some(parent) = claim.meta().parent.as_ref().filter(|p| p.kind() == ParentKind::Ingress) else {
-            continue;
-        };
-        let (name, ingress) = (canonical(&claim.domain), parent.key());
-        bytes += item(&name, &ingress).len() + 1;
-        if bytes <= MAX_BYTES {
-            names.insert(name, GroupName { ingress, addresses: &claim.addresses });
-        }
-    }
-    names
-}
-
-pub fn differs(old: &Claim, new: &Claim) -> bool {
-    (&old.domain, &old.addresses, is_leaving(old)) != (&new.domain, &new.addresses, is_leaving(new))
-}
-
-fn is_leaving(claim: &Claim) -> bool {
-    claim.phase() == ClaimPhase::Leaving
+    let all = scope.select(group_name).all().into_iter().flatten().map(|it| (canonical(it.domain), it));
+    let fitting = all.take_while(|(name, group_name)| {
+        bytes += item(name, &group_name.ingress.key()).len() + 1;
+        bytes <= MAX_BYTES
+    });
+    fitting.collect()
 }
 
 pub fn noted(records: &DnsRecords) -> Owners {

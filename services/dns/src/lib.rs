@@ -1,15 +1,13 @@
 //! Publishes and serves tailnet names inside the cluster.
 //!
 //! ```text
-//! DNSConfig ─▶ config ─▶ the nameserver's Deployment, Service and account; budget
-//! a proxy's Service ─▶ claim ─▶ its annotation ─▶ records ─▶ dnsrecords ─▶ nameserver, refresh
+//! DNSConfig ─▶ config ─▶ the nameserver's Deployment, Service, account and budget
+//! a proxy's Service ─▶ annotate ─▶ its annotation ─▶ records ─▶ dnsrecords ─▶ nameserver, refresh
 //! ```
 
-mod budget;
-mod claim;
+mod annotate;
 mod config;
 mod group_names;
-mod last_good;
 mod manifests;
 pub mod nameserver;
 pub mod proxy;
@@ -19,40 +17,27 @@ pub mod resolv_conf;
 mod stored;
 pub mod zones;
 
-use tailspan_proto::{DnsConfig, Kind, Kinded, ManagedService, Object, ObjectKey};
-use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Scope, Shard, View, Writer};
-use tailspan_resources::names;
+use std::sync::Mutex;
 
-pub use crate::last_good::LastGood;
+use tailspan_proto::{DnsConfig, Kind, Kinded, ManagedService, Object, ObjectKey};
+use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Plan, Scope, Shard, View, Writer};
+use tailspan_resources::{OwningController, names};
+
 pub use crate::manifests::{DEFAULT_IMAGE, Settings};
 use crate::proxy::Proxy;
-pub use crate::records::RECORDS_PUBLISHED;
-
-type Plan = tailspan_reconcile::Plan<NoEffect>;
+pub use crate::records::{LastGood, RECORDS_PUBLISHED};
 
 #[derive(Default)]
 pub struct Dns {
     pub namespace: String,
     pub settings: Settings,
-    pub last_good: LastGood,
+    pub last_good: Mutex<LastGood>,
 }
 
 impl Controller for Dns {
     type Effect = NoEffect;
 
-    const KINDS: &'static [Kind] = &[
-        Kind::DnsConfig,
-        Kind::DnsRecords,
-        Kind::Service,
-        Kind::Ingress,
-        Kind::ManagedService,
-        Kind::EndpointSlice,
-        Kind::Deployment,
-        Kind::ServiceAccount,
-        Kind::DisruptionBudget,
-        Kind::Pod,
-        Kind::Claim,
-    ];
+    const KINDS: &'static [Kind] = OwningController::Dns.kinds();
 
     /// Leaves most of the 100 ms in which a record should follow its slice.
     const MESSAGES_PER_SECOND: u32 = 50;
@@ -73,22 +58,27 @@ impl Controller for Dns {
 
     /// All records share one ConfigMap, so one replica does all the work.
     fn shard(&self, _: &ObjectKey, scope: &Scope) -> Shard {
-        let configs = scope.watching::<DnsConfig>(|old, new| old.meta().canary != new.meta().canary).all();
-        Shard { name: "dns".to_owned(), pinned_to_canary: configs.iter().any(|config| config.meta().canary) }
+        let canaries = scope.select(|config: &DnsConfig| config.meta().canary).all();
+        Shard { name: "dns".to_owned(), pinned_to_canary: canaries.contains(&true) }
     }
 
-    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
-        match key.kind {
-            Kind::DnsConfig => config::plan(&key.name, scope, &self.settings),
-            Kind::DnsRecords => records::plan(scope, &self.last_good),
-            Kind::DisruptionBudget => budget::plan(scope),
-            Kind::Pod => refresh::plan(scope),
-            Kind::ManagedService => claim::plan(&key.name, scope, &self.settings.zones),
-            _ => claim::plan_orphans(key, scope),
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan<NoEffect> {
+        if key.kind == Kind::DnsConfig {
+            config::plan(&key.name, scope, &self.settings)
+        } else if key.kind == Kind::DisruptionBudget {
+            config::plan_budget(scope)
+        } else if key.kind == Kind::DnsRecords {
+            records::plan(scope, &self.last_good)
+        } else if key.kind == Kind::Pod {
+            refresh::plan(scope)
+        } else if key.kind == Kind::ManagedService {
+            annotate::plan(&key.name, scope, &self.settings.zones)
+        } else {
+            annotate::plan_orphans(key, scope)
         }
     }
 
-    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan<NoEffect> {
         config::report(key, scope, fault)
     }
 
@@ -102,6 +92,6 @@ impl Controller for Dns {
 
     /// A replica that plans nothing now may be the one that has to restore the records.
     fn measure(&self, view: &View) {
-        records::remember(view, &self.namespace, &self.last_good);
+        records::observe(&Scope::new(view, &self.namespace), &self.last_good);
     }
 }

@@ -1,19 +1,28 @@
 //! The objects that run the nameserver.
 
-use serde_json::{Value, json};
-use tailspan_children::naming::{child_metadata_json, owned_by_json};
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::core::v1::*;
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
+use serde_json::json;
+use tailspan_children::naming::{child_metadata, insert, map, matching, owned_by};
 use tailspan_proto::{Deployment, DnsConfig, Kinded, Parent, ParentKind};
 use tailspan_reconcile::manifest::{Manifest, same};
-use tailspan_resources::{Nameserver, names};
+use tailspan_resources::Nameserver;
+use tailspan_resources::names::{DNS_RECORDS, NAMESERVER, PARENT_NAMESPACE};
 
 use crate::resolv_conf::{self, ResolvConf};
 use crate::zones::Zones;
 
 pub const DEFAULT_IMAGE: &str = concat!("tailspan-dns:", env!("CARGO_PKG_VERSION"));
-const PORT: u16 = 1053;
-const ADMIN_PORT: u16 = 8080;
+const PORT: i32 = 1053;
+const ADMIN_PORT: i32 = 8080;
 /// Long enough for every node to stop sending queries to a Pod that is ending.
-const DRAIN_SECONDS: u16 = 5;
+const DRAIN_SECONDS: i64 = 5;
 
 /// What our own nameserver is told.
 #[derive(Clone, Debug, Default)]
@@ -23,45 +32,59 @@ pub struct Settings {
     pub watchers: Vec<String>,
     /// How this process resolves the watchers' names.
     pub cluster_dns: ResolvConf,
-    /// Also for an image that a DNSConfig names.
+    /// These also apply to an image that a DNSConfig names.
     pub pull_secrets: Vec<String>,
 }
 
-pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> Value {
-    let mut metadata =
-        child_metadata_json(name, &Parent::new(ParentKind::DnsConfig, "", &config.meta().name));
-    metadata["labels"][names::PARENT_NAMESPACE] = json!(namespace);
-    metadata["labels"]["app.kubernetes.io/name"] = json!("tailscale");
-    metadata["labels"]["app.kubernetes.io/component"] = json!(names::NAMESERVER);
-    metadata["ownerReferences"] = owned_by_json("DNSConfig", config.meta());
-    metadata
+pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> ObjectMeta {
+    let mut metadata = child_metadata(name, &Parent::new(ParentKind::DnsConfig, "", &config.meta().name));
+    let [app, component] =
+        [("app.kubernetes.io/name", "tailscale"), ("app.kubernetes.io/component", NAMESERVER)];
+    insert(&mut metadata.labels, [(PARENT_NAMESPACE, namespace), app, component]);
+    ObjectMeta { owner_references: owned_by("DNSConfig", config.meta()), ..metadata }
 }
 
 /// Tailscale's operator uses the same, and a Deployment's selector cannot change.
-pub fn selector() -> Value {
-    json!({ "app": names::NAMESERVER })
+fn selector() -> BTreeMap<String, String> {
+    map([("app", NAMESERVER)])
 }
 
-pub fn service(metadata: &Value, cluster_ip: Option<&str>) -> Value {
-    let port = |name, protocol| json!({ "name": name, "protocol": protocol, "port": 53, "targetPort": PORT });
-    let mut spec = json!({ "selector": selector(), "ports": [port("udp", "UDP"), port("tcp", "TCP")] });
-    if let Some(ip) = cluster_ip {
-        spec["clusterIP"] = json!(ip);
+pub fn service(metadata: ObjectMeta, cluster_ip: Option<String>) -> Service {
+    let ports = ["UDP", "TCP"].map(|protocol| {
+        let (name, protocol) = (Some(protocol.to_lowercase()), Some(protocol.into()));
+        ServicePort { name, protocol, port: 53, target_port: Some(Int(PORT)), ..Default::default() }
+    });
+    let (selector, ports) = (Some(selector()), Some(ports.into()));
+    Service {
+        metadata,
+        spec: Some(ServiceSpec { selector, ports, cluster_ip, ..Default::default() }),
+        status: None,
     }
-    json!({ "metadata": metadata, "spec": spec })
 }
 
-pub fn deployment(metadata: &Value, spec: &Nameserver, template: Value) -> Value {
-    json!({
-        "metadata": metadata,
-        "spec": {
-            "replicas": spec.replicas.unwrap_or(2),
-            "revisionHistoryLimit": 5,
-            "selector": { "matchLabels": selector() },
-            "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxUnavailable": 0, "maxSurge": 1 } },
-            "template": template,
-        },
-    })
+/// Lets a drain through with any number of replicas, and past a Pod that does not run.
+pub fn disruption_budget(metadata: ObjectMeta) -> PodDisruptionBudget {
+    let spec = PodDisruptionBudgetSpec {
+        max_unavailable: Some(Int(1)),
+        min_available: None,
+        unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        selector: Some(matching(selector())),
+    };
+    PodDisruptionBudget { metadata, spec: Some(spec), status: None }
+}
+
+pub fn deployment(metadata: ObjectMeta, spec: &Nameserver, template: PodTemplateSpec) -> apps::Deployment {
+    let rolling_update =
+        Some(apps::RollingUpdateDeployment { max_unavailable: Some(Int(0)), max_surge: Some(Int(1)) });
+    let spec = apps::DeploymentSpec {
+        replicas: spec.replicas.or(Some(2)),
+        revision_history_limit: Some(5),
+        selector: matching(selector()),
+        strategy: Some(apps::DeploymentStrategy { type_: Some("RollingUpdate".into()), rolling_update }),
+        template,
+        ..Default::default()
+    };
+    apps::Deployment { metadata, spec: Some(spec), status: None }
 }
 
 /// The image that a DNSConfig asks for in place of ours.
@@ -73,107 +96,128 @@ pub fn named_image(spec: &Nameserver) -> Option<String> {
     Some(format!("{}:{}", repo.unwrap_or("tailscale/k8s-nameserver"), tag.unwrap_or("stable")))
 }
 
-pub fn template(spec: &Nameserver, settings: &Settings, live: Option<&Deployment>) -> Value {
+pub fn template(spec: &Nameserver, settings: &Settings, live: Option<&Deployment>) -> PodTemplateSpec {
     let cannot_pull = !settings.pull_secrets.is_empty() && live.is_some_and(|live| live.ready_replicas == 0);
-    let live = live.map(|live| live.body()["spec"]["template"].take()).unwrap_or_default();
+    // Others' annotations stay, such as the one by which `kubectl rollout restart` works.
+    let annotations = live.and_then(|live| live.typed().spec?.template.metadata?.annotations);
+    let metadata = Some(ObjectMeta { labels: Some(selector()), annotations, ..Default::default() });
+    let template = |pod, container| {
+        let spec = Some(PodSpec { containers: vec![container], ..pod });
+        PodTemplateSpec { metadata: metadata.clone(), spec }
+    };
     let named = named_image(spec);
-    let mut template = plain_template(spec, named.as_deref().unwrap_or(&settings.image));
-    // Such as the one by which `kubectl rollout restart` works.
-    template["metadata"]["annotations"] = live["metadata"]["annotations"].clone();
-    // What Tailscale's operator left running is not restarted just to gain our additions.
-    if named.is_some() && !cannot_pull && same(&template, &live) {
-        return template;
+    let (mut pod, mut container) = plain_pod(spec, named.as_deref().unwrap_or(&settings.image));
+    let plain = template(pod.clone(), container.clone());
+    if named.is_none() {
+        run_ours(&mut pod, &mut container, settings);
+    } else if !cannot_pull && live.is_some_and(|live| same(&json!(plain), &live.body()["spec"]["template"])) {
+        // What Tailscale's operator left running is not restarted just to gain our additions.
+        return plain;
+    } else {
+        // These let a rollout of another image lose no query.
+        let tcp_socket = Some(TCPSocketAction { port: Int(PORT), host: None });
+        container.readiness_probe = Some(Probe { tcp_socket, period_seconds: Some(2), ..Default::default() });
+        let sleep =
+            LifecycleHandler { sleep: Some(SleepAction { seconds: DRAIN_SECONDS }), ..Default::default() };
+        container.lifecycle.get_or_insert_default().pre_stop = Some(sleep);
     }
-    let pod = &mut template["spec"];
-    match named {
-        None => run_ours(pod, settings),
-        Some(_) => roll_gently(&mut pod["containers"][0]),
-    }
-    pod["imagePullSecrets"] = settings.pull_secrets.iter().map(|name| json!({ "name": name })).collect();
-    // Counting the Pods of one revision only, as a rollout could otherwise end with all on one node.
-    pod["topologySpreadConstraints"] = json!([{
-        "maxSkew": 1,
-        "topologyKey": "kubernetes.io/hostname",
-        "whenUnsatisfiable": "ScheduleAnyway",
-        "labelSelector": { "matchLabels": selector() },
-        "matchLabelKeys": ["pod-template-hash"],
+    let pull_secrets = settings.pull_secrets.iter().cloned().map(|name| LocalObjectReference { name });
+    pod.image_pull_secrets = Some(pull_secrets.collect());
+    pod.topology_spread_constraints = Some(vec![TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: "kubernetes.io/hostname".into(),
+        when_unsatisfiable: "ScheduleAnyway".into(),
+        label_selector: Some(matching(selector())),
+        // Only the Pods of one revision count, as a rollout could otherwise end with all on one node.
+        match_label_keys: Some(vec!["pod-template-hash".into()]),
+        ..Default::default()
     }]);
-    template
+    template(pod, container)
 }
 
-fn plain_template(spec: &Nameserver, image: &str) -> Value {
-    let pod = spec.pod.clone().unwrap_or_default();
-    let port = |name, protocol| json!({ "name": name, "protocol": protocol, "containerPort": PORT });
-    json!({
-        "metadata": { "labels": selector() },
-        "spec": {
-            "serviceAccountName": names::NAMESERVER,
-            "affinity": pod.affinity,
-            "nodeSelector": pod.node_selector,
-            "tolerations": pod.tolerations,
-            "containers": [{
-                "name": names::NAMESERVER,
-                "image": image,
-                "imagePullPolicy": "IfNotPresent",
-                "ports": [port("tcp", "TCP"), port("udp", "UDP")],
-                "volumeMounts": [{ "name": names::DNS_RECORDS, "mountPath": "/config" }],
-            }],
-            "volumes": [{ "name": names::DNS_RECORDS, "configMap": { "name": names::DNS_RECORDS } }],
-        },
-    })
+/// The Pod as Tailscale's operator makes it, and its one container.
+fn plain_pod(spec: &Nameserver, image: &str) -> (PodSpec, Container) {
+    let placement = spec.pod.clone().unwrap_or_default();
+    let config_map = Some(ConfigMapVolumeSource { name: DNS_RECORDS.into(), ..Default::default() });
+    let pod = PodSpec {
+        service_account_name: Some(NAMESERVER.into()),
+        affinity: placement.affinity,
+        node_selector: Some(placement.node_selector),
+        tolerations: Some(placement.tolerations),
+        volumes: Some(vec![Volume { name: DNS_RECORDS.into(), config_map, ..Default::default() }]),
+        ..Default::default()
+    };
+    let container = Container {
+        name: NAMESERVER.into(),
+        image: Some(image.into()),
+        image_pull_policy: Some("IfNotPresent".into()),
+        ports: Some(vec![port("tcp", Some("TCP"), PORT), port("udp", Some("UDP"), PORT)]),
+        volume_mounts: Some(vec![mount(DNS_RECORDS, "/config", None)]),
+        ..Default::default()
+    };
+    (pod, container)
 }
 
-fn roll_gently(container: &mut Value) {
-    container["readinessProbe"] = json!({ "tcpSocket": { "port": PORT }, "periodSeconds": 2 });
-    container["lifecycle"] = json!({ "preStop": { "sleep": { "seconds": DRAIN_SECONDS } } });
-}
-
-fn run_ours(pod: &mut Value, settings: &Settings) {
-    pod["automountServiceAccountToken"] = json!(false);
-    pod["enableServiceLinks"] = json!(false);
+fn run_ours(pod: &mut PodSpec, container: &mut Container, settings: &Settings) {
+    pod.automount_service_account_token = Some(false);
+    pod.enable_service_links = Some(false);
     // The user is the image's, or the one that OpenShift assigns.
-    pod["securityContext"] = json!({ "runAsNonRoot": true, "seccompProfile": { "type": "RuntimeDefault" } });
+    let security = pod.security_context.get_or_insert_default();
+    security.run_as_non_root = Some(true);
+    security.seccomp_profile.get_or_insert_default().type_ = "RuntimeDefault".into();
     // The node's resolvers are those that cluster DNS asked before it was told to ask us.
-    pod["dnsPolicy"] = json!("Default");
-    push(&mut pod["volumes"], watcher_volume());
+    pod.dns_policy = Some("Default".into());
+    pod.volumes.get_or_insert_default().push(watcher_volume());
 
-    let container = &mut pod["containers"][0];
-    let probe =
-        |path, period| json!({ "httpGet": { "path": path, "port": "admin" }, "periodSeconds": period });
-    container["command"] = json!(["tailspan-dns"]);
-    container["args"] = json!(["serve"]);
-    let cluster_dns: Vec<_> = settings.cluster_dns.servers.iter().map(ToString::to_string).collect();
-    container["env"] = json!([
-        { "name": "TAILSPAN_WATCHER", "value": settings.watchers.join(",") },
-        { "name": "TAILSPAN_DNS_ZONES", "value": settings.zones.to_string() },
-        { "name": "TAILSPAN_DNS_DRAIN", "value": format!("{DRAIN_SECONDS}s") },
-        { "name": "TAILSPAN_DNS_UPSTREAMS", "value": resolv_conf::PATH },
-        { "name": "TAILSPAN_DNS_CLUSTER_SERVERS", "value": cluster_dns.join(",") },
-        { "name": "TAILSPAN_DNS_CLUSTER_SEARCH", "value": settings.cluster_dns.search.join(",") },
+    let cluster_dns = Vec::from_iter(settings.cluster_dns.servers.iter().map(ToString::to_string));
+    let variable = |name: &str, value| EnvVar { name: name.into(), value: Some(value), value_from: None };
+    container.command = Some(vec!["tailspan-dns".into()]);
+    container.args = Some(vec!["serve".into()]);
+    container.env = Some(vec![
+        variable("TAILSPAN_WATCHER", settings.watchers.join(",")),
+        variable("TAILSPAN_DNS_ZONES", settings.zones.to_string()),
+        variable("TAILSPAN_DNS_DRAIN", format!("{DRAIN_SECONDS}s")),
+        variable("TAILSPAN_DNS_UPSTREAMS", resolv_conf::PATH.into()),
+        variable("TAILSPAN_DNS_CLUSTER_SERVERS", cluster_dns.join(",")),
+        variable("TAILSPAN_DNS_CLUSTER_SEARCH", settings.cluster_dns.search.join(",")),
     ]);
-    container["readinessProbe"] = probe("/readyz", 2);
-    container["livenessProbe"] = probe("/healthz", 10);
-    container["resources"] = json!({ "requests": { "cpu": "10m", "memory": "32Mi" } });
-    container["securityContext"] = json!({
-        "allowPrivilegeEscalation": false,
-        "capabilities": { "drop": ["ALL"] },
-        "readOnlyRootFilesystem": true,
-    });
-    push(&mut container["ports"], json!({ "name": "admin", "containerPort": ADMIN_PORT }));
-    let mount = json!({ "name": "watcher", "mountPath": "/var/run/secrets/tailspan", "readOnly": true });
-    push(&mut container["volumeMounts"], mount);
+    let probe = |path: &str, seconds| {
+        let (path, port) = (Some(path.into()), IntOrString::String("admin".into()));
+        let http_get = Some(HTTPGetAction { path, port, ..Default::default() });
+        Some(Probe { http_get, period_seconds: Some(seconds), ..Default::default() })
+    };
+    (container.readiness_probe, container.liveness_probe) = (probe("/readyz", 2), probe("/healthz", 10));
+    let requests = [("cpu".into(), Quantity("10m".into())), ("memory".into(), Quantity("32Mi".into()))];
+    container.resources.get_or_insert_default().requests = Some(requests.into());
+    let security = container.security_context.get_or_insert_default();
+    security.allow_privilege_escalation = Some(false);
+    security.capabilities.get_or_insert_default().drop = Some(vec!["ALL".into()]);
+    security.read_only_root_filesystem = Some(true);
+    container.ports.get_or_insert_default().push(port("admin", None, ADMIN_PORT));
+    container.volume_mounts.get_or_insert_default().push(mount(
+        "watcher",
+        "/var/run/secrets/tailspan",
+        Some(true),
+    ));
 }
 
-/// A token that only the watcher accepts, and its CA. That is optional, so that the Pod starts without us.
-fn watcher_volume() -> Value {
-    let token = json!({ "audience": "tailspan-watcher", "expirationSeconds": 3600, "path": "token" });
-    let ca =
-        json!({ "name": "tailspan-ca", "optional": true, "items": [{ "key": "ca.crt", "path": "ca.crt" }] });
-    json!({ "name": "watcher", "projected": { "sources": [{ "serviceAccountToken": token }, { "configMap": ca }] } })
+/// A token that only the watcher accepts, and its CA. The CA is optional, so that the Pod starts without us.
+fn watcher_volume() -> Volume {
+    let (audience, expiration_seconds) = (Some("tailspan-watcher".into()), Some(3600));
+    let token = ServiceAccountTokenProjection { audience, expiration_seconds, path: "token".into() };
+    let items = Some(vec![KeyToPath { key: "ca.crt".into(), path: "ca.crt".into(), mode: None }]);
+    let ca = ConfigMapProjection { name: "tailspan-ca".into(), optional: Some(true), items };
+    let token = VolumeProjection { service_account_token: Some(token), ..Default::default() };
+    let ca = VolumeProjection { config_map: Some(ca), ..Default::default() };
+    let projected = Some(ProjectedVolumeSource { sources: Some(vec![token, ca]), default_mode: None });
+    Volume { name: "watcher".into(), projected, ..Default::default() }
 }
 
-fn push(list: &mut Value, item: Value) {
-    if let Value::Array(items) = list {
-        items.push(item);
-    }
+fn port(name: &str, protocol: Option<&str>, container_port: i32) -> ContainerPort {
+    let (name, protocol) = (Some(name.into()), protocol.map(Into::into));
+    ContainerPort { name, protocol, container_port, ..Default::default() }
+}
+
+fn mount(name: &str, path: &str, read_only: Option<bool>) -> VolumeMount {
+    VolumeMount { name: name.into(), mount_path: path.into(), read_only, ..Default::default() }
 }

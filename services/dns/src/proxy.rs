@@ -1,4 +1,4 @@
-//! A proxy's Service, which is what a record belongs to.
+//! A proxy's Service, which is what a record belongs to, and the name that its parent asks for.
 
 use std::collections::BTreeSet;
 
@@ -6,14 +6,62 @@ use serde_json::json;
 use tailspan_proto::{
     EndpointSlice, Family, Ingress, Kinded, ManagedService, Parent, ParentKind, Service, ServiceRole,
 };
-use tailspan_reconcile::{IndexKey, Scope, View};
+use tailspan_reconcile::{IndexKey, NoEffect, Plan, Scope, Selection};
 use tailspan_resources::names;
 
-use crate::Plan;
 use crate::zones::canonical;
 
 /// On a proxy's Service whose parent is gone for good.
 pub(crate) const ORPHANED: &str = "tailspan.io/dns-orphaned";
+
+/// What a Service or an Ingress asks of DNS.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Request<'a> {
+    Name(&'a str),
+    NoName,
+    /// A Service that is invalid, or an Ingress whose proxy is down, keeps the name that it has.
+    SameName,
+    Terminating,
+}
+
+fn of_service(service: &Service) -> Request<'_> {
+    match &service.target {
+        _ if service.meta().deleting => Request::Terminating,
+        _ if !service.errors.is_empty() => Request::SameName,
+        Some(target) if !target.fqdn.is_empty() => Request::Name(&target.fqdn),
+        _ => Request::NoName,
+    }
+}
+
+fn of_ingress(ingress: &Ingress) -> Request<'_> {
+    match ingress.addresses.first() {
+        _ if ingress.meta().deleting => Request::Terminating,
+        Some(address) if !address.hostname.is_empty() => Request::Name(&address.hostname),
+        _ => Request::SameName,
+    }
+}
+
+/// Reads the requests of proxies' parents.
+pub(crate) struct Requests<'s, 'a> {
+    pub services: Selection<'s, 'a, Service, fn(&Service) -> Request>,
+    pub ingresses: Selection<'s, 'a, Ingress, fn(&Ingress) -> Request>,
+}
+
+impl<'s, 'a> Requests<'s, 'a> {
+    pub fn new(scope: &'s Scope<'a>) -> Self {
+        Self { services: scope.select(of_service), ingresses: scope.select(of_ingress) }
+    }
+
+    /// `None` if the proxy has no parent. A proxy that is terminating counts as a parent that is.
+    pub fn of(&self, proxy: &Proxy) -> Option<Request<'a>> {
+        let Parent { namespace, name, .. } = proxy.parent;
+        match proxy.parent.kind() == ParentKind::Ingress {
+            _ if proxy.service.meta().deleting => Some(Request::Terminating),
+            true => self.ingresses.get(namespace, name),
+            false => self.services.get(namespace, name),
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Proxy<'a> {
@@ -40,63 +88,42 @@ impl<'a> Proxy<'a> {
         meta.annotations.contains_key(names::MAGIC_DNS_NAME) || meta.has_finalizer(names::DNS_FINALIZER)
     }
 
-    /// The Service or its parent is terminating, which nothing can undo.
-    pub(crate) fn is_ending(&self, view: &View) -> bool {
-        self.service.meta().deleting
-            || view.object(&self.parent.key()).is_some_and(|parent| parent.meta().deleting)
-    }
-
     /// The name that should lead to this proxy.
-    pub fn wanted_name(&self, view: &View) -> Option<String> {
-        let (meta, Parent { namespace, name, .. }) = (self.service.meta(), self.parent);
-        if self.is_ending(view) {
-            return None;
-        }
-        let asked = match self.parent.kind() {
-            ParentKind::Ingress => match view.get(namespace, name).map(ingress_name) {
-                // Its status has no hostname while its proxy is down.
-                Some("") => return self.held_name(),
-                asked => asked,
-            },
-            _ => match view.get::<Service>(namespace, name) {
-                Some(service) if !service.errors.is_empty() => return self.held_name(),
-                service => service.map(service_name),
-            },
-        };
-        match asked {
-            Some(name) => Some(canonical(name)).filter(|name| !name.is_empty()),
-            None => self.held_name().filter(|_| !meta.annotations.contains_key(ORPHANED)),
+    pub(crate) fn wanted_name(&self, request: Option<Request>) -> Option<String> {
+        match request {
+            Some(Request::Name(name)) => Some(canonical(name)).filter(|name| !name.is_empty()),
+            Some(Request::NoName | Request::Terminating) => None,
+            None if self.service.meta().annotations.contains_key(ORPHANED) => None,
+            Some(Request::SameName) | None => self.held_name(),
         }
     }
 
     /// Of several proxies for one name, the least wins: the one in use, then the oldest.
-    pub fn rank(&self, view: &View) -> (bool, i64, &'a str) {
-        let meta = self.service.meta();
+    pub(crate) fn rank(&self, scope: &Scope) -> (bool, i64, &'a str) {
+        let (meta, Parent { namespace, name, .. }) = (self.service.meta(), self.parent);
         let in_use = self.parent.kind() == ParentKind::Ingress
-            || view
-                .get::<Service>(&self.parent.namespace, &self.parent.name)
-                .is_some_and(|s| s.points_at(meta));
+            || scope.get::<Service>(namespace, name).is_some_and(|service| service.points_at(meta));
         (!in_use, meta.created, &meta.name)
     }
 
-    pub fn slices(&self, view: &'a View) -> impl Iterator<Item = &'a EndpointSlice> + use<'a> {
-        view.by(IndexKey::Service(self.service.meta().name.clone()))
+    /// Where the slices with its addresses are. A group's Pods are reached only through the Service, which maps
+    /// the ports, so their slices do not count.
+    pub fn slices(&self) -> Option<IndexKey> {
+        (self.service.role() == ServiceRole::Headless)
+            .then(|| IndexKey::Service(self.service.meta().name.clone()))
     }
 
-    /// Sorted, and each once. A group's Pods are reached only through the Service, which maps the ports.
-    pub fn addresses(&self, view: &'a View, family: Family) -> Vec<String> {
-        let found: BTreeSet<&String> = if self.service.role() == ServiceRole::GroupEgress {
-            self.service.cluster_ips.iter().collect()
-        } else {
-            let endpoints =
-                self.slices(view).filter(|slice| slice.family() == family).flat_map(|s| &s.endpoints);
-            endpoints.filter(|endpoint| endpoint.ready).flat_map(|endpoint| &endpoint.addresses).collect()
-        };
+    /// Sorted, and each once. A headless Service has only those of its `slices`.
+    pub fn addresses(&self, slices: &[&EndpointSlice], family: Family) -> Vec<String> {
+        let endpoints =
+            slices.iter().filter(|slice| slice.family() == family).flat_map(|slice| &slice.endpoints);
+        let ready = endpoints.filter(|endpoint| endpoint.ready).flat_map(|endpoint| &endpoint.addresses);
+        let found = BTreeSet::from_iter(ready.chain(&self.service.cluster_ips));
         found.into_iter().filter(|address| Family::of(address) == family).cloned().collect()
     }
 
     /// Makes the Service hold `name`, or none, by its annotation and finalizer.
-    pub(crate) fn hold(&self, name: Option<&str>, plan: &mut Plan) {
+    pub(crate) fn hold(&self, name: Option<&str>, plan: &mut Plan<NoEffect>) {
         let annotations = &self.service.meta().annotations;
         if annotations.get(names::MAGIC_DNS_NAME).map(String::as_str) != name {
             let changed = json!({ names::MAGIC_DNS_NAME: name, ORPHANED: null });
@@ -104,30 +131,4 @@ impl<'a> Proxy<'a> {
         }
         plan.set_finalizer(self.service, names::DNS_FINALIZER, name.is_some());
     }
-
-    /// Wakes the key when the parent comes, goes or asks for another name.
-    pub(crate) fn watch_parent(&self, scope: &Scope) {
-        let Parent { namespace, name, .. } = self.parent;
-        match self.parent.kind() {
-            ParentKind::Ingress => drop(scope.watching(ingress_differs).get(namespace, name)),
-            _ => drop(scope.watching(service_differs).get(namespace, name)),
-        }
-    }
-}
-
-fn ingress_name(ingress: &Ingress) -> &str {
-    ingress.addresses.first().map_or("", |address| &address.hostname)
-}
-
-fn service_name(service: &Service) -> &str {
-    service.target.as_ref().map_or("", |target| &target.fqdn)
-}
-
-pub(crate) fn ingress_differs(old: &Ingress, new: &Ingress) -> bool {
-    ingress_name(old) != ingress_name(new) || old.meta().deleting != new.meta().deleting
-}
-
-pub(crate) fn service_differs(old: &Service, new: &Service) -> bool {
-    let state = |service: &Service| (service.errors.is_empty(), service.meta().deleting);
-    service_name(old) != service_name(new) || state(old) != state(new)
 }

@@ -4,77 +4,81 @@
 //! write that adds the name is still on its way, and the record would then pass for one added by hand.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
+use tailspan_children::naming::{insert, map};
 use tailspan_formats::records::{FILE, Records};
-use tailspan_proto::{
-    DnsConfig, DnsRecords, EndpointSlice, Family, Kinded, ManagedService, ObjectKey, Service,
-};
-use tailspan_reconcile::{Event, Scope, View, condition};
+use tailspan_proto::{DnsConfig, DnsRecords, EndpointSlice, Family, Kinded, ObjectKey};
+use tailspan_reconcile::{Event, NoEffect, NotReady, Plan, Scope, condition};
 use tailspan_resources::names;
 
 use crate::group_names::{self, GroupName, Owners};
-use crate::proxy::{Proxy, ingress_differs, service_differs};
+use crate::proxy::{Proxy, Request, Requests};
 use crate::stored::file;
 use crate::zones::canonical;
-use crate::{LastGood, Plan, config, manifests, stored};
+use crate::{config, manifests, stored};
 
 /// A DNSConfig has this condition only while it is false.
 pub const RECORDS_PUBLISHED: &str = "RecordsPublished";
 /// A ConfigMap holds 1,048,576 bytes.
 const MAX_BYTES: usize = 1_000_000;
-/// Each is a write, for which the next change of address has to wait.
+/// Each name that is given up is a write, for which the next change of address has to wait.
 const RELEASES_PER_RUN: usize = 32;
+
+/// The records that were added by hand. Nothing else in the cluster has them, so each replica remembers those
+/// of the last `dnsrecords` that it could read.
+#[derive(Default)]
+pub struct LastGood {
+    by_hand: Records,
+    resource_version: String,
+}
 
 /// Who holds which name.
 #[derive(Default)]
-struct Claims<'a> {
-    /// The proxy that each name should lead to.
-    winners: BTreeMap<String, Proxy<'a>>,
+struct Holders<'a> {
+    /// The proxy that each name should lead to, with its slices.
+    winners: BTreeMap<String, (Proxy<'a>, Vec<&'a EndpointSlice>)>,
     /// Proxies that hold something they should not.
-    leavers: Vec<Proxy<'a>>,
+    leavers: Vec<(Proxy<'a>, Option<Request<'a>>)>,
+    /// The names that the leavers hold.
+    given_up: BTreeSet<String>,
     /// The names that Ingresses on groups have now.
     groups: BTreeMap<String, GroupName<'a>>,
-    /// Those that the ConfigMap has a record of.
+    /// The names of Ingresses on groups for which the ConfigMap has a record.
     noted: Owners,
 }
 
-pub fn plan(scope: &Scope, last_good: &LastGood) -> Plan {
+pub fn plan(scope: &Scope, last_good: &Mutex<LastGood>) -> Plan<NoEffect> {
     let mut plan = Plan::default();
-    let view = watch(scope);
     let live = scope.child::<DnsRecords>(names::DNS_RECORDS);
     let may_add = config::deployed(scope).is_some();
-    let claims = Claims::of(view, live);
+    let holders = Holders::of(scope, live);
     let before = live.map(stored::records).unwrap_or_default();
-
-    if config::all(scope).is_empty() {
-        last_good.forget();
-    } else if let Some(live) = live.filter(|live| !live.corrupt) {
-        last_good.remember(live, claims.by_hand(&before));
-    }
-    let by_hand = last_good.by_hand();
+    let by_hand = remember(scope, last_good, |_, _| Some(holders.by_hand(&before)));
     // A corrupt file is left until it can be refilled: meanwhile the nameserver has its last good records.
     let is_refilled = live.is_none_or(|live| live.corrupt && may_add);
     let base = if is_refilled { &by_hand } else { &before };
 
-    let mut owners = claims.owners(&by_hand);
-    let wanted =
-        if may_add { claims.apply_to(&by_hand, &owners, view) } else { claims.remove_from(base, view) };
+    let mut owners = holders.owners(&by_hand);
+    let wanted = if may_add { holders.apply_to(&by_hand, &owners) } else { holders.remove_from(base) };
     let is_too_large = wanted != before && file(&wanted).len() > MAX_BYTES;
-    let after = if is_too_large { claims.without_growth(wanted, base, view) } else { wanted };
+    let after = if is_too_large { holders.without_growth(wanted, base) } else { wanted };
     owners.retain(|name, _| is_known(&after, name));
 
-    claims.confirm_removals(&before, &after, scope, &mut plan);
-    plan.serves = claims.served(&before, &after);
+    holders.confirm_removals(&before, &after, scope, &mut plan);
+    let added = holders.winners.iter().filter(|(name, _)| !has(&before, name) && has(&after, name));
+    plan.serves = added.map(|(_, (proxy, _))| ObjectKey::of(proxy.service)).collect();
     let changes =
-        is_refilled || before != after || (owners != claims.noted && live.is_some_and(|l| !l.corrupt));
+        is_refilled || before != after || (owners != holders.noted && live.is_some_and(|l| !l.corrupt));
     let is_written = changes && write(live, &after, &owners, scope, &mut plan);
-    if !is_written && !claims.leavers.is_empty() {
+    if !is_written && !holders.leavers.is_empty() {
         // Our view may lack a record that the ConfigMap has.
         plan.confirm(scope, &ObjectKey::new(DnsRecords::KIND, scope.namespace(), names::DNS_RECORDS));
     }
-    for proxy in claims.leavers.iter().take(RELEASES_PER_RUN) {
-        proxy.hold(proxy.wanted_name(view).filter(|_| may_add).as_deref(), &mut plan);
+    for (proxy, request) in holders.leavers.iter().take(RELEASES_PER_RUN) {
+        proxy.hold(proxy.wanted_name(*request).filter(|_| may_add).as_deref(), &mut plan);
     }
     if let Some(config) = config::sole(scope) {
         report_size(config, is_too_large, scope, &mut plan);
@@ -83,82 +87,93 @@ pub fn plan(scope: &Scope, last_good: &LastGood) -> Plan {
 }
 
 /// Keeps `last_good` current without a plan.
-pub fn remember(view: &View, namespace: &str, last_good: &LastGood) {
-    let live = view.get::<DnsRecords>(namespace, names::DNS_RECORDS);
-    if view.all::<DnsConfig>().next().is_none() {
-        last_good.forget();
-    } else if let Some(live) = live.filter(|live| !live.corrupt && !last_good.is_of(live)) {
-        last_good.remember(live, Claims::of(view, Some(live)).by_hand(&stored::records(live)));
+pub fn observe(scope: &Scope, last_good: &Mutex<LastGood>) {
+    remember(scope, last_good, |live, is_new| {
+        is_new.then(|| Holders::of(scope, Some(live)).by_hand(&stored::records(live)))
+    });
+}
+
+/// Updates `last_good`, and returns its records. `pick` finds them in the ConfigMap, or declines to if
+/// it is told that this version is not new.
+fn remember(
+    scope: &Scope,
+    last_good: &Mutex<LastGood>,
+    pick: impl FnOnce(&DnsRecords, bool) -> Option<Records>,
+) -> Records {
+    let mut held = last_good.lock().unwrap_or_else(PoisonError::into_inner);
+    if scope.all::<DnsConfig>().is_empty() {
+        *held = Default::default();
+    } else if let Some(live) = scope.child::<DnsRecords>(names::DNS_RECORDS).filter(|live| !live.corrupt)
+        && let Some(by_hand) = pick(live, held.resource_version != live.meta().resource_version)
+    {
+        *held = LastGood { by_hand, resource_version: live.meta().resource_version.clone() };
     }
+    held.by_hand.clone()
 }
 
-/// Watching whole kinds costs far less than noting thousands of single reads.
-fn watch<'a>(scope: &Scope<'a>) -> &'a View {
-    scope
-        .watching::<Service>(|old, new| service_differs(old, new) || old.external_name != new.external_name)
-        .follow_all();
-    scope.watching(ingress_differs).follow_all();
-    scope.watching(group_names::differs).follow_all();
-    scope
-        .watching::<EndpointSlice>(|old, new| old.proxy_group.is_empty() || new.proxy_group.is_empty())
-        .follow_all();
-    scope.reader::<ManagedService>().follow_all();
-    scope.untracked()
+/// The slices of a group change far more often, and no record depends on them.
+fn of_standalone_proxy(slice: &EndpointSlice) -> Option<&EndpointSlice> {
+    slice.proxy_group.is_empty().then_some(slice)
 }
 
-impl<'a> Claims<'a> {
-    fn of(view: &'a View, live: Option<&DnsRecords>) -> Self {
+impl<'a> Holders<'a> {
+    fn of(scope: &Scope<'a>, live: Option<&DnsRecords>) -> Self {
+        let (mut requests, mut slices) = (Requests::new(scope), scope.select(of_standalone_proxy));
+        requests.services.follow_all();
+        requests.ingresses.follow_all();
+        slices.follow_all();
         let noted = live.map(group_names::noted).unwrap_or_default();
-        let mut claims = Self { groups: group_names::wanted(view), noted, ..Self::default() };
-        for proxy in view.all().filter_map(Proxy::of).filter(Proxy::holds_anything) {
-            match (proxy.held_name(), proxy.wanted_name(view)) {
+        let mut holders = Self { groups: group_names::wanted(scope), noted, ..Self::default() };
+        for proxy in scope.all().into_iter().filter_map(Proxy::of).filter(Proxy::holds_anything) {
+            let request = requests.of(&proxy);
+            match (proxy.held_name(), proxy.wanted_name(request)) {
                 (Some(held), Some(wanted)) if held == wanted => {
-                    let rival = claims.winners.get(&held);
-                    if rival.is_none_or(|rival| proxy.rank(view) < rival.rank(view)) {
-                        claims.winners.insert(held, proxy);
+                    if holders
+                        .winners
+                        .get(&held)
+                        .is_none_or(|(rival, _)| proxy.rank(scope) < rival.rank(scope))
+                    {
+                        let own = proxy.slices().into_iter().flat_map(|index| slices.by(index));
+                        holders.winners.insert(held, (proxy, own.flatten().collect()));
                     }
                 }
                 (None, Some(_)) => {}
-                _ => claims.leavers.push(proxy),
+                (held, _) => {
+                    holders.given_up.extend(held);
+                    holders.leavers.push((proxy, request));
+                }
             }
         }
-        claims
+        holders
     }
 
-    fn given_up(&self) -> BTreeSet<String> {
-        self.leavers.iter().filter_map(Proxy::held_name).collect()
+    /// Whether a proxy holds `name`, rightly or not.
+    fn is_held(&self, name: &str) -> bool {
+        self.winners.contains_key(name) || self.given_up.contains(name)
     }
 
     /// What `records` has that no object holds or has held.
     fn by_hand(&self, records: &Records) -> Records {
-        let given_up = self.given_up();
-        let is_ours = |name: &str| {
-            self.winners.contains_key(name) || given_up.contains(name) || self.noted.contains_key(name)
-        };
-        retain(records, |name, _| !is_ours(name))
+        retain(records, |name, _| !self.is_held(name) && !self.noted.contains_key(name))
     }
 
     /// The groups' names that should be published. A proxy's record wins over one, and so does one by hand.
     fn owners(&self, by_hand: &Records) -> Owners {
         let taken: BTreeSet<_> = listed(by_hand).map(|name| canonical(name)).collect();
-        let free = self
-            .groups
-            .iter()
-            .filter(|(name, _)| !self.winners.contains_key(*name) && !taken.contains(*name));
-        free.map(|(name, group_name)| (name.clone(), group_name.ingress.clone())).collect()
+        let is_free = |name: &String| !self.winners.contains_key(name) && !taken.contains(name);
+        let free = self.groups.iter().filter(|(name, _)| is_free(name));
+        free.map(|(name, group_name)| (name.clone(), group_name.ingress.key())).collect()
     }
 
     /// `by_hand` with every held name as it should be.
-    fn apply_to(&self, by_hand: &Records, owners: &Owners, view: &'a View) -> Records {
-        let given_up = self.given_up();
-        let mut records =
-            retain(by_hand, |name, _| !self.winners.contains_key(name) && !given_up.contains(name));
+    fn apply_to(&self, by_hand: &Records, owners: &Owners) -> Records {
+        let mut records = retain(by_hand, |name, _| !self.is_held(name));
         for (family, names) in [(Family::Ipv4, &mut records.ip4), (Family::Ipv6, &mut records.ip6)] {
-            let of_proxies = self.winners.iter().map(|(name, proxy)| (name, proxy.addresses(view, family)));
-            let of_groups =
-                self.groups.iter().filter(|(name, _)| owners.contains_key(*name)).map(|(name, held)| {
-                    (name, Vec::from_iter(family.pick(held.addresses).map(str::to_owned)))
-                });
+            let of_proxies =
+                self.winners.iter().map(|(name, (it, slices))| (name, it.addresses(slices, family)));
+            let pick =
+                |group_name: &GroupName| Vec::from_iter(family.pick(group_name.addresses).map(Into::into));
+            let of_groups = owners.keys().filter_map(|name| Some((name, pick(self.groups.get(name)?))));
             let found = of_proxies.chain(of_groups).filter(|(_, addresses)| !addresses.is_empty());
             names.extend(found.map(|(name, addresses)| (name.clone(), addresses)));
         }
@@ -168,26 +183,25 @@ impl<'a> Claims<'a> {
     }
 
     /// `records` without the names that were given up or have no address.
-    fn remove_from(&self, records: &Records, view: &'a View) -> Records {
-        let given_up = self.given_up();
+    fn remove_from(&self, records: &Records) -> Records {
         let has_left = |name: &str| self.noted.contains_key(name) && !self.groups.contains_key(name);
         let kept = retain(records, |name, family| match self.winners.get(name) {
-            Some(proxy) if given_up.contains(name) => {
+            Some((proxy, slices)) if self.given_up.contains(name) => {
                 let stored = if family == Family::Ipv4 { &records.ip4 } else { &records.ip6 };
-                stored.get(name) == Some(&proxy.addresses(view, family))
+                stored.get(name) == Some(&proxy.addresses(slices, family))
             }
-            Some(proxy) => !proxy.addresses(view, family).is_empty(),
-            None => !given_up.contains(name) && !has_left(name),
+            Some((proxy, slices)) => !proxy.addresses(slices, family).is_empty(),
+            None => !self.given_up.contains(name) && !has_left(name),
         });
         self.with_pending(kept, records)
     }
 
     /// What can be done in a full file: known names follow their proxies, if even that fits.
-    fn without_growth(&self, wanted: Records, before: &Records, view: &'a View) -> Records {
+    fn without_growth(&self, wanted: Records, before: &Records) -> Records {
         let known: BTreeSet<_> = listed(before).chain(&before.pending).map(|name| canonical(name)).collect();
         let updated = self.with_pending(retain(&wanted, |name, _| known.contains(name)), before);
         let fits = file(&updated).len() <= MAX_BYTES.max(file(before).len());
-        if fits { updated } else { self.remove_from(before, view) }
+        if fits { updated } else { self.remove_from(before) }
     }
 
     /// Marks the held names that were known `before`, and have no address in `records`.
@@ -199,26 +213,22 @@ impl<'a> Claims<'a> {
     }
 
     /// No name is taken away on the word of the stream alone.
-    fn confirm_removals(&self, before: &Records, after: &Records, scope: &Scope<'a>, plan: &mut Plan) {
-        for (index, proxy) in self.leavers.iter().enumerate() {
-            let loses_its_record =
-                proxy.held_name().is_some_and(|name| has(before, &name) && !has(after, &name));
-            if (loses_its_record || index < RELEASES_PER_RUN) && !proxy.is_ending(scope.untracked()) {
+    fn confirm_removals(&self, before: &Records, after: &Records, scope: &Scope, plan: &mut Plan<NoEffect>) {
+        let is_removed = |name: &str| has(before, name) && !has(after, name);
+        for (index, (proxy, request)) in self.leavers.iter().enumerate() {
+            let loses_its_record = proxy.held_name().is_some_and(|name| is_removed(&name));
+            // Nothing can undo a deletion, so it needs no second look.
+            if (loses_its_record || index < RELEASES_PER_RUN) && *request != Some(Request::Terminating) {
                 plan.confirm(scope, &proxy.parent.key());
             }
         }
-        for (_, proxy) in self.winners.iter().filter(|(name, _)| has(before, name) && !has(after, name)) {
+        for (_, (proxy, slices)) in self.winners.iter().filter(|(name, _)| is_removed(name)) {
             plan.confirm(scope, &proxy.parent.key());
-            proxy.slices(scope.untracked()).for_each(|slice| plan.confirm(scope, &ObjectKey::of(slice)));
+            slices.iter().for_each(|slice| plan.confirm(scope, &ObjectKey::of(*slice)));
         }
-        for (_, ingress) in self.noted.iter().filter(|(name, _)| has(before, name) && !has(after, name)) {
+        for (_, ingress) in self.noted.iter().filter(|(name, _)| is_removed(name)) {
             plan.confirm(scope, ingress);
         }
-    }
-
-    fn served(&self, before: &Records, after: &Records) -> Vec<ObjectKey> {
-        let added = self.winners.iter().filter(|(name, _)| !has(before, name) && has(after, name));
-        added.map(|(_, proxy)| ObjectKey::of(proxy.service)).collect()
     }
 }
 
@@ -228,36 +238,31 @@ fn write(
     records: &Records,
     owners: &Owners,
     scope: &Scope,
-    plan: &mut Plan,
+    plan: &mut Plan<NoEffect>,
 ) -> bool {
-    let (data, noted) = (json!({ FILE: file(records) }), group_names::annotation(owners));
-    match (live, config::sole(scope)) {
-        (Some(live), _) => {
-            let metadata = json!({ "annotations": { group_names::ANNOTATION: noted } });
-            plan.patch(live, json!({ "metadata": metadata, "data": data }));
-        }
-        (None, Some(config)) => {
-            let mut metadata = manifests::metadata(names::DNS_RECORDS, config, scope.namespace());
-            if let Some(noted) = noted {
-                metadata["annotations"][group_names::ANNOTATION] = json!(noted);
-            }
-            plan.create_json::<DnsRecords>(scope, json!({ "metadata": metadata, "data": data }));
-        }
-        (None, None) => return false,
+    let (data, noted) = (map([(FILE, &file(records))]), group_names::annotation(owners));
+    if let Some(live) = live {
+        plan.patch(
+            live,
+            json!({ "metadata": { "annotations": { group_names::ANNOTATION: noted } }, "data": data }),
+        );
+        return true;
     }
+    let Some(config) = config::sole(scope) else { return false };
+    let mut metadata = manifests::metadata(names::DNS_RECORDS, config, scope.namespace());
+    noted.iter().for_each(|noted| insert(&mut metadata.annotations, [(group_names::ANNOTATION, noted)]));
+    plan.create::<DnsRecords>(scope, ConfigMap { metadata, data: Some(data), ..Default::default() });
     true
 }
 
-fn report_size(config: &DnsConfig, is_too_large: bool, scope: &Scope, plan: &mut Plan) {
-    let message = format!(
-        "{FILE} would pass {MAX_BYTES} bytes, so no name is added; remove some from {}",
-        names::DNS_RECORDS
-    );
-    let wanted = is_too_large.then(|| condition(RECORDS_PUBLISHED, false, "RecordsTooLarge", message));
-    for new in
-        plan.set_conditions(scope, (config, &config.conditions), &[RECORDS_PUBLISHED], Vec::from_iter(wanted))
-    {
-        plan.event(Event::warning(config, &new.reason, new.message));
+fn report_size(config: &DnsConfig, is_too_large: bool, scope: &Scope, plan: &mut Plan<NoEffect>) {
+    let fix = format!("remove some from {}", names::DNS_RECORDS);
+    let message = format!("{FILE} would pass {MAX_BYTES} bytes, so no name is added; {fix}");
+    let cause = NotReady::failed("RecordsTooLarge", message);
+    let wanted = is_too_large.then(|| condition(RECORDS_PUBLISHED, false, cause.reason, &cause.message));
+    let (live, wanted) = ((config, &config.conditions[..]), Vec::from_iter(wanted));
+    if !plan.set_conditions(scope, live, &[RECORDS_PUBLISHED], wanted).is_empty() {
+        plan.event(Event::not_ready(config, &cause));
     }
 }
 

@@ -9,17 +9,18 @@ use k8s_openapi::ByteString;
 use serde_json::json;
 use tailspan_children::naming::short_hash;
 use tailspan_formats::egress as file;
+use tailspan_normalize::entry_weight;
 use tailspan_proto::{
     EgressConfig, EgressEntry, EgressReport, Family, Kind, Kinded, ManagedService, ObjectKey, Parent,
-    ParentKind, Service,
+    ParentKind,
 };
-use tailspan_reconcile::{IndexKey, Scope};
+use tailspan_reconcile::{IndexKey, NoEffect, Plan, Projection, Scope};
 
 use crate::{
-    Plan,
-    children::{self, choose_cluster_ip, host},
-    entry::{self, Keys, has_room, same_target},
-    firewall::{Firewalls, Forwarding},
+    children::{ClusterIp, host},
+    entry::{self, Keyed, Keys, Request, has_room, same_target, unresolved_name},
+    firewall::{self, Forwarding},
+    group::{self, Proxies},
     ports::{self, MatchPorts},
 };
 
@@ -27,19 +28,14 @@ const FIRST_RESOLVE_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RESOLVE_RETRY: Duration = Duration::from_secs(60);
 
 /// A Service that names the group, or still has a ClusterIP Service on it.
-#[derive(Default)]
 struct Member<'a> {
-    /// Absent if it no longer names the group.
-    service: Option<&'a Service>,
-    children: Vec<&'a ManagedService>,
-}
-
-/// What a member has in the group already.
-struct Holding<'a> {
-    child: Option<&'a ManagedService>,
-    /// Of `child`, or of the one that it will get.
-    child_name: String,
-    old: Option<(&'a String, &'a EgressEntry)>,
+    parent: Parent,
+    keys: Keys,
+    /// Absent if the Service no longer names the group.
+    request: Option<Request<'a>>,
+    child: ClusterIp<'a>,
+    /// The entry that the ConfigMap has now.
+    old: Option<Keyed<'a>>,
 }
 
 /// The ConfigMap's next contents, as they are being worked out.
@@ -49,138 +45,129 @@ struct Rewrite<'a> {
     group: &'a str,
     config: &'a EgressConfig,
     reports: Vec<&'a EgressReport>,
-    firewalls: Firewalls<'a>,
+    /// Has the reports on the member that is being updated.
+    proxies: Proxies<'a>,
     /// Worked out only if some entry needs it.
     match_ports: Option<MatchPorts>,
     weight: u64,
-    /// Old keys that are accounted for, whether they stay or go.
-    claimed: BTreeSet<&'a str>,
     /// `None` removes an entry.
     changes: BTreeMap<String, Option<EgressEntry>>,
-    plan: Plan,
+    plan: Plan<NoEffect>,
 }
 
-pub fn plan(name: &str, scope: &Scope, cluster_domain: &str) -> Plan {
-    let Some(config) = scope.child::<EgressConfig>(name).filter(|config| !config.meta().deleting) else {
+pub fn plan(name: &str, scope: &Scope, cluster_domain: &str) -> Plan<NoEffect> {
+    let config = scope.child::<EgressConfig>(name).filter(|config| !config.meta().deleting);
+    let Some((config, group)) = config.and_then(|it| Some((it, it.meta().parent.as_ref()?))) else {
         return Plan::default();
     };
-    let Some(group) = &config.meta().parent else { return Plan::default() };
-    let reports = scope.children::<EgressReport>(group);
     let mut rewrite = Rewrite {
         scope,
         cluster_domain,
         group: &group.name,
         config,
-        reports,
-        firewalls: Firewalls::of(scope, &group.name, &scope.reader()),
+        reports: scope.children(group),
+        proxies: Proxies { pods: group::pods(scope, &group.name), reports: Vec::new() },
         match_ports: None,
         weight: config.weight,
-        claimed: BTreeSet::new(),
         changes: BTreeMap::new(),
         plan: Plan::default(),
     };
-    let members = members(scope, &group.name);
-    let holdings: Vec<_> = members.iter().map(|(parent, member)| rewrite.claim(parent, member)).collect();
-    // First, so that a Service that was deleted and made again gets its old key and not the spare one.
-    rewrite.drop_unclaimed();
-    if !config.shared_ports.is_empty() {
-        rewrite.separate(members.keys().zip(&holdings).collect());
-        return rewrite.finish();
+    let (members, owned_keys) = members(scope, &group.name, config);
+    // Nothing leads to an entry without a member, and its health URL is dead. It goes first, so that a Service
+    // that was deleted and made again gets its old key and not the spare one.
+    for key in config.entries.keys().filter(|key| !owned_keys.contains(key)) {
+        let service = |(namespace, name)| ObjectKey::new(Kind::Service, namespace, name);
+        rewrite.change(key, None, &Vec::from_iter(Keys::candidates(key).map(service)));
     }
-    for ((parent, member), holding) in members.iter().zip(holdings) {
-        rewrite.update(parent, member, holding);
+    if config.shared_ports.is_empty() {
+        members.iter().for_each(|member| rewrite.update(member));
+    } else {
+        rewrite.reassign_shared_ports(&members);
     }
     rewrite.finish()
 }
 
-fn members<'a>(scope: &Scope<'a>, group: &str) -> BTreeMap<Parent, Member<'a>> {
-    let asks = |a: &Service, b: &Service| {
-        let request = |s: &Service| (s.errors.is_empty(), s.meta().deleting);
-        (&a.target, &a.ports, &a.external_name, request(a))
-            != (&b.target, &b.ports, &b.external_name, request(b))
-    };
-    let mut members = BTreeMap::<Parent, Member>::new();
-    for service in scope.watching(asks).by(IndexKey::EgressGroup(group.to_owned())) {
-        let parent = Parent::new(ParentKind::Service, &service.meta().namespace, &service.meta().name);
-        members.entry(parent).or_default().service = Some(service);
+/// Also returns the keys of `config` that belong to the members. No entry belongs to two.
+fn members<'a>(
+    scope: &Scope<'a>,
+    group: &str,
+    config: &'a EgressConfig,
+) -> (Vec<Member<'a>>, BTreeSet<&'a String>) {
+    let index = IndexKey::EgressGroup(group.to_owned());
+    let mut found = BTreeMap::<Parent, (Option<Request>, Vec<&ManagedService>)>::new();
+    for request in scope.select(entry::request).by(index.clone()) {
+        found.insert(
+            Parent::new(ParentKind::Service, request.namespace, request.name),
+            (Some(request), vec![]),
+        );
     }
-    for child in scope.by::<ManagedService>(IndexKey::EgressGroup(group.to_owned())) {
+    for child in scope.by::<ManagedService>(index) {
         if let Some(parent) = &child.meta().parent {
-            members.entry(parent.clone()).or_default().children.push(child);
+            found.entry(parent.clone()).or_default().1.push(child);
         }
     }
-    members
+    let mut owned_keys = BTreeSet::new();
+    let members = found.into_iter().map(|(parent, (request, children))| {
+        let (keys, child) = (Keys::of(&parent), ClusterIp::choose(scope, &parent, group, &children));
+        let entries = keys.pick(&config.entries);
+        let old = entries.own(&child).filter(|(key, _)| owned_keys.insert(*key));
+        owned_keys.extend(request.and(entries.lookup).map(|(key, _)| key));
+        Member { parent, keys, request, child, old }
+    });
+    (members.collect(), owned_keys)
 }
 
-impl<'a> Rewrite<'a> {
-    fn claim(&mut self, parent: &Parent, member: &Member<'a>) -> Holding<'a> {
-        let child = choose_cluster_ip(member.service, &member.children);
-        let child_name = match member.service {
-            Some(service) => children::name(self.scope, parent, service, child),
-            None => child.map(|child| child.meta().name.clone()).unwrap_or_default(),
-        };
-        let keys = Keys::of(parent);
-        let old = keys.find(self.config, &child_name, child).filter(|(key, _)| self.claimed.insert(key));
-        let lookup = member.service.and_then(|_| self.config.entries.get_key_value(&keys.lookup));
-        self.claimed.extend(lookup.map(|(key, _)| key.as_str()));
-        Holding { child, child_name, old }
-    }
-
+impl Rewrite<'_> {
     /// Leaves each match port to one mapping, and gives the others new ones.
-    fn separate(&mut self, mut holdings: Vec<(&Parent, &Holding<'a>)>) {
-        holdings.retain(|(_, holding)| holding.old.is_some());
-        let held: Vec<_> = holdings.iter().filter_map(|(_, h)| Some((h.old?.1, h.child))).collect();
-        let mut match_ports = MatchPorts::of(self.scope.untracked(), self.group, self.config);
-        for ((parent, holding), kept) in holdings.into_iter().zip(ports::without_repeats(&held)) {
-            if let Some((key, old)) = holding.old.filter(|(_, old)| **old != kept) {
-                let new = match_ports.assign(key, old.clone(), Some(&kept), holding.child);
-                self.change(key, Some(new.unwrap_or(kept)), &[parent.key()]);
+    fn reassign_shared_ports(&mut self, members: &[Member]) {
+        let members = Vec::from_iter(members.iter().filter_map(|member| Some((member, member.old?))));
+        let held = Vec::from_iter(members.iter().map(|(member, (_, old))| (*old, member.child.live)));
+        let mut match_ports = MatchPorts::of(self.scope, self.group, self.config);
+        for ((member, (key, old)), kept) in members.into_iter().zip(ports::without_repeats(&held)) {
+            if *old != kept {
+                let new = match_ports.assign(key, old.clone(), Some(&kept), member.child.ports());
+                self.change(key, Some(new.unwrap_or(kept)), &[member.parent.key()]);
             }
         }
     }
 
-    fn set_lookup(&mut self, parent: &Parent, key: &str, wanted: Option<EgressEntry>) {
-        let weight = |entry: Option<&EgressEntry>| entry.map_or(0, |entry| entry.weight(key));
+    fn set_lookup(&mut self, member: &Member, wanted: Option<EgressEntry>) {
+        let key = &member.keys.lookup;
         let held = self.current(key);
-        if held != wanted.as_ref() && has_room(self.weight, weight(held), weight(wanted.as_ref())) {
-            self.change(key, wanted, &[parent.key()]);
+        if held != wanted.as_ref() && has_room(self.weight, weight(key, held), weight(key, wanted.as_ref())) {
+            self.change(key, wanted, &[member.parent.key()]);
         }
     }
 
-    fn update(
-        &mut self,
-        parent: &Parent,
-        member: &Member<'a>,
-        Holding { child, child_name, old }: Holding<'a>,
-    ) {
-        let goes = match member.service {
-            Some(service) => {
-                service.meta().deleting || entry::lacked_family(service, &self.reports).is_some()
-            }
-            None => member.children.iter().all(|child| child.meta().deleting),
+    fn remove_entry(&mut self, member: &Member) {
+        member.old.into_iter().for_each(|(key, _)| self.change(key, None, &[member.parent.key()]));
+    }
+
+    fn update(&mut self, member: &Member) {
+        self.proxies.reports = self.reports.iter().map(|report| member.keys.project(*report)).collect();
+        let goes = match member.request {
+            Some(request) => request.deleting || self.proxies.lacked_family(request.target).is_some(),
+            None => member.child.live.is_none_or(|child| child.meta().deleting),
         };
-        let keys = Keys::of(parent);
         if goes {
-            old.into_iter().for_each(|(key, _)| self.change(key, None, &[parent.key()]));
-            return self.set_lookup(parent, &keys.lookup, None);
+            self.remove_entry(member);
+            return self.set_lookup(member, None);
         }
         // An invalid Service keeps its last good entry, and one that has moved keeps it until the switch.
-        let Some(service) = member.service.filter(|service| service.errors.is_empty()) else { return };
-        let forwarding = self.firewalls.decide(service, &keys, old.map(|(_, entry)| entry));
-        self.set_lookup(parent, &keys.lookup, forwarding.lookup(service));
+        let Some(request) = member.request.filter(|request| request.is_valid) else { return };
+        let forwarding = firewall::decide(&self.proxies, &request, member.old.map(|(_, entry)| entry));
+        self.set_lookup(member, forwarding.lookup(&request));
         let target = match &forwarding {
-            Forwarding::AsAsked => &service.target,
+            Forwarding::AsAsked => request.target,
             Forwarding::ByAddress(target) => target,
-            Forwarding::Waiting(_) | Forwarding::Refused(..) => return,
-            Forwarding::Unreachable(..) => {
-                return old.into_iter().for_each(|(key, _)| self.change(key, None, &[parent.key()]));
-            }
+            Forwarding::Unchanged(_) => return,
+            Forwarding::Unreachable(_) => return self.remove_entry(member),
         };
         let is_taken = |key: &str| self.current(key).is_some();
-        let key = old.map_or_else(|| keys.for_new_entry(is_taken), |(key, _)| key);
-        let draft = entry::draft(service, target, &host(&child_name, self.scope, self.cluster_domain));
-        if let Some(new) = self.revise(key, service, draft, old.map(|(_, entry)| entry), child) {
-            self.change(key, Some(new), &[parent.key()]);
+        let key = member.old.map_or_else(|| member.keys.for_new_entry(is_taken), |(key, _)| key);
+        let draft = request.draft(target, &host(&member.child.name, self.scope, self.cluster_domain));
+        if let Some(new) = self.revise(key, member, &request, draft) {
+            self.change(key, Some(new), &[member.parent.key()]);
         }
     }
 
@@ -188,33 +175,33 @@ impl<'a> Rewrite<'a> {
     fn revise(
         &mut self,
         key: &str,
-        service: &Service,
+        member: &Member,
+        request: &Request,
         mut draft: EgressEntry,
-        old: Option<&EgressEntry>,
-        child: Option<&ManagedService>,
     ) -> Option<EgressEntry> {
-        if !has_room(self.weight, old.map_or(0, |old| old.weight(key)), draft.weight(key)) {
+        let (old, child) = (member.old.map(|(_, entry)| entry), member.child.live);
+        if !has_room(self.weight, weight(key, old), entry_weight(&draft, key)) {
             return None;
         }
         if let Some(old) = old.filter(|old| same_target(&old.target, &draft.target)) {
             draft.target.clone_from(&old.target);
-            // A proxy that is stopping waits for every health URL to answer, which this one never would.
+            // A proxy that is stopping waits for every health URL to answer, which an unroutable one never would.
             if !self.is_routable(key, old, child).unwrap_or(!old.health_url.is_empty() || child.is_none()) {
                 draft.health_url.clear();
             }
-            if entry::is_current(old, service, &draft.target) {
+            if request.is_met_by(old, &draft.target) {
                 return (draft.health_url != old.health_url)
                     .then(|| EgressEntry { ports: old.ports.clone(), ..draft });
             }
         }
-        let match_ports = || MatchPorts::of(self.scope.untracked(), self.group, self.config);
-        self.match_ports.get_or_insert_with(match_ports).assign(key, draft, old, child)
+        let match_ports = || MatchPorts::of(self.scope, self.group, self.config);
+        self.match_ports.get_or_insert_with(match_ports).assign(key, draft, old, member.child.ports())
     }
 
     /// Whether some proxy has an address for the target that the cluster can route. `None` if none has said.
     fn is_routable(&self, key: &str, entry: &EgressEntry, child: Option<&ManagedService>) -> Option<bool> {
         let cluster_ips = &child?.cluster_ips;
-        let reported = self.reports.iter().filter_map(|report| report.entries.get(key));
+        let reported = self.proxies.reports.iter().flat_map(|report| report.entries.matching(Some(key)));
         reported
             .filter(|forwarded| same_target(&forwarded.target, &entry.target))
             .map(|forwarded| forwarded.target_ips.iter().any(|ip| Family::of(ip).pick(cluster_ips).is_some()))
@@ -235,8 +222,7 @@ impl<'a> Rewrite<'a> {
             })
         };
         let takes_away = !old.is_none_or(keeps_all);
-        self.weight =
-            self.weight + new.as_ref().map_or(0, |e| e.weight(key)) - old.map_or(0, |e| e.weight(key));
+        self.weight = self.weight + weight(key, new.as_ref()) - weight(key, old);
         if takes_away {
             services.iter().for_each(|service| self.plan.confirm(self.scope, service));
         }
@@ -244,21 +230,11 @@ impl<'a> Rewrite<'a> {
         self.changes.insert(key.to_owned(), new);
     }
 
-    /// Nothing leads to an entry that has no ClusterIP Service, and its health URL is dead.
-    fn drop_unclaimed(&mut self) {
-        let unclaimed: Vec<_> =
-            self.config.entries.keys().filter(|key| !self.claimed.contains(key.as_str())).collect();
-        for key in unclaimed {
-            let service = |(namespace, name)| ObjectKey::new(Kind::Service, namespace, name);
-            self.change(key, None, &Keys::candidates(key).into_iter().map(service).collect::<Vec<_>>());
-        }
-    }
-
     /// A proxy tries a name again only when a file in its folder changes.
     fn next_retry(&self) -> Option<String> {
         let reported = self.reports.iter().flat_map(|report| &report.entries);
         let unresolved: BTreeSet<&str> = reported
-            .filter(|(key, forwarded)| is_unresolved(forwarded) && self.config.entries.contains_key(*key))
+            .filter(|(key, it)| unresolved_name(it).is_some() && self.config.entries.contains_key(*key))
             .map(|(key, _)| key.as_str())
             .collect();
         if unresolved.is_empty() {
@@ -270,7 +246,7 @@ impl<'a> Rewrite<'a> {
         Some(format!("{names}-{attempt}")).filter(|retry| attempt > 0 && *retry != self.config.retry)
     }
 
-    fn finish(mut self) -> Plan {
+    fn finish(mut self) -> Plan<NoEffect> {
         let retry = self.next_retry();
         if !self.changes.is_empty() || self.config.corrupt {
             let kept = self.config.entries.iter().filter(|(key, _)| !self.changes.contains_key(*key));
@@ -280,17 +256,15 @@ impl<'a> Rewrite<'a> {
             let contents = ByteString(serde_json::to_vec(&entries).unwrap_or_default());
             self.plan.patch(self.config, json!({ "binaryData": { file::FILE: contents } }));
         } else if let Some(retry) = retry {
-            self.plan.trigger(
-                self.config,
-                json!({ "binaryData": { file::RETRY_FILE: ByteString(retry.into_bytes()) } }),
-            );
+            let contents = ByteString(retry.into_bytes());
+            self.plan.trigger(self.config, json!({ "binaryData": { file::RETRY_FILE: contents } }));
         }
         self.plan
     }
 }
 
-pub fn is_unresolved(forwarded: &tailspan_proto::ForwardedEntry) -> bool {
-    forwarded.target_ips.is_empty() && forwarded.target.as_ref().is_some_and(|target| !target.fqdn.is_empty())
+fn weight(key: &str, entry: Option<&EgressEntry>) -> u64 {
+    entry.map_or(0, |entry| entry_weight(entry, key))
 }
 
 fn to_file(entry: &EgressEntry) -> file::Entry {

@@ -1,27 +1,47 @@
 //! Decides what one EndpointSlice holds: only Pods that say they forward, and only ports that they all do.
 
-use tailspan_proto::{Endpoint, Family, ForwardedEntry, Kinded, Pod, ServicePort};
+use tailspan_proto::{Endpoint, Family, ForwardedEntry, ServicePort, Target};
 
-use crate::children::is_health;
+use crate::{
+    children::is_health,
+    entry::same_target,
+    group::{PodState, Proxies},
+};
 
 /// A Pod of the group, and what it says about one Service.
 #[derive(Clone, Copy)]
 pub struct Proxy<'a> {
-    pub pod: &'a Pod,
-    /// The addresses that the Pod had when it reported.
-    pub reported_ips: &'a [String],
+    pub pod: PodState<'a>,
+    reported_ips: &'a [String],
     /// Absent unless the report has the Service's target.
     pub forwarded: Option<&'a ForwardedEntry>,
     /// What the report has in its place, for another target.
-    pub outdated: Option<&'a ForwardedEntry>,
-    /// Match ports for which the proxy has several rules, so that they may lead to the wrong target.
-    pub shared_ports: &'a [u32],
+    outdated: Option<&'a ForwardedEntry>,
+    shared_ports: &'a [u32],
+}
+
+/// Pairs each Pod with its report on the entry under `key`. `targets` are those that count; with none, any does.
+pub fn proxies<'a>(group: &Proxies<'a>, key: Option<&str>, targets: &[&Option<Target>]) -> Vec<Proxy<'a>> {
+    let proxy = |pod: &PodState<'a>| {
+        let report = group.report_of(pod);
+        let entry = report.and_then(|report| report.entries.matching(key).next());
+        let forwarded =
+            entry.filter(|f| targets.is_empty() || targets.iter().any(|t| same_target(t, &f.target)));
+        Proxy {
+            pod: *pod,
+            reported_ips: report.map_or(&[], |report| report.pod_ips),
+            forwarded,
+            outdated: entry.filter(|_| forwarded.is_none()),
+            shared_ports: report.map_or(&[], |report| report.shared_ports),
+        }
+    };
+    group.pods.iter().map(proxy).collect()
 }
 
 impl Proxy<'_> {
     /// The Pod's address in `family`, if traffic that is sent there can reach the target.
     fn address(&self, family: Family) -> Option<&str> {
-        let address = family.pick(&self.pod.ips).filter(|_| !self.pod.meta().deleting)?;
+        let address = family.pick(self.pod.ips).filter(|_| !self.pod.deleting)?;
         (self.reported_address(family) == Some(address)).then_some(address)
     }
 
@@ -43,7 +63,8 @@ impl Proxy<'_> {
 }
 
 pub struct Contents {
-    /// As a slice has them: `port` is the Service's target port.
+    pub family: Family,
+    /// In a slice, `port` is the Service's target port.
     pub ports: Vec<ServicePort>,
     pub endpoints: Vec<Endpoint>,
     /// Some of the Service's ports are left out for now.
@@ -60,13 +81,12 @@ pub fn candidates<'a>(
     gives_up: impl FnOnce() -> bool,
 ) -> Vec<Proxy<'a>> {
     let has_address = |proxy: &Proxy| proxy.address(family).is_some();
-    let able: Vec<_> = proxies.iter().copied().filter(|p| p.pod.can_serve() && has_address(p)).collect();
+    let able: Vec<_> = proxies.iter().copied().filter(|p| p.pod.can_serve && has_address(p)).collect();
     if !able.is_empty() {
         return able;
     }
-    let listed = proxies.iter().copied().filter(|p| live.iter().any(|e| e.hostname == p.pod.meta().uid));
-    let as_before =
-        listed.clone().filter(|p| p.pod.can_serve()).map(|p| Proxy { forwarded: p.outdated, ..p });
+    let listed = proxies.iter().copied().filter(|p| live.iter().any(|e| e.hostname == p.pod.uid));
+    let as_before = listed.clone().filter(|p| p.pod.can_serve).map(|p| Proxy { forwarded: p.outdated, ..p });
     let as_before: Vec<_> = as_before.filter(|proxy| has_address(proxy)).collect();
     if as_before.is_empty() || gives_up() { listed.collect() } else { as_before }
 }
@@ -89,7 +109,7 @@ pub fn contents(
     let has_traffic_to_keep = established.iter().any(|port| !is_health(port)) && for_established != for_all;
     let holds_back_ports = has_traffic_to_keep && (for_all.is_empty() || !gives_up_on_laggards());
     let (ports, endpoints) = if holds_back_ports { (established, for_established) } else { (all, for_all) };
-    Contents { ports: ports.into_iter().map(slice_port).collect(), endpoints, holds_back_ports }
+    Contents { family, ports: ports.into_iter().map(slice_port).collect(), endpoints, holds_back_ports }
 }
 
 pub fn slice_port(port: &ServicePort) -> ServicePort {
@@ -101,7 +121,7 @@ fn serving(family: Family, proxies: &[Proxy], ports: &[&ServicePort]) -> Vec<End
         let address = proxy.address(family).filter(|_| ports.iter().all(|port| proxy.forwards(port)))?;
         Some(Endpoint {
             addresses: vec![address.to_owned()],
-            hostname: proxy.pod.meta().uid.clone(),
+            hostname: proxy.pod.uid.to_owned(),
             ready: true,
         })
     };

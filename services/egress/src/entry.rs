@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tailspan_formats::egress::HEALTH_PORT;
+use tailspan_normalize::{canonical_target, is_dns_label};
 use tailspan_proto::{
-    EgressConfig, EgressEntry, EgressReport, Family, ManagedService, Parent, Service, Target,
+    EgressEntry, ForwardedEntry, Kinded, Parent, PortMapping, Service, ServicePort, Target,
 };
+
+use crate::children::{ClusterIp, health_port};
 
 /// A ConfigMap and a Secret hold 1 MiB each, and the Secret also has the proxy's identity.
 pub const MAX_WEIGHT: u64 = 1_000_000;
@@ -14,6 +17,46 @@ pub const MAX_WEIGHT: u64 = 1_000_000;
 const RESERVED_KEY: &str = "ts-postrouting";
 const LOOKUP_SUFFIX: &str = ".lookup";
 
+/// All of a user's Service on which its entry depends.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Request<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub group: &'a str,
+    pub target: &'a Option<Target>,
+    pub ports: &'a [ServicePort],
+    pub is_valid: bool,
+    pub deleting: bool,
+}
+
+pub fn request(service: &Service) -> Request<'_> {
+    let (meta, Service { proxy_group: group, target, ports, errors, .. }) = (service.meta(), service);
+    let (namespace, name, deleting) = (&meta.namespace, &meta.name, meta.deleting);
+    Request { namespace, name, group, target, ports, is_valid: errors.is_empty(), deleting }
+}
+
+impl Request<'_> {
+    /// The entry with `target`, and with match ports of 0. `host` is that of the ClusterIP Service.
+    pub fn draft(&self, target: &Option<Target>, host: &str) -> EgressEntry {
+        let mapping = |p: &ServicePort| PortMapping {
+            protocol: p.protocol.clone(),
+            match_port: 0,
+            target_port: p.port,
+        };
+        let health_url = format!("http://{host}:{}/healthz", health_port(self.ports));
+        EgressEntry { target: target.clone(), ports: self.ports.iter().map(mapping).collect(), health_url }
+    }
+
+    /// Whether `entry` has `target` and the Service's ports.
+    pub fn is_met_by(&self, entry: &EgressEntry, target: &Option<Target>) -> bool {
+        let held: BTreeSet<_> = entry.ports.iter().map(|port| (&port.protocol, port.target_port)).collect();
+        let wanted: BTreeSet<_> = self.ports.iter().map(|port| (&port.protocol, port.port)).collect();
+        same_target(&entry.target, target)
+            && held == wanted
+            && entry.ports.iter().all(|port| port.match_port != HEALTH_PORT)
+    }
+}
+
 /// The keys that a Service's entry can have.
 #[derive(Clone)]
 pub struct Keys {
@@ -21,7 +64,7 @@ pub struct Keys {
     pub usual: String,
     /// No name has an underscore, so this one is unique.
     pub spare: String,
-    /// Of the entry without ports through which the proxies resolve its name.
+    /// The key of the entry without ports through which the proxies resolve the Service's target.
     pub lookup: String,
 }
 
@@ -32,96 +75,74 @@ impl Keys {
         Self { usual: format!("{namespace}-{name}"), lookup: format!("{spare}{LOOKUP_SUFFIX}"), spare }
     }
 
-    pub fn all(&self) -> [&String; 3] {
-        [&self.lookup, &self.spare, &self.usual]
-    }
-
     pub fn for_new_entry(&self, is_taken: impl Fn(&str) -> bool) -> &str {
         if self.usual == RESERVED_KEY || is_taken(&self.usual) { &self.spare } else { &self.usual }
     }
 
     /// The namespaces and names of the Services that could have `key`.
-    pub fn candidates(key: &str) -> Vec<(&str, &str)> {
+    pub fn candidates(key: &str) -> impl Iterator<Item = (&str, &str)> {
         let key = key.strip_suffix(LOOKUP_SUFFIX).unwrap_or(key);
         let separator = if key.contains('_') { '_' } else { '-' };
         let splits = key.match_indices(separator).map(|(at, _)| (&key[..at], &key[at + 1..]));
-        splits
-            .filter(|(namespace, name)| {
-                [namespace, name].iter().all(|part| tailspan_normalize::is_dns_label(part))
-            })
-            .collect()
+        splits.filter(|(namespace, name)| is_dns_label(namespace) && is_dns_label(name))
     }
 
-    pub fn differ<T: PartialEq>(&self, a: &BTreeMap<String, T>, b: &BTreeMap<String, T>) -> bool {
-        self.all().into_iter().any(|key| a.get(key) != b.get(key))
+    pub fn pick<'a, T>(&self, all: &'a BTreeMap<String, T>) -> Entries<'a, T> {
+        let [lookup, spare, usual] =
+            [&self.lookup, &self.spare, &self.usual].map(|key| all.get_key_value(key));
+        Entries { lookup, spare, usual }
     }
+}
 
-    /// The Service's entry. One under the usual key may be a namesake's: it is ours if it names our
-    /// ClusterIP Service in its health URL, or shares a match port with it.
-    pub fn find<'c>(
-        &self,
-        config: &'c EgressConfig,
-        child_name: &str,
-        child: Option<&ManagedService>,
-    ) -> Option<(&'c String, &'c EgressEntry)> {
-        let is_ours = |entry: &EgressEntry| {
-            let host = entry.health_url.trim_start_matches("http://").split('.').next();
-            let mut held = child.iter().flat_map(|child| &child.ports);
-            host == Some(child_name)
-                || held.any(|port| entry.ports.iter().any(|p| p.match_port == port.target_port))
+/// An entry with its key.
+pub type Keyed<'a, T = EgressEntry> = (&'a String, &'a T);
+
+/// What a ConfigMap or a report has under one Service's [`Keys`].
+#[derive(PartialEq)]
+pub struct Entries<'a, T> {
+    pub lookup: Option<Keyed<'a, T>>,
+    spare: Option<Keyed<'a, T>>,
+    usual: Option<Keyed<'a, T>>,
+}
+
+impl<'a, T> Entries<'a, T> {
+    /// The entry under `key` or, without one, under any key but the look-up's.
+    pub fn matching(&self, key: Option<&str>) -> impl Iterator<Item = &'a T> {
+        let held = self.spare.into_iter().chain(self.usual);
+        held.filter(move |(held, _)| key.is_none_or(|key| key == *held)).map(|(_, entry)| entry)
+    }
+}
+
+impl<'a> Entries<'a, EgressEntry> {
+    /// The Service's entry. One under the usual key may be another Service's: it is this one's if it names
+    /// `child` in its health URL, or shares a match port with it.
+    pub fn own(&self, child: &ClusterIp) -> Option<Keyed<'a>> {
+        let leads_to_child = |(_, entry): &Keyed| {
+            entry.health_url.trim_start_matches("http://").split('.').next() == Some(&child.name)
+                || child
+                    .ports()
+                    .iter()
+                    .any(|port| entry.ports.iter().any(|p| p.match_port == port.target_port))
         };
-        let usual = || config.entries.get_key_value(&self.usual).filter(|(_, entry)| is_ours(entry));
-        config.entries.get_key_value(&self.spare).or_else(usual)
+        self.spare.or_else(|| self.usual.filter(leads_to_child))
     }
 }
 
 pub fn same_target(a: &Option<Target>, b: &Option<Target>) -> bool {
-    a == b || a.as_ref().map(Target::canonical) == b.as_ref().map(Target::canonical)
+    a == b || a.as_ref().map(canonical_target) == b.as_ref().map(canonical_target)
 }
 
-/// Whether the entry has `target` and the Service's ports.
-pub fn is_current(entry: &EgressEntry, service: &Service, target: &Option<Target>) -> bool {
-    let held: BTreeSet<_> = entry.ports.iter().map(|port| (&port.protocol, port.target_port)).collect();
-    let wanted: BTreeSet<_> = service.ports.iter().map(|port| (&port.protocol, port.port)).collect();
-    same_target(&entry.target, target)
-        && held == wanted
-        && entry.ports.iter().all(|port| port.match_port != HEALTH_PORT)
+/// `None` for a target that is an address.
+pub fn target_name(target: &Option<Target>) -> Option<&str> {
+    target.as_ref().map(|target| target.fqdn.as_str()).filter(|name| !name.is_empty())
+}
+
+/// The target's name, if a proxy has found no address for it.
+pub fn unresolved_name(forwarded: &ForwardedEntry) -> Option<&str> {
+    target_name(&forwarded.target).filter(|_| forwarded.target_ips.is_empty())
 }
 
 /// Whether a ConfigMap of `weight` can take an entry of `new` bytes in place of one of `old`.
 pub fn has_room(weight: u64, old: u64, new: u64) -> bool {
     new <= old || weight + new - old <= MAX_WEIGHT
-}
-
-/// A target of a family in which the proxies have no tailnet address would end them all.
-pub fn lacked_family(service: &Service, reports: &[&EgressReport]) -> Option<Family> {
-    let family = Family::of(&service.target.as_ref()?.ip);
-    (family != Family::Unspecified && lacks_family(family, reports)).then_some(family)
-}
-
-pub fn lacks_family(family: Family, reports: &[&EgressReport]) -> bool {
-    reports.iter().any(|report| !report.device_ips.is_empty() && family.pick(&report.device_ips).is_none())
-}
-
-/// The number of the ClusterIP Service's health port: the first from the usual one that the user leaves free.
-pub fn health_port(user_ports: impl Iterator<Item = u32>) -> u32 {
-    let taken: BTreeSet<u32> = user_ports.collect();
-    (HEALTH_PORT..).find(|port| !taken.contains(port)).unwrap_or(HEALTH_PORT)
-}
-
-/// The entry for a Service, with match ports of 0.
-pub fn draft(service: &Service, target: &Option<Target>, host: &str) -> EgressEntry {
-    let mapping = |port: &tailspan_proto::ServicePort| tailspan_proto::PortMapping {
-        protocol: port.protocol.clone(),
-        match_port: 0,
-        target_port: port.port,
-    };
-    EgressEntry {
-        target: target.clone(),
-        ports: service.ports.iter().map(mapping).collect(),
-        health_url: format!(
-            "http://{host}:{}/healthz",
-            health_port(service.ports.iter().map(|port| port.port))
-        ),
-    }
 }

@@ -2,7 +2,9 @@
 //!
 //! A client would hang on any other. The address in `dnsrecords` follows the Service's.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1 as core;
+use serde_json::Value;
+use tailspan_children::naming::insert;
 use tailspan_proto::{Family, Kinded, ManagedService, Target};
 
 use crate::{children::family_name, endpoints::Proxy};
@@ -11,7 +13,7 @@ use crate::{children::family_name, endpoints::Proxy};
 const SINGLE_STACK: &str = "tailspan.io/single-stack";
 
 pub struct Families {
-    /// Empty while that is unknown, or if none can.
+    /// The families that can carry the traffic. Empty while they are unknown.
     carrying: Vec<Family>,
     is_dual_stack: bool,
 }
@@ -21,7 +23,7 @@ impl Families {
         let of_target = target.map_or(Family::Unspecified, |target| Family::of(&target.ip));
         let carries = |family: Family, proxy: &Proxy| match of_target {
             Family::Unspecified => proxy.reported_address(family).is_some(),
-            _ => family == of_target && family.pick(&proxy.pod.ips).is_some(),
+            _ => family == of_target && family.pick(proxy.pod.ips).is_some(),
         };
         let mut carrying = vec![Family::Ipv4, Family::Ipv6];
         carrying.retain(|family| proxies.iter().any(|proxy| carries(*family, proxy)));
@@ -36,25 +38,31 @@ impl Families {
     }
 
     /// Adds to the manifest of a Service that is `live` or new, and that may replace another.
-    pub fn apply(&self, manifest: &mut Value, live: Option<&ManagedService>, replaces: bool) {
-        let addresses = live.map(|live| &live.cluster_ips[..]);
-        let limit = match (&self.carrying[..], addresses) {
+    pub fn apply(
+        &self,
+        manifest: &mut core::Service,
+        removals: &mut Value,
+        live: Option<&ManagedService>,
+        replaces: bool,
+    ) {
+        let spec = manifest.spec.get_or_insert_default();
+        let limit = match (&self.carrying[..], live.map(|live| &live.cluster_ips[..])) {
             ([only], None) if self.is_dual_stack || replaces => Some(*only),
             ([only], Some([first, _])) if Family::of(first) == *only => {
-                manifest["spec"]["clusterIPs"] = json!([first]);
+                spec.cluster_ips = Some(vec![first.clone()]);
                 Some(*only)
             }
             (_, None) => None,
             ([_, _], _) if live.is_some_and(is_limited) => None,
             _ => return,
         };
-        manifest["spec"]["ipFamilyPolicy"] =
-            json!(if limit.is_some() { "SingleStack" } else { "PreferDualStack" });
-        if let Some(only) = limit {
-            manifest["spec"]["ipFamilies"] = json!([family_name(only)]);
-        }
-        if limit.is_some() || live.is_some() {
-            manifest["metadata"]["annotations"][SINGLE_STACK] = json!(limit.map(|_| "true"));
+        spec.ip_family_policy =
+            Some(if limit.is_some() { "SingleStack" } else { "PreferDualStack" }.to_owned());
+        spec.ip_families = limit.map(|only| vec![family_name(only).to_owned()]);
+        if limit.is_some() {
+            insert(&mut manifest.metadata.annotations, [(SINGLE_STACK, "true")]);
+        } else if live.is_some() {
+            removals["metadata"]["annotations"][SINGLE_STACK] = Value::Null;
         }
     }
 }

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! There are three kinds of key. A group's ConfigMap gets an entry, and so match ports, for every Service
-//! (`config`). Each proxy Pod is nudged until it reports those entries (`pod`). Each Service gets its
+//! (`config`). Each proxy Pod rereads the ConfigMap until it reports them (`pod`). Each Service gets its
 //! ClusterIP Service, and EndpointSlices with the Pods that have reported (`service`).
 
 mod children;
@@ -14,22 +14,22 @@ mod endpoints;
 mod entry;
 mod families;
 mod firewall;
+mod group;
 mod path;
 mod pod;
 mod ports;
+mod progress;
 mod service;
-mod standing;
 mod status;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
 use tailspan_proto::{
-    EgressConfig, Kind, Kinded, ManagedService, Object, ObjectKey, OwningController, Parent, ParentKind,
-    ProxyGroup, Service, ServiceRole, object::Value,
+    EgressConfig, EndpointSlice, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, Pod,
+    ProxyGroup, Service, ServiceRole,
 };
-use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Scope, Shard, View, Writer};
+use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Plan, Scope, Shard, View, Writer};
+use tailspan_resources::OwningController;
 use tailspan_telemetry::Metrics;
-
-type Plan = tailspan_reconcile::Plan<NoEffect>;
 
 pub struct Egress {
     cluster_domain: String,
@@ -46,61 +46,40 @@ impl Egress {
 impl Controller for Egress {
     type Effect = NoEffect;
 
-    const KINDS: &'static [Kind] = &[
-        Kind::Service,
-        Kind::ProxyGroup,
-        Kind::ManagedService,
-        Kind::EndpointSlice,
-        Kind::Pod,
-        Kind::EgressConfig,
-        Kind::EgressReport,
-    ];
+    const KINDS: &'static [Kind] = OwningController::Egress.kinds();
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let parent = |kind| object.meta().parent.as_ref().filter(|parent| parent.kind() == kind);
-        let key = match &object.value {
-            Some(Value::Service(service)) if service.owning_controller() == OwningController::Egress => {
-                Some(object.key())
-            }
-            Some(Value::ManagedService(child)) if child.role() == ServiceRole::GroupEgress => {
-                parent(ParentKind::Service).map(Parent::key)
-            }
-            Some(Value::EndpointSlice(slice)) if !slice.proxy_group.is_empty() => {
-                parent(ParentKind::Service).map(Parent::key)
-            }
-            Some(Value::EgressConfig(_) | Value::Pod(_)) => {
-                parent(ParentKind::ProxyGroup).map(|_| object.key())
-            }
-            _ => None,
-        };
-        key.into_iter().collect()
+        let is_a_key = Service::from_object(object).is_some_and(service::is_ours)
+            || ([Kind::EgressConfig, Kind::Pod].contains(&object.kind())
+                && parent(ParentKind::ProxyGroup).is_some());
+        let is_a_child = ManagedService::from_object(object)
+            .is_some_and(|it| it.role() == ServiceRole::GroupEgress)
+            || EndpointSlice::from_object(object).is_some_and(|slice| !slice.proxy_group.is_empty());
+        let of_parent = parent(ParentKind::Service).filter(|_| is_a_child).map(Parent::key);
+        Vec::from_iter(is_a_key.then(|| object.key()).or(of_parent))
     }
 
     /// One replica has all of a group, so that one write of its ConfigMap serves many Services.
     fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
         let name = group_of(key, scope).unwrap_or_default();
-        let group = scope.watching::<ProxyGroup>(|a, b| a.meta().canary != b.meta().canary).get("", name);
-        Shard {
-            name: Parent::group(name).to_string(),
-            pinned_to_canary: group.is_some_and(|g| g.meta().canary),
+        let is_canary = scope.select(|group: &ProxyGroup| group.meta().canary).get("", name);
+        Shard { name: Parent::group(name).to_string(), pinned_to_canary: is_canary == Some(true) }
+    }
+
+    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan<NoEffect> {
+        if key.kind == Kind::EgressConfig {
+            config::plan(&key.name, scope, &self.cluster_domain)
+        } else if key.kind == Kind::Pod {
+            pod::plan(&key.name, scope)
+        } else {
+            service::plan(key, scope, &self.cluster_domain)
         }
     }
 
-    fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan {
-        match key.kind {
-            Kind::EgressConfig => config::plan(&key.name, scope, &self.cluster_domain),
-            Kind::Pod => pod::plan(&key.name, scope),
-            _ => service::plan(key, scope, &self.cluster_domain),
-        }
-    }
-
-    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
-        let service = scope.get::<Service>(&key.namespace, &key.name).filter(|_| key.kind == Kind::Service);
-        let claimed = service.filter(|service| service.owning_controller() == OwningController::Egress);
-        claimed
-            .filter(|_| fault.rejected)
-            .map(|service| status::failed(scope, service, fault))
-            .unwrap_or_default()
+    fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan<NoEffect> {
+        let service = own_service(key, scope).filter(|_| fault.rejected);
+        service.map(|service| status::failed(scope, service, fault)).unwrap_or_default()
     }
 
     fn is_batch(&self, key: &ObjectKey) -> bool {
@@ -122,14 +101,19 @@ impl Controller for Egress {
     }
 }
 
+fn own_service<'a>(key: &ObjectKey, scope: &Scope<'a>) -> Option<&'a Service> {
+    scope.get(&key.namespace, &key.name).filter(|it| key.kind == Kind::Service && service::is_ours(it))
+}
+
 fn group_of<'a>(key: &ObjectKey, scope: &Scope<'a>) -> Option<&'a str> {
-    if key.kind != Kind::Service {
-        return Some(&scope.untracked().object(key)?.meta().parent.as_ref()?.name);
-    }
-    let service = scope.get::<Service>(&key.namespace, &key.name);
-    if let Some(service) = service.filter(|service| service.owning_controller() == OwningController::Egress) {
-        return Some(&service.proxy_group);
-    }
-    let children = scope.children::<ManagedService>(&Parent::from_key(key)?);
-    children.into_iter().map(|child| child.proxy_group.as_str()).find(|group| !group.is_empty())
+    let Some(parent) = Parent::from_key(key) else {
+        let meta = match key.kind == Kind::Pod {
+            true => scope.child::<Pod>(&key.name)?.meta(),
+            false => scope.child::<EgressConfig>(&key.name)?.meta(),
+        };
+        return Some(&meta.parent.as_ref()?.name);
+    };
+    let groups = || scope.children::<ManagedService>(&parent).into_iter().map(|it| it.proxy_group.as_str());
+    let named = own_service(key, scope).map(|service| service.proxy_group.as_str());
+    named.or_else(|| groups().find(|group| !group.is_empty()))
 }

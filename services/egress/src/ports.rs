@@ -6,10 +6,11 @@ use tailspan_children::naming::short_hash;
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
     EgressConfig, EgressEntry, EgressReport, EndpointSlice, Kinded, ManagedService, Parent, PortMapping,
+    ServicePort,
 };
-use tailspan_reconcile::{IndexKey, View};
+use tailspan_reconcile::{IndexKey, Scope};
 
-/// The first is all that Tailscale's operator uses. The second ends where node ports begin.
+/// Tailscale's operator uses only the first range. The second ends where node ports begin.
 const RANGES: [Range<u32>; 2] = [10_000..11_000, 11_000..30_000];
 
 pub struct MatchPorts {
@@ -19,19 +20,19 @@ pub struct MatchPorts {
 }
 
 impl MatchPorts {
-    pub fn of(view: &View, group: &str, config: &EgressConfig) -> Self {
-        let (members, proxies) =
-            (IndexKey::EgressGroup(group.to_owned()), IndexKey::Parent(Parent::group(group)));
+    pub fn of(scope: &Scope, group: &str, config: &EgressConfig) -> Self {
+        let members = IndexKey::EgressGroup(group.to_owned());
         let in_config: BTreeSet<u32> =
             config.entries.values().flat_map(|e| &e.ports).map(|p| p.match_port).collect();
         // The group's own Services name the port on which its proxies speak WireGuard.
-        let services = view.by::<ManagedService>(members.clone()).chain(view.by(proxies.clone()));
-        let slices = view.by::<EndpointSlice>(members).flat_map(|slice| &slice.ports).map(|port| port.port);
-        let reported = view.by::<EgressReport>(proxies).flat_map(|report| report.entries.values());
+        let services = [scope.by::<ManagedService>(members.clone()), scope.children(&Parent::group(group))];
+        let slices = scope.by::<EndpointSlice>(members).into_iter().flat_map(|slice| &slice.ports);
+        let reports = scope.children::<EgressReport>(&Parent::group(group));
+        let reported = reports.iter().flat_map(|report| report.entries.values()).flat_map(|e| &e.ports);
         let used = (in_config.iter().copied())
-            .chain(services.flat_map(|service| &service.ports).map(|port| port.target_port))
-            .chain(slices)
-            .chain(reported.flat_map(|entry| &entry.ports).map(|port| port.match_port));
+            .chain(services.iter().flatten().flat_map(|service| &service.ports).map(|port| port.target_port))
+            .chain(slices.map(|port| port.port))
+            .chain(reported.map(|port| port.match_port));
 
         let mut in_use = vec![false; usize::from(u16::MAX) + 1];
         for port in used {
@@ -47,13 +48,13 @@ impl MatchPorts {
         key: &str,
         mut draft: EgressEntry,
         old: Option<&EgressEntry>,
-        child: Option<&ManagedService>,
+        child_ports: &[ServicePort],
     ) -> Option<EgressEntry> {
         for port in &mut draft.ports {
             let is_it = |protocol: &str, number| protocol == port.protocol && number == port.target_port;
             let in_entry =
                 old.iter().flat_map(|entry| &entry.ports).filter(|p| is_it(&p.protocol, p.target_port));
-            let in_child = child.iter().flat_map(|child| &child.ports).filter(|p| is_it(&p.protocol, p.port));
+            let in_child = child_ports.iter().filter(|p| is_it(&p.protocol, p.port));
             let in_child = in_child.map(|p| p.target_port).filter(|number| self.may_restore(*number));
             // On the health port, a mapping would capture the proxies' own HTTP server.
             let kept = in_entry.map(|p| p.match_port).chain(in_child).find(|number| *number != HEALTH_PORT);
@@ -64,7 +65,7 @@ impl MatchPorts {
         Some(draft)
     }
 
-    /// Anyone may have edited the Service. Releases of Tailscale's operator have used ports from 3000 up.
+    /// Anyone may have edited the ClusterIP Service. Releases of Tailscale's operator have used ports from 3000 up.
     fn may_restore(&self, port: u32) -> bool {
         (3000..30_000).contains(&port) && !self.in_config.contains(&port)
     }

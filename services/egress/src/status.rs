@@ -2,33 +2,23 @@
 
 use std::time::Duration;
 
-use tailspan_proto::{Condition, Family, Kinded, ProxyGroup, Service, find_condition, is_true};
-use tailspan_reconcile::{Event, Fault, Scope, condition};
-use tailspan_resources::names::{self, EGRESS_CONFIGURED, EGRESS_READY, EGRESS_VALID};
+use tailspan_proto::{Condition, Service, find_condition};
+use tailspan_reconcile::{Event, Fault, NoEffect, NotReady, Plan, Scope, Severity, condition};
+use tailspan_resources::names::{EGRESS_CONFIGURED, EGRESS_READY, EGRESS_VALID, SERVICE_CONDITIONS};
 
 use crate::{
-    Plan,
     children::family_name,
-    config::is_unresolved,
+    endpoints::Contents,
+    entry::unresolved_name,
     firewall::unresolved,
-    path::{Path, Slice},
+    group::{self, Group},
+    path::Path,
 };
 
 /// A state on the way to Ready is written only if it lasts this long. Most last milliseconds, and each
 /// write costs the API server as much as a route.
 const SETTLE: Duration = Duration::from_secs(2);
-
-pub enum Refusal {
-    Invalid(String),
-    NoGroup,
-}
-
-pub enum Configured {
-    Yes,
-    Pending(String),
-    /// The group cannot take the entry. Holds the reason for an Event, and the message.
-    Refused(&'static str, String),
-}
+const READY: &str = "ReadyToRouteTraffic";
 
 /// How well one path carries traffic.
 pub struct Routing {
@@ -52,50 +42,51 @@ impl Routing {
         Self::new(false, "NotReadyToRouteTraffic", message)
     }
 
-    /// For a Service that has no path in `group`, and why.
-    pub fn without_path(group: Option<&ProxyGroup>, configured: &Configured) -> Option<Self> {
-        match (group.and_then(Self::scaled_to_zero), configured) {
-            (None, Configured::Refused(_, message)) => Some(Self::lacking(message.clone())),
-            (routing, _) => routing,
-        }
+    /// For a valid Service that has no path in its group. `None` if it only waits for one.
+    pub fn without_path(scope: &Scope, service: &Service, configured: &Result<(), NotReady>) -> Option<Self> {
+        let refusal = configured.as_ref().err().filter(|cause| !cause.is_waiting());
+        let name = &service.proxy_group;
+        Self::scaled_to_zero(name, group::get(scope, name)?)
+            .or_else(|| Some(Self::lacking(refusal?.message.clone())))
     }
 
-    fn scaled_to_zero(group: &ProxyGroup) -> Option<Self> {
-        (group.replicas == 0).then(|| {
-            let message = format!("ProxyGroup {} has 0 replicas", group.meta().name);
-            Self {
-                obstacle: Some("ProxyGroupScaledToZero"),
-                ..Self::new(false, "NoProxiesConfigured", message)
-            }
+    fn scaled_to_zero(name: &str, group: Group) -> Option<Self> {
+        (group.replicas == 0).then(|| Self {
+            obstacle: Some("ProxyGroupScaledToZero"),
+            ..Self::new(false, "NoProxiesConfigured", format!("ProxyGroup {name} has 0 replicas"))
         })
     }
 
-    pub fn of(path: &Path, slices: &[Slice], group: Option<&ProxyGroup>) -> Self {
+    pub fn of(scope: &Scope, path: &Path, slices: &[Contents]) -> Self {
         let name = &path.child.proxy_group;
-        let Some(group) = group else { return Self::lacking(format!("ProxyGroup {name} does not exist")) };
-        if let Some(routing) = Self::scaled_to_zero(group) {
+        let Some(group) = group::get(scope, name).filter(|group| !group.deleting) else {
+            return Self::lacking(format!("ProxyGroup {name} does not exist"));
+        };
+        if let Some(routing) = Self::scaled_to_zero(name, group) {
             return routing;
         }
-        if !is_true(&group.conditions, names::GROUP_AVAILABLE) {
+        if !group.is_available {
             return Self::lacking(format!("no proxy of ProxyGroup {name} is running; see its conditions"));
         }
 
         let is_replica = |pod: &str| {
             pod.rsplit('-').next().and_then(|n| n.parse::<u32>().ok()).is_some_and(|n| n < group.replicas)
         };
-        let pods: Vec<_> = path.proxies.iter().filter(|proxy| is_replica(&proxy.pod.meta().name)).collect();
-        let counted: Vec<_> = slices.iter().filter(|slice| can_carry(path, slice.family)).collect();
-        let is_endpoint = |uid: &str| {
-            counted.iter().all(|slice| slice.contents.endpoints.iter().any(|e| e.hostname == uid))
-        };
+        let pods: Vec<_> = path.proxies.iter().filter(|proxy| is_replica(proxy.pod.name)).collect();
+        // A slice counts only if the target and some proxy have an address in its family.
+        let can_carry =
+            |slice: &&Contents| path.proxies.iter().any(|p| p.reported_address(slice.family).is_some());
+        let counted: Vec<_> = slices.iter().filter(can_carry).collect();
+        let is_endpoint =
+            |uid: &str| counted.iter().all(|slice| slice.endpoints.iter().any(|e| e.hostname == uid));
         // A slice also keeps Pods that cannot serve, or have the former target, while it has no better.
-        let able = pods.iter().filter(|proxy| proxy.pod.can_serve() && proxy.forwarded.is_some());
-        let routing = able.filter(|proxy| !counted.is_empty() && is_endpoint(&proxy.pod.meta().uid)).count();
+        let able = pods.iter().filter(|proxy| proxy.pod.can_serve && proxy.forwarded.is_some());
+        let routing = able.filter(|proxy| !counted.is_empty() && is_endpoint(proxy.pod.uid)).count();
         let (replicas, tally) =
             (group.replicas as usize, format!("{routing} of {} replicas can route traffic", group.replicas));
 
         let obstacle = obstacle(path, slices);
-        let cause = obstacle.as_ref().map(|(_, cause)| cause.clone()).or_else(|| unable_pod(path));
+        let cause = obstacle.as_ref().map(|cause| cause.message.clone()).or_else(|| unable_pod(path));
         let message = cause.map_or_else(|| tally.clone(), |cause| format!("{tally}: {cause}"));
         let routing = match routing {
             0 if pods.len() < replicas => Self::new(
@@ -104,129 +95,98 @@ impl Routing {
                 format!("{message}; a Pod of ProxyGroup {name} is missing"),
             ),
             0 => Self::broken(message),
-            _ if counted.iter().any(|slice| slice.contents.holds_back_ports) => Self::new(
+            _ if counted.iter().any(|slice| slice.holds_back_ports) => Self::new(
                 true,
                 "PartiallyReadyToRouteTraffic",
                 format!("{message}, but not yet on every port"),
             ),
             some if some < replicas => Self::new(true, "PartiallyReadyToRouteTraffic", message),
-            _ => Self::new(true, "ReadyToRouteTraffic", message),
+            _ => Self::new(true, READY, message),
         };
-        Self { obstacle: obstacle.map(|(reason, _)| reason), ..routing }
+        Self { obstacle: obstacle.map(|cause| cause.reason), ..routing }
     }
-}
-
-/// Whether the target has an address in `family`, and some proxy too.
-fn can_carry(path: &Path, family: Family) -> bool {
-    path.proxies.iter().any(|proxy| proxy.reported_address(family).is_some())
 }
 
 /// Names a Pod that has reported the Service, and cannot serve it.
 fn unable_pod(path: &Path) -> Option<String> {
     let mut pods = path.proxies.iter().filter(|proxy| proxy.forwarded.is_some()).map(|proxy| proxy.pod);
-    let pod = pods.find(|pod| !pod.can_serve() && !pod.meta().deleting)?;
-    Some(format!("Pod {} is not ready, or has lost its device", pod.meta().name))
+    let pod = pods.find(|pod| !pod.can_serve && !pod.deleting)?;
+    Some(format!("Pod {} is not ready, or has lost its device", pod.name))
 }
 
-fn obstacle(path: &Path, slices: &[Slice]) -> Option<(&'static str, String)> {
+fn obstacle(path: &Path, slices: &[Contents]) -> Option<NotReady> {
     let reports: Vec<_> =
-        path.proxies.iter().filter(|p| !p.pod.meta().deleting).filter_map(|p| p.forwarded).collect();
-    if let Some(target) =
-        reports.iter().find(|forwarded| is_unresolved(forwarded)).and_then(|f| f.target.as_ref())
-    {
-        return Some(("TargetUnresolved", unresolved(&target.fqdn)));
+        path.proxies.iter().filter(|p| !p.pod.deleting).filter_map(|p| p.forwarded).collect();
+    if let Some(name) = reports.iter().find_map(|forwarded| unresolved_name(forwarded)) {
+        return Some(unresolved(name));
     }
-    let is_routable = |slice: &Slice| reports.iter().any(|f| slice.family.pick(&f.target_ips).is_some());
+    let is_routable = |slice: &Contents| reports.iter().any(|f| slice.family.pick(&f.target_ips).is_some());
     if reports.is_empty() || slices.iter().any(is_routable) {
         return None;
     }
-    let families: Vec<_> = slices.iter().map(|slice| family_name(slice.family)).collect();
-    Some((
+    let families = Vec::from_iter(slices.iter().map(|slice| family_name(slice.family))).join(" or ");
+    Some(NotReady::failed(
         "TargetUnroutable",
-        format!("the proxies cannot forward to the target over {}", families.join(" or ")),
+        format!("the proxies cannot forward to the target over {families}"),
     ))
 }
 
 pub fn write(
-    plan: &mut Plan,
+    plan: &mut Plan<NoEffect>,
     scope: &Scope,
     service: &Service,
-    configured: Result<Configured, Refusal>,
+    configured: Result<(), NotReady>,
     routing: Option<Routing>,
     is_moving: bool,
 ) {
     let mut routing = routing
         .unwrap_or_else(|| Routing::lacking("the Service has no way into a ProxyGroup yet".to_owned()));
-    if is_moving && configured.is_ok() {
+    if is_moving {
         routing.message += "; the Service keeps its former proxy until one can";
     }
-    let (mut conditions, trouble) = configuration(service, &configured);
+    let mut conditions = configuration(service, &configured);
     conditions.push(condition(EGRESS_READY, routing.status, routing.reason, &routing.message));
 
-    let is_stuck = trouble.is_some();
-    let is_done = matches!(configured, Ok(Configured::Yes)) && routing.reason == "ReadyToRouteTraffic";
-    if !is_stuck && !is_done {
-        plan.wait_for(if matches!(configured, Ok(Configured::Yes)) { "the proxies" } else { "its entry" });
+    let is_under_way = configured.as_ref().map_or_else(NotReady::is_waiting, |()| routing.reason != READY);
+    if is_under_way {
+        plan.wait_for(if configured.is_ok() { "the proxies" } else { "its entry" });
         let stage: String = conditions.iter().map(|condition| condition.reason.as_str()).collect();
         let is_written = conditions.iter().all(|c| {
             find_condition(&service.conditions, &c.r#type)
                 .is_some_and(|held| held.message == c.message && held.reason == c.reason)
         });
         if !is_written && !scope.waited(&stage, SETTLE) {
-            service
-                .conditions
-                .iter()
-                .for_each(|held| plan.readiness.push((held.r#type.clone(), held.status.clone())));
-            plan.readiness.retain(|(kind, _)| names::SERVICE_CONDITIONS.contains(&kind.as_str()));
-            return;
+            let held = service.conditions.iter().filter(|c| SERVICE_CONDITIONS.contains(&c.r#type.as_str()));
+            return plan.readiness.extend(held.map(|held| (held.r#type.clone(), held.status.clone())));
         }
     }
-    let news =
-        plan.set_conditions(scope, (service, &service.conditions), &names::SERVICE_CONDITIONS, conditions);
-    for (kind, reason) in trouble.into_iter().chain(routing.obstacle.map(|reason| (EGRESS_READY, reason))) {
-        if let Some(condition) = find_condition(&news, kind) {
-            plan.event(Event::warning(service, reason, &condition.message));
-        }
+    let news = plan.set_conditions(scope, (service, &service.conditions), &SERVICE_CONDITIONS, conditions);
+    for new in news.into_iter().filter(|new| new.status != "True" || new.r#type == EGRESS_READY) {
+        let cause = match new.r#type == EGRESS_READY {
+            true => routing.obstacle.map(|reason| NotReady::failed(reason, new.message)),
+            false => configured.clone().err().map(|cause| NotReady { message: new.message, ..cause }),
+        };
+        cause.iter().filter(|it| !it.is_waiting()).for_each(|it| plan.event(Event::not_ready(service, it)));
     }
 }
 
-/// Valid and Configured. Where the user must act, also the type of the one that says so and an Event's reason.
-fn configuration(
-    service: &Service,
-    configured: &Result<Configured, Refusal>,
-) -> (Vec<Condition>, Option<(&'static str, &'static str)>) {
+/// The conditions Valid and, for a valid Service, Configured.
+fn configuration(service: &Service, configured: &Result<(), NotReady>) -> Vec<Condition> {
     let group = &service.proxy_group;
     let valid =
-        || condition(EGRESS_VALID, true, "EgressSvcValid", "the Service's annotations and ports are valid");
-    match configured {
-        Err(Refusal::Invalid(message)) => (
-            vec![condition(EGRESS_VALID, false, "EgressSvcInvalid", message)],
-            Some((EGRESS_VALID, "INVALIDSERVICE")),
-        ),
-        Err(Refusal::NoGroup) => {
-            let message = format!(
-                "{}: ProxyGroup {group} does not exist; create it, or name another",
-                names::PROXY_GROUP
-            );
-            (
-                vec![condition(EGRESS_VALID, None, "ProxyGroupNotReady", message)],
-                Some((EGRESS_VALID, "ProxyGroupNotReady")),
-            )
-        }
-        Ok(Configured::Refused(reason, message)) => {
-            (vec![valid(), unconfigured(service, message)], Some((EGRESS_CONFIGURED, reason)))
-        }
-        Ok(Configured::Pending(message)) => (vec![valid(), unconfigured(service, message)], None),
-        Ok(Configured::Yes) => {
-            let reason = format!("ConfiguredFor:ProxyGroup:{group}:Config:{}", service.config_hash);
-            (
-                vec![
-                    valid(),
-                    condition(EGRESS_CONFIGURED, true, &reason, format!("ProxyGroup {group} has its entry")),
-                ],
-                None,
-            )
-        }
+        condition(EGRESS_VALID, true, "EgressSvcValid", "the Service's annotations and ports are valid");
+    let Err(NotReady { severity, reason, message }) = configured else {
+        let reason = format!("ConfiguredFor:ProxyGroup:{group}:Config:{}", service.config_hash);
+        return vec![
+            valid,
+            condition(EGRESS_CONFIGURED, true, &reason, format!("ProxyGroup {group} has its entry")),
+        ];
+    };
+    match severity {
+        Severity::Invalid => vec![condition(EGRESS_VALID, false, "EgressSvcInvalid", message)],
+        // Whether the Service is valid is unknown until its group exists.
+        Severity::Pending => vec![condition(EGRESS_VALID, None, reason, message)],
+        Severity::Failed | Severity::Waiting => vec![valid, unconfigured(service, message)],
     }
 }
 
@@ -236,8 +196,8 @@ fn unconfigured(service: &Service, message: &str) -> Condition {
     condition(EGRESS_CONFIGURED, false, &reason, message)
 }
 
-/// After the API server refused a write, as under a quota. What the slices hold is then anyone's guess.
-pub fn failed(scope: &Scope, service: &Service, fault: &Fault) -> Plan {
+/// For a write that the API server rejected, as under a quota. What the slices hold is then unknown.
+pub fn failed(scope: &Scope, service: &Service, fault: &Fault) -> Plan<NoEffect> {
     let mut plan = Plan::default();
     let conditions = vec![
         unconfigured(service, &fault.message),

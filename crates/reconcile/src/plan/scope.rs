@@ -87,22 +87,20 @@ impl<'a> Scope<'a> {
         let filter = move |old: &Object, new: &Object| {
             T::from_object(old).zip(T::from_object(new)).is_none_or(|(old, new)| differs(old, new))
         };
-        Reader { scope: self, filter: Some(Arc::new(filter)), kind: PhantomData }
+        Reader { scope: self, filter: Some(Arc::new(filter)), follows_all: false, kind: PhantomData }
     }
 
     /// Reads that return only the `projection` of each object. They wake the key when that changes, or an
     /// object comes or goes, so a plan cannot depend on a field whose change it would miss.
-    pub fn select<T: Kinded, P: PartialEq>(
-        &self,
-        projection: impl Fn(&T) -> P + Clone + Send + Sync + 'static,
-    ) -> Selection<'_, 'a, T, impl Fn(&T) -> P> {
+    pub fn select<T: Kinded, F: for<'o> Projection<'o, T>>(&self, projection: F) -> Selection<'_, 'a, T, F> {
         let compared = projection.clone();
-        Selection { reader: self.watching(move |old, new| compared(old) != compared(new)), projection }
+        let reader = self.watching(move |old: &T, new: &T| compared.project(old) != compared.project(new));
+        Selection { reader, projection }
     }
 
     /// Reads that wake the key on any change.
     pub fn reader<T>(&self) -> Reader<'_, 'a, T> {
-        Reader { scope: self, filter: None, kind: PhantomData }
+        Reader { scope: self, filter: None, follows_all: false, kind: PhantomData }
     }
 
     /// `namespace` is empty for a cluster-scoped kind.
@@ -189,12 +187,16 @@ impl<'a> Scope<'a> {
 pub struct Reader<'s, 'a, T> {
     scope: &'s Scope<'a>,
     filter: Option<Filter>,
+    /// The whole kind is noted, so single reads need not be.
+    follows_all: bool,
     kind: PhantomData<T>,
 }
 
 impl<'a, T: Kinded> Reader<'_, 'a, T> {
     fn note(&self, subject: Subject) -> &'a View {
-        self.scope.notes.borrow_mut().reads.push((subject, self.filter.clone()));
+        if !self.follows_all {
+            self.scope.notes.borrow_mut().reads.push((subject, self.filter.clone()));
+        }
         self.scope.view
     }
 
@@ -213,10 +215,21 @@ impl<'a, T: Kinded> Reader<'_, 'a, T> {
     pub fn all(&self) -> Vec<&'a T> {
         self.note(Subject::kind(T::KIND)).all().collect()
     }
+}
 
-    /// Wakes the key as [`Self::all`] would, for a plan that reads only a few of them.
-    pub fn follow_all(&self) {
-        self.note(Subject::kind(T::KIND));
+/// Gives the part of an object that a plan reads. A closure's result is owned. That of a function, or of a type
+/// with this trait, may borrow from the object, so that a comparison copies nothing.
+pub trait Projection<'o, T>: Clone + Send + Sync + 'static {
+    type Part: PartialEq;
+
+    fn project(&self, object: &'o T) -> Self::Part;
+}
+
+impl<'o, T: 'o, P: PartialEq, F: Fn(&'o T) -> P + Clone + Send + Sync + 'static> Projection<'o, T> for F {
+    type Part = P;
+
+    fn project(&self, object: &'o T) -> P {
+        self(object)
     }
 }
 
@@ -225,20 +238,26 @@ pub struct Selection<'s, 'a, T, F> {
     projection: F,
 }
 
-impl<T: Kinded, P, F: Fn(&T) -> P> Selection<'_, '_, T, F> {
-    pub fn get(&self, namespace: &str, name: &str) -> Option<P> {
-        self.reader.get(namespace, name).map(&self.projection)
+impl<'a, T: Kinded, F: Projection<'a, T>> Selection<'_, 'a, T, F> {
+    /// Wakes the key as [`Self::all`] would, which costs far less than noting thousands of single reads.
+    pub fn follow_all(&mut self) {
+        self.reader.note(Subject::kind(T::KIND));
+        self.reader.follows_all = true;
     }
 
-    pub fn child(&self, name: &str) -> Option<P> {
-        self.reader.child(name).map(&self.projection)
+    pub fn get(&self, namespace: &str, name: &str) -> Option<F::Part> {
+        self.reader.get(namespace, name).map(|object| self.projection.project(object))
     }
 
-    pub fn by(&self, index: IndexKey) -> Vec<P> {
-        self.reader.by(index).into_iter().map(&self.projection).collect()
+    pub fn child(&self, name: &str) -> Option<F::Part> {
+        self.reader.child(name).map(|object| self.projection.project(object))
     }
 
-    pub fn all(&self) -> Vec<P> {
-        self.reader.all().into_iter().map(&self.projection).collect()
+    pub fn by(&self, index: IndexKey) -> Vec<F::Part> {
+        self.reader.by(index).into_iter().map(|object| self.projection.project(object)).collect()
+    }
+
+    pub fn all(&self) -> Vec<F::Part> {
+        self.reader.all().into_iter().map(|object| self.projection.project(object)).collect()
     }
 }

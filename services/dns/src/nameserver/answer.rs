@@ -6,15 +6,13 @@ use hickory_server::proto::rr::{DNSClass, Name, RData, Record, RecordType};
 use hickory_server::proto::serialize::binary::{BinDecodable, BinEncodable, BinEncoder};
 
 use super::table::{Host, Table};
-use super::upstream;
+use super::upstream::{self, MAX_UDP_REPLY};
 
-/// The largest UDP reply. It fits any IPv6 path without fragments.
-pub const MAX_UDP_REPLY: u16 = 1232;
 /// A proxy's address may change at any moment, so nobody should keep it.
 const ADDRESS_TTL: u32 = 0;
 /// Short, as a client often asks for a name just before it exists.
 const NEGATIVE_TTL: u32 = 1;
-/// The most for a forwarded record, as an object may claim its name at any moment.
+/// The most for a forwarded record, as an object may ask for its name at any moment.
 const FORWARDED_TTL: u32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +28,7 @@ pub struct Reply {
 
 pub enum Answer {
     Ready(Reply),
-    /// For a name in our zones that nothing claims.
+    /// For a name in our zones that no object asks for.
     Forward(Box<Unanswered>),
 }
 
@@ -77,7 +75,7 @@ pub fn answer(
     }
     let mut reply = Message::response(header.metadata.id, header.metadata.op_code);
     reply.metadata = Metadata::response_from_request(&header.metadata);
-    // The counts are checked first because the decoder reserves memory for as many records as they claim.
+    // The counts are checked first because the decoder reserves memory for as many records as they state.
     let counts = header.counts;
     let plausible =
         counts.queries == 1 && counts.answers.max(counts.authorities).max(counts.additionals) <= 2;

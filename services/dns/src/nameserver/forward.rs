@@ -1,4 +1,4 @@
-//! Resolves the names that no object claims, as cluster DNS did before it sent their zone here.
+//! Resolves the names that no object asks for, as cluster DNS did before it sent their zone here.
 //!
 //! An upstream server may send the zone back to us. Our mark on the query ends that at once. Where a server drops
 //! the mark, the query that comes back joins the one that is under way, and their failure is remembered for
@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use super::upstream::Upstreams;
 
-/// Each has a socket.
+/// Each question that is under way has a socket.
 const MAX_QUESTIONS: usize = 256;
 const MAX_WAITING: usize = 2048;
 const FAILURE_MEMORY: Duration = Duration::from_secs(5);

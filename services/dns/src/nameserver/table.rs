@@ -12,7 +12,7 @@ use crate::zones::absolute;
 pub struct Host {
     pub ip4: Vec<Ipv4Addr>,
     pub ip6: Vec<Ipv6Addr>,
-    /// An object claims the name, and has no address for it now.
+    /// An object asks for the name, and has no address for it now.
     pub is_pending: bool,
 }
 
@@ -28,7 +28,7 @@ impl Host {
 pub struct Table {
     /// `Name` hashes and compares without regard to case.
     hosts: HashMap<Name, Host>,
-    /// False until some records were read. Until then any name may be claimed.
+    /// False until some records were read. Until then any name may be an object's.
     pub is_loaded: bool,
 }
 

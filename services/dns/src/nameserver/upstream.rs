@@ -12,11 +12,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::time::timeout;
 
-use super::answer::MAX_UDP_REPLY;
 use crate::resolv_conf::ResolvConf;
 
+/// The largest UDP reply. It fits any IPv6 path without fragments.
+pub const MAX_UDP_REPLY: u16 = 1232;
 /// Less than the 2 s for which CoreDNS waits for us.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const DEADLINE: Duration = Duration::from_millis(1500);
 /// An EDNS option from the range for local use. It is on every query of ours, so that we know one that comes back.
 const MARK: u16 = 65_353;
 
@@ -52,7 +53,7 @@ impl Upstreams {
         let servers = self.servers.iter().enumerate().cycle().skip(self.preferred.load(Relaxed));
         let attempts: Vec<_> = servers.take(self.servers.len().max(2)).collect();
         for (index, server) in attempts {
-            match timeout(PATIENCE, exchange(*server, query))
+            match timeout(DEADLINE, exchange(*server, query))
                 .await
                 .context("no reply")
                 .and_then(|reply| reply)
@@ -113,7 +114,7 @@ async fn over_tcp(server: SocketAddr, packet: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn reply_to(request: &Message, packet: &[u8]) -> Option<Message> {
-    // The ID is checked first because the decoder reserves memory for as many records as a packet claims.
+    // The ID is checked first because the decoder reserves memory for as many records as a packet states.
     packet.starts_with(&request.metadata.id.to_be_bytes()).then_some(())?;
     let reply = Message::from_vec(packet).ok()?;
     (reply.metadata.message_type == MessageType::Response && reply.queries == request.queries)
