@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference};
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tailspan_proto::{Meta, Parent};
 use tailspan_resources::{ParentLabels, names};
@@ -68,12 +67,4 @@ pub fn insert<const N: usize>(into: &mut Option<BTreeMap<String, String>>, pairs
 
 pub fn matching(labels: BTreeMap<String, String>) -> LabelSelector {
     LabelSelector { match_labels: Some(labels), match_expressions: None }
-}
-
-pub fn child_metadata_json(name: &str, parent: &Parent) -> Value {
-    json!(child_metadata(name, parent))
-}
-
-pub fn owned_by_json(kind: &str, owner: &Meta) -> Value {
-    json!(owned_by(kind, owner))
 }

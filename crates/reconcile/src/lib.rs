@@ -25,9 +25,9 @@ mod writer;
 
 pub use controller::{Controller, NoEffect};
 pub use plan::backoff::doubled;
-pub use plan::conditions::{condition, condition_json};
+pub use plan::conditions::condition;
 pub use plan::failure::{Failure, Fault};
-pub use plan::scope::{ORPHAN_GRACE, Projection, Reader, Scope, Selection};
+pub use plan::scope::{ORPHAN_GRACE, Projection, Scope, Selection};
 pub use plan::step::{Event, Part, Ref, Step, Write};
 pub use plan::{
     intent::Plan,

@@ -29,7 +29,7 @@ pub fn condition(
     }
 }
 
-pub fn condition_json(condition: &Condition) -> Value {
+fn condition_json(condition: &Condition) -> Value {
     let mut value = json!({
         "type": condition.r#type,
         "status": condition.status,

@@ -95,10 +95,6 @@ impl<E> Plan<E> {
         self.steps.push(Step::Write(Write::create::<T>(scope.namespace(), &manifest)));
     }
 
-    pub fn create_json<T: Kinded>(&mut self, scope: &Scope, manifest: Value) {
-        self.steps.push(Step::Write(creation(T::KIND, scope.namespace(), manifest)));
-    }
-
     /// Gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
     pub fn ensure_metadata<T: Kinded>(&mut self, live: &T, wanted: &ObjectMeta) {
         if let Some(metadata) = metadata_patch(live.meta(), wanted) {
@@ -114,7 +110,7 @@ impl<E> Plan<E> {
     ///
     /// If the name is held by something that is not this parent's, the plan fails there and says so.
     pub fn ensure<'a, T: Manifest>(&mut self, scope: &Scope<'a>, wanted: T::Manifest) -> Option<&'a T> {
-        self.ensure_json(scope, json!(wanted))
+        self.ensure_patched(scope, wanted, json!({}))
     }
 
     /// As [`Self::ensure`], with `patch` laid over `wanted` for what a typed manifest cannot say: a `null`
@@ -127,10 +123,6 @@ impl<E> Plan<E> {
     ) -> Option<&'a T> {
         let mut wanted = json!(wanted);
         combine(&mut wanted, patch);
-        self.ensure_json(scope, wanted)
-    }
-
-    pub fn ensure_json<'a, T: Manifest>(&mut self, scope: &Scope<'a>, mut wanted: Value) -> Option<&'a T> {
         note_added_keys(&mut wanted["metadata"]);
         let Some(live) = scope.child::<T>(wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
             let mut manifest = json!({});
@@ -174,7 +166,7 @@ pub fn metadata_patch(live: &Meta, wanted: &ObjectMeta) -> Option<Value> {
     metadata_patch_json(live, &json!(wanted))
 }
 
-pub fn metadata_patch_json(live: &Meta, wanted: &Value) -> Option<Value> {
+fn metadata_patch_json(live: &Meta, wanted: &Value) -> Option<Value> {
     let added_before = live.annotations.get(ADDED_KEYS).map_or("", String::as_str);
     let map_patch = |held: &BTreeMap<String, String>, wanted: &Value| -> Map<String, Value> {
         let changed =

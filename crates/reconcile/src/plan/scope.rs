@@ -79,38 +79,30 @@ impl<'a> Scope<'a> {
         self.view
     }
 
-    /// Reads that wake the key when an object comes or goes, but on a change only if `differs` says so.
-    pub fn watching<T: Kinded>(
-        &self,
-        differs: impl Fn(&T, &T) -> bool + Send + Sync + 'static,
-    ) -> Reader<'_, 'a, T> {
-        let filter = move |old: &Object, new: &Object| {
-            T::from_object(old).zip(T::from_object(new)).is_none_or(|(old, new)| differs(old, new))
-        };
-        Reader { scope: self, filter: Some(Arc::new(filter)), follows_all: false, kind: PhantomData }
-    }
-
     /// Reads that return only the `projection` of each object. They wake the key when that changes, or an
     /// object comes or goes, so a plan cannot depend on a field whose change it would miss.
     pub fn select<T: Kinded, F: for<'o> Projection<'o, T>>(&self, projection: F) -> Selection<'_, 'a, T, F> {
         let compared = projection.clone();
-        let reader = self.watching(move |old: &T, new: &T| compared.project(old) != compared.project(new));
-        Selection { reader, projection }
+        let differs = move |old: &Object, new: &Object| {
+            let both = T::from_object(old).zip(T::from_object(new));
+            both.is_none_or(|(old, new)| compared.project(old) != compared.project(new))
+        };
+        Selection { scope: self, filter: Some(Arc::new(differs)), projection, kind: PhantomData }
     }
 
-    /// Reads that wake the key on any change.
-    pub fn reader<T>(&self) -> Reader<'_, 'a, T> {
-        Reader { scope: self, filter: None, follows_all: false, kind: PhantomData }
+    fn note(&self, subject: Subject, filter: Option<Filter>) -> &'a View {
+        self.notes.borrow_mut().reads.push((subject, filter));
+        self.view
     }
 
     /// `namespace` is empty for a cluster-scoped kind.
     pub fn get<T: Kinded>(&self, namespace: &str, name: &str) -> Option<&'a T> {
-        self.reader().get(namespace, name)
+        self.note(Subject::object(T::KIND, namespace, name), None).get(namespace, name)
     }
 
     /// An object in our own namespace.
     pub fn child<T: Kinded>(&self, name: &str) -> Option<&'a T> {
-        self.reader().child(name)
+        self.get(self.namespace, name)
     }
 
     pub fn children<T: Kinded>(&self, parent: &Parent) -> Vec<&'a T> {
@@ -118,11 +110,11 @@ impl<'a> Scope<'a> {
     }
 
     pub fn by<T: Kinded>(&self, index: IndexKey) -> Vec<&'a T> {
-        self.reader().by(index)
+        self.note(Subject::index(T::KIND, &index), None).by(index).collect()
     }
 
     pub fn all<T: Kinded>(&self) -> Vec<&'a T> {
-        self.reader().all()
+        self.note(Subject::kind(T::KIND), None).all().collect()
     }
 
     /// How long every plan of this key has been asking about `label`. A plan that does not ask resets it.
@@ -184,39 +176,6 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub struct Reader<'s, 'a, T> {
-    scope: &'s Scope<'a>,
-    filter: Option<Filter>,
-    /// The whole kind is noted, so single reads need not be.
-    follows_all: bool,
-    kind: PhantomData<T>,
-}
-
-impl<'a, T: Kinded> Reader<'_, 'a, T> {
-    fn note(&self, subject: Subject) -> &'a View {
-        if !self.follows_all {
-            self.scope.notes.borrow_mut().reads.push((subject, self.filter.clone()));
-        }
-        self.scope.view
-    }
-
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&'a T> {
-        self.note(Subject::object(T::KIND, namespace, name)).get(namespace, name)
-    }
-
-    pub fn child(&self, name: &str) -> Option<&'a T> {
-        self.get(self.scope.namespace, name)
-    }
-
-    pub fn by(&self, index: IndexKey) -> Vec<&'a T> {
-        self.note(Subject::index(T::KIND, &index)).by(index).collect()
-    }
-
-    pub fn all(&self) -> Vec<&'a T> {
-        self.note(Subject::kind(T::KIND)).all().collect()
-    }
-}
-
 /// Gives the part of an object that a plan reads. A closure's result is owned. That of a function, or of a type
 /// with this trait, may borrow from the object, so that a comparison copies nothing.
 pub trait Projection<'o, T>: Clone + Send + Sync + 'static {
@@ -234,30 +193,38 @@ impl<'o, T: 'o, P: PartialEq, F: Fn(&'o T) -> P + Clone + Send + Sync + 'static>
 }
 
 pub struct Selection<'s, 'a, T, F> {
-    reader: Reader<'s, 'a, T>,
+    scope: &'s Scope<'a>,
+    /// `None` once the whole kind is noted, so that single reads need not be.
+    filter: Option<Filter>,
     projection: F,
+    kind: PhantomData<T>,
 }
 
 impl<'a, T: Kinded, F: Projection<'a, T>> Selection<'_, 'a, T, F> {
+    fn note(&self, subject: Subject) -> &'a View {
+        if self.filter.is_some() { self.scope.note(subject, self.filter.clone()) } else { self.scope.view }
+    }
+
     /// Wakes the key as [`Self::all`] would, which costs far less than noting thousands of single reads.
     pub fn follow_all(&mut self) {
-        self.reader.note(Subject::kind(T::KIND));
-        self.reader.follows_all = true;
+        self.note(Subject::kind(T::KIND));
+        self.filter = None;
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<F::Part> {
-        self.reader.get(namespace, name).map(|object| self.projection.project(object))
+        let object = self.note(Subject::object(T::KIND, namespace, name)).get(namespace, name);
+        object.map(|object| self.projection.project(object))
     }
 
     pub fn child(&self, name: &str) -> Option<F::Part> {
-        self.reader.child(name).map(|object| self.projection.project(object))
+        self.get(self.scope.namespace, name)
     }
 
     pub fn by(&self, index: IndexKey) -> Vec<F::Part> {
-        self.reader.by(index).into_iter().map(|object| self.projection.project(object)).collect()
+        self.note(Subject::index(T::KIND, &index)).by(index).map(|it| self.projection.project(it)).collect()
     }
 
     pub fn all(&self) -> Vec<F::Part> {
-        self.reader.all().into_iter().map(|object| self.projection.project(object)).collect()
+        self.note(Subject::kind(T::KIND)).all().map(|object| self.projection.project(object)).collect()
     }
 }

@@ -157,7 +157,7 @@ fn the_condition_is_false_with_the_cause_until_a_pod_is_ready_and_records_do_not
 #[test]
 fn a_groups_child_of_the_same_name_is_left_alone_and_named_in_the_condition() {
     let mut world = World::empty();
-    let metadata = naming::child_metadata_json("nameserver", &Parent::group("nameserver"));
+    let metadata = json!(naming::child_metadata("nameserver", &Parent::group("nameserver")));
     world.apply(Resource::ServiceAccount, NAMESPACE, "nameserver", json!({"metadata": metadata}));
     let account = world.child(Resource::ServiceAccount, "nameserver");
     world.config("main", json!({})).settle();

@@ -8,7 +8,7 @@ use crate::world::{World, parent};
 const ID: &str = "app/db";
 
 fn add_standalone_proxy(world: &mut World) {
-    let mut metadata = naming::child_metadata_json("ts-db-own", &parent(ID));
+    let mut metadata = json!(naming::child_metadata("ts-db-own", &parent(ID)));
     metadata["namespace"] = json!("tailscale");
     world.apply(Resource::Service, json!({"metadata": metadata, "spec": {"clusterIP": "None"}}));
 }

@@ -36,7 +36,7 @@ pub fn bytes(value: &Value) -> ByteString {
 }
 
 fn child_of(group: &str, name: &str) -> Value {
-    let mut metadata = naming::child_metadata_json(name, &Parent::group(group));
+    let mut metadata = json!(naming::child_metadata(name, &Parent::group(group)));
     metadata["namespace"] = json!(NAMESPACE);
     metadata
 }

@@ -75,7 +75,7 @@ impl Hosts {
             is_up.then(|| (pod.meta().uid.clone(), can_serve(pod), pod.ips.clone()))
         });
         let about = about.map(str::to_owned);
-        let reports = scope.select(move |report| Report::of(report, about.as_deref()));
+        let reports = scope.select(move |report: &IngressReport| Report::of(report, about.as_deref()));
         let host = |report: Report| {
             let (uid, can_serve, ips) = pods.child(&report.pod)??;
             (uid == report.pod_uid && !report.tailnet_domain.is_empty()).then_some(Host {
