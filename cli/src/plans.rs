@@ -5,7 +5,7 @@ use tailspan_egress::Egress;
 use tailspan_normalize::conditions_in;
 use tailspan_proto::{Condition, Kind, Kinded, ObjectKey, Service, find_condition};
 use tailspan_provisioner::{Effect, Provisioner};
-use tailspan_reconcile::{Controller, Event, Part, Plan, Scope, Shard, Step, View, Write};
+use tailspan_reconcile::{Controller, Event, Part, Plan, Scope, Severity, Shard, Step, View, Write};
 use tailspan_resources::{Managed, OwningController};
 use tailspan_telemetry::Metrics;
 
@@ -119,16 +119,7 @@ impl Verdict {
     }
 }
 
-/// Whether an Event says that its object is refused as it is written.
+/// Whether an Event says that its object is refused as it is written. A name that is taken depends on other objects.
 pub fn is_invalid(event: &Event) -> bool {
-    const REASONS: &[&str] = &[
-        "INVALIDSERVICE",
-        "InvalidIngressConfiguration",
-        "IngressSvcInvalid",
-        "NoValidBackends",
-        "ConnectorInvalid",
-        "ProxyGroupInvalid",
-        "ProxyClassInvalid",
-    ];
-    REASONS.contains(&event.reason.as_str())
+    event.severity == Some(Severity::Invalid) && event.reason != "HostnameTaken"
 }

@@ -3,31 +3,10 @@
 use std::{fmt, net::IpAddr};
 
 use crate::{
-    Claim, Condition, EgressEntry, EndpointSlice, Family, Ingress, IngressBackend, LoadBalancer, Meta, Pod,
-    Problem, Service, Target,
+    Claim, Condition, EndpointSlice, Family, Ingress, IngressBackend, Meta, Problem, Service, Target,
 };
 
-/// The one service that may write a Service's finalizer, `externalName` and conditions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OwningController {
-    Egress,
-    Provisioner,
-}
-
 impl Service {
-    pub fn owning_controller(&self) -> OwningController {
-        if self.target.is_some() && !self.proxy_group.is_empty() {
-            OwningController::Egress
-        } else {
-            OwningController::Provisioner
-        }
-    }
-
-    /// Whether it asks to be reachable from the tailnet, default-load-balancer mode aside.
-    pub fn is_exposed(&self) -> bool {
-        self.expose || self.load_balancer() == LoadBalancer::Tailscale
-    }
-
     /// Whether `externalName` leads to this child, under any cluster domain.
     pub fn points_at(&self, child: &Meta) -> bool {
         self.external_name.split('.').take(3).eq([child.name.as_str(), child.namespace.as_str(), "svc"])
@@ -70,31 +49,10 @@ impl Target {
     }
 }
 
-impl EgressEntry {
-    /// The most bytes that this entry takes as JSON. A report has the target's two addresses where the
-    /// config has the health URL.
-    pub fn weight(&self, key: &str) -> u64 {
-        const FRAME: usize = 77;
-        const PER_PORT: usize = 56;
-        const TWO_ADDRESSES: usize = 60;
-        let target = self.target.as_ref().map_or(0, |target| target.ip.len() + target.fqdn.len());
-        (FRAME + key.len() + target + self.health_url.len().max(TWO_ADDRESSES) + PER_PORT * self.ports.len())
-            as u64
-    }
-}
-
 impl Claim {
     /// The group that it names and, during a move, the one that still serves it.
     pub fn groups(&self) -> impl Iterator<Item = &str> {
         [self.proxy_group.as_str(), &self.former_group].into_iter().filter(|group| !group.is_empty())
-    }
-}
-
-impl Pod {
-    /// Whether traffic may be sent to it. One that waits for a gate counts, as traffic is what opens the gate.
-    pub fn can_serve(&self) -> bool {
-        let is_deleting = self.meta.as_ref().is_some_and(|meta| meta.deleting);
-        (self.ready || self.waits_for_gates) && !self.device_lost && !is_deleting
     }
 }
 

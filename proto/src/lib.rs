@@ -9,7 +9,7 @@ mod generated {
     tonic::include_proto!("tailspan.v1");
 }
 
-pub use accessors::{OwningController, find_condition, is_true};
+pub use accessors::{find_condition, is_true};
 pub use encoded::Encoded;
 pub use generated::*;
 pub use kinds::{Kinded, ObjectKey};

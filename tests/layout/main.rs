@@ -23,7 +23,6 @@ fn assert_none(rule: &str, find: fn(&Crate) -> Vec<String>, folders: &[&str]) {
 }
 
 #[test]
-#[ignore = "the services still have circles"]
 fn no_modules_import_each_other() {
     assert_none("Move what these modules share into a module under them", circles::find, PRODUCT);
 }
@@ -38,7 +37,6 @@ fn no_modules_of_the_sandbox_import_each_other() {
 }
 
 #[test]
-#[ignore = "the services still have catch-alls"]
 fn no_match_on_a_kind_has_a_catch_all() {
     let rule =
         "A new kind would take these arms unnoticed. Name every kind, or test for the one that is meant";
@@ -46,7 +44,6 @@ fn no_match_on_a_kind_has_a_catch_all() {
 }
 
 #[test]
-#[ignore = "the services still build objects as JSON"]
 fn no_service_builds_an_object_as_json() {
     assert_none("Build these objects from k8s-openapi's types", manifests::find, &["services"]);
 }

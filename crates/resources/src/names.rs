@@ -81,7 +81,6 @@ pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
 pub const SHARED_PROXY_ACCOUNT: &str = "proxies";
 /// The ConfigMap with what the last read of the tailnet found.
 pub const TAILNET_STATUS: &str = "tailspan-tailnet";
-pub const SERVICE_MONITOR_CRD: &str = "servicemonitors.monitoring.coreos.com";
 
 pub fn egress_config_name(group: &str) -> String {
     format!("{group}-egress-config")
