@@ -176,7 +176,7 @@ fn set_ready(
     plan: &mut Plan<NoEffect>,
 ) {
     let ready = vec![condition(names::NAMESERVER_READY, reason == CREATED, reason, message)];
-    let news = plan.set_conditions(scope, (config, &config.conditions), &[names::NAMESERVER_READY], ready);
+    let news = plan.set_conditions(scope, config, &[names::NAMESERVER_READY], ready);
     for new in news.into_iter().filter(|_| reason != CREATED && message != STARTING) {
         plan.event(Event::not_ready(config, &NotReady::failed(reason, new.message)));
     }

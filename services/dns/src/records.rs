@@ -260,8 +260,7 @@ fn report_size(config: &DnsConfig, is_too_large: bool, scope: &Scope, plan: &mut
     let message = format!("{FILE} would pass {MAX_BYTES} bytes, so no name is added; {fix}");
     let cause = NotReady::failed("RecordsTooLarge", message);
     let wanted = is_too_large.then(|| condition(RECORDS_PUBLISHED, false, cause.reason, &cause.message));
-    let (live, wanted) = ((config, &config.conditions[..]), Vec::from_iter(wanted));
-    if !plan.set_conditions(scope, live, &[RECORDS_PUBLISHED], wanted).is_empty() {
+    if !plan.set_conditions(scope, config, &[RECORDS_PUBLISHED], Vec::from_iter(wanted)).is_empty() {
         plan.event(Event::not_ready(config, &cause));
     }
 }

@@ -160,7 +160,7 @@ pub fn write(
             return plan.readiness.extend(held.map(|held| (held.r#type.clone(), held.status.clone())));
         }
     }
-    let news = plan.set_conditions(scope, (service, &service.conditions), &SERVICE_CONDITIONS, conditions);
+    let news = plan.set_conditions(scope, service, &SERVICE_CONDITIONS, conditions);
     for new in news.into_iter().filter(|new| new.status != "True" || new.r#type == EGRESS_READY) {
         let cause = match new.r#type == EGRESS_READY {
             true => routing.obstacle.map(|reason| NotReady::failed(reason, new.message)),
@@ -203,7 +203,7 @@ pub fn failed(scope: &Scope, service: &Service, fault: &Fault) -> Plan<NoEffect>
         unconfigured(service, &fault.message),
         condition(EGRESS_READY, None, "ReadinessCheckFailed", &fault.message),
     ];
-    if !plan.set_conditions(scope, (service, &service.conditions), &[], conditions).is_empty() {
+    if !plan.set_conditions(scope, service, &[], conditions).is_empty() {
         plan.event(Event::warning(service, "ConfigurationFailed", &fault.message));
     }
     plan

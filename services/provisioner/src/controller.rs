@@ -12,19 +12,11 @@ use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
 
-use crate::{
-    context::Context,
-    kinds,
-    lifecycle::Driver,
-    model::{
-        check::Check,
-        effect::{Call, Effect, Plan, TailnetName},
-        settings::Settings,
-    },
-    perform::{Connection, Tailnets, perform},
-    upkeep,
-    workload::{Children, is_provisioned},
-};
+use crate::lifecycle::Driver;
+use crate::model::{Call, Check, Effect, Plan, Settings, TailnetName};
+use crate::perform::{Connection, Tailnets, perform};
+use crate::workload::{Children, Context, is_provisioned};
+use crate::{kinds, upkeep};
 
 pub struct Provisioner {
     settings: Settings,
@@ -72,9 +64,8 @@ impl Provisioner {
             && let Some(driver) = kinds::driver(parent.kind())
         {
             let children = Children::of(scope, parent, driver.layout);
-            let cx =
-                Context { settings: &self.settings, scope, parent, children, member_kinds: kinds::MEMBERS };
-            run(&driver, &cx, &mut plan);
+            let (settings, tailnet, member_kinds) = (&self.settings, TailnetName::Default, kinds::MEMBERS);
+            run(&driver, &Context { settings, scope, parent, children, tailnet, member_kinds }, &mut plan);
         }
         plan
     }
@@ -162,7 +153,7 @@ impl Controller for Provisioner {
         // Only the clock wakes the check, and a failure waits for the next round.
         if *key == check_key(scope.namespace()) && scope.every("check", self.settings.check_interval) {
             let mut plan = Plan::default();
-            plan.effect(Call::Check(Check::of(scope)).on(&TailnetName::Default));
+            plan.effect(Effect::Tailnet(TailnetName::Default, Box::new(Call::Check(Check::of(scope)))));
             return plan;
         }
         self.plan_for(parent_of(key, scope), scope, |driver, cx, plan| match key.kind == Kind::StatefulSet {

@@ -8,13 +8,12 @@
 //! kinds              what is particular to each kind, and the list of them
 //! lifecycle, upkeep  what every parent and every StatefulSet goes through
 //! tailnet_service    Tailscale Services, for the members of groups
-//! status, context    conditions and addresses; what a plan has at hand
+//! status             conditions, addresses and the finalizer
 //! programs           the Pod and the config files of each kind of proxy
 //! workload           a StatefulSet with its Secrets, RBAC and devices
 //! model              settings, classes, effects and rules
 //! ```
 
-mod context;
 mod controller;
 mod kinds;
 mod lifecycle;
@@ -27,7 +26,4 @@ mod upkeep;
 mod workload;
 
 pub use controller::Provisioner;
-pub use model::{
-    effect::Effect,
-    settings::{Args, Settings},
-};
+pub use model::{Args, Effect, Settings};

@@ -9,15 +9,12 @@ use tailspan_proto::{Kinded, Object, Parent, ProxyGroup};
 use tailspan_reconcile::{Event, Fault, NotReady, Scope, Shard};
 use tailspan_resources::names;
 
-use crate::{
-    context::Context,
-    model::{effect::Plan, settings::Settings},
-    status::{self, Readiness},
-    tailnet_service::{claim, own_proxy, release},
-    workload::{
-        Layout, Replica, Workload, health, provision::provision, removal::remove_all, replicas_wanted,
-    },
+use crate::model::{Plan, Settings};
+use crate::status::{
+    Readiness, {self},
 };
+use crate::tailnet_service::{claim, own_proxy, release};
+use crate::workload::{Context, Layout, Replica, Workload, health, provision, remove_all, replicas_wanted};
 
 /// In a restore, a parent follows its children closely.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(30);
@@ -40,7 +37,7 @@ pub trait ParentController: Kinded {
     fn plan(&self, cx: &Context, plan: &mut Plan) {
         if !self.meta().deleting {
             serve(cx, self, plan);
-        } else if remove_all(cx.scope, &cx.children, plan) {
+        } else if remove_all(cx, plan) {
             status::drop_finalizer(cx, self, plan);
         }
     }
@@ -93,7 +90,7 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     }
     let published = parent.publish(cx, &workload, plan);
     provision(&workload, cx.scope, plan);
-    own_proxy::restore_name(cx.scope, &cx.children, plan);
+    own_proxy::restore_name(cx, plan);
 
     plan.ensured_events.extend(health::name_clashes(&workload, cx.scope, parent));
     plan.ensured_events.extend(health::mismatches(&workload, parent));
@@ -131,11 +128,8 @@ impl Driver {
                 // The step that failed may have come before the one that writes a valid parent's configuration.
                 parent.narrow(cx, plan);
                 // A transient failure leaves a parent Ready, unless its proxy waits for the step that failed.
-                parent.report(
-                    cx,
-                    &Fault { rejected: fault.rejected || cx.children.awaits_a_key(), ..fault.clone() },
-                    plan,
-                );
+                let rejected = fault.rejected || cx.children.awaits_a_key();
+                parent.report(cx, &Fault { rejected, ..fault.clone() }, plan);
             },
         }
     }
@@ -169,7 +163,7 @@ fn remove_orphans(cx: &Context, plan: &mut Plan) {
     }
     // A member leaves its group first, so that a wait for its old device keeps nothing exposed.
     if !has_claims || children.layout == Layout::Group {
-        remove_all(scope, children, plan);
+        remove_all(cx, plan);
     }
     release::all(cx, plan);
 }

@@ -1,11 +1,13 @@
 //! What parents of every kind write about themselves: conditions, addresses, Events and the finalizer.
 
 use serde_json::{Value, json};
-use tailspan_proto::{Condition, Kind, Kinded, LoadBalancerAddress, ObjectKey, Problem, find_condition};
-use tailspan_reconcile::{Event, Fault, NotReady, Severity, Step, Write, condition, manifest::difference};
+use tailspan_proto::{Condition, Kind, Kinded, LoadBalancerAddress, find_condition};
+use tailspan_reconcile::manifest::difference;
+use tailspan_reconcile::{Event, Fault, NotReady, Severity, Step, Write, condition};
 use tailspan_resources::{Managed, names};
 
-use crate::{context::Context, model::effect::Plan, workload::Children};
+use crate::model::Plan;
+use crate::workload::{Children, Context};
 
 /// The reason of the Event about a parent that may be ours, but for a setting that a migration has lost.
 pub const NOT_ADOPTED: &str = "NotAdopted";
@@ -46,8 +48,7 @@ pub fn failure<T: Kinded>(message: impl Into<String>) -> NotReady {
 pub fn should_clear_ready<T: Kinded>(parent: &T, fault: &Fault) -> bool {
     let is_current =
         |it: &Condition| it.status == "True" && it.observed_generation == parent.meta().generation;
-    fault.rejected
-        || !find_condition(parent.clone().into().conditions(), ready_type::<T>()).is_some_and(is_current)
+    fault.rejected || !find_condition(parent.conditions(), ready_type::<T>()).is_some_and(is_current)
 }
 
 /// Whether another plan is sure to follow this one, or a report of its failure. A condition waits for that,
@@ -57,19 +58,22 @@ pub fn is_under_way(plan: &Plan) -> bool {
 }
 
 /// For a parent whose children are all gone from the view. That may lag, so the two that matter are read directly.
-pub fn drop_finalizer<T: Kinded>(Context { scope, children, .. }: &Context, parent: &T, plan: &mut Plan) {
+pub fn drop_finalizer<T: Kinded>(cx: &Context, parent: &T, plan: &mut Plan) {
     if parent.meta().has_finalizer(names::FINALIZER) {
-        let name = children.proxy_name(parent.meta());
+        let name = cx.children.proxy_name(parent.meta());
         for (kind, name) in [(Kind::ProxySecret, format!("{name}-0")), (Kind::StatefulSet, name)] {
-            plan.confirm(scope, &ObjectKey::new(kind, scope.namespace(), &name));
+            cx.confirm_child(kind, &name, plan);
         }
         plan.set_finalizer(parent, names::FINALIZER, false);
     }
 }
 
-pub fn warn<T: Kinded>(parent: &T, warnings: &[Problem], plan: &mut Plan) {
+pub fn warn<T: Kinded>(parent: &T, plan: &mut Plan) {
     plan.ensured_events.extend(
-        warnings.iter().map(|warning| Event::warning(parent, "CheckAnnotation", warning.to_string())),
+        parent
+            .warnings()
+            .iter()
+            .map(|warning| Event::warning(parent, "CheckAnnotation", warning.to_string())),
     );
 }
 
@@ -81,12 +85,7 @@ pub fn set_fields<T: Kinded>(parent: &T, live_json: &str, wanted: &Value, plan: 
     }
 }
 
-pub fn set_addresses<T: Kinded>(
-    parent: &T,
-    live: &[LoadBalancerAddress],
-    wanted: &[LoadBalancerAddress],
-    plan: &mut Plan,
-) {
+pub fn set_addresses<T: Kinded>(parent: &T, wanted: &[LoadBalancerAddress], plan: &mut Plan) {
     let entry = |address: &LoadBalancerAddress| {
         let mut entry = if address.ip.is_empty() {
             json!({"hostname": address.hostname})
@@ -99,7 +98,7 @@ pub fn set_addresses<T: Kinded>(
         }
         entry
     };
-    if live != wanted {
+    if parent.addresses() != wanted {
         plan.patch_status(
             parent,
             json!({"loadBalancer": {"ingress": wanted.iter().map(entry).collect::<Value>()}}),
@@ -108,19 +107,18 @@ pub fn set_addresses<T: Kinded>(
 }
 
 /// Takes back an address that we published, and leaves one from another controller.
-pub fn withdraw_addresses<T: Kinded>(
-    parent: &T,
-    live: &[LoadBalancerAddress],
-    children: &Children,
-    plan: &mut Plan,
-) {
-    if !parent.meta().deleting && live.iter().any(|address| children.has_device_named(&address.hostname)) {
-        set_addresses(parent, live, &[], plan);
+pub fn withdraw_addresses<T: Kinded>(parent: &T, children: &Children, plan: &mut Plan) {
+    if !parent.meta().deleting && has_our_address(parent, children) {
+        set_addresses(parent, &[], plan);
     }
 }
 
 /// For a parent whose class is not ours: whether the Tailscale operator serves it all the same. Then it is our
 /// settings that differ and not the manifest, unless another controller has since published its own address.
-pub fn awaits_a_setting(addresses: &[LoadBalancerAddress], children: &Children) -> bool {
-    addresses.iter().any(|address| children.has_device_named(&address.hostname)) && children.is_unadopted()
+pub fn awaits_a_setting<T: Kinded>(parent: &T, children: &Children) -> bool {
+    has_our_address(parent, children) && children.is_unadopted()
+}
+
+fn has_our_address<T: Kinded>(parent: &T, children: &Children) -> bool {
+    parent.addresses().iter().any(|address| children.has_device_named(&address.hostname))
 }

@@ -4,23 +4,18 @@
 
 use tailspan_proto::{Kinded, ParentKind};
 
-use crate::{
-    context::Context,
-    model::effect::Plan,
-    tailnet_service::renewal,
-    workload::{access, auth_key, devices, lost_device},
-};
+use crate::model::Plan;
+use crate::tailnet_service::renewal;
+use crate::workload::{Context, access, auth_key, devices, lost_device};
 
 pub fn plan(cx: &Context, name: &str, has_parent: bool, plan: &mut Plan) {
-    let Context { settings, scope, parent, children, .. } = cx;
+    let Context { scope, parent, children, .. } = cx;
     let Some(set) = children.set(name).filter(|set| !set.meta().deleting) else { return };
     access::bind_shared_account(scope, children, set, plan);
     children.replicas_of(name).for_each(|replica| lost_device::rejoin(scope, replica, plan));
     if parent.kind() == ParentKind::ProxyGroup {
-        renewal::replace_pods(scope, children, plan);
+        renewal::replace_pods(cx, plan);
     }
-    children
-        .replicas_of(name)
-        .for_each(|replica| auth_key::restart_if_waiting(scope, children, replica, plan));
-    devices::record(settings, scope, children, name, has_parent, plan);
+    children.replicas_of(name).for_each(|replica| auth_key::restart_if_waiting(cx, replica, plan));
+    devices::record(cx, name, has_parent, plan);
 }

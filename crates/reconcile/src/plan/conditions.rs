@@ -51,10 +51,11 @@ impl<E> Plan<E> {
     pub fn set_conditions<T: Kinded>(
         &mut self,
         scope: &Scope,
-        (object, live): (&T, &[Condition]),
+        object: &T,
         owned: &[&str],
         mut wanted: Vec<Condition>,
     ) -> Vec<Condition> {
+        let live = object.conditions();
         if let Some(conditions) = self.merge_conditions(scope, (object, live), owned, &mut wanted) {
             self.patch_status(object, json!({ "conditions": conditions }));
         }
@@ -88,5 +89,29 @@ impl<E> Plan<E> {
         let added = wanted.iter().filter(|condition| find_condition(live, &condition.r#type).is_none());
         let all: Vec<&Condition> = kept.chain(added).collect();
         (!all.iter().copied().eq(live)).then(|| all.into_iter().map(condition_json).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tailspan_proto::Ingress;
+    use tailspan_stream::View;
+
+    use super::*;
+
+    #[test]
+    fn a_list_elsewhere_in_the_status_keeps_other_types_and_unchanged_times() {
+        let since_long = |it| Condition { last_transition_time: "2020-01-01T00:00:00Z".into(), ..it };
+        let live = ["Accepted", "Theirs", "Dropped"].map(|kind| since_long(condition(kind, true, "Old", "")));
+        let (view, mut plan) = (View::default(), Plan::<()>::default());
+        let mut merge = |live: &[Condition], reason| {
+            let (scope, wanted) =
+                (Scope::new(&view, "tailscale"), &mut [condition("Accepted", true, reason, "")]);
+            plan.merge_conditions(&scope, (&Ingress::default(), live), &["Accepted", "Dropped"], wanted)
+        };
+        let expected = [since_long(condition("Accepted", true, "New", "")), live[1].clone()];
+        assert_eq!(merge(&live, "New"), Some(expected.iter().map(condition_json).collect()));
+        assert_eq!(merge(&expected, "New"), None);
+        assert!(plan.is_quiet());
     }
 }

@@ -4,7 +4,7 @@ use tailspan_proto::{Kinded, ProxyClass};
 use tailspan_reconcile::{Event, NotReady, Scope, condition};
 use tailspan_resources::names;
 
-use crate::model::{class, effect::Plan};
+use crate::model::{Plan, class};
 
 pub fn plan(scope: &Scope, name: &str) -> Plan {
     let mut plan = Plan::default();
@@ -28,6 +28,6 @@ pub fn plan(scope: &Scope, name: &str) -> Plan {
             condition(names::CLASS_READY, false, "ProxyClassInvalid", why)
         }
     };
-    plan.set_conditions(scope, (object, &object.conditions), &[names::CLASS_READY], vec![ready]);
+    plan.set_conditions(scope, object, &[names::CLASS_READY], vec![ready]);
     plan
 }

@@ -5,14 +5,13 @@ use tailspan_proto::{Connector, Kinded, Problem};
 use tailspan_reconcile::{Event, NotReady};
 use tailspan_resources::{ConnectorDevice, ConnectorStatus};
 
-use crate::{
-    context::Context,
-    lifecycle::ParentController,
-    model::{class, effect::Plan, narrowing},
-    programs::Standalone,
-    status::{self, Readiness, Reasons},
-    workload::{Hostname, Layout, Workload, health, mounted_files},
+use crate::lifecycle::ParentController;
+use crate::model::{Plan, class, narrowing};
+use crate::programs::Standalone;
+use crate::status::{
+    Readiness, Reasons, {self},
 };
+use crate::workload::{Context, Hostname, Layout, Workload, health, mounted_files};
 
 const READY: Reasons =
     Reasons { ready: "ConnectorCreated", pending: "ConnectorCreating", invalid: "ConnectorInvalid" };
@@ -31,16 +30,16 @@ impl ParentController for Connector {
             plan.ensure_event(Event::warning(self, "CheckProxyClass", message));
         }
         let program = Standalone::Route { routes: self.routes.clone(), app_connector: self.app_connector };
-        let workload = cx.workload((self.meta(), self.options.as_ref()), class, hostname(self), program);
+        let workload = Workload::new(cx, self, class, hostname(self), Box::new(program));
         Ok(Workload { replicas: self.replicas, ..workload })
     }
 
-    fn narrow(&self, Context { scope, children, .. }: &Context, plan: &mut Plan) {
+    fn narrow(&self, cx: &Context, plan: &mut Plan) {
         let nothing = Connector::default();
-        for replica in children.replicas.values() {
+        for replica in cx.children.replicas.values() {
             let is_asked_for = replica.ordinal < self.replicas && !self.meta().deleting;
             let asked = if is_asked_for { self } else { &nothing };
-            mounted_files::edit(scope, children, *replica, plan, |file| {
+            mounted_files::edit(cx, *replica, plan, |file| {
                 let last: Vec<String> =
                     serde_json::from_value(file["AdvertiseRoutes"].clone()).unwrap_or_default();
                 let kept = narrowing::routes(&last, asked);
@@ -51,7 +50,7 @@ impl ParentController for Connector {
                     file["AppConnector"]["Advertise"] = json!(false);
                 }
             });
-            mounted_files::refresh(scope, *replica, None, plan);
+            mounted_files::refresh(cx.scope, *replica, None, plan);
         }
     }
 
@@ -66,12 +65,7 @@ impl ParentController for Connector {
     }
 
     fn set_ready(&self, cx: &Context, readiness: Readiness, plan: &mut Plan) {
-        plan.set_conditions(
-            cx.scope,
-            (self, &self.conditions),
-            &[],
-            vec![READY.condition::<Self>(readiness)],
-        );
+        plan.set_conditions(cx.scope, self, &[], vec![READY.condition::<Self>(readiness)]);
     }
 }
 

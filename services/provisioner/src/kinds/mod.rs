@@ -8,7 +8,9 @@ mod service;
 
 use tailspan_proto::{Connector, Ingress, ParentKind, ProxyGroup, Service};
 
-use crate::{context::MemberKind, lifecycle::Driver, tailnet_service::member};
+use crate::lifecycle::Driver;
+use crate::tailnet_service::member;
+use crate::workload::MemberKind;
 
 /// `None` for a kind that is another service's.
 pub fn driver(kind: ParentKind) -> Option<Driver> {

@@ -3,7 +3,8 @@
 use tailspan_formats::ingress::claim as key;
 use tailspan_proto::{Claim, ClaimPhase, Kinded, Meta, ParentKind};
 
-use super::{service_owners::Owner, settings::Settings};
+use super::service_owners::Owner;
+use super::settings::Settings;
 
 pub fn is_registered(claim: &Claim) -> bool {
     matches!(claim.phase(), ClaimPhase::Registered | ClaimPhase::Verified)

@@ -6,11 +6,9 @@
 use tailspan_reconcile::{Event, Failure, Ref, Write};
 use tailspan_tailnet::Device;
 
-use super::{
-    config_write::Mint,
-    device_record::{Identity, Record},
-    settings::Settings,
-};
+use super::config_write::Mint;
+use super::device_record::{Identity, Record};
+use super::settings::Settings;
 
 #[derive(Debug, PartialEq)]
 pub struct DeviceRequest {

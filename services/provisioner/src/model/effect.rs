@@ -5,12 +5,10 @@ use std::fmt;
 use serde_json::Value;
 use tailspan_reconcile::Ref;
 
-use super::{
-    check::Check,
-    config_write::{ConfigWrite, Mint},
-    device_gate::DeviceRequest,
-    service_request::ServiceRequest,
-};
+use super::check::Check;
+use super::config_write::{ConfigWrite, Mint};
+use super::device_gate::DeviceRequest;
+use super::service_request::ServiceRequest;
 
 pub type Plan = tailspan_reconcile::Plan<Effect>;
 
@@ -27,9 +25,8 @@ pub enum Effect {
 }
 
 /// Chooses the credentials of a call. An installation has one tailnet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TailnetName {
-    #[default]
     Default,
 }
 
@@ -41,12 +38,6 @@ pub enum Call {
     Device(DeviceRequest),
     Service(ServiceRequest),
     Check(Check),
-}
-
-impl Call {
-    pub fn on(self, tailnet: &TailnetName) -> Effect {
-        Effect::Tailnet(tailnet.clone(), Box::new(self))
-    }
 }
 
 impl Effect {

@@ -1,14 +1,26 @@
 //! Settings, effects and rules. Nothing here imports the rest of the crate or does any I/O.
 
-pub mod annotations;
+mod annotations;
 pub mod check;
-pub mod claim;
+mod claim;
 pub mod class;
-pub mod config_write;
-pub mod device_gate;
-pub mod device_record;
-pub mod effect;
+mod config_write;
+mod device_gate;
+mod device_record;
+mod effect;
 pub mod narrowing;
-pub mod service_owners;
-pub mod service_request;
-pub mod settings;
+mod service_owners;
+mod service_request;
+mod settings;
+
+pub use annotations::*;
+pub use check::Check;
+pub use claim::{is_defined, is_registered, owner};
+pub use class::Class;
+pub use config_write::{ConfigWrite, Mint, bytes};
+pub use device_gate::{Change, DeviceCall, DeviceRequest, MISMATCH, mismatch};
+pub use device_record::{Identity, Record};
+pub use effect::{Call, Effect, Plan, TailnetName};
+pub use service_owners::{Definition, Release};
+pub use service_request::*;
+pub use settings::{Args, Image, Settings};

@@ -7,10 +7,8 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use tailspan_formats::{
-    ingress::Mappings,
-    serve::{Config, Handler, Site},
-};
+use tailspan_formats::ingress::Mappings;
+use tailspan_formats::serve::{Config, Handler, Site};
 use tailspan_proto::Connector;
 
 /// A port and Funnel stay if both configs have them.

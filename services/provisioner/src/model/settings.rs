@@ -1,6 +1,7 @@
 //! What applies to every proxy. The variables without TAILSPAN_ are those of the Tailscale operator.
 
-use std::{net::IpAddr, time::Duration};
+use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
@@ -74,6 +75,13 @@ pub struct Settings {
     pub disruption_budgets: bool,
     pub ipv6_pods: bool,
     pub check_interval: Duration,
+}
+
+impl Settings {
+    /// The tags of a parent that names `own`, which may be none.
+    pub fn tags_for(&self, own: &[String]) -> Vec<String> {
+        if own.is_empty() { &self.tags } else { own }.to_vec()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -7,10 +7,10 @@ use tailspan_reconcile::{Failure, Write, Writer};
 use tailspan_tailnet::{Device, Error, Tailnet};
 
 use super::devices;
-use crate::model::{
-    check::{Check, devices::is_same, drift::drifted, names::Targets},
-    settings::Settings,
-};
+use crate::model::check::devices::is_same;
+use crate::model::check::drift::drifted;
+use crate::model::check::names::Targets;
+use crate::model::{Check, Settings};
 
 pub async fn perform(
     check: &Check,

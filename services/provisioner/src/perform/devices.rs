@@ -1,13 +1,13 @@
 //! Reads a replica's devices, and does what the gate decides from that.
 
 use tailspan_reconcile::{Failure, Writer};
-use tailspan_tailnet::{self as tailnet, Device, Tailnet};
-
-use super::{failure::failure, keys};
-use crate::model::{
-    device_gate::{DeviceCall, DeviceRequest},
-    settings::Settings,
+use tailspan_tailnet::{
+    Device, Tailnet, {self as tailnet},
 };
+
+use super::failure::failure;
+use super::keys;
+use crate::model::{DeviceCall, DeviceRequest, Settings};
 
 /// An ID that no tailnet would give out names no device.
 pub async fn read(tailnet: &Tailnet, id: &str) -> Result<Option<Device>, tailnet::Error> {

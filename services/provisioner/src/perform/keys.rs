@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use base64::prelude::*;
 use jiff::Timestamp;
-use kube::{ResourceExt, core::DynamicObject};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use serde_json::json;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
-use tailspan_tailnet::{self as tailnet, ExposeSecret, Tailnet};
+use tailspan_tailnet::{
+    ExposeSecret, Tailnet, {self as tailnet},
+};
 
 use super::failure::{failure, is_lasting};
-use crate::model::{
-    annotations::{KEY_EXPIRES, KEY_ID},
-    config_write::{ConfigWrite, Mint},
-};
+use crate::model::{ConfigWrite, KEY_EXPIRES, KEY_ID, Mint};
 
 const KEY_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_DESCRIPTION_CHARS: usize = 50;

@@ -11,11 +11,8 @@ use std::sync::Mutex;
 use tailspan_reconcile::{Failure, Writer};
 use tailspan_tailnet::Tailnet;
 
-use crate::model::{
-    check::names::Targets,
-    effect::{Call, Effect, TailnetName},
-    settings::Settings,
-};
+use crate::model::check::names::Targets;
+use crate::model::{Call, Effect, Settings, TailnetName};
 
 pub type Tailnets = std::collections::HashMap<TailnetName, Connection>;
 

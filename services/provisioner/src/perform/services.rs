@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use base64::prelude::*;
-use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 use tailspan_proto::{Kind, ObjectKey, ProxySecret};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
@@ -12,9 +13,7 @@ use tailspan_tailnet::{Error, ErrorKind, Service, Tailnet};
 
 use super::failure::{failure, is_lasting};
 use crate::model::{
-    config_write::bytes,
-    service_owners::{Definition, Release},
-    service_request::{Action, HOSTNAME_TAKEN, NOT_APPROVED, NOT_LISTED, REFUSED, ServiceRequest},
+    Action, Definition, HOSTNAME_TAKEN, NOT_APPROVED, NOT_LISTED, REFUSED, Release, ServiceRequest, bytes,
 };
 
 /// Where the Tailscale operator keeps its own device.

@@ -1,12 +1,10 @@
 //! The parts of a Pod and of a config that all proxies share.
 
-use k8s_openapi::{
-    api::core::v1::{
-        Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodReadinessGate,
-        PodSpec,
-    },
-    apimachinery::pkg::util::intstr::IntOrString,
+use k8s_openapi::api::core::v1::{
+    Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodReadinessGate,
+    PodSpec,
 };
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use tailspan_formats::tailscaled::Config;
 
 use crate::workload::{Replica, Workload, metrics};
@@ -56,7 +54,7 @@ pub fn open_ports(workload: &Workload, container: &mut Container) {
         container.ports.get_or_insert_default().push(port);
     };
     if workload.class.debug() {
-        let host = if workload.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
+        let host = if workload.cx.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
         let address = variable("TS_DEBUG_ADDR_PORT", &format!("{host}:{DEBUG_PORT}"));
         open(
             [address, variable("TS_TAILSCALED_EXTRA_ARGS", "--debug=$(TS_DEBUG_ADDR_PORT)")],
@@ -79,7 +77,7 @@ pub fn choose_acme_server(workload: &Workload, container: &mut Container) {
 
 /// How a replica joins the tailnet.
 pub fn device_config(workload: &Workload, replica: Replica) -> Config {
-    let (settings, live) = (workload.settings, replica.live_config());
+    let (settings, live) = (workload.cx.settings, replica.live_config());
     // A setting that was forgotten in a migration must not take a device off its control server.
     let keeps_server =
         !settings.names_login_server && replica.device_id().is_some() && !live.server_url.is_empty();

@@ -1,28 +1,26 @@
 //! The proxies of an egress or an ingress ProxyGroup. They read what to forward from the group's ConfigMap.
 
 use k8s_openapi::api::core::v1::{
-    self as core, ConfigMapVolumeSource, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec,
-    Volume,
+    ConfigMapVolumeSource, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec, Volume,
+    {self as core},
 };
 use serde_json::json;
 use tailspan_children::naming::label_value;
-use tailspan_formats::{
-    egress::HEALTH_PINGS_FILE,
-    ingress::{MAPPINGS_FILE, SERVE_FILE},
-    tailscaled::GROUP_VERSION,
-};
+use tailspan_formats::egress::HEALTH_PINGS_FILE;
+use tailspan_formats::ingress::{MAPPINGS_FILE, SERVE_FILE};
+use tailspan_formats::tailscaled::GROUP_VERSION;
 use tailspan_proto::ConfigMap;
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
-use super::{
-    container::{choose_acme_server, device_config, local_request, open_ports, set_readiness_gate, variable},
-    tailscaled::{self, FIREWALL_MODE, Options},
+use super::container::{
+    choose_acme_server, device_config, local_request, open_ports, set_readiness_gate, variable,
 };
-use crate::{
-    model::{config_write::bytes, effect::Plan},
-    workload::{Config, Program, Replica, Workload},
+use super::tailscaled::{
+    FIREWALL_MODE, Options, {self},
 };
+use crate::model::{Plan, bytes};
+use crate::workload::{Config, Program, Replica, Workload};
 
 const GROUP_FILES: &str = "/etc/proxies";
 /// For kube-proxy to stop routing to the Pod, the hook's own 10 s, and tailscaled's 25 s to stop.
@@ -101,7 +99,7 @@ fn gets_nftables(workload: &Workload) -> bool {
         }
         None => workload.replicas().filter_map(|replica| replica.pod).all(|pod| pod.uses_nftables),
     };
-    has_nftables && workload.settings.firewall_mode == "auto"
+    has_nftables && workload.cx.settings.firewall_mode == "auto"
 }
 
 /// Hosts the Tailscale Services of Ingresses and Services.

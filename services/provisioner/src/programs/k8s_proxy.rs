@@ -8,10 +8,8 @@ use super::container::{
     choose_acme_server, device_config, field_variable, listen_port, local_request, open_ports, port,
     set_readiness_gate, variable,
 };
-use crate::{
-    model::settings::{Image, Settings},
-    workload::{Config, Program, Replica, Workload},
-};
+use crate::model::{Image, Settings};
+use crate::workload::{Config, Program, Replica, Workload};
 
 pub struct K8sProxy {
     pub impersonates: bool,
@@ -29,7 +27,7 @@ impl Program for K8sProxy {
             field_variable("POD_IPS", "status.podIPs"),
             variable(
                 "TS_K8S_PROXY_CONFIG",
-                &format!("kube:{}/$(POD_NAME)-config", workload.settings.namespace),
+                &format!("kube:{}/$(POD_NAME)-config", workload.cx.settings.namespace),
             ),
             variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
         ];

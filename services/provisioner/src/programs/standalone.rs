@@ -1,28 +1,22 @@
 //! The proxy of one Service, Ingress or Connector.
 
-use k8s_openapi::{
-    api::core::v1::{
-        Container, KeyToPath, PodSpec, PodTemplateSpec, SecretVolumeSource, Service, ServiceSpec, Volume,
-    },
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+use k8s_openapi::api::core::v1::{
+    Container, KeyToPath, PodSpec, PodTemplateSpec, SecretVolumeSource, Service, ServiceSpec, Volume,
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tailspan_children::naming::map;
-use tailspan_formats::{
-    serve,
-    tailscaled::{AppConnector, STANDALONE_VERSIONS},
-};
+use tailspan_formats::serve;
+use tailspan_formats::tailscaled::{AppConnector, STANDALONE_VERSIONS};
 use tailspan_proto::{Family, Kinded};
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
-use super::{
-    container::{choose_acme_server, device_config, open_ports, variable},
-    tailscaled::{self, Options},
+use super::container::{choose_acme_server, device_config, open_ports, variable};
+use super::tailscaled::{
+    Options, {self},
 };
-use crate::{
-    model::annotations::TARGET_NAME,
-    workload::{Config, Program, Replica, Workload},
-};
+use crate::model::TARGET_NAME;
+use crate::workload::{Config, Program, Replica, Workload};
 
 pub const DESTINATION_IP: &str = "TS_DEST_IP";
 pub const DESTINATION_NAME: &str = "TS_EXPERIMENTAL_DEST_DNS_NAME";
@@ -76,7 +70,7 @@ impl Standalone {
         let Self::ReachAddress(address) = self else { return None };
         let family = if Family::of(address) == Family::Ipv6 { "IPv6" } else { "IPv4" }.to_owned();
         let live =
-            workload.children.services.iter().find(|it| it.meta().name == workload.name)?.typed().spec?;
+            workload.cx.children.services.iter().find(|it| it.meta().name == workload.name)?.typed().spec?;
         let families = live.ip_families?;
         let can_narrow = families.len() > 1 || live.ip_family_policy.as_deref() == Some("SingleStack");
         (can_narrow && families.contains(&family)).then_some(family)
@@ -101,7 +95,7 @@ impl Program for Standalone {
         }
         let spec = PodSpec {
             service_account_name: Some(names::SHARED_PROXY_ACCOUNT.to_owned()),
-            priority_class_name: workload.settings.priority_class.clone(),
+            priority_class_name: workload.cx.settings.priority_class.clone(),
             ..tailscaled::pod(workload, image, replicas, options)
         };
         PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }

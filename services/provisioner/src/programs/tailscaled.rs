@@ -41,7 +41,7 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
         variable("TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT", "false"),
         variable("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "/etc/tsconfig/$(POD_NAME)"),
         variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
-        variable(FIREWALL_MODE, options.firewall_mode.unwrap_or(&workload.settings.firewall_mode)),
+        variable(FIREWALL_MODE, options.firewall_mode.unwrap_or(&workload.cx.settings.firewall_mode)),
         variable("TS_INTERNAL_APP", options.app),
     ];
     env.extend(listen_port(workload).into_iter().chain(options.env));

@@ -3,20 +3,18 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::{
-    ByteString,
-    api::{core::v1::Secret, rbac::v1 as rbac},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::rbac::v1 as rbac;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tailspan_children::naming::{child_metadata, insert, label_value, map};
 use tailspan_proto::{Certificate, Claim, Parent, Role, RoleBinding};
-use tailspan_reconcile::{Scope, manifest::Manifest};
+use tailspan_reconcile::Scope;
+use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
-use crate::{
-    model::effect::Plan,
-    workload::access::{role_ref, rule},
-};
+use crate::model::Plan;
+use crate::workload::access::{role_ref, rule};
 
 const LONGEST_TIMER: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -7,13 +7,8 @@ use tailspan_proto::{Claim, IngressConfig, Kinded, ObjectKey, ProxyGroup, ProxyS
 use tailspan_reconcile::{Fault, NotReady, Scope};
 use tailspan_resources::names;
 
-use crate::{
-    context::Context,
-    model::{
-        claim::is_registered,
-        service_request::{HOSTNAME_TAKEN, REFUSED},
-    },
-};
+use crate::model::{HOSTNAME_TAKEN, REFUSED, is_registered};
+use crate::workload::Context;
 
 pub fn manifest(cx: &Context, hostname: &str, group: &str, domain: &str) -> ConfigMap {
     let mut metadata = child_metadata(&names::claim_name(hostname), cx.parent);

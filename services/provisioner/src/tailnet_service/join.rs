@@ -6,24 +6,16 @@ use tailspan_proto::{Claim, ClaimPhase, GroupType, Kinded, Problem, ProxyGroup, 
 use tailspan_reconcile::{Event, NotReady};
 use tailspan_resources::names;
 
-use super::{
-    claim::{self, has_entry, incumbent, name_taken, spelling},
-    hosts::Hosts,
-    member::{Member, narrow_claims},
-    own_proxy,
-    registration::Registration,
-    release, requests,
+use super::claim::{
+    has_entry, incumbent, name_taken, spelling, {self},
 };
-use crate::{
-    context::Context,
-    model::{
-        claim::{is_defined, is_registered},
-        effect::Plan,
-        service_request::Action,
-    },
-    status,
-    workload::removal,
-};
+use super::hosts::Hosts;
+use super::member::{Member, narrow_claims};
+use super::registration::Registration;
+use super::{own_proxy, release, requests};
+use crate::model::{Action, Plan, is_defined, is_registered};
+use crate::status;
+use crate::workload::{Context, removal};
 
 /// After this long, even a wait that usually passes is worth an Event.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -52,7 +44,7 @@ impl<'a, M: Member> Joining<'a, M> {
     fn serve(&self, plan: &mut Plan) {
         let Self { cx, member, group } = *self;
         let scope = cx.scope;
-        status::warn(member, member.problems().1, plan);
+        status::warn(member, plan);
         member.narrow_own_proxy(cx, plan);
         let progress = self.register(plan);
         narrow_claims(cx, member, plan);
@@ -116,7 +108,7 @@ impl<'a, M: Member> Joining<'a, M> {
             // The proxy that works is touched only once we know that its successor can.
             registration.check_families()?;
             plan.defer(|plan| match claim.phase() {
-                ClaimPhase::Vetted => own_proxy::free_the_name(scope, own_proxy, &hostname, plan),
+                ClaimPhase::Vetted => own_proxy::free_the_name(cx, &hostname, plan),
                 _ => plan.effect(requests::request(cx, claim, Some(meta), Action::Vet)),
             });
             return Ok(Progress::UnderWay);
@@ -128,7 +120,7 @@ impl<'a, M: Member> Joining<'a, M> {
         if registration.works(claim) || !own_proxy::has_a_device(own_proxy) {
             plan.defer(|plan| match own_proxy.is_empty() {
                 true => status::drop_finalizer(cx, member, plan),
-                false => removal::remove(scope, own_proxy, None, plan),
+                false => removal::remove(cx, None, plan),
             });
         }
         member.check_backends(scope)?;
@@ -157,12 +149,10 @@ impl<'a, M: Member> Joining<'a, M> {
 
     /// Gives the hostname.
     fn check_member(&self) -> Result<String, NotReady> {
-        match self.member.problems().0 {
-            [] => {
-                self.member.hostname().map_err(|problem| NotReady::invalid(M::INVALID, problem.to_string()))
-            }
-            errors => Err(NotReady::invalid(M::INVALID, Problem::join(errors))),
-        }
+        let errors = self.member.errors();
+        let hostname = self.member.hostname().map_err(|problem| problem.to_string());
+        if errors.is_empty() { hostname } else { Err(Problem::join(errors)) }
+            .map_err(|why| NotReady::invalid(M::INVALID, why))
     }
 
     fn check_group(&self) -> Result<(), NotReady> {
@@ -187,17 +177,10 @@ impl<'a, M: Member> Joining<'a, M> {
 
     /// The member's tags and the group's, if the group lacks one of the member's.
     fn differing_tags(&self) -> Option<(String, String)> {
-        let tags = |options: Option<&ProxyOptions>| {
-            options
-                .map(|it| &it.tags)
-                .filter(|tags| !tags.is_empty())
-                .unwrap_or(&self.cx.settings.tags)
-                .clone()
-        };
-        let groups = self
-            .cx
-            .scope
-            .select(|it: &ProxyGroup| (it.r#type() == GroupType::Ingress).then(|| it.options.clone()));
+        let Context { settings, scope, .. } = self.cx;
+        let tags = |options: Option<&ProxyOptions>| settings.tags_for(options.map_or(&[], |it| &it.tags));
+        let groups =
+            scope.select(|it: &ProxyGroup| (it.r#type() == GroupType::Ingress).then(|| it.options.clone()));
         let (own, groups) = (tags(self.member.options()), tags(groups.get("", self.group)??.as_ref()));
         own.iter().any(|tag| !groups.contains(tag)).then(|| (own.join(","), groups.join(",")))
     }

@@ -6,17 +6,11 @@ use tailspan_proto::{Claim, ClaimPhase, Kinded, LoadBalancerAddress, Meta, Objec
 use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope};
 use tailspan_resources::names;
 
-use super::{claim, registration::Content, release, requests};
-use crate::{
-    context::{Context, MemberKind},
-    model::{
-        claim::is_defined,
-        effect::Plan,
-        service_request::{NOT_APPROVED, NOT_LISTED},
-        settings::Settings,
-    },
-    programs::routes::paths,
-};
+use super::registration::Content;
+use super::{claim, release, requests};
+use crate::model::{NOT_APPROVED, NOT_LISTED, Plan, Settings, is_defined};
+use crate::programs::routes::paths;
+use crate::workload::{Context, MemberKind};
 
 /// What is left of an entry of a group's config.
 pub struct Narrowed {
@@ -33,10 +27,7 @@ pub trait Member: Kinded {
 
     /// Whether it asks for any proxy that leads to it.
     fn is_exposed(&self, settings: &Settings) -> bool;
-    fn named_group(&self) -> &str;
     fn hostname(&self) -> Result<String, Problem>;
-    /// Errors, then warnings.
-    fn problems(&self) -> (&[Problem], &[Problem]);
 
     /// `domain` is unknown while no proxy runs, and then the result serves only to find mistakes.
     fn content(&self, cx: &Context, domain: Option<&str>, plan: &mut Plan) -> Result<Content, NotReady>;
@@ -58,7 +49,7 @@ pub trait Member: Kinded {
     fn write_conditions(&self, scope: &Scope, outcome: Result<&Claim, &NotReady>, plan: &mut Plan);
 
     fn group(&self, settings: &Settings) -> Option<&str> {
-        Some(self.named_group()).filter(|group| !group.is_empty() && self.is_exposed(settings))
+        self.proxy_group().filter(|_| self.is_exposed(settings))
     }
 }
 
@@ -133,7 +124,7 @@ pub fn narrow_claims<M: Member>(cx: &Context, member: &M, plan: &mut Plan) {
         }
         let Narrowed { entry, adopted_paths } = member.narrow_entry(cx.scope, last, Some(claim.meta()));
         if entry.as_ref() != Some(last) {
-            plan.confirm(cx.scope, &cx.parent.key());
+            cx.confirm_parent(plan);
             plan.patch(claim, json!({"data": {file: entry}}));
         }
         if let Some(record) = adopted_paths {

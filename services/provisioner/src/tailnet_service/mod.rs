@@ -21,4 +21,5 @@ pub mod renewal;
 mod requests;
 
 pub use hosts::{Host, Hosts};
+pub use member::{Member, Narrowed, Placement};
 pub use registration::{Content, Registration};

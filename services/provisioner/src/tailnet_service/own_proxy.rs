@@ -6,12 +6,9 @@
 use serde_json::json;
 use tailspan_children::naming::short_hash;
 use tailspan_proto::Kinded;
-use tailspan_reconcile::Scope;
 
-use crate::{
-    model::{device_gate::Change, effect::Plan},
-    workload::{Children, Replica, devices, removal},
-};
+use crate::model::{Change, Plan};
+use crate::workload::{Children, Context, Replica, devices, removal};
 
 /// On the proxy's Secret. A proxy that is not running does not report its new name.
 const RENAMED: &str = "tailspan.io/renamed";
@@ -45,30 +42,30 @@ pub fn blocks_the_name(own_proxy: &Children, hostname: &str) -> bool {
     }
 }
 
-pub fn free_the_name(scope: &Scope, own_proxy: &Children, hostname: &str, plan: &mut Plan) {
-    let Some(replica) = device(own_proxy) else {
-        return removal::remove(scope, own_proxy, None, plan);
+pub fn free_the_name(cx: &Context, hostname: &str, plan: &mut Plan) {
+    let Some(replica) = device(&cx.children) else {
+        return removal::remove(cx, None, plan);
     };
     let stem: String = hostname.chars().take(50).collect();
     let name = format!("{stem}-old-{}", short_hash(replica.device_id().unwrap_or_default()));
-    rename(scope, own_proxy, replica, Some(name), plan);
+    rename(cx, replica, Some(name), plan);
 }
 
 /// For a parent that is served by its own proxy again, and so has no Tailscale Service any more.
-pub fn restore_name(scope: &Scope, own_proxy: &Children, plan: &mut Plan) {
-    if let Some(replica) = device(own_proxy).filter(|replica| replica.annotation(RENAMED).is_some()) {
-        rename(scope, own_proxy, replica, None, plan);
+pub fn restore_name(cx: &Context, plan: &mut Plan) {
+    if let Some(replica) = device(&cx.children).filter(|replica| replica.annotation(RENAMED).is_some()) {
+        rename(cx, replica, None, plan);
     }
 }
 
-fn rename(scope: &Scope, own_proxy: &Children, replica: Replica, name: Option<String>, plan: &mut Plan) {
+fn rename(cx: &Context, replica: Replica, name: Option<String>, plan: &mut Plan) {
     let Some(secret) = replica.config else { return };
     let marked = |value: Option<&str>| json!({"metadata": {"annotations": {RENAMED: value}}});
-    plan.confirm(scope, &own_proxy.parent.key());
+    cx.confirm_parent(plan);
     if replica.annotation(RENAMED) != Some(BEGUN) {
         return plan.patch(secret, marked(Some(BEGUN)));
     }
     let end = name.is_some().then_some(DONE);
-    plan.effect(devices::change(scope, own_proxy, replica, Change::Rename(name)));
+    plan.effect(devices::change(cx, replica, Change::Rename(name)));
     plan.patch(secret, marked(end));
 }

@@ -1,26 +1,20 @@
 //! Takes the claim on a name, registers its Tailscale Service, and keeps the claim's entry up to date.
 
-use std::{str::FromStr, time::Duration};
+use std::str::FromStr;
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tailspan_formats::{
-    ingress::{Mapping, Mappings, claim as key, entry_text},
-    serve,
-};
+use tailspan_formats::ingress::{Mapping, Mappings, claim as key, entry_text};
+use tailspan_formats::serve;
 use tailspan_proto::{Claim, ClaimPhase, Family, Kinded, Meta, ObjectKey};
 use tailspan_reconcile::NotReady;
 use tailspan_resources::names;
 
-use super::{
-    certificate,
-    claim::{held, manifest, name_taken},
-    hosts::Hosts,
-    release, requests,
-};
-use crate::{
-    context::Context,
-    model::{claim::is_registered, effect::Plan},
-};
+use super::claim::{held, manifest, name_taken};
+use super::hosts::Hosts;
+use super::{certificate, release, requests};
+use crate::model::{Plan, is_registered};
+use crate::workload::Context;
 
 /// An approved Service gets its certificate well within this.
 const CERTIFICATE_PATIENCE: Duration = Duration::from_secs(180);
@@ -62,7 +56,7 @@ impl<'a> Registration<'_, 'a> {
     /// The parent's claim, once it has it. `None` while a step towards that is under way.
     pub fn claim(&self, plan: &mut Plan) -> Result<Option<&'a Claim>, NotReady> {
         let Some(claim) = self.cx.scope.child::<Claim>(&names::claim_name(self.hostname)) else {
-            plan.confirm(self.cx.scope, &self.cx.parent.key());
+            self.cx.confirm_parent(plan);
             plan.create::<Claim>(self.cx.scope, manifest(self.cx, self.hostname, self.group, &self.domain));
             return Ok(None);
         };
@@ -164,8 +158,7 @@ impl<'a> Registration<'_, 'a> {
             Content::Forward(_) => vec!["do-not-validate".to_owned()],
             Content::ApiServer => vec!["tcp:443".to_owned()],
         };
-        let tags = if self.tags.is_empty() { &self.cx.settings.tags } else { self.tags }.to_vec();
-        requests::register(self.cx, claim, self.meta, ports, tags, plan);
+        requests::register(self.cx, claim, self.meta, ports, self.cx.settings.tags_for(self.tags), plan);
     }
 
     /// Makes the claim say what the parent asks for now.
@@ -189,7 +182,7 @@ impl<'a> Registration<'_, 'a> {
         let data: Value =
             changed.map(|(key, _, wanted)| (key, json!((!wanted.is_empty()).then_some(wanted)))).collect();
         if data != json!({}) {
-            plan.confirm(self.cx.scope, &self.cx.parent.key());
+            self.cx.confirm_parent(plan);
             plan.patch(claim, json!({"data": data}));
         }
         Ok(())

@@ -9,15 +9,13 @@ use tailspan_proto::{Certificate, Claim, ClaimPhase, Kind, Kinded, ObjectKey, Pr
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
-use super::{
-    certificate,
-    claim::{has_entry, held, incumbent, manifest, spelling},
-    requests::{self, request},
+use super::certificate;
+use super::claim::{has_entry, held, incumbent, manifest, spelling};
+use super::requests::{
+    request, {self},
 };
-use crate::{
-    context::Context,
-    model::{effect::Plan, service_request::Action},
-};
+use crate::model::{Action, Plan};
+use crate::workload::Context;
 
 pub fn begin(scope: &Scope, claim: &Claim, plan: &mut Plan) {
     if claim.phase() != ClaimPhase::Leaving {
@@ -41,7 +39,7 @@ pub fn proceed(cx: &Context, plan: &mut Plan) -> bool {
         if !claim.domain.is_empty() {
             // Nothing else would ever remove one that the view has yet to show.
             for kind in [Kind::Certificate, Kind::Role, Kind::RoleBinding] {
-                plan.confirm(scope, &ObjectKey::new(kind, scope.namespace(), &claim.domain));
+                cx.confirm_child(kind, &claim.domain, plan);
             }
             certificate::remove(scope, &claim.domain, plan);
         }

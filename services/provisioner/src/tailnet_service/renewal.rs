@@ -3,13 +3,15 @@
 //! Only the first proxy reads a certificate at each handshake. The others keep the copy that they read first, unless
 //! they may list every Secret in the namespace. A Pod waits as long as is safe, so one restart serves many renewals.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::json;
 use tailspan_proto::{Certificate, Claim, Kinded, ObjectKey, Pod};
-use tailspan_reconcile::{Event, IndexKey, Scope};
+use tailspan_reconcile::{Event, IndexKey};
 
-use crate::{model::effect::Plan, workload::Children};
+use crate::model::Plan;
+use crate::workload::Context;
 
 /// On a Pod: JSON of [`Copies`].
 const COPIES: &str = "tailspan.io/certificate-copies";
@@ -21,14 +23,14 @@ const DAY: i64 = 86_400;
 /// By domain, when the oldest copy that the Pod may hold runs out, in seconds since the Unix epoch.
 type Copies = BTreeMap<String, i64>;
 
-pub fn replace_pods(scope: &Scope, children: &Children, plan: &mut Plan) {
-    let group = &children.parent.name;
+pub fn replace_pods(cx: &Context, plan: &mut Plan) {
+    let group = &cx.parent.name;
     let domains =
-        scope.select(|claim: &Claim| claim.domain.clone()).by(IndexKey::ServingGroup(group.clone()));
-    let certificates = domains.iter().filter_map(|domain| scope.child::<Certificate>(domain));
+        cx.scope.select(|claim: &Claim| claim.domain.clone()).by(IndexKey::ServingGroup(group.clone()));
+    let certificates = domains.iter().filter_map(|domain| cx.scope.child::<Certificate>(domain));
     let certificates: Vec<_> = certificates.filter(|certificate| certificate.not_after > 0).collect();
-    let replicas: Vec<_> = children.replicas_of(group).filter(|replica| replica.exists()).collect();
-    let now = scope.wall_clock().as_second();
+    let replicas: Vec<_> = cx.children.replicas_of(group).filter(|replica| replica.exists()).collect();
+    let now = cx.scope.wall_clock().as_second();
 
     let mut first_due = None;
     for pod in replicas.iter().filter(|replica| replica.ordinal > 0).filter_map(|replica| replica.pod) {
@@ -39,7 +41,7 @@ pub fn replace_pods(scope: &Scope, children: &Children, plan: &mut Plan) {
         let due = certificates.iter().filter_map(|it| due(it, *copies.get(&it.meta().name)?)).min();
         let is_overfull = copies.len() > MOST_COPIES.max(2 * certificates.len());
         if due.is_some() {
-            scope.every("renewal", CLOCK_CHECK);
+            cx.scope.every("renewal", CLOCK_CHECK);
         }
         if is_overfull || due.is_some_and(|(restart, _)| restart <= now) {
             first_due.get_or_insert((pod, due.is_some_and(|(_, end)| end <= now)));
@@ -52,7 +54,7 @@ pub fn replace_pods(scope: &Scope, children: &Children, plan: &mut Plan) {
     if let Some((pod, _)) =
         first_due.filter(|(pod, has_run_out)| (all_serve || *has_run_out) && !pod.meta().deleting)
     {
-        replicas.iter().filter_map(|it| it.pod).for_each(|pod| plan.confirm(scope, &ObjectKey::of(pod)));
+        replicas.iter().filter_map(|it| it.pod).for_each(|pod| plan.confirm(cx.scope, &ObjectKey::of(pod)));
         plan.delete(pod);
         plan.event(Event::normal(
             pod,

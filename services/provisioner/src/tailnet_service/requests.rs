@@ -1,21 +1,16 @@
 //! When a claim's Tailscale Service has to be written, and the requests that say so.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use tailspan_formats::{ingress::claim as key, serve};
+use tailspan_formats::ingress::claim as key;
+use tailspan_formats::serve;
 use tailspan_proto::{Claim, ClaimPhase, Meta, ObjectKey, Parent, ProxySecret};
 use tailspan_reconcile::{IndexKey, Ref, Scope};
 
 use super::claim;
-use crate::{
-    context::Context,
-    model::{
-        claim::{is_registered, owner},
-        effect::{Call, Effect, Plan},
-        service_owners::Definition,
-        service_request::{Action, ServiceRequest},
-    },
-};
+use crate::model::{Action, Call, Definition, Effect, Plan, ServiceRequest, is_registered, owner};
+use crate::workload::Context;
 
 /// Two clusters that write one Service at once can undo each other, so each looks again after this long.
 const SECOND_LOOK: Duration = Duration::from_secs(300);
@@ -80,5 +75,5 @@ pub fn request(cx: &Context, claim: &Claim, parent: Option<&Meta>, action: Actio
         hostname: claim.service.trim_start_matches("svc:").to_owned(),
         owner: owner(cx.settings, claim, parent),
     };
-    Call::Service(request).on(&cx.children.tailnet)
+    cx.call(Call::Service(request))
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::{
-    core::v1 as core,
-    rbac::v1::{self as rbac, PolicyRule, RoleRef, Subject},
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::rbac::v1::{
+    PolicyRule, RoleRef, Subject, {self as rbac},
 };
 use serde_json::json;
 use tailspan_proto::{Kinded, Role, RoleBinding, ServiceAccount, StatefulSet};
-use tailspan_reconcile::{Scope, manifest::Manifest};
+use tailspan_reconcile::Scope;
+use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names::{AUTH_PROXY_ACCOUNT, SHARED_PROXY_ACCOUNT};
 
-use super::{children::Children, replica::REVISION, spec::Workload};
-use crate::model::effect::Plan;
+use super::replica::REVISION;
+use super::{Children, Workload};
+use crate::model::Plan;
 
 pub fn ensure(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     let metadata = || workload.metadata(&workload.name);
@@ -41,7 +43,8 @@ fn pull_secrets(scope: &Scope, account: &str) -> Option<Vec<core::LocalObjectRef
 /// Config reaches most proxies as a mounted file, so they need only their state through the API.
 fn rules(workload: &Workload) -> Vec<PolicyRule> {
     // A surplus Pod writes its state until it has stopped.
-    let present = workload.children.replicas_of(&workload.name).filter(|it| it.exists()).map(|it| it.ordinal);
+    let present =
+        workload.cx.children.replicas_of(&workload.name).filter(|it| it.exists()).map(|it| it.ordinal);
     let ordinals: BTreeSet<u32> = (0..workload.replicas).chain(present).collect();
     let mut rules = vec![rule("events", None, &["create", "patch", "get"])];
     // An empty list of names would mean every Secret.
@@ -58,7 +61,7 @@ fn rules(workload: &Workload) -> Vec<PolicyRule> {
 
 /// A new template can bring another account, and the old Pods need theirs until they are replaced.
 fn accounts_in_use<'w>(workload: &'w Workload) -> Vec<&'w str> {
-    let Workload { name, children, .. } = workload;
+    let (name, children) = (&workload.name, &workload.cx.children);
     let bound = subjects(children, name).map(|(_, subjects)| subjects).unwrap_or_default();
     let revision = children.set(name).map(|set| &set.revision);
     let has_outdated_pods = children

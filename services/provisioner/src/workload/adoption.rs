@@ -9,12 +9,9 @@ use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
 use tailspan_proto::Kinded;
 
-use super::{
-    meaning,
-    spec::Workload,
-    template::{apply_class, classed, stages},
-};
-use crate::model::effect::Plan;
+use super::template::{apply_class, classed, stages};
+use super::{Workload, meaning};
+use crate::model::Plan;
 
 /// On the StatefulSet: JSON of [`Adopted`]. It is stored in clusters.
 pub const ADOPTED: &str = "tailspan.io/adopted";
@@ -68,7 +65,7 @@ pub fn note(workload: &Workload, replicas: u32) -> Option<String> {
 
 /// Comes before any write to a Secret, which ends the first sight.
 pub fn note_at_first_sight(workload: &Workload, plan: &mut Plan) {
-    if let Some(set) = workload.children.set(&workload.name).filter(|_| is_first_sight(workload))
+    if let Some(set) = workload.cx.children.set(&workload.name).filter(|_| is_first_sight(workload))
         && let Some(note) = note(workload, workload.replicas)
     {
         plan.patch(set, json!({"metadata": {"annotations": {ADOPTED: note}}}));
@@ -77,7 +74,7 @@ pub fn note_at_first_sight(workload: &Workload, plan: &mut Plan) {
 
 fn wanted_stages(workload: &Workload, replicas: u32) -> [Value; 3] {
     let image = kept_image(workload).map(|(_, kept)| kept);
-    let image = image.as_ref().unwrap_or(&workload.program.image(workload.settings).name);
+    let image = image.as_ref().unwrap_or(&workload.program.image(workload.cx.settings).name);
     stages(workload, &classed(workload, image, replicas), replicas)
 }
 
@@ -87,11 +84,11 @@ fn is_among(stages: &[Value], live: &Value) -> bool {
 }
 
 fn noted<'a>(workload: &Workload<'a>) -> Option<&'a String> {
-    workload.children.set(&workload.name)?.meta().annotations.get(ADOPTED)
+    workload.cx.children.set(&workload.name)?.meta().annotations.get(ADOPTED)
 }
 
 fn is_first_sight(workload: &Workload) -> bool {
-    !workload.live.is_null() && noted(workload).is_none() && workload.children.is_unadopted()
+    !workload.live.is_null() && noted(workload).is_none() && workload.cx.children.is_unadopted()
 }
 
 fn stored(workload: &Workload) -> Adopted {
@@ -100,7 +97,7 @@ fn stored(workload: &Workload) -> Adopted {
 
 /// For containers whose class names no image: the configured one, and the one that stands in for it.
 fn kept_image(workload: &Workload) -> Option<(String, String)> {
-    let (configured, class) = (workload.program.image(workload.settings), &workload.class);
+    let (configured, class) = (workload.program.image(workload.cx.settings), &workload.class);
     let containers = if class.container().image.is_some() { "initContainers" } else { "containers" };
     let names_both = containers == "initContainers" && class.init_container().image.is_some();
     let live = workload.live["template"]["spec"][containers][0]["image"].as_str().filter(|_| !names_both);

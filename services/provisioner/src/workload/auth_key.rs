@@ -11,13 +11,8 @@ use serde_json::json;
 use tailspan_proto::Kinded;
 use tailspan_reconcile::{Ref, Scope, Write, doubled};
 
-use super::{children::Children, devices, replica::Replica};
-use crate::model::{
-    annotations::KEY_EXPIRES,
-    config_write::Mint,
-    device_gate::Change,
-    effect::{Call, Effect, Plan},
-};
+use super::{Context, Replica, devices};
+use crate::model::{Call, Change, Effect, KEY_EXPIRES, Mint, Plan};
 
 /// On the state Secret: JSON of [`Refusal`].
 const KEY_REFUSED: &str = "tailspan.io/key-refused";
@@ -85,22 +80,17 @@ fn restart(replica: Replica) -> Option<Box<Write>> {
 }
 
 /// The effect that does `mint` only if the replica has no device that it could still be. `None` during back-off.
-pub fn mint_unless_in_order(
-    scope: &Scope,
-    children: &Children,
-    replica: Replica,
-    mint: Mint,
-) -> Option<Effect> {
+pub fn mint_unless_in_order(cx: &Context, replica: Replica, mint: Mint) -> Option<Effect> {
     let Some(state) = replica.state.filter(|_| replica.device_id().is_some()) else {
-        return Some(Call::MintKey(mint).on(&children.tailnet));
+        return Some(cx.call(Call::MintKey(mint)));
     };
-    let last = last_refusal(scope, replica);
+    let last = last_refusal(cx.scope, replica);
     let pause = last.as_ref().map(|last| doubled(FIRST_PAUSE, LONGEST_PAUSE, last.earlier));
-    if pause.is_some_and(|pause| !scope.waited(&format!("login of {}", state.meta().name), pause)) {
+    if pause.is_some_and(|pause| !cx.scope.waited(&format!("login of {}", state.meta().name), pause)) {
         return None;
     }
     let refusal = Refusal {
-        at: scope.wall_clock(),
+        at: cx.scope.wall_clock(),
         pod_uid: replica.pod.map(|pod| pod.meta().uid.clone()).unwrap_or_default(),
         earlier: last.map_or(0, |last| last.earlier.saturating_add(1)),
     };
@@ -108,14 +98,14 @@ pub fn mint_unless_in_order(
     let patch = json!({"metadata": {"annotations": annotations}, "data": {"reissue_authkey": null}});
     let clear_request = Box::new(Write::patch(Ref::to(state), patch));
     let change = Change::Reissue { clear_request, restart: restart(replica), mint: Box::new(mint) };
-    Some(devices::change(scope, children, replica, change))
+    Some(devices::change(cx, replica, change))
 }
 
 /// A Pod that was spared because its device looked connected may be waiting for its key after all.
-pub fn restart_if_waiting(scope: &Scope, children: &Children, replica: Replica, plan: &mut Plan) {
-    let (Some(last), Some(restart)) = (last_refusal(scope, replica), restart(replica)) else { return };
-    let is_recent = scope.wall_clock().duration_since(last.at).unsigned_abs() < DISCONNECT_DELAY;
-    if is_recent && last.pod_uid == restart.target().uid && scope.every(&last.pod_uid, OFFLINE_CHECK) {
-        plan.effect(devices::change(scope, children, replica, Change::RestartIfOffline(restart)));
+pub fn restart_if_waiting(cx: &Context, replica: Replica, plan: &mut Plan) {
+    let (Some(last), Some(restart)) = (last_refusal(cx.scope, replica), restart(replica)) else { return };
+    let is_recent = cx.scope.wall_clock().duration_since(last.at).unsigned_abs() < DISCONNECT_DELAY;
+    if is_recent && last.pod_uid == restart.target().uid && cx.scope.every(&last.pod_uid, OFFLINE_CHECK) {
+        plan.effect(devices::change(cx, replica, Change::RestartIfOffline(restart)));
     }
 }

@@ -1,6 +1,7 @@
 //! What the provisioner has made for one parent, as the view shows it.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tailspan_children::naming::child_name;
@@ -9,11 +10,12 @@ use tailspan_proto::{
     ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, Pod, ProxySecret, Role, RoleBinding,
     ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
-use tailspan_reconcile::{Scope, manifest::Manifest};
+use tailspan_reconcile::Scope;
+use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
-use super::replica::Replica;
-use crate::model::{annotations::OWN_TAGS, effect::TailnetName};
+use super::Replica;
+use crate::model::OWN_TAGS;
 
 pub const CONFIG_SUFFIX: &str = "-config";
 
@@ -27,10 +29,7 @@ pub enum Layout {
 }
 
 pub struct Children<'a> {
-    pub parent: Parent,
     pub layout: Layout,
-    /// The tailnet that has the devices.
-    pub tailnet: TailnetName,
     pub sets: Vec<&'a StatefulSet>,
     /// By StatefulSet and ordinal.
     pub replicas: BTreeMap<(&'a str, u32), Replica<'a>>,
@@ -50,9 +49,7 @@ impl<'a> Children<'a> {
         services.retain(|service| is_provisioned(service) && !service.meta().deleting);
         let config_maps = scope.children(parent);
         Self {
-            parent: parent.clone(),
             layout,
-            tailnet: TailnetName::Default,
             sets: scope.children(parent),
             replicas: replicas(scope, parent, layout, &config_maps),
             services,

@@ -4,27 +4,21 @@ use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
 use tailspan_children::naming::{child_metadata, insert, map};
 use tailspan_proto::{ConfigMap, ObjectKey};
-use tailspan_reconcile::{Ref, Scope, Write};
+use tailspan_reconcile::{Ref, Write};
 use tailspan_resources::names;
 
-use super::{children::Children, replica::Replica, spec::Workload};
-use crate::model::{
-    annotations::OWN_TAGS,
-    device_gate::{Change, DeviceRequest},
-    device_record::{Identity, Record},
-    effect::{Call, Effect, Plan},
-    settings::Settings,
-};
+use super::{Context, Replica, Workload};
+use crate::model::{Call, Change, DeviceRequest, Effect, Identity, OWN_TAGS, Plan, Record};
 
 /// Shows whose the ConfigMap is, should its labels be lost.
 const RECORDS_OF: &str = "tailspan.io/devices-of";
 
-pub fn change(scope: &Scope, children: &Children, replica: Replica, change: Change) -> Effect {
-    Call::Device(request(scope, children, replica, change)).on(&children.tailnet)
+pub fn change(cx: &Context, replica: Replica, change: Change) -> Effect {
+    cx.call(Call::Device(request(cx, replica, change)))
 }
 
-pub fn request(scope: &Scope, children: &Children, replica: Replica, change: Change) -> DeviceRequest {
-    let parent = children.parent.key();
+pub fn request(cx: &Context, replica: Replica, change: Change) -> DeviceRequest {
+    let parent = cx.parent.key();
     let (record, reported) = (replica.record(), replica.reported_device());
     // A record of another machine is of a device that the replica has left behind.
     let is_relevant = |recorded: &Identity| {
@@ -35,47 +29,44 @@ pub fn request(scope: &Scope, children: &Children, replica: Replica, change: Cha
         record.as_ref().map(|it| it.device.clone()).filter(|it| !it.id.is_empty() && is_relevant(it));
     let mut candidates: Vec<_> = recorded.into_iter().chain(reported).collect();
     candidates.dedup();
-    let about = scope.untracked().object(&parent).map(|it| Ref::new(parent, it.meta()));
+    let about = cx.scope.untracked().object(&parent).map(|it| Ref::new(parent, it.meta()));
     DeviceRequest { change, candidates, record, about }
 }
 
 /// Only an edit of the parent's own tags counts. A new default leaves devices as they are.
-pub fn retag(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
+pub fn retag(workload: &Workload, replica: Replica, plan: &mut Plan) {
     let own = workload.own_tags.join(",");
     if let Some(config) = replica.config.filter(|_| replica.logged_in().is_some())
         && replica.annotation(OWN_TAGS).is_some_and(|recorded| recorded != own)
     {
-        plan.confirm(scope, &workload.children.parent.key());
-        plan.effect(change(scope, workload.children, replica, Change::Retag(workload.tags())));
+        workload.cx.confirm_parent(plan);
+        plan.effect(change(
+            workload.cx,
+            replica,
+            Change::Retag(workload.cx.settings.tags_for(workload.own_tags)),
+        ));
         plan.patch(config, json!({"metadata": {"annotations": {OWN_TAGS: own}}}));
     }
 }
 
 /// Records the device that a replica has logged in as, one replica for each plan. `has_parent` says that the
 /// parent is in this cluster, which makes restored devices this cluster's.
-pub fn record(
-    settings: &Settings,
-    scope: &Scope,
-    children: &Children,
-    set: &str,
-    has_parent: bool,
-    plan: &mut Plan,
-) {
-    for replica in children.replicas_of(set).filter(|replica| !replica.is_retired()) {
+pub fn record(cx: &Context, set: &str, has_parent: bool, plan: &mut Plan) {
+    for replica in cx.children.replicas_of(set).filter(|replica| !replica.is_retired()) {
         let pod = format!("{set}-{}", replica.ordinal);
-        let write = |record: Record| write(scope, children, (set, &pod), &record);
+        let write = |record: Record| write(cx, (set, &pod), &record);
         let held = replica.record().unwrap_or_default();
         if has_parent
-            && held.cluster != settings.cluster_id
-            && !settings.cluster_id.is_empty()
+            && held.cluster != cx.settings.cluster_id
+            && !cx.settings.cluster_id.is_empty()
             && replica.record.is_some()
         {
-            return plan.write(write(Record { cluster: settings.cluster_id.clone(), ..held }));
+            return plan.write(write(Record { cluster: cx.settings.cluster_id.clone(), ..held }));
         }
         let Some((state, reported)) = unrecorded(replica, &held) else { continue };
         // Without its parent, a restored proxy must not come to look like one that was made here.
-        let cluster = if has_parent { &settings.cluster_id } else { &held.cluster }.clone();
-        let (device, login_server) = (reported.clone(), settings.login_server.clone());
+        let cluster = if has_parent { &cx.settings.cluster_id } else { &held.cluster }.clone();
+        let (device, login_server) = (reported.clone(), cx.settings.login_server.clone());
         let accepted = Record { device, login_server, cluster: cluster.clone(), disputed: None };
         let disputed = Record { disputed: Some(reported.clone()), cluster, ..held.clone() };
         // An ID that leads nowhere must not displace the one that the same machine was proven to have.
@@ -83,10 +74,10 @@ pub fn record(
             if held.device.machine_key == reported.machine_key { &disputed } else { &accepted }.clone();
         let writes = [accepted, if_absent, disputed].map(write);
         let [if_own, if_absent, if_foreign] = writes.map(Box::new);
-        plan.confirm(scope, &state);
+        plan.confirm(cx.scope, &state);
         let change = Change::Record { if_own, if_absent, if_foreign };
         let request = DeviceRequest { change, candidates: vec![reported], record: None, about: None };
-        return plan.effect(Call::Device(request).on(&children.tailnet));
+        return plan.effect(cx.call(Call::Device(request)));
     }
 }
 
@@ -99,18 +90,18 @@ fn unrecorded(replica: Replica, held: &Record) -> Option<(ObjectKey, Identity)> 
 }
 
 /// The ConfigMap has no owner, as garbage collection would take it before its devices are deleted.
-fn write(scope: &Scope, children: &Children, (set, pod): (&str, &str), record: &Record) -> Write {
+fn write(cx: &Context, (set, pod): (&str, &str), record: &Record) -> Write {
     let data = Some(map([(pod, &json!(record).to_string())]));
-    if let Some(live) = children.records_of(set) {
+    if let Some(live) = cx.children.records_of(set) {
         return Write::patch(Ref::to(live), json!({"data": data}));
     }
     let name = names::device_records_name(set);
-    let mut metadata = child_metadata(&name, &children.parent);
+    let mut metadata = child_metadata(&name, cx.parent);
     insert(&mut metadata.annotations, [(RECORDS_OF, set)]);
     let manifest = core::ConfigMap { metadata, data, ..Default::default() };
-    match scope.child::<ConfigMap>(&name) {
+    match cx.scope.child::<ConfigMap>(&name) {
         // The writer then says who holds the name.
         Some(namesake) => Write::Create { target: Ref::to(namesake), manifest: json!(manifest) },
-        None => Write::create::<ConfigMap>(scope.namespace(), &manifest),
+        None => Write::create::<ConfigMap>(cx.scope.namespace(), &manifest),
     }
 }

@@ -5,13 +5,11 @@ use std::time::Duration;
 use tailspan_formats::tailnet_status::Loss;
 use tailspan_proto::{Claim, Kinded, Parent, PodRefusal, ProxySecret};
 use tailspan_reconcile::{Event, IndexKey, NotReady, Scope};
-use tailspan_resources::{names, policy::can_serve};
+use tailspan_resources::names;
+use tailspan_resources::policy::can_serve;
 
-use super::{
-    replica::Replica,
-    spec::{Hostname, Workload},
-};
-use crate::model::device_gate::{MISMATCH, mismatch};
+use super::{Hostname, Replica, Workload};
+use crate::model::{MISMATCH, mismatch};
 
 /// One kind can lag another, and a Pod is missing for a moment in every rollout.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -44,7 +42,7 @@ pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
 }
 
 pub fn has_stateful_set(workload: &Workload) -> bool {
-    workload.children.set(&workload.name).is_some_and(|set| !set.meta().deleting)
+    workload.cx.children.set(&workload.name).is_some_and(|set| !set.meta().deleting)
 }
 
 /// The MagicDNS names of its devices, for a message.
@@ -66,16 +64,17 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
 }
 
 fn lost_state(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
-    (workload.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then(|| NotReady::failed("SecretLost", format!(
-                "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new \
-                 device, remove the old one from the tailnet and run: kubectl -n {} delete statefulset {} --cascade=orphan",
-                scope.namespace(),
-                workload.name,
-            )))
+    (workload.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
+    let (namespace, set) = (scope.namespace(), &workload.name);
+    let message = format!(
+        "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new device, remove the \
+         old one from the tailnet and run: kubectl -n {namespace} delete statefulset {set} --cascade=orphan"
+    );
+    Some(NotReady::failed("SecretLost", message))
 }
 
 fn refusal(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
-    let set = workload.children.set(&workload.name).filter(|_| replica.pod.is_none())?.meta();
+    let set = workload.cx.children.set(&workload.name).filter(|_| replica.pod.is_none())?.meta();
     let refusals = scope.by::<PodRefusal>(IndexKey::StatefulSet(workload.name.clone()));
     let latest = refusals
         .into_iter()
@@ -105,7 +104,7 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
             return None;
         }
         let message = match holder(scope, &wanted) {
-            Some(holder) if holder == workload.children.parent => return None,
+            Some(holder) if holder == *workload.cx.parent => return None,
             Some(holder) => {
                 format!(
                     "the device is named {given}, because {holder} has the name {wanted}; choose another hostname"
@@ -113,7 +112,7 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
             }
             None => format!(
                 "the device is named {given}, because something outside this cluster had the name {wanted}; choose \
-                     another hostname or, once that name is free, rename this device on the tailnet"
+                 another hostname or, once that name is free, rename this device on the tailnet"
             ),
         };
         Some(Event::warning(about, "HostnameTaken", message))

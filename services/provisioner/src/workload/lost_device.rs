@@ -8,11 +8,9 @@ use tailspan_proto::{Kinded, ProxySecret};
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
-use super::{
-    children::{is_about, lost},
-    replica::Replica,
-};
-use crate::model::effect::Plan;
+use super::Replica;
+use super::children::{is_about, lost};
+use crate::model::Plan;
 
 /// A proxy that does not rejoin holds up the next for this long.
 const TURN: Duration = Duration::from_secs(60);

@@ -1,6 +1,7 @@
 //! Compares Pod templates by what their Pods would do. Any other difference is not worth a restart.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use serde_json::{Value, json};
 use tailspan_reconcile::manifest::canonical;

@@ -2,23 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    api::core::v1::{Service, ServicePort, ServiceSpec},
-    apimachinery::pkg::{
-        apis::meta::v1::{ObjectMeta, OwnerReference},
-        util::intstr::IntOrString,
-    },
-};
+use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use tailspan_children::naming::{label_value, matching};
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{Kinded, ManagedService};
 use tailspan_reconcile::Scope;
-use tailspan_resources::{
-    ParentLabels, names,
-    service_monitor::{Endpoint, NamespaceSelector, ServiceMonitor, Spec},
-};
+use tailspan_resources::service_monitor::{Endpoint, NamespaceSelector, ServiceMonitor, Spec};
+use tailspan_resources::{ParentLabels, names};
 
-use super::{spec::Workload, template::add_missing};
+use super::Workload;
+use super::template::add_missing;
 
 pub const PORT: i32 = HEALTH_PORT as i32;
 
@@ -71,7 +66,7 @@ fn metadata(workload: &Workload) -> ObjectMeta {
 }
 
 fn labels(workload: &Workload) -> BTreeMap<String, String> {
-    let parent = &workload.children.parent;
+    let parent = workload.cx.parent;
     let proxy_type = ParentLabels::of(parent.kind()).proxy_type;
     let job = ["ts", proxy_type, &parent.namespace, &parent.name];
     let job = job.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");

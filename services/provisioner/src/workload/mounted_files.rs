@@ -1,6 +1,7 @@
 //! Tells a running proxy of a change to its files, and narrows those files.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -8,12 +9,8 @@ use tailspan_proto::Kinded;
 use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
-use super::{children::Children, replica::Replica};
-use crate::model::{
-    annotations::CHANGED,
-    config_write::ConfigWrite,
-    effect::{Effect, Plan},
-};
+use super::{Context, Replica};
+use crate::model::{CHANGED, ConfigWrite, Effect, Plan};
 
 /// A kubelet can miss a refresh, and most changes show in no report, so each change gets a few.
 const REFRESHES: u32 = 3;
@@ -45,13 +42,7 @@ pub fn refresh(scope: &Scope, replica: Replica, shared_change: Option<&str>, pla
 
 /// Edits each of a replica's config files, and keeps the auth key that they may hold. It needs no class, new key or
 /// tailnet, so no other fault can hold it up.
-pub fn edit(
-    scope: &Scope,
-    children: &Children,
-    replica: Replica,
-    plan: &mut Plan,
-    edit: impl Fn(&mut Value),
-) {
+pub fn edit(cx: &Context, replica: Replica, plan: &mut Plan, edit: impl Fn(&mut Value)) {
     let Some(secret) = replica.config else { return };
     let parsed = secret.config_files.iter().map(|(name, file)| (name, serde_json::from_str(&file.json)));
     let last: BTreeMap<String, Value> =
@@ -61,8 +52,8 @@ pub fn edit(
     if files == last {
         return;
     }
-    let config = ConfigWrite { write: Write::patch(Ref::to(secret), changed(scope)), files };
-    plan.confirm(scope, &children.parent.key());
+    let config = ConfigWrite { write: Write::patch(Ref::to(secret), changed(cx.scope)), files };
+    cx.confirm_parent(plan);
     match replica.holds_a_key() {
         true => plan.effect(Effect::KeepKey(Box::new(config))),
         false => plan.write(config.with_key(None)),

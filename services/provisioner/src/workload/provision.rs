@@ -1,29 +1,19 @@
 //! Makes a workload's children match it.
 
-use k8s_openapi::{
-    api::{
-        apps::v1 as apps,
-        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
-    },
-    apimachinery::pkg::util::intstr::IntOrString,
-};
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 use tailspan_children::naming::{map, matching};
 use tailspan_proto::{DisruptionBudget, Kinded, ManagedService, ObjectKey, ServiceMonitor, StatefulSet};
 use tailspan_reconcile::Scope;
 
-use super::{
-    access, adoption,
-    children::replica_count,
-    devices, metrics,
-    removal::{Kept, remove},
-    replica::{REVISION, Replica},
-    rollout, secrets,
-    spec::Workload,
-    static_endpoints,
-    template::add_missing,
-};
-use crate::model::effect::Plan;
+use super::children::replica_count;
+use super::removal::{Kept, remove};
+use super::replica::REVISION;
+use super::template::add_missing;
+use super::{Replica, Workload, access, adoption, devices, metrics, rollout, secrets, static_endpoints};
+use crate::model::Plan;
 
 /// A proxy mounts Secrets that it writes, so a tool that restarts it on each change would do so for ever.
 const RELOADER: &str = "reloader.stakater.com/auto";
@@ -47,7 +37,7 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     }
     replace_stuck_pods(workload, scope, plan);
     // A single proxy must never hold up a drain.
-    if workload.replicas > 1 && workload.settings.disruption_budgets {
+    if workload.replicas > 1 && workload.cx.settings.disruption_budgets {
         kept.budget = true;
         plan.ensure::<DisruptionBudget>(scope, disruption_budget(workload));
     }
@@ -55,8 +45,8 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
         kept.monitor = true;
         plan.ensure::<ServiceMonitor>(scope, monitor);
     }
-    remove(scope, workload.children, Some(&kept), plan);
-    plan.defer(|plan| workload.replicas().for_each(|replica| devices::retag(workload, scope, replica, plan)));
+    remove(workload.cx, Some(&kept), plan);
+    plan.defer(|plan| workload.replicas().for_each(|replica| devices::retag(workload, replica, plan)));
     plan.add_deferred();
 }
 
@@ -111,7 +101,7 @@ fn possible_replicas(workload: &Workload) -> Option<u32> {
 
 /// A StatefulSet waits for ever on a Pod that cannot run, even once its template has been put right.
 fn replace_stuck_pods(workload: &Workload, scope: &Scope, plan: &mut Plan) {
-    let Some(set) = workload.children.set(&workload.name).filter(|set| !set.revision.is_empty()) else {
+    let Some(set) = workload.cx.children.set(&workload.name).filter(|set| !set.revision.is_empty()) else {
         return;
     };
     for pod in workload.replicas().filter_map(|replica| replica.pod) {

@@ -7,21 +7,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
+use tailspan_proto::{Kind, Kinded, ProxySecret};
 use tailspan_reconcile::{Ref, Scope};
 use tailspan_resources::names;
 
-use super::{
-    auth_key::DISCONNECT_DELAY,
-    children::{Children, replicas_wanted},
-    devices,
-    replica::Replica,
-};
-use crate::model::{
-    annotations::RETIRED,
-    device_gate::Change,
-    effect::{Call, Plan},
-};
+use super::auth_key::DISCONNECT_DELAY;
+use super::{Context, Replica, devices, replicas_wanted};
+use crate::model::{Call, Change, Plan, RETIRED};
 
 /// The children that stay.
 #[derive(Default)]
@@ -34,18 +26,18 @@ pub struct Kept<'a> {
 }
 
 /// Returns whether nothing is left.
-pub fn remove_all(scope: &Scope, children: &Children, plan: &mut Plan) -> bool {
-    remove(scope, children, None, plan);
+pub fn remove_all(cx: &Context, plan: &mut Plan) -> bool {
+    remove(cx, None, plan);
     plan.add_deferred();
-    if !children.is_empty() {
+    if !cx.children.is_empty() {
         plan.wait_for("the proxy's removal");
     }
-    children.is_empty()
+    cx.children.is_empty()
 }
 
 /// Steps that need the tailnet are deferred.
-pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mut Plan) {
-    let steps_before = plan.step_count();
+pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
+    let (children, steps_before) = (&cx.children, plan.step_count());
     let is_kept = |name: &str| kept.is_some_and(|kept| kept.name == name);
     for set in children.sets.iter().filter(|set| !is_kept(&set.meta().name)) {
         plan.delete_in_foreground(*set);
@@ -56,7 +48,7 @@ pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mu
             continue;
         }
         if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
-            retire(scope, children, set, *replica, plan);
+            retire(cx, set, *replica, plan);
         }
     }
     // A Pod needs its account and its files until it has stopped.
@@ -85,7 +77,7 @@ pub fn remove(scope: &Scope, children: &Children, kept: Option<&Kept>, plan: &mu
         delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
     }
     if plan.step_count() > steps_before {
-        plan.confirm(scope, &children.parent.key());
+        cx.confirm_parent(plan);
     }
 }
 
@@ -93,52 +85,46 @@ fn delete_unless<T: Kinded>(plan: &mut Plan, objects: &[&T], stays: impl Fn(&str
     objects.iter().filter(|object| !stays(&object.meta().name)).for_each(|object| plan.delete(*object));
 }
 
-fn retire(scope: &Scope, children: &Children, set_name: &str, replica: Replica, plan: &mut Plan) {
-    let set = children.set(set_name);
+fn retire(cx: &Context, set_name: &str, replica: Replica, plan: &mut Plan) {
+    let set = cx.children.set(set_name);
     if set.is_some_and(|set| set.meta().deleting || replica.ordinal < replicas_wanted(set)) {
         return;
     }
-    let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
     let pod_name = format!("{set_name}-{}", replica.ordinal);
     match (replica.pod, replica.state) {
         (Some(pod), _) if set.is_some() || pod.meta().deleting => return,
         (Some(pod), _) => plan.delete(pod),
         (None, Some(state)) if !replica.is_retired() => {
-            plan.confirm(scope, &key(Kind::Pod, &pod_name));
+            cx.confirm_child(Kind::Pod, &pod_name, plan);
             plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
         }
         (None, _) => {
-            return plan.defer(|plan| delete_device(scope, children, (set_name, &pod_name), replica, plan));
+            return plan.defer(|plan| delete_device(cx, (set_name, &pod_name), replica, plan));
         }
     }
-    plan.confirm(scope, &key(Kind::StatefulSet, set_name));
+    cx.confirm_child(Kind::StatefulSet, set_name, plan);
 }
 
-fn delete_device(
-    scope: &Scope,
-    children: &Children,
-    (set, pod): (&str, &str),
-    replica: Replica,
-    plan: &mut Plan,
-) {
+fn delete_device(cx: &Context, (set, pod): (&str, &str), replica: Replica, plan: &mut Plan) {
     // An orphan that no cluster has recorded may be a restored copy, whose original needs a moment to reconnect.
-    let is_unrecorded = !scope.untracked().contains(&children.parent.key())
+    let is_unrecorded = !cx.scope.untracked().contains(&cx.parent.key())
         && replica.device_id().is_some()
         && replica.record().is_none_or(|record| record.cluster.is_empty());
-    if is_unrecorded && !scope.waited(&format!("reconnect {pod}"), DISCONNECT_DELAY.min(scope.orphan_grace()))
+    if is_unrecorded
+        && !cx.scope.waited(&format!("reconnect {pod}"), DISCONNECT_DELAY.min(cx.scope.orphan_grace()))
     {
         return;
     }
     if let Some(config) = replica.config.filter(|_| replica.holds_a_key()) {
-        plan.effect(Call::RevokeKey(Ref::to(config)).on(&children.tailnet));
+        plan.effect(cx.call(Call::RevokeKey(Ref::to(config))));
     }
-    let waits = !scope.waited(&format!("disconnect {pod}"), DISCONNECT_DELAY);
-    let mut request = devices::request(scope, children, replica, Change::Delete { waits });
-    request.candidates.retain(|device| !is_wanted_elsewhere(scope, pod, &device.machine_key));
+    let waits = !cx.scope.waited(&format!("disconnect {pod}"), DISCONNECT_DELAY);
+    let mut request = devices::request(cx, replica, Change::Delete { waits });
+    request.candidates.retain(|device| !is_wanted_elsewhere(cx.scope, pod, &device.machine_key));
     if !request.candidates.is_empty() {
-        plan.effect(Call::Device(request).on(&children.tailnet));
+        plan.effect(cx.call(Call::Device(request)));
     }
-    if let Some(records) = children.records_of(set).filter(|_| replica.record.is_some()) {
+    if let Some(records) = cx.children.records_of(set).filter(|_| replica.record.is_some()) {
         plan.patch(records, json!({"data": {pod: null}}));
     }
     let separate_config = replica.config.filter(|config| Some(*config) != replica.state);

@@ -1,13 +1,11 @@
 //! The objects of one Pod of a workload, and what they say about its device.
 
-use tailspan_formats::{tailnet_status::Loss, tailscaled};
+use tailspan_formats::tailnet_status::Loss;
+use tailspan_formats::tailscaled;
 use tailspan_proto::{ConfigFile, Kinded, Pod, ProxySecret};
 use tailspan_resources::policy::can_serve;
 
-use crate::model::{
-    annotations::RETIRED,
-    device_record::{Identity, Record},
-};
+use crate::model::{Identity, RETIRED, Record};
 
 /// A Pod's label that says from which template it was made.
 pub const REVISION: &str = "controller-revision-hash";

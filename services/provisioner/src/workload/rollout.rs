@@ -9,12 +9,9 @@ use serde_json::{Value, json};
 use tailspan_proto::{Kinded, StatefulSet};
 use tailspan_reconcile::{Event, Scope};
 
-use super::{
-    adoption, meaning,
-    replica::{REVISION, Replica},
-    spec::Workload,
-};
-use crate::model::effect::Plan;
+use super::replica::REVISION;
+use super::{Replica, Workload, adoption, meaning};
+use crate::model::Plan;
 
 /// The image that this proxy waits its turn for.
 const AWAITS: &str = "tailspan.io/awaits-image";
@@ -32,7 +29,7 @@ const STALL: Duration = Duration::from_secs(300);
 
 /// A patch for the StatefulSet that has `wanted` as its template, or the live one until its turn has come.
 pub fn paced(workload: &Workload, scope: &Scope, wanted: Value, plan: &mut Plan) -> Value {
-    let Some(live) = workload.children.set(&workload.name).filter(|_| workload.is_standalone()) else {
+    let Some(live) = workload.cx.children.set(&workload.name).filter(|_| workload.is_standalone()) else {
         return json!({"spec": {"template": wanted}});
     };
     let image = meaning::image(&wanted);

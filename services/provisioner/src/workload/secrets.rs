@@ -2,31 +2,27 @@
 
 use std::time::Duration;
 
-use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use tailspan_children::naming::insert;
 use tailspan_formats::serve;
 use tailspan_proto::{Kind, Kinded, ObjectKey, ProxySecret};
-use tailspan_reconcile::{Ref, Scope, Write, manifest::metadata_patch};
+use tailspan_reconcile::manifest::metadata_patch;
+use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
-use super::{
-    auth_key::{self, KeyNeed},
-    mounted_files,
-    replica::Replica,
-    spec::{Config, Workload},
+use super::auth_key::{
+    KeyNeed, {self},
 };
-use crate::model::{
-    annotations::{CHANGED, KEY_EXPIRES, KEY_ID, OWN_TAGS},
-    config_write::{ConfigWrite, Mint, bytes},
-    effect::{Effect, Plan},
-};
+use super::{Config, Replica, Workload, mounted_files};
+use crate::model::{CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, bytes};
 
 const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Steps that need the tailnet are deferred.
 pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
-    let key = |kind, name: &str| ObjectKey::new(kind, scope.namespace(), name);
+    let cx = workload.cx;
     let pod_name = workload.pod_name(replica.ordinal);
     let has_lost_its_state = workload.has_lost_its_state(replica);
     let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
@@ -36,19 +32,22 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         && (!has_lost_its_state || scope.every(&pod_name, RELABEL_INTERVAL))
     {
         let metadata = json!(metadata(workload, &pod_name, "state"));
-        plan.effect(Effect::Relabel { secret: Ref::unseen(key(Kind::ProxySecret, &pod_name)), metadata });
+        plan.effect(Effect::Relabel {
+            secret: Ref::unseen(ObjectKey::new(Kind::ProxySecret, scope.namespace(), &pod_name)),
+            metadata,
+        });
     }
     if has_lost_its_state {
         return;
     }
     let need = auth_key::need(scope, replica);
     let confirm = |plan: &mut Plan| {
-        plan.confirm(scope, &workload.children.parent.key());
-        plan.confirm(scope, &key(Kind::ProxySecret, &pod_name));
+        cx.confirm_parent(plan);
+        cx.confirm_child(Kind::ProxySecret, &pod_name, plan);
     };
     if replica.state.is_none() {
         confirm(plan);
-        plan.confirm(scope, &key(Kind::StatefulSet, &workload.name));
+        cx.confirm_child(Kind::StatefulSet, &workload.name, plan);
         // Such a Pod holds a lost identity in memory, and would write it over the new one.
         if let Some(pod) = replica.pod {
             return plan.delete(pod);
@@ -65,8 +64,8 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         KeyNeed::None => plan.write(config.with_key(None)),
         KeyNeed::Keep => plan.effect(Effect::KeepKey(Box::new(config))),
         KeyNeed::Mint => {
-            let mint = Mint { config, tags: workload.tags() };
-            if let Some(effect) = auth_key::mint_unless_in_order(scope, workload.children, replica, mint) {
+            let mint = Mint { config, tags: cx.settings.tags_for(workload.own_tags) };
+            if let Some(effect) = auth_key::mint_unless_in_order(cx, replica, mint) {
                 confirm(plan);
                 plan.defer(|plan| plan.effect(effect));
             }

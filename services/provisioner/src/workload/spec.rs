@@ -2,25 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    api::core::v1::{Container, PodSpec, PodTemplateSpec, Service},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, Service};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 use tailspan_children::naming::{child_metadata, map, owned_by};
 use tailspan_formats::serve;
-use tailspan_proto::{Meta, ProxyOptions};
-use tailspan_reconcile::{Ref, Scope, manifest::Manifest};
+use tailspan_proto::Meta;
+use tailspan_reconcile::manifest::Manifest;
+use tailspan_reconcile::{Ref, Scope};
 
-use super::{
-    children::{CONFIG_SUFFIX, Children, Layout, replica_count},
-    replica::Replica,
-};
-use crate::model::{
-    class::Class,
-    effect::Plan,
-    settings::{Image, Settings},
-};
+use super::children::{CONFIG_SUFFIX, replica_count};
+use super::{Context, Layout, Replica};
+use crate::model::{Class, Image, Plan, Settings};
+use tailspan_proto::Kinded;
 
 /// What runs in a workload's Pods.
 pub trait Program {
@@ -110,8 +104,7 @@ pub struct StaticEndpoint {
 pub struct Workload<'a> {
     /// Of the StatefulSet, and the stem of every other child's name.
     pub name: String,
-    pub settings: &'a Settings,
-    pub children: &'a Children<'a>,
+    pub cx: &'a Context<'a>,
     /// The StatefulSet's spec, or null. It is JSON, as it may have fields that are newer than our types.
     pub live: Value,
     /// The parent's.
@@ -130,36 +123,31 @@ pub struct Workload<'a> {
 
 impl<'a> Workload<'a> {
     /// With one replica.
-    pub fn new(
-        settings: &'a Settings,
-        children: &'a Children<'a>,
-        (meta, options): (&'a Meta, Option<&'a ProxyOptions>),
+    pub fn new<T: Kinded>(
+        cx: &'a Context,
+        parent: &'a T,
         class: Class,
         hostname: Hostname,
         program: Box<dyn Program>,
     ) -> Self {
-        let name = children.proxy_name(meta);
-        let live = children.set(&name).map(|set| set.body()["spec"].clone()).unwrap_or_default();
-        let own_tags = options.map_or(&[][..], |options| &options.tags);
-        let (replicas, listen_port, static_endpoints) = (1, None, Vec::new());
+        let name = cx.children.proxy_name(parent.meta());
         Self {
+            live: cx.children.set(&name).map(|set| set.body()["spec"].clone()).unwrap_or_default(),
             name,
-            settings,
-            children,
-            live,
-            meta,
-            own_tags,
+            cx,
+            meta: parent.meta(),
+            own_tags: parent.options().map_or(&[], |options| &options.tags),
             class,
             hostname,
             program,
-            replicas,
-            listen_port,
-            static_endpoints,
+            replicas: 1,
+            listen_port: None,
+            static_endpoints: Vec::new(),
         }
     }
 
     pub fn is_standalone(&self) -> bool {
-        self.children.layout == Layout::Standalone
+        self.cx.children.layout == Layout::Standalone
     }
 
     pub fn pod_name(&self, ordinal: u32) -> String {
@@ -174,13 +162,9 @@ impl<'a> Workload<'a> {
         self.program.account().unwrap_or(&self.name)
     }
 
-    pub fn tags(&self) -> Vec<String> {
-        if self.own_tags.is_empty() { &self.settings.tags } else { self.own_tags }.to_vec()
-    }
-
     /// The replicas that are asked for, whether or not they exist.
     pub fn replicas(&self) -> impl Iterator<Item = Replica<'a>> {
-        (0..self.replicas).map(|ordinal| self.children.replica(&self.name, ordinal))
+        (0..self.replicas).map(|ordinal| self.cx.children.replica(&self.name, ordinal))
     }
 
     pub fn has_lost_its_state(&self, replica: Replica) -> bool {
@@ -189,7 +173,7 @@ impl<'a> Workload<'a> {
 
     /// The metadata that all children of this workload share.
     pub fn metadata(&self, name: &str) -> ObjectMeta {
-        let parent = &self.children.parent;
+        let parent = self.cx.parent;
         let owner = owned_by(Ref::unseen(parent.key()).resource().kind(), self.meta);
         ObjectMeta {
             owner_references: owner.filter(|_| !self.is_standalone()),
@@ -200,7 +184,7 @@ impl<'a> Workload<'a> {
     /// A selector cannot change, so the live one stays: a parent restored from a backup has a new UID.
     pub fn selector(&self) -> BTreeMap<String, String> {
         serde_json::from_value(self.live["selector"]["matchLabels"].clone()).unwrap_or_else(|_| {
-            match self.children.layout {
+            match self.cx.children.layout {
                 Layout::Standalone => map([("app", &self.meta.uid)]),
                 Layout::Group => self.metadata("").labels.unwrap_or_default(),
             }

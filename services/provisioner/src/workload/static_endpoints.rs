@@ -1,6 +1,8 @@
 //! Static endpoints: a NodePort for each proxy, advertised at the external addresses of two Nodes.
 
-use std::{collections::BTreeSet, net::SocketAddr, ops::RangeInclusive};
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::ops::RangeInclusive;
 
 use k8s_openapi::api::core::v1 as core;
 use tailspan_children::naming::map;
@@ -8,10 +10,9 @@ use tailspan_proto::{Backend, ManagedService, Node};
 use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::NodePortEndpoints;
 
-use super::{
-    metrics::service_port,
-    spec::{StaticEndpoint, Workload},
-};
+use super::Workload;
+use super::metrics::service_port;
+use super::spec::StaticEndpoint;
 
 const ENDPOINTS_PER_PROXY: usize = 2;
 /// tailscaled's usual port.

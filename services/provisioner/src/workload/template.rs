@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    api::core::v1::{
-        Container, EnvVar, PodSpec, PodTemplateSpec, ResourceRequirements, TopologySpreadConstraint,
-    },
-    apimachinery::pkg::api::resource::Quantity,
+use k8s_openapi::api::core::v1::{
+    Container, EnvVar, PodSpec, PodTemplateSpec, ResourceRequirements, TopologySpreadConstraint,
 };
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::{Value, json};
 use tailspan_children::naming::matching;
 use tailspan_reconcile::manifest::canonical;
 use tailspan_resources::ClassContainer;
 
-use super::{meaning::default_pull_policy, spec::Workload};
+use super::Workload;
+use super::meaning::default_pull_policy;
 
 /// The template with its class, and none of our additions.
 pub fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
@@ -83,7 +82,7 @@ fn apply_container_class(container: &mut Container, class: &ClassContainer) {
 fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
     pod.service_account_name = Some(workload.account_name().to_owned());
     if pod.priority_class_name.is_none() {
-        pod.priority_class_name = workload.settings.priority_class.clone();
+        pod.priority_class_name = workload.cx.settings.priority_class.clone();
     }
     let has_anti_affinity = pod.affinity.as_ref().is_some_and(|it| it.pod_anti_affinity.is_some());
     if replicas > 1 && !has_anti_affinity {

@@ -5,16 +5,11 @@ use tailspan_proto::{Claim, Condition, Kinded, ProxyGroup, ServiceAccount};
 use tailspan_reconcile::{Fault, NotReady, Scope, condition};
 use tailspan_resources::{ClassContainer, names};
 
-use crate::{
-    context::Context,
-    model::{
-        claim::{is_defined, is_registered},
-        class::Class,
-        effect::Plan,
-    },
-    programs::K8sProxy,
-    tailnet_service::{Content, Hosts, Registration, certificate::is_issued, claim, release},
-};
+use crate::model::{Class, Plan, is_defined, is_registered};
+use crate::programs::K8sProxy;
+use crate::tailnet_service::certificate::is_issued;
+use crate::tailnet_service::{Content, Hosts, Registration, claim, release};
+use crate::workload::Context;
 
 const NO_BACKENDS: &str = "KubeAPIServerProxyNoBackends";
 

@@ -6,20 +6,18 @@ use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope, Severity, cond
 use tailspan_resources::{ProxyGroupStatus, TailnetDevice, names};
 
 use super::{api_server, ingress_config, readiness_gate};
-use crate::{
-    context::Context,
-    lifecycle::{self, ParentController},
-    model::{
-        class::{self, Class},
-        effect::Plan,
-        service_request::REFUSED,
-    },
-    programs::EgressGroup,
-    status::{self, Readiness, Reasons},
-    tailnet_service::Hosts,
-    workload::{
-        Hostname, Layout, Program, Replica, Workload, mounted_files, removal::remove_all, static_endpoints,
-    },
+use crate::lifecycle::{
+    ParentController, {self},
+};
+use crate::model::class::{self};
+use crate::model::{Class, Plan, REFUSED};
+use crate::programs::EgressGroup;
+use crate::status::{
+    Readiness, Reasons, {self},
+};
+use crate::tailnet_service::Hosts;
+use crate::workload::{
+    Context, Hostname, Layout, Program, Replica, Workload, mounted_files, remove_all, static_endpoints,
 };
 
 const READY: Reasons =
@@ -34,7 +32,7 @@ impl ParentController for ProxyGroup {
             plan.ensure_event(Event::warning(self, "ProxyGroupInUse", message));
         }
         if self.meta().deleting {
-            let is_removed = remove_all(cx.scope, &cx.children, plan);
+            let is_removed = remove_all(cx, plan);
             if api_server::withdraw(cx, self, plan) && is_removed {
                 status::drop_finalizer(cx, self, plan);
             }
@@ -47,7 +45,7 @@ impl ParentController for ProxyGroup {
         let fields =
             ProxyGroupStatus { conditions: Vec::new(), devices, url: api_server::url(cx, self, &hosts) };
         status::set_fields(self, &self.status_json, &json!(fields), plan);
-        plan.set_conditions(cx.scope, (self, &self.conditions), &[], vec![available(cx, self)]);
+        plan.set_conditions(cx.scope, self, &[], vec![available(cx, self)]);
         readiness_gate::open(cx.scope, &hosts, plan);
         lifecycle::serve(cx, self, plan);
     }
@@ -61,8 +59,7 @@ impl ParentController for ProxyGroup {
         };
         let class = class(cx, self).inspect_err(|_| narrow(cx, self, &*program, plan))?;
         let prefix = if self.hostname_prefix.is_empty() { &self.meta().name } else { &self.hostname_prefix };
-        let (parent, hostname) = ((self.meta(), self.options.as_ref()), Hostname::Prefix(prefix.clone()));
-        let mut workload = Workload::new(cx.settings, &cx.children, parent, class, hostname, program);
+        let mut workload = Workload::new(cx, self, class, Hostname::Prefix(prefix.clone()), program);
         workload.replicas = self.replicas;
         // A lack of ports is not the group's fault, so it gets its finalizer all the same.
         if self.meta().has_finalizer(names::FINALIZER)
@@ -119,7 +116,7 @@ impl ParentController for ProxyGroup {
         plan.report_not_ready(self, &cause);
         if status::should_clear_ready(self, fault) {
             conditions.push(READY.condition::<ProxyGroup>(Err(cause)));
-            plan.set_conditions(cx.scope, (self, &self.conditions), &[], conditions);
+            plan.set_conditions(cx.scope, self, &[], conditions);
         }
     }
 }
@@ -143,16 +140,12 @@ fn class(cx: &Context, group: &ProxyGroup) -> Result<Class, NotReady> {
 }
 
 /// `program` has what the group's members ask for now.
-fn narrow(
-    Context { scope, children, .. }: &Context,
-    group: &ProxyGroup,
-    program: &dyn Program,
-    plan: &mut Plan,
-) {
+fn narrow(cx: &Context, group: &ProxyGroup, program: &dyn Program, plan: &mut Plan) {
+    let Context { scope, children, .. } = cx;
     for replica in children.replicas.values().filter(|_| group.r#type() != GroupType::Egress) {
         let asked =
             if replica.ordinal < group.replicas { program.advertised(replica.ordinal) } else { Vec::new() };
-        mounted_files::edit(scope, children, *replica, plan, |file| {
+        mounted_files::edit(cx, *replica, plan, |file| {
             if let Some(Value::Array(services)) = file.get_mut("AdvertiseServices") {
                 services.retain(|service| asked.iter().any(|name| service == name));
             }
@@ -240,5 +233,5 @@ fn set_conditions(
     plan.readiness.clear();
     let wanted =
         [vec![available(cx, group)], others, vec![READY.condition::<ProxyGroup>(readiness)]].concat();
-    plan.set_conditions(cx.scope, (group, &group.conditions), &[], wanted);
+    plan.set_conditions(cx.scope, group, &[], wanted);
 }

@@ -1,26 +1,28 @@
 //! An ingress group's ConfigMap, and what each of its proxies advertises. Both follow from the claims.
 
-use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use tailspan_children::naming::{child_metadata, insert, owned_by};
-use tailspan_formats::{
-    ingress::{MAPPINGS_FILE, Mappings, SERVE_FILE, ServeFile},
-    serve,
-};
+use tailspan_formats::ingress::{MAPPINGS_FILE, Mappings, SERVE_FILE, ServeFile};
+use tailspan_formats::serve;
 use tailspan_proto::{
     Claim, ClaimPhase, IngressConfig, Kind, Kinded, ObjectKey, Parent, ParentKind, ProxyGroup, Service,
 };
 use tailspan_reconcile::{Event, IndexKey, Scope};
 use tailspan_resources::names;
 
-use crate::{
-    context::Context,
-    model::{annotations::CHANGED, claim::is_registered, config_write::bytes, effect::Plan},
-    programs::{IngressGroup, routes::backend::has_ready_endpoint},
-    tailnet_service::{Hosts, certificate::is_issued, claim::incumbent},
-};
+use crate::model::{CHANGED, Plan, bytes, is_registered};
+use crate::programs::IngressGroup;
+use crate::programs::routes::backend::has_ready_endpoint;
+use crate::tailnet_service::Hosts;
+use crate::tailnet_service::certificate::is_issued;
+use crate::tailnet_service::claim::incumbent;
+use crate::workload::Context;
 
 /// A ConfigMap holds 1 MiB.
 const CAPACITY: usize = 900 << 10;

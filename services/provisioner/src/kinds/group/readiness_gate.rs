@@ -7,10 +7,8 @@ use tailspan_proto::Pod;
 use tailspan_reconcile::Scope;
 use tailspan_resources::names::SERVICES_READINESS_GATE as GATE;
 
-use crate::{
-    model::effect::Plan,
-    tailnet_service::{Host, Hosts},
-};
+use crate::model::Plan;
+use crate::tailnet_service::{Host, Hosts};
 
 pub fn open(scope: &Scope, hosts: &Hosts, plan: &mut Plan) {
     for host in hosts.iter() {

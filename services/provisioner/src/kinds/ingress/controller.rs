@@ -4,19 +4,19 @@ use tailspan_formats::serve::NO_HTTPS;
 use tailspan_proto::Ingress;
 use tailspan_reconcile::{Event, Fault, NotReady};
 
-use super::{rules::Rules, standalone};
-use crate::{
-    context::Context,
-    lifecycle::{self, ParentController},
-    model::{effect::Plan, settings::Settings},
-    programs::routes::paths,
-    status::{self, Readiness},
-    tailnet_service::{
-        join,
-        member::{self, Member, Placement},
-    },
-    workload::{Layout, Workload, removal::remove_all},
+use super::rules::Rules;
+use super::standalone;
+use crate::lifecycle::{
+    ParentController, {self},
 };
+use crate::model::{Plan, Settings};
+use crate::programs::routes::paths;
+use crate::status::{
+    Readiness, {self},
+};
+use crate::tailnet_service::member::{self};
+use crate::tailnet_service::{Member, Placement, join};
+use crate::workload::{Context, Layout, Workload, remove_all};
 
 impl ParentController for Ingress {
     const LAYOUT: Layout = Layout::Standalone;
@@ -59,7 +59,7 @@ impl ParentController for Ingress {
             plan.ensure_event(Event::warning(self, "HTTPSNotEnabled", message));
         }
         let address = state.and_then(|state| standalone::address(self, state));
-        status::set_addresses(self, &self.addresses, address.as_slice(), plan);
+        status::set_addresses(self, address.as_slice(), plan);
         address.map(|it| it.hostname).ok_or_else(|| NotReady::waiting("waiting for the proxy's address"))
     }
 
@@ -88,15 +88,13 @@ fn plan_standalone(cx: &Context, ingress: &Ingress, plan: &mut Plan) {
         plan.ensure_event(Event::warning(ingress, "CheckAnnotation", message));
     }
     if standalone::asks_for_a_proxy(cx.settings, ingress) {
-        status::warn(ingress, &ingress.warnings, plan);
+        status::warn(ingress, plan);
         lifecycle::serve(cx, ingress, plan);
-    } else if standalone::is_of_another_class(ingress)
-        && status::awaits_a_setting(&ingress.addresses, &cx.children)
-    {
+    } else if standalone::is_of_another_class(ingress) && status::awaits_a_setting(ingress, &cx.children) {
         plan.ensure_event(standalone::class_not_served(ingress));
     } else {
-        status::withdraw_addresses(ingress, &ingress.addresses, &cx.children, plan);
-        if remove_all(cx.scope, &cx.children, plan) {
+        status::withdraw_addresses(ingress, &cx.children, plan);
+        if remove_all(cx, plan) {
             status::drop_finalizer(cx, ingress, plan);
         }
     }

@@ -1,28 +1,23 @@
 //! An Ingress on a group: the proxies end TLS, and pass requests on by path.
 
 use serde_json::json;
-use tailspan_formats::{ingress::entry_text, serve};
+use tailspan_formats::ingress::entry_text;
+use tailspan_formats::serve;
 use tailspan_normalize::is_dns_label;
 use tailspan_proto::{Claim, Ingress, IngressConfig, Kinded, LoadBalancerAddress, Meta, Problem};
 use tailspan_reconcile::{Event, NotReady, Scope};
 use tailspan_resources::names;
 
-use super::{
-    rules::{self, Rules},
-    standalone,
+use super::rules::{
+    Rules, {self},
 };
-use crate::{
-    context::Context,
-    model::{effect::Plan, narrowing, settings::Settings},
-    programs::routes::Served,
-    status,
-    tailnet_service::{
-        Content,
-        certificate::is_issued,
-        claim,
-        member::{Member, Narrowed},
-    },
-};
+use super::standalone;
+use crate::model::{Plan, Settings, narrowing};
+use crate::programs::routes::Served;
+use crate::status;
+use crate::tailnet_service::certificate::is_issued;
+use crate::tailnet_service::{Content, Member, Narrowed, claim};
+use crate::workload::Context;
 
 impl Member for Ingress {
     const FINALIZER: &str = names::GROUP_INGRESS_FINALIZER;
@@ -30,10 +25,6 @@ impl Member for Ingress {
 
     fn is_exposed(&self, settings: &Settings) -> bool {
         self.class_name == settings.ingress_class
-    }
-
-    fn named_group(&self) -> &str {
-        &self.proxy_group
     }
 
     fn hostname(&self) -> Result<String, Problem> {
@@ -45,10 +36,6 @@ impl Member for Ingress {
             "{hostname:?} cannot name a Tailscale Service; give a host of 1 to 63 letters, digits or hyphens"
         );
         Err(Problem::new("spec.tls[0].hosts[0]", message))
-    }
-
-    fn problems(&self) -> (&[Problem], &[Problem]) {
-        (&self.errors, &self.warnings)
     }
 
     fn content(&self, cx: &Context, domain: Option<&str>, plan: &mut Plan) -> Result<Content, NotReady> {
@@ -95,12 +82,7 @@ impl Member for Ingress {
             let ports = open.into_iter().filter_map(|(port, is_open)| is_open.then_some(port)).collect();
             LoadBalancerAddress { hostname: claim.domain.clone(), ports, ..Default::default() }
         });
-        status::set_addresses(
-            self,
-            &self.addresses,
-            address.filter(|address| !address.ports.is_empty()).as_slice(),
-            plan,
-        );
+        status::set_addresses(self, address.filter(|address| !address.ports.is_empty()).as_slice(), plan);
     }
 
     fn write_conditions(&self, _scope: &Scope, outcome: Result<&Claim, &NotReady>, plan: &mut Plan) {

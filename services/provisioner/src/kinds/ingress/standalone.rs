@@ -1,24 +1,19 @@
 //! What an Ingress asks of a proxy of its own, and what that proxy serves.
 
 use serde_json::{Value, json};
-use tailspan_formats::serve::{self, NO_HTTPS};
-use tailspan_proto::{Ingress, Kinded, LoadBalancerAddress, Problem, ProxySecret};
-use tailspan_reconcile::{
-    Event, NotReady,
-    manifest::{Manifest, difference},
+use tailspan_formats::serve::{
+    NO_HTTPS, {self},
 };
+use tailspan_proto::{Ingress, Kinded, LoadBalancerAddress, Problem, ProxySecret};
+use tailspan_reconcile::manifest::{Manifest, difference};
+use tailspan_reconcile::{Event, NotReady};
 
 use super::rules::{Rules, requested_name};
-use crate::{
-    context::Context,
-    model::{class, config_write::bytes, effect::Plan, narrowing, settings::Settings},
-    programs::{
-        CLUSTER_TRAFFIC, Standalone,
-        routes::{Served, paths},
-    },
-    status,
-    workload::{Children, Hostname, Workload, mounted_files},
-};
+use crate::model::{Plan, Settings, bytes, class, narrowing};
+use crate::programs::routes::{Served, paths};
+use crate::programs::{CLUSTER_TRAFFIC, Standalone};
+use crate::status;
+use crate::workload::{Children, Context, Hostname, Workload, mounted_files};
 
 pub const INVALID: &str = "InvalidIngressConfiguration";
 /// Older proxies do not report their HTTPS endpoint.
@@ -69,10 +64,11 @@ pub fn admit<'w>(cx: &'w Context, ingress: &'w Ingress, rules: &Rules) -> Result
         config: rules.table.serve_config(),
         cluster_traffic: ingress.forward_cluster_traffic,
     };
-    Ok(cx.workload((ingress.meta(), ingress.options.as_ref()), class, Hostname::whole(&name), program))
+    Ok(Workload::new(cx, ingress, class, Hostname::whole(&name), Box::new(program)))
 }
 
-pub fn narrow(Context { settings, scope, children, .. }: &Context, ingress: &Ingress, plan: &mut Plan) {
+pub fn narrow(cx: &Context, ingress: &Ingress, plan: &mut Plan) {
+    let Context { settings, scope, children, .. } = cx;
     let is_asked_for = asks_for_a_proxy(settings, ingress);
     for replica in children.replicas.values() {
         let Some(secret) = replica.config.filter(|secret| !secret.serve_config.is_empty()) else { continue };
@@ -85,7 +81,7 @@ pub fn narrow(Context { settings, scope, children, .. }: &Context, ingress: &Ing
         if last.as_ref() != Some(&kept) {
             let mut patch = mounted_files::changed(scope);
             patch["data"] = json!({serve::FILE: bytes(&json!(kept))});
-            plan.confirm(scope, &children.parent.key());
+            cx.confirm_parent(plan);
             plan.patch(secret, patch);
         }
         mounted_files::refresh(scope, *replica, None, plan);
@@ -97,7 +93,7 @@ pub fn narrow(Context { settings, scope, children, .. }: &Context, ingress: &Ing
         };
         env.retain(|variable| variable["name"] != CLUSTER_TRAFFIC);
         if kept != live {
-            plan.confirm(scope, &children.parent.key());
+            cx.confirm_parent(plan);
             plan.patch(*set, difference(&live, &kept));
         }
     }

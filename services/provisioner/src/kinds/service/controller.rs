@@ -8,22 +8,22 @@ use tailspan_proto::{EndpointSlice, Kinded, LoadBalancer, Meta, Service};
 use tailspan_reconcile::{Event, Fault, NotReady};
 use tailspan_resources::names;
 
-use super::{
-    standalone::{self, asks_for_a_proxy, is_ours},
-    subnet,
+use super::standalone::{
+    asks_for_a_proxy, is_ours, {self},
 };
-use crate::{
-    context::Context,
-    lifecycle::{self, ParentController},
-    model::{effect::Plan, settings::Settings},
-    programs::{Standalone, routes::backend},
-    status::{self, Readiness, Reasons},
-    tailnet_service::{
-        join,
-        member::{self, Member, Placement},
-    },
-    workload::{Layout, Workload, health, removal::remove_all},
+use super::subnet;
+use crate::lifecycle::{
+    ParentController, {self},
 };
+use crate::model::{Plan, Settings};
+use crate::programs::Standalone;
+use crate::programs::routes::backend;
+use crate::status::{
+    Readiness, Reasons, {self},
+};
+use crate::tailnet_service::member::{self};
+use crate::tailnet_service::{Member, Placement, join};
+use crate::workload::{Context, Layout, Workload, health, remove_all};
 
 const READY: Reasons = Reasons { ready: "ProxyCreated", pending: "ProxyPending", invalid: "ProxyInvalid" };
 
@@ -76,7 +76,7 @@ impl ParentController for Service {
         } else if standalone::is_load_balancer(cx.settings, self) {
             standalone::publish_addresses(self, workload, plan)
         } else {
-            status::withdraw_addresses(self, &self.addresses, &cx.children, plan);
+            status::withdraw_addresses(self, &cx.children, plan);
             None
         };
         let pod = format!("{}/{}", cx.scope.namespace(), workload.pod_name(0));
@@ -92,7 +92,7 @@ impl ParentController for Service {
     /// Also takes away the conditions that egress left on a Service that has moved here.
     fn set_ready(&self, cx: &Context, readiness: Readiness, plan: &mut Plan) {
         let ready = READY.condition::<Self>(readiness);
-        plan.set_conditions(cx.scope, (self, &self.conditions), &names::SERVICE_CONDITIONS, vec![ready]);
+        plan.set_conditions(cx.scope, self, &names::SERVICE_CONDITIONS, vec![ready]);
     }
 
     fn report(&self, cx: &Context, fault: &Fault, plan: &mut Plan) {
@@ -115,7 +115,7 @@ fn plan_standalone(cx: &Context, service: &Service, plan: &mut Plan) {
         lifecycle::serve(cx, service, plan);
     } else if !is_deleting
         && service.load_balancer() == LoadBalancer::WithoutClass
-        && status::awaits_a_setting(&service.addresses, &cx.children)
+        && status::awaits_a_setting(service, &cx.children)
     {
         let message = "spec.loadBalancerClass: the Tailscale operator served load balancers without one and Tailspan \
                        does not, so the proxy is left as it is; set OPERATOR_DEFAULT_LOAD_BALANCER, or change \
@@ -125,7 +125,7 @@ fn plan_standalone(cx: &Context, service: &Service, plan: &mut Plan) {
         remove(cx, service, plan);
     }
     if is_ours(service) && !is_deleting {
-        status::warn(service, &service.warnings, plan);
+        status::warn(service, plan);
     }
     plan.ensured_events.extend(subnet::routes_not_accepted(cx, service));
 }
@@ -135,24 +135,23 @@ fn remove_after_move(cx: &Context, service: &Service, plan: &mut Plan) {
     let Context { scope, children, .. } = cx;
     standalone::narrow(cx, service, plan);
     if !children.is_empty() && handover::is_superseded(scope, service, &children.proxy_name(service.meta())) {
-        remove_all(scope, children, plan);
+        remove_all(cx, plan);
     }
 }
 
 fn remove(cx: &Context, service: &Service, plan: &mut Plan) {
     let Context { scope, children, .. } = cx;
-    status::withdraw_addresses(service, &service.addresses, children, plan);
-    if !remove_all(scope, children, plan) {
+    status::withdraw_addresses(service, children, plan);
+    if !remove_all(cx, plan) {
         return;
     }
-    let has_slices = || {
-        scope.children::<EndpointSlice>(&children.parent).iter().any(|slice| !slice.proxy_group.is_empty())
-    };
+    let has_slices =
+        || scope.children::<EndpointSlice>(cx.parent).iter().any(|slice| !slice.proxy_group.is_empty());
     if !handover::external_name_targets(scope, service).is_empty() || has_slices() {
         return plan.wait_for("egress to remove its part");
     }
     if !service.meta().deleting {
-        plan.set_conditions(scope, (service, &service.conditions), &names::SERVICE_CONDITIONS, Vec::new());
+        plan.set_conditions(scope, service, &names::SERVICE_CONDITIONS, Vec::new());
     }
     status::drop_finalizer(cx, service, plan);
 }

@@ -8,15 +8,10 @@ use tailspan_reconcile::{Event, NotReady, Scope, condition};
 use tailspan_resources::{names, policy};
 
 use super::standalone;
-use crate::{
-    context::Context,
-    model::{effect::Plan, narrowing, settings::Settings},
-    programs::routes::backend::has_ready_endpoint,
-    tailnet_service::{
-        Content,
-        member::{Member, Narrowed},
-    },
-};
+use crate::model::{Plan, Settings, narrowing};
+use crate::programs::routes::backend::has_ready_endpoint;
+use crate::tailnet_service::{Content, Member, Narrowed};
+use crate::workload::Context;
 
 const NO_BACKENDS: &str = "IngressSvcNoBackendsConfigured";
 
@@ -28,18 +23,10 @@ impl Member for Service {
         standalone::is_ours(self) && policy::is_exposed(self)
     }
 
-    fn named_group(&self) -> &str {
-        &self.proxy_group
-    }
-
     fn hostname(&self) -> Result<String, Problem> {
         let own =
             self.options.as_ref().map(|options| options.hostname.clone()).filter(|own| is_dns_label(own));
         Ok(own.unwrap_or_else(|| standalone::default_hostname(self.meta())))
-    }
-
-    fn problems(&self) -> (&[Problem], &[Problem]) {
-        (&self.errors, &self.warnings)
     }
 
     fn content(&self, _: &Context, _: Option<&str>, _: &mut Plan) -> Result<Content, NotReady> {
@@ -101,7 +88,7 @@ impl Member for Service {
                 vec![valid, configured(false, reason, cause.message.clone())]
             }
         };
-        plan.set_conditions(scope, (self, &self.conditions), &names::SERVICE_CONDITIONS, wanted);
+        plan.set_conditions(scope, self, &names::SERVICE_CONDITIONS, wanted);
     }
 }
 

@@ -1,18 +1,17 @@
 //! What a Service asks of a proxy of its own, and how clients are led to that proxy.
 
 use serde_json::json;
-use tailspan_children::{handover, naming::label_value};
+use tailspan_children::handover;
+use tailspan_children::naming::label_value;
 use tailspan_proto::{Family, Kinded, LoadBalancer, LoadBalancerAddress, Meta, Problem, Service};
-use tailspan_reconcile::{NotReady, manifest::Manifest};
+use tailspan_reconcile::NotReady;
+use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::{OwningController, names};
 
-use crate::{
-    context::Context,
-    model::{class, effect::Plan, narrowing, settings::Settings},
-    programs::{DESTINATION_IP, DESTINATION_NAME, Standalone},
-    status,
-    workload::{Hostname, Workload},
-};
+use crate::model::{Plan, Settings, class, narrowing};
+use crate::programs::{DESTINATION_IP, DESTINATION_NAME, Standalone};
+use crate::status;
+use crate::workload::{Context, Hostname, Workload};
 
 pub fn is_ours(service: &Service) -> bool {
     OwningController::of_service(service) == OwningController::Provisioner
@@ -37,7 +36,7 @@ pub fn admit<'w>(cx: &'w Context, service: &'w Service) -> Result<Workload<'w>, 
     let class = class::resolve(cx.scope, options, &cx.settings.default_class)?;
     let own = options.map(|options| options.hostname.clone()).filter(|name| !name.is_empty());
     let hostname = Hostname::Whole(own.unwrap_or_else(|| default_hostname(service.meta())));
-    Ok(cx.workload((service.meta(), options), class, hostname, program))
+    Ok(Workload::new(cx, service, class, hostname, Box::new(program)))
 }
 
 pub fn default_hostname(Meta { namespace, name, .. }: &Meta) -> String {
@@ -66,7 +65,8 @@ pub fn program(settings: &Settings, service: &Service) -> Result<Standalone, Str
 }
 
 /// Such a proxy forwards everything to one destination. If that is no longer asked for, its Pod stops.
-pub fn narrow(Context { settings, scope, children, .. }: &Context, service: &Service, plan: &mut Plan) {
+pub fn narrow(cx: &Context, service: &Service, plan: &mut Plan) {
+    let Context { settings, children, .. } = cx;
     let is_exposed = (service.expose || is_load_balancer(settings, service))
         && is_ours(service)
         && !service.meta().deleting;
@@ -80,9 +80,9 @@ pub fn narrow(Context { settings, scope, children, .. }: &Context, service: &Ser
             (None, None) => continue,
         };
         if !(is_the_same && is_exposed) && spec["replicas"] != 0 {
-            plan.confirm(scope, &children.parent.key());
+            cx.confirm_parent(plan);
             plan.patch(*set, json!({"spec": {"replicas": 0}}));
-            status::withdraw_addresses(service, &service.addresses, children, plan);
+            status::withdraw_addresses(service, children, plan);
         }
     }
 }
@@ -125,6 +125,6 @@ pub fn publish_addresses(service: &Service, workload: &Workload, plan: &mut Plan
         let ips = state.device_ips.iter().filter(|ip| Some(Family::of(ip)) == family);
         addresses.extend(ips.map(|ip| LoadBalancerAddress { ip: ip.clone(), ..Default::default() }));
     }
-    status::set_addresses(service, &service.addresses, &addresses, plan);
+    status::set_addresses(service, &addresses, plan);
     addresses.is_empty().then_some("to log in")
 }

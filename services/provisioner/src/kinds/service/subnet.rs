@@ -9,7 +9,8 @@ use tailspan_reconcile::Event;
 use tailspan_resources::{names, policy};
 
 use super::standalone::is_ours;
-use crate::{context::Context, model::class};
+use crate::model::class;
+use crate::workload::Context;
 
 /// The Service's target, if that is an address which no device or Tailscale Service can have.
 pub fn target(service: &Service) -> Option<IpAddr> {

@@ -8,7 +8,7 @@ use tailspan_proto::{Kinded, Pod, ProxySecret};
 use tailspan_reconcile::View;
 use tailspan_tailnet::Device;
 
-use crate::model::annotations::RETIRED;
+use crate::model::RETIRED;
 
 /// By now a proxy that started without a device has asked for a key.
 const LOGIN_SECONDS: i64 = 90;

@@ -8,11 +8,7 @@ use tailspan_proto::Claim;
 use tailspan_reconcile::{Ref, Write};
 use tailspan_tailnet::Service;
 
-use crate::model::{
-    claim::{is_registered, owner},
-    service_owners::Definition,
-    settings::Settings,
-};
+use crate::model::{Definition, Settings, is_registered, owner};
 
 /// Marks for the claims whose Services are not as they should be. The plan of each one's parent then reads the
 /// Service again, repairs it and clears the mark, so a list that was out of date costs no more than that read.

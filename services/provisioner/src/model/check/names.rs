@@ -13,7 +13,7 @@ use tailspan_reconcile::{IndexKey, Ref, View, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::{Device, Service};
 
-use crate::model::{annotations::TARGET_NAME, config_write::bytes};
+use crate::model::{TARGET_NAME, bytes};
 
 /// On a group's ConfigMap and Pods: a digest of the moves that they were last told of.
 const MOVED: &str = "tailspan.io/moved-names";

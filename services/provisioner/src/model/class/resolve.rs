@@ -4,7 +4,8 @@ use tailspan_proto::{Kinded, Problem, ProxyClass, ProxyOptions, ResourceDefiniti
 use tailspan_reconcile::{NotReady, Resource, Scope};
 use tailspan_resources::names;
 
-use super::{spec::Class, validate};
+use super::spec::Class;
+use super::validate;
 
 const NOT_READY: &str = "ProxyClassNotReady";
 

@@ -1,6 +1,8 @@
 //! A ProxyClass's spec, with its absent parts read as empty ones.
 
-use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use tailspan_resources::{ClassContainer, ClassPod, ClassStatefulSet, NodePortEndpoints, ProxyClassSpec};
 

@@ -1,6 +1,7 @@
 //! What the API server would refuse only later, in every StatefulSet of the class.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use regex::Regex;
 use tailspan_proto::Problem;

@@ -10,7 +10,7 @@ use tailspan_children::naming::short_hash;
 use tailspan_formats::serve::{Config, Handler, Site, route};
 use tailspan_proto::{Kinded, Meta};
 
-use crate::model::effect::Plan;
+use crate::model::Plan;
 
 /// On the Secret or claim that holds an Ingress's serve config: hashes of the Exact paths that were served as
 /// prefixes when Tailspan took the config over. Clients may depend on that, so they stay prefixes.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use tailspan_formats::serve::{Config, Handler, Listener, REDIRECT_TO_HTTPS, Site};
 
-use super::paths::{self, Route};
+use super::paths::{
+    Route, {self},
+};
 
 /// What port 80 does.
 #[derive(Default)]

@@ -1,12 +1,10 @@
 //! What every part of one parent's plan has at hand.
 
-use tailspan_proto::{Kind, Meta, ObjectKey, Parent, ProxyOptions};
+use tailspan_proto::{Kind, ObjectKey, Parent};
 use tailspan_reconcile::Scope;
 
-use crate::{
-    model::{class::Class, settings::Settings},
-    workload::{Children, Hostname, Program, Workload},
-};
+use super::Children;
+use crate::model::{Call, Effect, Plan, Settings, TailnetName};
 
 pub struct Context<'a> {
     pub settings: &'a Settings,
@@ -14,6 +12,8 @@ pub struct Context<'a> {
     pub parent: &'a Parent,
     /// Those of the parent's own workload. A member of a group has them only during a move.
     pub children: Children<'a>,
+    /// The tailnet that has the parent's devices and Services.
+    pub tailnet: TailnetName,
     pub member_kinds: &'static [MemberKind],
 }
 
@@ -27,14 +27,15 @@ pub struct MemberKind {
 }
 
 impl Context<'_> {
-    /// With one replica.
-    pub fn workload<'w>(
-        &'w self,
-        parent: (&'w Meta, Option<&'w ProxyOptions>),
-        class: Class,
-        hostname: Hostname,
-        program: impl Program + 'static,
-    ) -> Workload<'w> {
-        Workload::new(self.settings, &self.children, parent, class, hostname, Box::new(program))
+    pub fn call(&self, call: Call) -> Effect {
+        Effect::Tailnet(self.tailnet.clone(), Box::new(call))
+    }
+
+    pub fn confirm_parent(&self, plan: &mut Plan) {
+        plan.confirm(self.scope, &self.parent.key());
+    }
+
+    pub fn confirm_child(&self, kind: Kind, name: &str, plan: &mut Plan) {
+        plan.confirm(self.scope, &ObjectKey::new(kind, self.scope.namespace(), name));
     }
 }
