@@ -2,9 +2,7 @@
 
 use std::{fmt, net::IpAddr};
 
-use crate::{
-    Claim, Condition, EndpointSlice, Family, Ingress, IngressBackend, Meta, Problem, Service, Target,
-};
+use crate::{Claim, Condition, EndpointSlice, Family, Ingress, IngressBackend, Meta, Problem, Service};
 
 impl Service {
     /// Whether `externalName` leads to this child, under any cluster domain.
@@ -36,16 +34,6 @@ impl Family {
     /// The first of `addresses` in this family.
     pub fn pick(self, addresses: &[String]) -> Option<&str> {
         addresses.iter().map(String::as_str).find(|address| Self::of(address) == self)
-    }
-}
-
-impl Target {
-    /// The spelling that users' targets have in the stream.
-    pub fn canonical(&self) -> Self {
-        Self {
-            ip: self.ip.parse::<IpAddr>().map_or_else(|_| self.ip.clone(), |ip| ip.to_string()),
-            fqdn: self.fqdn.trim_end_matches('.').to_ascii_lowercase(),
-        }
     }
 }
 

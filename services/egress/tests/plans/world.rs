@@ -141,7 +141,7 @@ impl World {
         };
         let forwarded = |(key, entry): (&String, &EgressEntry)| {
             let target = entry.target.clone().unwrap();
-            let addresses = match target.canonical().fqdn.as_str() {
+            let addresses = match tailspan_normalize::canonical_target(&target).fqdn.as_str() {
                 "" => json!([target.ip]),
                 KNOWN_NAME => self.1.addresses.clone(),
                 _ => Value::Null,
