@@ -50,6 +50,8 @@ async fn measure(size: u32, mut note: impl FnMut(&str, f64)) -> Result<()> {
     let _server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, store.router()).into_future()));
     let _proxies = AbortOnDropHandle::new(tokio::spawn(objects::run_proxies(store.clone())));
     let [watcher, egress, ..] = &replicas;
+    // The provisioner tells clusters apart by this namespace, and does not start without it.
+    store.put("namespaces", json!({"metadata": {"name": "kube-system"}}));
     (0..applications).for_each(|number| objects::add_application(&store, number));
     (0..services.div_ceil(SERVICES_PER_GROUP)).for_each(|number| objects::add_group(&store, number));
     for replica in &replicas {
