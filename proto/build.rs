@@ -1,16 +1,21 @@
-use std::{
-    env,
-    error::Error,
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use prost::Message;
-use prost_types::{FileDescriptorSet, field_descriptor_proto::Type};
+use prost_types::FileDescriptorSet;
+use prost_types::field_descriptor_proto::Type;
 
-/// The fields that the trait `Kinded` reads from any kind that has them.
-const SHARED_FIELDS: &[&str] =
-    &["addresses", "conditions", "errors", "options", "proxy_group", "replicas", "warnings"];
+/// Fields that are read alike from every kind that has them, each with its getter's type and body.
+const SHARED_FIELDS: [(&str, &str, &str); 7] = [
+    ("addresses", "&[LoadBalancerAddress]", "&self.addresses"),
+    ("conditions", "&[Condition]", "&self.conditions"),
+    ("errors", "&[Problem]", "&self.errors"),
+    ("warnings", "&[Problem]", "&self.warnings"),
+    ("options", "Option<&ProxyOptions>", "self.options.as_ref()"),
+    ("proxy_group", "Option<&str>", "Some(&*self.proxy_group).filter(|it| !it.is_empty())"),
+    ("replicas", "Option<u32>", "Some(self.replicas)"),
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tailspan");
@@ -56,15 +61,17 @@ fn list_kinds(descriptors: &FileDescriptorSet) -> Option<String> {
     let message =
         |name: &str| descriptors.file.iter().flat_map(|f| &f.message_type).find(|m| m.name() == name);
     let parents = descriptors.file.iter().flat_map(|f| &f.enum_type).find(|e| e.name() == "ParentKind")?;
-    let (mut kinds, mut parent_kinds) = (String::new(), String::new());
+    let getter = |(field, returned, body)| format!("fn {field}(&self) -> {returned} {{ {body} }}");
+    let defaults = SHARED_FIELDS.map(|(field, returned, _)| getter((field, returned, "Default::default()")));
+    let (mut kinds, mut parent_kinds) = (format!("{{ {} }}", defaults.concat()), String::new());
     for value in &message("Object")?.field {
         let kind = message(value.type_name().rsplit('.').next()?)?;
         // A Claim's `addresses` are plain text.
-        let fields =
-            kind.field.iter().filter(|field| field.name() != "addresses" || field.type_name.is_some());
-        let fields: Vec<_> =
-            fields.map(|field| field.name()).filter(|name| SHARED_FIELDS.contains(name)).collect();
-        kinds += &format!("{} [{}] ", kind.name(), fields.join(" "));
+        let has = |name| {
+            kind.field.iter().any(|it| it.name() == name && (name != "addresses" || it.type_name.is_some()))
+        };
+        let getters: String = SHARED_FIELDS.into_iter().filter(|(name, ..)| has(*name)).map(getter).collect();
+        kinds += &format!("{} {{ {getters} }}", kind.name());
         if parents.value.iter().any(|it| it.name() == format!("PARENT_KIND_{}", value.name().to_uppercase()))
         {
             parent_kinds += &format!("{} ", kind.name());

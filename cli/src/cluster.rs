@@ -16,7 +16,8 @@ use serde::de::DeserializeOwned;
 use tailspan_normalize::normalize;
 use tailspan_ownership::{Replica, SERVICE_LABEL, replicas};
 use tailspan_reconcile::View;
-use tailspan_resources::{OwningController, Resource, Selection, names::WATCHER};
+use tailspan_resources::names::WATCHER;
+use tailspan_resources::{OwningController, Resource, Selection};
 
 use crate::traces::Traces;
 

@@ -16,8 +16,10 @@ use anyhow::{bail, ensure};
 use tailspan_proto::{Kind, ObjectKey};
 use tailspan_resources::{Reach, Resource};
 
-pub use self::{explainer::Explainer, explanation::Explanation};
-use crate::{cluster, output::listed};
+pub use self::explainer::Explainer;
+pub use self::explanation::Explanation;
+use crate::cluster;
+use crate::output::listed;
 
 #[derive(clap::Args)]
 #[group(id = "explain")]

@@ -7,7 +7,8 @@ use kube::ResourceExt;
 use serde::Serialize;
 use tailspan_ownership::Track;
 use tailspan_proto::Kind;
-use tailspan_resources::{Managed, OwningController, names::WATCHER};
+use tailspan_resources::names::WATCHER;
+use tailspan_resources::{Managed, OwningController};
 
 use self::tailnet::Tailnet;
 use crate::cluster::{self, Cluster};

@@ -1,6 +1,7 @@
 //! Plain readings of the messages. What Tailspan makes of them is in the crate `tailspan-resources`.
 
-use std::{fmt, net::IpAddr};
+use std::fmt;
+use std::net::IpAddr;
 
 use crate::{Claim, Condition, EndpointSlice, Family, Ingress, IngressBackend, Meta, Problem, Service};
 

@@ -1,6 +1,7 @@
 //! A message at rest. Encoded, it takes a fifth of the memory, and unpacking costs about what a copy would.
 
-use std::{marker::PhantomData, sync::Arc};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use prost::Message;
 

@@ -10,7 +10,8 @@ mod tests {
     use prost::Message as _;
 
     use super::*;
-    use crate::{Change, Encoded, Heartbeat, Hello, Kind, Synced, subscribe_response::Message as Plain};
+    use crate::subscribe_response::Message as Plain;
+    use crate::{Change, Encoded, Heartbeat, Hello, Kind, Synced};
 
     #[test]
     fn every_message_is_the_same_on_the_wire() {

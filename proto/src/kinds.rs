@@ -1,71 +1,23 @@
 //! Ties each kind to its message, so that code can be generic over them. `build.rs` calls the macros.
 
-use std::{fmt, sync::LazyLock};
+use std::fmt;
+use std::sync::LazyLock;
 
-use crate::{
-    Condition, Kind, LoadBalancerAddress, Meta, Object, Parent, ParentKind, Problem, ProxyOptions,
-    object::Value,
-};
+use crate::object::Value;
+use crate::{Condition, Kind, LoadBalancerAddress, Meta, Object, Parent, ParentKind, Problem, ProxyOptions};
 
 static NO_META: LazyLock<Meta> = LazyLock::new(Meta::default);
 
-macro_rules! empty_unless_the_kind_has_it {
-    ($($field:ident: $type:ty),*) => { $(fn $field(&self) -> $type { Default::default() })* };
-}
-
-/// A message that travels as one [`Kind`].
-pub trait Kinded: Into<Object> + Clone + PartialEq + Send + Sync + 'static {
-    const KIND: Kind;
-    fn meta(&self) -> &Meta;
-    fn from_object(object: &Object) -> Option<&Self>;
-
-    empty_unless_the_kind_has_it! {
-        addresses: &[LoadBalancerAddress], conditions: &[Condition], errors: &[Problem], warnings: &[Problem],
-        options: Option<&ProxyOptions>, proxy_group: Option<&str>, replicas: Option<u32>
-    }
-}
-
-/// Reads one of the shared fields, for a kind that has it.
-macro_rules! getter {
-    (addresses) => {
-        fn addresses(&self) -> &[LoadBalancerAddress] {
-            &self.addresses
-        }
-    };
-    (conditions) => {
-        fn conditions(&self) -> &[Condition] {
-            &self.conditions
-        }
-    };
-    (errors) => {
-        fn errors(&self) -> &[Problem] {
-            &self.errors
-        }
-    };
-    (warnings) => {
-        fn warnings(&self) -> &[Problem] {
-            &self.warnings
-        }
-    };
-    (options) => {
-        fn options(&self) -> Option<&ProxyOptions> {
-            self.options.as_ref()
-        }
-    };
-    (proxy_group) => {
-        fn proxy_group(&self) -> Option<&str> {
-            Some(&*self.proxy_group).filter(|it| !it.is_empty())
-        }
-    };
-    (replicas) => {
-        fn replicas(&self) -> Option<u32> {
-            Some(self.replicas)
-        }
-    };
-}
-
 macro_rules! kinds {
-    ($($name:ident [$($field:ident)*])*) => {
+    ({ $($defaults:tt)* } $($name:ident { $($getters:tt)* })*) => {
+        /// A message that travels as one [`Kind`]. The fields that kinds share are empty where one lacks them.
+        pub trait Kinded: Into<Object> + Clone + PartialEq + Send + Sync + 'static {
+            const KIND: Kind;
+            fn meta(&self) -> &Meta;
+            fn from_object(object: &Object) -> Option<&Self>;
+            $($defaults)*
+        }
+
         $(
             impl Kinded for crate::$name {
                 const KIND: Kind = Kind::$name;
@@ -78,7 +30,7 @@ macro_rules! kinds {
                     if let Some(Value::$name(value)) = &object.value { Some(value) } else { None }
                 }
 
-                $(getter!($field);)*
+                $($getters)*
             }
 
             impl From<crate::$name> for Object {

@@ -8,11 +8,12 @@ use serde_json::json;
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::{Change, Kind, Meta};
 use tailspan_sandbox::{Json, Replica, Result, Sandbox, Service, Subscriber, egress, eventually};
-use tonic_health::pb::{
-    HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
-};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
+use tonic_reflection::pb::v1::ServerReflectionRequest;
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
-use tonic_reflection::pb::v1::{ServerReflectionRequest, server_reflection_request::MessageRequest};
+use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
 fn meta(change: &Change) -> &Meta {
     change.object.as_ref().unwrap().meta()

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::capacity;
 use crate::control_plane::{AUDIT_LOG, Options, pool};
 use crate::folder::Folder;
 use crate::node::NODE_USER_AGENT;
@@ -14,7 +13,7 @@ use crate::programs::link_binaries;
 use crate::sandbox::Variable;
 use crate::shared::Shared;
 use crate::tailnet::CLIENT_ID;
-use crate::{Audit, Kube, Node, Refresh, Sandbox, Service, Tailnet, Traces};
+use crate::{Audit, Kube, Node, Refresh, Sandbox, Service, Tailnet, Traces, capacity};
 
 /// By default: IPv4 only, the CRDs installed, and one replica of each service.
 #[must_use]

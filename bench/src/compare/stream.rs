@@ -3,7 +3,8 @@
 use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
-use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tailspan_proto::Kind;
 use tailspan_proto::subscribe_response::Message;

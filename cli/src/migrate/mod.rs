@@ -20,7 +20,8 @@ use kube::Client;
 
 use self::helm::Release;
 use self::procedure::{Kind, Listing, Plan, Procedure, Query, Runner, workloads};
-use crate::{cluster, output::Format};
+use crate::cluster;
+use crate::output::Format;
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "migrate")]

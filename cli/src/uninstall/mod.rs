@@ -10,9 +10,11 @@ use kube::Client;
 use tailspan_resources::names;
 
 use self::ours::release;
+use crate::cluster;
+use crate::migrate::handover;
+use crate::migrate::helm::Release;
 use crate::migrate::procedure::{self, Kind, Listing, Plan, Procedure, Query, Runner, workloads};
-use crate::migrate::{handover, helm::Release};
-use crate::{cluster, output::Format};
+use crate::output::Format;
 
 const CHART_OBJECTS: &str = "app.kubernetes.io/part-of=tailspan";
 const WATCHER_FILES: &str = "app.kubernetes.io/managed-by=tailspan-watcher";

@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::migrate::helm;
-use crate::migrate::procedure::{Change, Object, fixtures::*};
+use crate::migrate::procedure::fixtures::*;
+use crate::migrate::procedure::{Change, Object};
 
 fn held(kind: Kind, id: &str, json: Value) -> Object {
     with(object(kind, id, json), json!({"metadata": {"finalizers": ["example.com/other", names::FINALIZER]}}))

@@ -1,5 +1,6 @@
-//! The rules for children on which all services must agree: their names and labels, and how an egress
-//! Service passes from one proxy to another.
+//! The rules for children on which all services must agree: their names, labels and common parts, and how
+//! an egress Service passes from one proxy to another.
 
 pub mod handover;
 pub mod naming;
+pub mod parts;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{egress::HEALTH_PORT, tailscaled};
+use crate::egress::HEALTH_PORT;
+use crate::tailscaled;
 
 /// The key in a proxy's config Secret.
 pub const FILE: &str = "config.hujson";

@@ -2,10 +2,12 @@
 //!
 //! A form with one meaning is repaired, with a warning. Exposure, targets and tags are never guessed.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
-use kube::{ResourceExt, core::DynamicObject};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use tailspan_proto::{Problem, ProxyOptions, Target};
 use tailspan_resources::names;
 

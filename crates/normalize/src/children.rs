@@ -1,7 +1,8 @@
 //! EndpointSlices, and the children that travel as manifests.
 
 use k8s_openapi::api::discovery::v1 as discovery;
-use kube::{ResourceExt, core::DynamicObject};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use tailspan_proto::{
     Deployment, Endpoint, EndpointSlice, Family, Meta, Object, ServiceAccount, ServicePort, StatefulSet,
 };

@@ -1,13 +1,14 @@
 //! What all normalizers share: metadata, conditions and access to an object's parts.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 
-use k8s_openapi::{
-    ByteString,
-    api::core::v1::{LoadBalancerIngress, LoadBalancerStatus},
-};
-use kube::{ResourceExt, core::DynamicObject};
-use serde::{Deserialize, de::DeserializeOwned};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::{LoadBalancerIngress, LoadBalancerStatus};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tailspan_proto::{Condition, LoadBalancerAddress, Meta, Parent, ParentKind};

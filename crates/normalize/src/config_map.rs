@@ -2,20 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kube::{ResourceExt, core::DynamicObject};
-use tailspan_formats::{
-    egress,
-    records::{self, Records},
-};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use tailspan_formats::egress;
+use tailspan_formats::records::{self, Records};
 use tailspan_proto::{
     Addresses, ConfigMap, DnsRecords, EgressConfig, EgressEntry, Meta, Object, PortMapping, Target,
 };
 use tailspan_resources::names;
 
-use crate::{
-    common::{Files, Result, canonical_ip, child_meta, files, is_managed, part, text},
-    served,
-};
+use crate::common::{Files, Result, canonical_ip, child_meta, files, is_managed, part, text};
+use crate::served;
 
 pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     let name = object.name_any();

@@ -1,7 +1,8 @@
 //! The cluster-scoped resources: the custom ones and Nodes.
 
 use k8s_openapi::api::core::v1::NodeStatus;
-use kube::{ResourceExt, core::DynamicObject};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use tailspan_proto::{
     Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup, ProxyOptions,
 };
@@ -9,10 +10,8 @@ use tailspan_resources::{
     ConnectorSpec, DNSConfigSpec, KubeApiServerMode, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType, names,
 };
 
-use crate::{
-    common::{Result, canonical_ip, conditions, count, json_without, meta, part},
-    routes,
-};
+use crate::common::{Result, canonical_ip, conditions, count, json_without, meta, part};
+use crate::routes;
 
 pub fn connector(object: &DynamicObject) -> Result<Connector> {
     let spec: ConnectorSpec = part(object, "spec")?;

@@ -1,14 +1,13 @@
 //! Ingresses of every class: which class is ours is the provisioner's setting.
 
 use k8s_openapi::api::networking::v1::{self as networking, IngressSpec};
-use kube::{ResourceExt, core::DynamicObject};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use tailspan_proto::{Ingress, IngressBackend, IngressPath, IngressRule};
 use tailspan_resources::names;
 
-use crate::{
-    annotations::Annotations,
-    common::{Result, addresses, count, meta, part},
-};
+use crate::annotations::Annotations;
+use crate::common::{Result, addresses, count, meta, part};
 
 /// The starts of annotations with which other Ingress controllers ask for a login or limit who may connect.
 const ACCESS_ANNOTATIONS: [&str; 22] = [

@@ -1,9 +1,7 @@
 //! The Pods of proxies and of the nameserver, and why one does not run.
 
-use k8s_openapi::{
-    api::core::v1::{ContainerStatus, PodStatus},
-    apimachinery::pkg::apis::meta::v1::Time,
-};
+use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::DynamicObject;
 use tailspan_proto::{Pod, PodRefusal};
 use tailspan_resources::names;

@@ -9,11 +9,9 @@ use tailspan_formats::egress;
 use tailspan_proto::{ConfigFile, EgressReport, ForwardedEntry, Meta, Object, ParentKind, ProxySecret};
 use tailspan_resources::names;
 
-use crate::{
-    common::{Files, Result, canonical_ip, child_meta, digest, files, is_managed, label, text},
-    config_map::{port_mappings, shared_ports, target},
-    served,
-};
+use crate::common::{Files, Result, canonical_ip, child_meta, digest, files, is_managed, label, text};
+use crate::config_map::{port_mappings, shared_ports, target};
+use crate::served;
 
 pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
     if !is_managed(object) {

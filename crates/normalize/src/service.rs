@@ -1,10 +1,9 @@
 //! A Service is a user's request, an Ingress's backend, or one of our children.
 
-use k8s_openapi::{
-    api::core::v1::{self as core, ServiceSpec},
-    apimachinery::pkg::util::intstr::IntOrString,
-};
-use kube::{ResourceExt, core::DynamicObject};
+use k8s_openapi::api::core::v1::{self as core, ServiceSpec};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::ResourceExt;
+use kube::core::DynamicObject;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tailspan_formats::egress;
@@ -14,11 +13,11 @@ use tailspan_proto::{
 };
 use tailspan_resources::{Managed, OwningController, names, policy};
 
-use crate::{
-    annotations::Annotations,
-    common::{Result, addresses, body_json, child_meta, conditions, count, is_managed, label, meta, part},
-    managed_fields,
+use crate::annotations::Annotations;
+use crate::common::{
+    Result, addresses, body_json, child_meta, conditions, count, is_managed, label, meta, part,
 };
+use crate::managed_fields;
 
 pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
     let spec: ServiceSpec = part(object, "spec")?;

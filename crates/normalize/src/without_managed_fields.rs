@@ -1,16 +1,13 @@
 //! An object as the API server sends it, without `managedFields`: half of its bytes, and read only of a
 //! Service with a tailnet target.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
+use std::fmt;
 
-use kube::{
-    Resource,
-    core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, TypeMeta},
-};
-use serde::{
-    Deserialize, Deserializer,
-    de::{Error as _, IgnoredAny, MapAccess, Visitor},
-};
+use kube::Resource;
+use kube::core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, TypeMeta};
+use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use tailspan_resources::names;
 

@@ -1,12 +1,14 @@
 //! What a service gives the loop.
 
-use std::{convert::Infallible, fmt::Display};
+use std::convert::Infallible;
+use std::fmt::Display;
 
 use tailspan_ownership::Shard;
 use tailspan_proto::{Kind, Object, ObjectKey};
 use tailspan_stream::View;
 
-use crate::{Failure, Fault, Plan, Scope, writer::execute::Writer};
+use crate::writer::execute::Writer;
+use crate::{Failure, Fault, Plan, Scope};
 
 pub trait Controller: Send + Sync + 'static {
     /// Work outside Kubernetes, or work that needs a secret. Its text is logged, and names its span.

@@ -27,13 +27,11 @@ pub use controller::{Controller, NoEffect};
 pub use plan::backoff::doubled;
 pub use plan::conditions::condition;
 pub use plan::failure::{Failure, Fault};
+pub use plan::intent::Plan;
+pub use plan::manifest;
+pub use plan::not_ready::{NotReady, Severity};
 pub use plan::scope::{ORPHAN_GRACE, Projection, Scope, Selection};
 pub use plan::step::{Event, Part, Ref, Step, Write};
-pub use plan::{
-    intent::Plan,
-    manifest,
-    not_ready::{NotReady, Severity},
-};
 pub use runner::{Args, main};
 pub use tailspan_normalize::Resource;
 pub use tailspan_ownership::Shard;

@@ -1,23 +1,19 @@
 //! Runs plans, remembers what each one read, and says which keys a change affects.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tailspan_ownership::Shard;
 use tailspan_proto::{Object, ObjectKey};
 use tailspan_stream::{Delta, View};
 use tokio::time::Instant;
 
-use crate::{
-    Fault, Plan,
-    clock::WallClock,
-    controller::Controller,
-    plan::readers::{Readers, Subject, Ticket},
-    plan::scope::{Memory, Notes, Scope},
-};
+use crate::clock::WallClock;
+use crate::controller::Controller;
+use crate::plan::readers::{Readers, Subject, Ticket};
+use crate::plan::scope::{Memory, Notes, Scope};
+use crate::{Fault, Plan};
 
 #[derive(Default)]
 struct Tracked {

@@ -1,23 +1,22 @@
 //! A controller's process: its settings, and the loop that feeds the engine until SIGTERM.
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use futures::future::OptionFuture;
 use tailspan_ownership::Ownership;
 use tailspan_telemetry::{Gate, Process};
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, MissedTickBehavior, interval, sleep, timeout},
-};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
 
-use crate::{
-    clock::WallClock,
-    controller::Controller,
-    engine::{state::Engine, upstream::UpstreamGate},
-    metrics::LoopMetrics,
-    writer::api::Connection,
-};
+use crate::clock::WallClock;
+use crate::controller::Controller;
+use crate::engine::state::Engine;
+use crate::engine::upstream::UpstreamGate;
+use crate::metrics::LoopMetrics;
+use crate::writer::api::Connection;
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.
 const DRAIN: Duration = Duration::from_secs(1);

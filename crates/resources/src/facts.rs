@@ -57,11 +57,7 @@ impl OwningController {
 
     /// A Service is the one kind whose controller depends on the object. That also writes its `externalName`.
     pub fn of_service(service: &Service) -> Self {
-        if service.target.is_some() && !service.proxy_group.is_empty() {
-            Self::Egress
-        } else {
-            Self::Provisioner
-        }
+        if crate::policy::is_the_provisioners(service) { Self::Provisioner } else { Self::Egress }
     }
 
     /// The name of its binary, its Deployment and its ServiceAccount.

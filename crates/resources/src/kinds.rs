@@ -11,7 +11,10 @@ mod proxy_group;
 use kube::CustomResourceExt;
 use tailspan_proto::{Kind, ParentKind};
 
-pub use self::{connector::*, dns_config::*, proxy_class::*, proxy_group::*};
+pub use self::connector::*;
+pub use self::dns_config::*;
+pub use self::proxy_class::*;
+pub use self::proxy_group::*;
 use crate::facts::{Custom, Managed, OwningController, ParentLabels, Reach};
 use crate::names;
 

@@ -1,10 +1,8 @@
 //! One object of a view. No plan ever reads most of a large cluster, so an object stays encoded until one does.
 
-use std::{
-    borrow::Borrow,
-    cmp::Ordering,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
-};
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tailspan_proto::{Encoded, Object, ObjectKey};
 

@@ -1,11 +1,15 @@
 //! Keeps a [`View`] equal to the stream, except where we have seen something newer at first hand.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use tailspan_proto::{Object, ObjectKey};
 use tokio::time::Instant;
 
-use crate::{index::IndexKey, snapshot::Snapshot, view::View};
+use crate::index::IndexKey;
+use crate::snapshot::Snapshot;
+use crate::view::View;
 
 /// The stream may never confirm a reply: the object can come and go between two lists.
 const OVERLAY_LIFE: Duration = Duration::from_secs(60);

@@ -1,16 +1,12 @@
 //! The cluster as one consumer sees it. Every listing is in order of namespace and name.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use tailspan_proto::{Kinded, Object, ObjectKey};
 
-use crate::{
-    index::{IndexKey, index_keys},
-    lazy_object::LazyObject,
-};
+use crate::index::{IndexKey, index_keys};
+use crate::lazy_object::LazyObject;
 
 #[derive(Clone, Debug, Default)]
 pub struct View {

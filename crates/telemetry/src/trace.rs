@@ -1,6 +1,7 @@
 //! Making spans and carrying their context between processes.
 
-use std::{cell::Cell, collections::HashMap};
+use std::cell::Cell;
+use std::collections::HashMap;
 
 use opentelemetry::Context;
 use opentelemetry::global::{self, BoxedTracer};

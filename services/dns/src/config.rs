@@ -2,6 +2,8 @@
 
 use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
+use tailspan_children::naming::matching;
+use tailspan_children::parts::disruption_budget;
 use tailspan_proto::{
     Deployment, DisruptionBudget, DnsConfig, DnsRecords, Kind, Kinded, ManagedService, ObjectKey, ParentKind,
     Pod, ServiceAccount,
@@ -109,7 +111,7 @@ pub fn plan_budget(scope: &Scope) -> Plan<NoEffect> {
     let mut plan = Plan::default();
     if let Some(config) = deployed(scope) {
         let metadata = manifests::metadata(names::NAMESERVER, config, scope.namespace());
-        plan.ensure::<DisruptionBudget>(scope, manifests::disruption_budget(metadata));
+        plan.ensure::<DisruptionBudget>(scope, disruption_budget(metadata, matching(manifests::selector())));
     }
     plan
 }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::apps::v1 as apps;
 use k8s_openapi::api::core::v1::*;
-use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
 use serde_json::json;
 use tailspan_children::naming::{child_metadata, insert, map, matching, owned_by};
+use tailspan_children::parts::{self, container_port, mount, service_port, variable};
 use tailspan_proto::{Deployment, DnsConfig, Kinded, Parent, ParentKind};
 use tailspan_reconcile::manifest::{Manifest, same};
 use tailspan_resources::Nameserver;
@@ -45,32 +44,16 @@ pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> ObjectMeta {
 }
 
 /// Tailscale's operator uses the same, and a Deployment's selector cannot change.
-fn selector() -> BTreeMap<String, String> {
+pub fn selector() -> BTreeMap<String, String> {
     map([("app", NAMESERVER)])
 }
 
 pub fn service(metadata: ObjectMeta, cluster_ip: Option<String>) -> Service {
-    let ports = ["UDP", "TCP"].map(|protocol| {
-        let (name, protocol) = (Some(protocol.to_lowercase()), Some(protocol.into()));
-        ServicePort { name, protocol, port: 53, target_port: Some(Int(PORT)), ..Default::default() }
-    });
-    let (selector, ports) = (Some(selector()), Some(ports.into()));
-    Service {
+    let ports = Some(vec![service_port("udp", "UDP", 53, PORT), service_port("tcp", "TCP", 53, PORT)]);
+    parts::service(
         metadata,
-        spec: Some(ServiceSpec { selector, ports, cluster_ip, ..Default::default() }),
-        status: None,
-    }
-}
-
-/// Lets a drain through with any number of replicas, and past a Pod that does not run.
-pub fn disruption_budget(metadata: ObjectMeta) -> PodDisruptionBudget {
-    let spec = PodDisruptionBudgetSpec {
-        max_unavailable: Some(Int(1)),
-        min_available: None,
-        unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
-        selector: Some(matching(selector())),
-    };
-    PodDisruptionBudget { metadata, spec: Some(spec), status: None }
+        ServiceSpec { selector: Some(selector()), ports, cluster_ip, ..Default::default() },
+    )
 }
 
 pub fn deployment(metadata: ObjectMeta, spec: &Nameserver, template: PodTemplateSpec) -> apps::Deployment {
@@ -123,35 +106,29 @@ pub fn template(spec: &Nameserver, settings: &Settings, live: Option<&Deployment
     }
     let pull_secrets = settings.pull_secrets.iter().cloned().map(|name| LocalObjectReference { name });
     pod.image_pull_secrets = Some(pull_secrets.collect());
-    pod.topology_spread_constraints = Some(vec![TopologySpreadConstraint {
-        max_skew: 1,
-        topology_key: "kubernetes.io/hostname".into(),
-        when_unsatisfiable: "ScheduleAnyway".into(),
-        label_selector: Some(matching(selector())),
-        // Only the Pods of one revision count, as a rollout could otherwise end with all on one node.
-        match_label_keys: Some(vec!["pod-template-hash".into()]),
-        ..Default::default()
-    }]);
+    let mut spread = parts::spread_over_nodes(matching(selector()));
+    // Only the Pods of one revision count, as a rollout could otherwise end with all on one node.
+    spread.match_label_keys = Some(vec!["pod-template-hash".into()]);
+    pod.topology_spread_constraints = Some(vec![spread]);
     template(pod, container)
 }
 
 /// The Pod as Tailscale's operator makes it, and its one container.
 fn plain_pod(spec: &Nameserver, image: &str) -> (PodSpec, Container) {
     let placement = spec.pod.clone().unwrap_or_default();
-    let config_map = Some(ConfigMapVolumeSource { name: DNS_RECORDS.into(), ..Default::default() });
     let pod = PodSpec {
         service_account_name: Some(NAMESERVER.into()),
         affinity: placement.affinity,
         node_selector: Some(placement.node_selector),
         tolerations: Some(placement.tolerations),
-        volumes: Some(vec![Volume { name: DNS_RECORDS.into(), config_map, ..Default::default() }]),
+        volumes: Some(vec![parts::config_map_volume(DNS_RECORDS, DNS_RECORDS)]),
         ..Default::default()
     };
     let container = Container {
         name: NAMESERVER.into(),
         image: Some(image.into()),
         image_pull_policy: Some("IfNotPresent".into()),
-        ports: Some(vec![port("tcp", Some("TCP"), PORT), port("udp", Some("UDP"), PORT)]),
+        ports: Some(vec![container_port("tcp", Some("TCP"), PORT), container_port("udp", Some("UDP"), PORT)]),
         volume_mounts: Some(vec![mount(DNS_RECORDS, "/config", None)]),
         ..Default::default()
     };
@@ -170,54 +147,36 @@ fn run_ours(pod: &mut PodSpec, container: &mut Container, settings: &Settings) {
     pod.volumes.get_or_insert_default().push(watcher_volume());
 
     let cluster_dns = Vec::from_iter(settings.cluster_dns.servers.iter().map(ToString::to_string));
-    let variable = |name: &str, value| EnvVar { name: name.into(), value: Some(value), value_from: None };
     container.command = Some(vec!["tailspan-dns".into()]);
     container.args = Some(vec!["serve".into()]);
     container.env = Some(vec![
-        variable("TAILSPAN_WATCHER", settings.watchers.join(",")),
-        variable("TAILSPAN_DNS_ZONES", settings.zones.to_string()),
-        variable("TAILSPAN_DNS_DRAIN", format!("{DRAIN_SECONDS}s")),
-        variable("TAILSPAN_DNS_UPSTREAMS", resolv_conf::PATH.into()),
-        variable("TAILSPAN_DNS_CLUSTER_SERVERS", cluster_dns.join(",")),
-        variable("TAILSPAN_DNS_CLUSTER_SEARCH", settings.cluster_dns.search.join(",")),
+        variable("TAILSPAN_WATCHER", &settings.watchers.join(",")),
+        variable("TAILSPAN_DNS_ZONES", &settings.zones.to_string()),
+        variable("TAILSPAN_DNS_DRAIN", &format!("{DRAIN_SECONDS}s")),
+        variable("TAILSPAN_DNS_UPSTREAMS", resolv_conf::PATH),
+        variable("TAILSPAN_DNS_CLUSTER_SERVERS", &cluster_dns.join(",")),
+        variable("TAILSPAN_DNS_CLUSTER_SEARCH", &settings.cluster_dns.search.join(",")),
     ]);
-    let probe = |path: &str, seconds| {
-        let (path, port) = (Some(path.into()), IntOrString::String("admin".into()));
-        let http_get = Some(HTTPGetAction { path, port, ..Default::default() });
-        Some(Probe { http_get, period_seconds: Some(seconds), ..Default::default() })
-    };
+    let probe = |path, seconds| parts::http_probe(path, IntOrString::String("admin".into()), seconds);
     (container.readiness_probe, container.liveness_probe) = (probe("/readyz", 2), probe("/healthz", 10));
-    let requests = [("cpu".into(), Quantity("10m".into())), ("memory".into(), Quantity("32Mi".into()))];
-    container.resources.get_or_insert_default().requests = Some(requests.into());
+    container.resources = parts::requests("10m", "32Mi");
     let security = container.security_context.get_or_insert_default();
     security.allow_privilege_escalation = Some(false);
     security.capabilities.get_or_insert_default().drop = Some(vec!["ALL".into()]);
     security.read_only_root_filesystem = Some(true);
-    container.ports.get_or_insert_default().push(port("admin", None, ADMIN_PORT));
-    container.volume_mounts.get_or_insert_default().push(mount(
-        "watcher",
-        "/var/run/secrets/tailspan",
-        Some(true),
-    ));
+    container.ports.get_or_insert_default().push(container_port("admin", None, ADMIN_PORT));
+    let token = mount("watcher", "/var/run/secrets/tailspan", Some(true));
+    container.volume_mounts.get_or_insert_default().push(token);
 }
 
 /// A token that only the watcher accepts, and its CA. The CA is optional, so that the Pod starts without us.
 fn watcher_volume() -> Volume {
     let (audience, expiration_seconds) = (Some("tailspan-watcher".into()), Some(3600));
     let token = ServiceAccountTokenProjection { audience, expiration_seconds, path: "token".into() };
-    let items = Some(vec![KeyToPath { key: "ca.crt".into(), path: "ca.crt".into(), mode: None }]);
+    let items = parts::only_key("ca.crt");
     let ca = ConfigMapProjection { name: "tailspan-ca".into(), optional: Some(true), items };
     let token = VolumeProjection { service_account_token: Some(token), ..Default::default() };
     let ca = VolumeProjection { config_map: Some(ca), ..Default::default() };
     let projected = Some(ProjectedVolumeSource { sources: Some(vec![token, ca]), default_mode: None });
     Volume { name: "watcher".into(), projected, ..Default::default() }
-}
-
-fn port(name: &str, protocol: Option<&str>, container_port: i32) -> ContainerPort {
-    let (name, protocol) = (Some(name.into()), protocol.map(Into::into));
-    ContainerPort { name, protocol, container_port, ..Default::default() }
-}
-
-fn mount(name: &str, path: &str, read_only: Option<bool>) -> VolumeMount {
-    VolumeMount { name: name.into(), mount_path: path.into(), read_only, ..Default::default() }
 }

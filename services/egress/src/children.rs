@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::{
-    api::{core::v1 as core, discovery::v1 as discovery},
-    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
-};
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::discovery::v1 as discovery;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tailspan_children::naming::{child_metadata, child_name, insert};
+use tailspan_children::parts;
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{
     EgressEntry, Endpoint, EndpointSlice, Family, Kinded, ManagedService, Parent, Service, ServicePort,
@@ -108,16 +108,11 @@ fn metadata(name: &str, parent: &Parent, group: &str) -> ObjectMeta {
 }
 
 pub fn service_manifest(name: &str, parent: &Parent, group: &str, ports: &[ServicePort]) -> core::Service {
-    let port = |port: &ServicePort| core::ServicePort {
-        name: Some(port.name.clone()),
-        protocol: Some(port.protocol.clone()),
-        port: port.port.cast_signed(),
-        target_port: Some(IntOrString::Int(port.target_port.cast_signed())),
-        ..Default::default()
+    let port = |it: &ServicePort| {
+        parts::service_port(&it.name, &it.protocol, it.port.cast_signed(), it.target_port.cast_signed())
     };
     let (type_, ports) = (Some("ClusterIP".into()), Some(ports.iter().map(port).collect()));
-    let spec = Some(core::ServiceSpec { type_, ports, ..Default::default() });
-    core::Service { metadata: metadata(name, parent, group), spec, status: None }
+    parts::service(metadata(name, parent, group), core::ServiceSpec { type_, ports, ..Default::default() })
 }
 
 pub fn family_name(family: Family) -> &'static str {

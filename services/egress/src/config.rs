@@ -1,9 +1,7 @@
 //! The plan for a group's ConfigMap: one write for all the Services that have changed.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use k8s_openapi::ByteString;
 use serde_json::json;
@@ -16,13 +14,11 @@ use tailspan_proto::{
 };
 use tailspan_reconcile::{IndexKey, NoEffect, Plan, Projection, Scope};
 
-use crate::{
-    children::{ClusterIp, host},
-    entry::{self, Keyed, Keys, Request, has_room, same_target, unresolved_name},
-    firewall::{self, Forwarding},
-    group::{self, Proxies},
-    ports::{self, MatchPorts},
-};
+use crate::children::{ClusterIp, host};
+use crate::entry::{self, Keyed, Keys, Request, has_room, same_target, unresolved_name};
+use crate::firewall::{self, Forwarding};
+use crate::group::{self, Proxies};
+use crate::ports::{self, MatchPorts};
 
 const FIRST_RESOLVE_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RESOLVE_RETRY: Duration = Duration::from_secs(60);

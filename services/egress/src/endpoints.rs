@@ -2,11 +2,9 @@
 
 use tailspan_proto::{Endpoint, Family, ForwardedEntry, ServicePort, Target};
 
-use crate::{
-    children::is_health,
-    entry::same_target,
-    group::{PodState, Proxies},
-};
+use crate::children::is_health;
+use crate::entry::same_target;
+use crate::group::{PodState, Proxies};
 
 /// A Pod of the group, and what it says about one Service.
 #[derive(Clone, Copy)]

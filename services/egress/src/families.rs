@@ -7,7 +7,8 @@ use serde_json::Value;
 use tailspan_children::naming::insert;
 use tailspan_proto::{Family, Kinded, ManagedService, Target};
 
-use crate::{children::family_name, endpoints::Proxy};
+use crate::children::family_name;
+use crate::endpoints::Proxy;
 
 /// On a Service that we limited to one family, and so may give the other again.
 const SINGLE_STACK: &str = "tailspan.io/single-stack";

@@ -8,10 +8,8 @@
 use tailspan_proto::{EgressEntry, Family, ForwardedEntry, PortMapping, Target};
 use tailspan_reconcile::NotReady;
 
-use crate::{
-    entry::{Request, same_target, target_name},
-    group::{PodState, Proxies},
-};
+use crate::entry::{Request, same_target, target_name};
+use crate::group::{PodState, Proxies};
 
 const FIX: &str = "set TS_DEBUG_FIREWALL_MODE to nftables in the group's ProxyClass";
 /// With five digits a port cannot pass for a group of an IPv6 address.

@@ -6,7 +6,8 @@ use tailspan_proto::{
     ProxyGroup, Target, is_true,
 };
 use tailspan_reconcile::{IndexKey, Projection, Scope};
-use tailspan_resources::{names, policy::can_serve};
+use tailspan_resources::names;
+use tailspan_resources::policy::can_serve;
 
 use crate::entry::{Entries, Keys};
 

@@ -22,7 +22,8 @@ mod progress;
 mod service;
 mod status;
 
-use prometheus_client::metrics::{family::Family, gauge::Gauge};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use tailspan_proto::{
     EgressConfig, EndpointSlice, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, Pod,
     ProxyGroup, Service, ServiceRole,

@@ -8,11 +8,9 @@ use tailspan_proto::{
 };
 use tailspan_reconcile::{NoEffect, Plan, Scope};
 
-use crate::{
-    children::{slice_manifest, slice_name},
-    endpoints::{self, Contents, Proxy, slice_port},
-    group,
-};
+use crate::children::{slice_manifest, slice_name};
+use crate::endpoints::{self, Contents, Proxy, slice_port};
+use crate::group;
 
 /// How long a new port waits for a slow proxy, before that proxy leaves the slice.
 const LONGEST_LAG: Duration = Duration::from_secs(30);

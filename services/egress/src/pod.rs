@@ -24,7 +24,7 @@ pub fn plan(name: &str, scope: &Scope) -> Plan<NoEffect> {
     }
     let is_gated = pod.closed_gates.iter().any(|gate| gate == names::EGRESS_READINESS_GATE);
     if is_gated && (serves_all_that_a_sibling_does(scope, pod, group) || scope.waited("gate", LONGEST_GATE)) {
-        plan.open_gate(scope, pod, names::EGRESS_READINESS_GATE);
+        plan.set_pod_condition(scope, pod, names::EGRESS_READINESS_GATE, true);
     }
     plan
 }

@@ -1,6 +1,7 @@
 //! Hands out match ports. The version-checked write of the ConfigMap makes an allocation final.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use tailspan_children::naming::short_hash;
 use tailspan_formats::egress::HEALTH_PORT;

@@ -5,12 +5,10 @@ use tailspan_proto::{EgressConfig, Parent, Target};
 use tailspan_reconcile::{NotReady, Scope};
 use tailspan_resources::names;
 
-use crate::{
-    children::ClusterIp,
-    entry::{self, Keyed, Keys, Request},
-    firewall::{self, Forwarding},
-    group::{self, Proxies},
-};
+use crate::children::ClusterIp;
+use crate::entry::{self, Keyed, Keys, Request};
+use crate::firewall::{self, Forwarding};
+use crate::group::{self, Proxies};
 
 pub enum Progress<'a> {
     Current(Keyed<'a>),

@@ -8,16 +8,14 @@ use tailspan_proto::{
 use tailspan_reconcile::{Event, NoEffect, NotReady, Plan, Scope};
 use tailspan_resources::{OwningController, names};
 
-use crate::{
-    children::{self, ClusterIp, family_name, host},
-    endpoints,
-    entry::{self, Keyed},
-    families::Families,
-    group::{self, Proxies},
-    path::Path,
-    progress::{self, Progress},
-    status::{self, Routing},
-};
+use crate::children::{self, ClusterIp, family_name, host};
+use crate::endpoints;
+use crate::entry::{self, Keyed};
+use crate::families::Families;
+use crate::group::{self, Proxies};
+use crate::path::Path;
+use crate::progress::{self, Progress};
+use crate::status::{self, Routing};
 
 struct Planning<'a> {
     scope: &'a Scope<'a>,

@@ -6,14 +6,12 @@ use tailspan_proto::{Condition, Service, find_condition};
 use tailspan_reconcile::{Event, Fault, NoEffect, NotReady, Plan, Scope, Severity, condition};
 use tailspan_resources::names::{EGRESS_CONFIGURED, EGRESS_READY, EGRESS_VALID, SERVICE_CONDITIONS};
 
-use crate::{
-    children::family_name,
-    endpoints::Contents,
-    entry::unresolved_name,
-    firewall::unresolved,
-    group::{self, Group},
-    path::Path,
-};
+use crate::children::family_name;
+use crate::endpoints::Contents;
+use crate::entry::unresolved_name;
+use crate::firewall::unresolved;
+use crate::group::{self, Group};
+use crate::path::Path;
 
 /// A state on the way to Ready is written only if it lasts this long. Most last milliseconds, and each
 /// write costs the API server as much as a route.

@@ -1,6 +1,6 @@
 //! The provisioner as the loop sees it: its keys, and who plans each.
 //!
-//! A parent's key goes to its [`Driver`], a StatefulSet's to `upkeep`, and a ProxyClass's to `kinds::class`. The
+//! The keys of a parent and of its StatefulSet go to its [`Driver`], and a ProxyClass's to `kinds::class`. The
 //! periodic check of the tailnet is one more key, so one replica makes it for the whole installation.
 
 use std::sync::Arc;
@@ -12,11 +12,11 @@ use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
 
+use crate::kinds;
 use crate::lifecycle::Driver;
 use crate::model::{Call, Check, Effect, Plan, Settings, TailnetName};
 use crate::perform::{Connection, Tailnets, perform};
 use crate::workload::{Children, Context, is_provisioned};
-use crate::{kinds, upkeep};
 
 pub struct Provisioner {
     settings: Settings,
@@ -157,7 +157,7 @@ impl Controller for Provisioner {
             return plan;
         }
         self.plan_for(parent_of(key, scope), scope, |driver, cx, plan| match key.kind == Kind::StatefulSet {
-            true => upkeep::plan(cx, &key.name, (driver.is_present)(cx), plan),
+            true => (driver.upkeep)(cx, &key.name, plan),
             false => (driver.plan)(cx, plan),
         })
     }

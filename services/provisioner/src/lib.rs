@@ -6,7 +6,7 @@
 //! controller         which keys there are, and who plans each
 //! perform            all calls to a tailnet; it imports only model
 //! kinds              what is particular to each kind, and the list of them
-//! lifecycle, upkeep  what every parent and every StatefulSet goes through
+//! lifecycle          what every parent goes through
 //! tailnet_service    Tailscale Services, for the members of groups
 //! status             conditions, addresses and the finalizer
 //! programs           the Pod and the config files of each kind of proxy
@@ -22,7 +22,6 @@ mod perform;
 mod programs;
 mod status;
 mod tailnet_service;
-mod upkeep;
 mod workload;
 
 pub use controller::Provisioner;

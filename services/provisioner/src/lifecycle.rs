@@ -10,11 +10,12 @@ use tailspan_reconcile::{Event, Fault, NotReady, Scope, Shard};
 use tailspan_resources::names;
 
 use crate::model::{Plan, Settings};
-use crate::status::{
-    Readiness, {self},
+use crate::status::{self, Readiness};
+use crate::tailnet_service::{claim, own_proxy, release, renewal};
+use crate::workload::{
+    Context, Layout, Replica, Workload, access, auth_key, devices, health, lost_device, provision,
+    remove_all, replicas_wanted,
 };
-use crate::tailnet_service::{claim, own_proxy, release};
-use crate::workload::{Context, Layout, Replica, Workload, health, provision, remove_all, replicas_wanted};
 
 /// In a restore, a parent follows its children closely.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(30);
@@ -105,8 +106,8 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
 pub struct Driver {
     pub layout: Layout,
     pub needs_planning: fn(&Object) -> bool,
-    /// Whether the parent is in the view and not terminating.
-    pub is_present: fn(&Context) -> bool,
+    /// Plans for the StatefulSet of this name.
+    pub upkeep: fn(&Context, &str, &mut Plan),
     pub shard: fn(&Settings, &Scope, &Parent) -> Shard,
     pub plan: fn(&Context, &mut Plan),
     pub report: fn(&Context, &Fault, &mut Plan),
@@ -117,7 +118,7 @@ impl Driver {
         Self {
             layout: P::LAYOUT,
             needs_planning: |object| P::from_object(object).is_some_and(P::needs_planning),
-            is_present: |cx| get::<P>(cx.scope, cx.parent).is_some_and(|parent| !parent.meta().deleting),
+            upkeep: upkeep::<P>,
             shard: shard::<P>,
             plan: |cx, plan| match get::<P>(cx.scope, cx.parent) {
                 Some(parent) => parent.plan(cx, plan),
@@ -141,14 +142,27 @@ fn get<'a, P: Kinded>(scope: &Scope<'a>, parent: &Parent) -> Option<&'a P> {
 
 fn shard<P: ParentController>(settings: &Settings, scope: &Scope, parent: &Parent) -> Shard {
     let object = get::<P>(scope, parent);
-    let Some(group) = object.and_then(|object| object.serving_group(settings)) else {
-        return Shard {
-            name: parent.to_string(),
-            pinned_to_canary: object.is_some_and(|it| it.meta().canary),
-        };
+    let group = object.and_then(|object| object.serving_group(settings));
+    let is_canary = match group {
+        Some(group) => scope.select(|group: &ProxyGroup| group.meta().canary).get("", group),
+        None => object.map(|object| object.meta().canary),
     };
-    let is_canary = scope.select(|group: &ProxyGroup| group.meta().canary).get("", group);
-    Shard { name: Parent::group(group).to_string(), pinned_to_canary: is_canary == Some(true) }
+    let name = group.map_or_else(|| parent.to_string(), |group| Parent::group(group).to_string());
+    Shard { name, pinned_to_canary: is_canary == Some(true) }
+}
+
+/// What a workload that exists needs whatever its parent says, even while that is invalid. This is a key of its
+/// own, the StatefulSet's, so that a wait for the tailnet never holds up the parent's status.
+fn upkeep<P: ParentController>(cx: &Context, name: &str, plan: &mut Plan) {
+    let Some(set) = cx.children.set(name).filter(|set| !set.meta().deleting) else { return };
+    access::bind_shared_account(cx.scope, &cx.children, set, plan);
+    cx.children.replicas_of(name).for_each(|replica| lost_device::rejoin(cx.scope, replica, plan));
+    if P::KIND == ProxyGroup::KIND {
+        renewal::replace_pods(cx, plan);
+    }
+    cx.children.replicas_of(name).for_each(|replica| auth_key::restart_if_waiting(cx, replica, plan));
+    let has_parent = get::<P>(cx.scope, cx.parent).is_some_and(|parent| !parent.meta().deleting);
+    devices::record(cx, name, has_parent, plan);
 }
 
 /// For a parent that is not in the view.

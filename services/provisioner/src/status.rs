@@ -86,23 +86,16 @@ pub fn set_fields<T: Kinded>(parent: &T, live_json: &str, wanted: &Value, plan: 
 }
 
 pub fn set_addresses<T: Kinded>(parent: &T, wanted: &[LoadBalancerAddress], plan: &mut Plan) {
-    let entry = |address: &LoadBalancerAddress| {
-        let mut entry = if address.ip.is_empty() {
-            json!({"hostname": address.hostname})
-        } else {
-            json!({"ip": address.ip})
-        };
-        if !address.ports.is_empty() {
-            entry["ports"] =
-                address.ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})).collect();
+    let entry = |LoadBalancerAddress { hostname, ip, ports }: &LoadBalancerAddress| {
+        let mut entry = if ip.is_empty() { json!({"hostname": hostname}) } else { json!({"ip": ip}) };
+        if !ports.is_empty() {
+            entry["ports"] = ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})).collect();
         }
         entry
     };
     if parent.addresses() != wanted {
-        plan.patch_status(
-            parent,
-            json!({"loadBalancer": {"ingress": wanted.iter().map(entry).collect::<Value>()}}),
-        );
+        let entries: Value = wanted.iter().map(entry).collect();
+        plan.patch_status(parent, json!({"loadBalancer": {"ingress": entries}}));
     }
 }
 

@@ -1,14 +1,10 @@
 //! What one subscriber has yet to be sent: at most the latest value of each object.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
-use tailspan_proto::{
-    ObjectKey, Synced,
-    encoded_server::{Changes, Message},
-};
+use tailspan_proto::encoded_server::{Changes, Message};
+use tailspan_proto::{ObjectKey, Synced};
 
 use crate::stored::Stored;
 

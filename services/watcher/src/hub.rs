@@ -1,23 +1,21 @@
 //! Holds the latest value of every object, and hands changes to subscribers without waiting for any.
 
-use std::{
-    collections::{HashMap, HashSet},
-    num::NonZeroU32,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::SystemTime,
-};
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
-use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced, encoded_server::Message};
+use governor::clock::Clock;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tailspan_proto::encoded_server::Message;
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced};
 use tailspan_resources::{Resource, Selection};
 use tokio::sync::Notify;
 
-use crate::{
-    backlog::Backlog,
-    metrics::WatcherMetrics,
-    spans,
-    stored::{Objects, Stored, WatchUpdate},
-};
+use crate::backlog::Backlog;
+use crate::metrics::WatcherMetrics;
+use crate::spans;
+use crate::stored::{Objects, Stored, WatchUpdate};
 
 /// The subscriber fell too far behind.
 #[derive(Debug)]

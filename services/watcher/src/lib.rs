@@ -25,14 +25,12 @@ use tailspan_stream::Security;
 use tailspan_telemetry::Process;
 use tokio::net::{TcpListener, lookup_host};
 
-use crate::{
-    access::{Access, Reviewer},
-    hub::Hub,
-    metrics::WatcherMetrics,
-    source::Source,
-    subscribe::Subscribe,
-    tls::Tls,
-};
+use crate::access::{Access, Reviewer};
+use crate::hub::Hub;
+use crate::metrics::WatcherMetrics;
+use crate::source::Source;
+use crate::subscribe::Subscribe;
+use crate::tls::Tls;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7443";
 

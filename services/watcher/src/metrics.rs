@@ -1,6 +1,8 @@
 //! What the watcher counts.
 
-use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use tailspan_telemetry::Metrics;
 
 type By<M> = Family<[(&'static str, &'static str); 1], M>;

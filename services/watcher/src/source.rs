@@ -3,30 +3,27 @@
 mod answers;
 mod health;
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, SystemTime},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{StreamExt, future::join_all};
-use kube::{
-    Client, ResourceExt,
-    core::DynamicObject,
-    runtime::watcher::{self, Event},
-};
+use futures::StreamExt;
+use futures::future::join_all;
+use kube::core::DynamicObject;
+use kube::runtime::watcher::{self, Event};
+use kube::{Client, ResourceExt};
 use tailspan_normalize::{WithoutManagedFields, meta, normalize};
 use tailspan_proto::{Kind, ObjectKey};
 use tailspan_resources::{Reach, Resource, Selection, names};
 use tailspan_telemetry::Gate;
 use tokio::time::{Instant, sleep_until};
 
-use self::{
-    answers::Answer,
-    health::{Health, State},
-};
-use crate::{hub::Hub, metrics::WatcherMetrics, stored::WatchUpdate};
+use self::answers::Answer;
+use self::health::{Health, State};
+use crate::hub::Hub;
+use crate::metrics::WatcherMetrics;
+use crate::stored::WatchUpdate;
 
 /// Objects in memory at once, before they are normalized.
 const PAGE_SIZE: u32 = 200;

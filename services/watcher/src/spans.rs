@@ -1,9 +1,7 @@
 //! The span with which a change enters its trace.
 
-use opentelemetry::{
-    Context, KeyValue,
-    trace::{SpanBuilder, SpanKind, TraceContextExt},
-};
+use opentelemetry::trace::{SpanBuilder, SpanKind, TraceContextExt};
+use opentelemetry::{Context, KeyValue};
 use tailspan_proto::{Change, Meta};
 use tailspan_telemetry::trace;
 

@@ -1,6 +1,8 @@
 //! An object on its way into the hub, and as the hub and the backlogs share it.
 
-use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use tailspan_proto::{Change, Encoded, Meta, Object, ObjectKey};
 use tailspan_resources::Resource;

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join;
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
-use tailspan_sandbox::{
-    Failure, Replica, Service::Provisioner, Service::Watcher, eventually_within, kube::Change,
-};
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use tailspan_sandbox::Service::{Provisioner, Watcher};
+use tailspan_sandbox::kube::Change;
+use tailspan_sandbox::{Failure, Replica, eventually_within};
 
 use super::*;
 

@@ -16,7 +16,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::kube::tolerate;
-use tailspan_sandbox::{Json, Result, Sandbox, consistently, eventually, repository, tailnet::Device};
+use tailspan_sandbox::tailnet::Device;
+use tailspan_sandbox::{Json, Result, Sandbox, consistently, eventually, repository};
 
 const READY: &str = "TailscaleProxyReady";
 const CHILD_KINDS: [&str; 8] = [

@@ -1,13 +1,15 @@
 //! A watcher whose requests the API server refuses never passes an old or partial view off as the cluster.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use anyhow::Result;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri, header::RETRY_AFTER};
+use axum::http::header::RETRY_AFTER;
+use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use tailspan_proto::Kind;
 use tailspan_sandbox::kube::Connection;

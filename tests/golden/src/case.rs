@@ -1,12 +1,14 @@
 //! The inputs: what a user applies, step by step.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tailspan_reconcile::{Controller, Resource, simulation::Simulation};
+use tailspan_reconcile::simulation::Simulation;
+use tailspan_reconcile::{Controller, Resource};
 
 /// Relative to the package under test.
 pub const DIRECTORY: &str = "tests/golden";

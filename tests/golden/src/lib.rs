@@ -11,17 +11,17 @@ mod case;
 mod snapshot;
 mod yaml;
 
-use std::{collections::BTreeSet, env, fs};
+use std::collections::BTreeSet;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tailspan_reconcile::{Controller, Resource, simulation::Simulation};
+use tailspan_reconcile::simulation::Simulation;
+use tailspan_reconcile::{Controller, Resource};
 
 pub use crate::case::{Case, missing_fields, parse_flags};
-use crate::{
-    case::{DIRECTORY, EXPECTED},
-    snapshot::{Placeholders, Snapshot},
-};
+use crate::case::{DIRECTORY, EXPECTED};
+use crate::snapshot::{Placeholders, Snapshot};
 
 /// A service in a simulated cluster, with whatever stands in for the other programs there.
 pub trait Subject {

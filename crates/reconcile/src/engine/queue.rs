@@ -1,11 +1,11 @@
 //! The keys that are due, and whose turn it is.
 
-use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    time::Duration,
-};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::Duration;
 
-use futures::{StreamExt, channel::mpsc, stream::BoxStream};
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::stream::BoxStream;
 use kube::runtime::scheduler::{ScheduleRequest, scheduler};
 use tailspan_proto::ObjectKey;
 use tokio::time::Instant;

@@ -2,20 +2,18 @@
 
 use std::time::Duration;
 
-use opentelemetry::{context::FutureExt, trace::SpanContext};
+use opentelemetry::context::FutureExt;
+use opentelemetry::trace::SpanContext;
 use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::{
-    state::Engine,
-    task::{Finished, Purpose, Task},
-};
-use crate::{
-    Controller, Failure, Fault, Plan, Step, Writer, doubled,
-    writer::{api::Api, execute::Learned},
-};
+use super::state::Engine;
+use super::task::{Finished, Purpose, Task};
+use crate::writer::api::Api;
+use crate::writer::execute::Learned;
+use crate::{Controller, Failure, Fault, Plan, Step, Writer, doubled};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);

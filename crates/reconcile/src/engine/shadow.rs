@@ -5,7 +5,9 @@ use std::fmt::Display;
 use serde_json::Value;
 use tailspan_normalize::Resource;
 
-use crate::{Failure, Step, Write, manifest::same, writer::api::Api};
+use crate::manifest::same;
+use crate::writer::api::Api;
+use crate::{Failure, Step, Write};
 
 /// Longer values are cut in the log.
 const SHOWN_BYTES: usize = 400;

@@ -1,13 +1,18 @@
 //! Plans the keys that are due, and decides whether there is anything to run.
 
-use std::{collections::hash_map::Entry, time::Duration};
+use std::collections::hash_map::Entry;
+use std::time::Duration;
 
 use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
-use tokio::{task::JoinError, time::Instant};
+use tokio::task::JoinError;
+use tokio::time::Instant;
 
-use super::{state::Engine, task::Purpose};
-use crate::{Controller, Event, Plan, Step, planner::Planned, writer::events};
+use super::state::Engine;
+use super::task::Purpose;
+use crate::planner::Planned;
+use crate::writer::events;
+use crate::{Controller, Event, Plan, Step};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
 /// waits for the stream to reach what the direct read found, but no longer than this.

@@ -1,30 +1,25 @@
 //! The loop's state, and how changes wake keys.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use opentelemetry::trace::SpanContext;
 use tailspan_cluster::Watched;
 use tailspan_proto::{Change, ObjectKey};
 use tailspan_stream::{Delta, Mirror, Update};
 use tailspan_telemetry::trace::from_traceparent;
-use tokio::{task::JoinSet, time::Instant};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
-use super::{
-    pace::Pace,
-    queue::Queue,
-    task::Finished,
-    trace::{Cause, LONGEST_TRACE, TraceState},
-    upstream::UpstreamPods,
-};
-use crate::{
-    controller::Controller,
-    planner::Planner,
-    writer::api::{Connection, Owns},
-};
+use super::pace::Pace;
+use super::queue::Queue;
+use super::task::Finished;
+use super::trace::{Cause, LONGEST_TRACE, TraceState};
+use super::upstream::UpstreamPods;
+use crate::controller::Controller;
+use crate::planner::Planner;
+use crate::writer::api::{Connection, Owns};
 
 #[derive(Default)]
 pub(super) struct KeyState {

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use opentelemetry::{
-    Context,
-    trace::{SpanContext, TraceContextExt},
-};
+use opentelemetry::Context;
+use opentelemetry::trace::{SpanContext, TraceContextExt};
 use tailspan_proto::ObjectKey;
 use tokio::time::Instant;
 
 use super::shadow;
-use crate::{
-    Controller, Failure, Plan, Writer,
-    writer::{api::end_span, events, execute::Learned},
-};
+use crate::writer::api::end_span;
+use crate::writer::events;
+use crate::writer::execute::Learned;
+use crate::{Controller, Failure, Plan, Writer};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {

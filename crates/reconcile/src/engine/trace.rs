@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use opentelemetry::{
-    Context, KeyValue,
-    global::BoxedSpan,
-    trace::{Link, Span, SpanBuilder, SpanContext, TraceContextExt},
-};
+use opentelemetry::global::BoxedSpan;
+use opentelemetry::trace::{Link, Span, SpanBuilder, SpanContext, TraceContextExt};
+use opentelemetry::{Context, KeyValue};
 use tailspan_proto::ObjectKey;
 use tailspan_stream::Observation;
 use tailspan_telemetry::trace;

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tailspan_proto::{Condition, Kinded, find_condition};
 
-use super::{intent::Plan, scope::Scope};
+use super::intent::Plan;
+use super::scope::Scope;
 
 /// The API server refuses longer messages in custom resources.
 const MAX_MESSAGE_CHARS: usize = 4096;

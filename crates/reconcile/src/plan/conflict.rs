@@ -4,10 +4,8 @@ use serde_json::{Value, json};
 use tailspan_proto::{Meta, Parent, ParentKind};
 use tailspan_resources::{ParentLabels, names};
 
-use super::{
-    failure::Failure,
-    step::{Part, Ref, Write},
-};
+use super::failure::Failure;
+use super::step::{Part, Ref, Write};
 
 /// Whether `live` is another parent's child, or nobody's. `wanted` is the `metadata` of our manifest.
 pub fn belongs_elsewhere(live: &Meta, wanted: &Value) -> bool {

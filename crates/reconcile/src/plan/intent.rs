@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tailspan_proto::{Kinded, Object, ObjectKey};
 
-use super::{
-    not_ready::NotReady,
-    scope::Scope,
-    step::{Event, Part, Ref, Step, Write},
-};
+use super::not_ready::NotReady;
+use super::scope::Scope;
+use super::step::{Event, Part, Ref, Step, Write};
 
 /// Steps run in order, and the first failure stops them. A second write to one object builds on the first.
 #[derive(Debug)]
@@ -74,7 +72,7 @@ impl<E> Plan<E> {
     /// A merge patch of what is under `status`.
     pub fn patch_status<T: Kinded>(&mut self, object: &T, status: Value) {
         let patch = json!({ "status": status });
-        self.steps.push(Step::Write(Write::Patch { target: Ref::to(object), part: Part::Status, patch }));
+        self.write(Write::Patch { target: Ref::to(object), part: Part::Status, patch });
     }
 
     /// Does nothing for an object that is terminating already.
@@ -89,7 +87,7 @@ impl<E> Plan<E> {
 
     fn push_delete<T: Kinded>(&mut self, object: &T, foreground: bool) {
         if !object.meta().deleting {
-            self.steps.push(Step::Write(Write::Delete { target: Ref::to(object), foreground }));
+            self.write(Write::Delete { target: Ref::to(object), foreground });
         }
     }
 
@@ -120,16 +118,12 @@ impl<E> Plan<E> {
         }
     }
 
-    /// Sets the condition of one of a Pod's readiness gates to true.
-    pub fn open_gate(&mut self, scope: &Scope, pod: &tailspan_proto::Pod, gate: &str) {
-        self.set_pod_condition(scope, pod, gate, true);
-    }
-
+    /// For a readiness gate, or another condition of a Pod that is ours.
     pub fn set_pod_condition(&mut self, scope: &Scope, pod: &tailspan_proto::Pod, kind: &str, holds: bool) {
         let status = if holds { "True" } else { "False" };
         let condition = json!({ "type": kind, "status": status, "lastTransitionTime": scope.timestamp() });
         let patch = json!({ "status": { "conditions": [condition] } });
-        self.steps.push(Step::Write(Write::Patch { target: Ref::to(pod), part: Part::PodStatus, patch }));
+        self.write(Write::Patch { target: Ref::to(pod), part: Part::PodStatus, patch });
     }
 
     /// A patch that only provokes somebody else, with a value that depends on timing.

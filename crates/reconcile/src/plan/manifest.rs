@@ -2,22 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::{
-    api::{apps, core, discovery, policy, rbac},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
-use serde::{Serialize, de::DeserializeOwned};
+use k8s_openapi::api::{apps, core, discovery, policy, rbac};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tailspan_proto::{self as proto, Kind, Kinded, Meta, ObjectKey};
 use tailspan_resources::service_monitor;
 
-use super::{
-    conflict,
-    intent::Plan,
-    intent::combine,
-    scope::Scope,
-    step::{Ref, Step, Write},
-};
+use super::conflict;
+use super::intent::{Plan, combine};
+use super::scope::Scope;
+use super::step::{Ref, Write};
 
 /// Lists the labels and annotations that we set outside our own prefixes, so that one can be taken away
 /// again without touching those of other tools.
@@ -92,7 +88,7 @@ fn creation(kind: Kind, namespace: &str, manifest: Value) -> Write {
 impl<E> Plan<E> {
     /// Creates a child in our own namespace.
     pub fn create<T: Child>(&mut self, scope: &Scope, manifest: T::Manifest) {
-        self.steps.push(Step::Write(Write::create::<T>(scope.namespace(), &manifest)));
+        self.write(Write::create::<T>(scope.namespace(), &manifest));
     }
 
     /// Gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
@@ -127,11 +123,11 @@ impl<E> Plan<E> {
         let Some(live) = scope.child::<T>(wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
             let mut manifest = json!({});
             json_patch::merge(&mut manifest, &wanted);
-            self.steps.push(Step::Write(creation(T::KIND, scope.namespace(), manifest)));
+            self.write(creation(T::KIND, scope.namespace(), manifest));
             return None;
         };
         if conflict::belongs_elsewhere(live.meta(), &wanted["metadata"]) {
-            self.steps.push(Step::Write(Write::Create { target: Ref::to(live), manifest: wanted }));
+            self.write(Write::Create { target: Ref::to(live), manifest: wanted });
             return None;
         }
         let mut patch = body_patch(&live.body(), &wanted);

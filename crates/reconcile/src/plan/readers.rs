@@ -1,10 +1,8 @@
 //! Which keys have read what.
 
-use std::{
-    collections::BTreeMap,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 
 use tailspan_proto::{Kind, Object, ObjectKey};
 use tailspan_stream::IndexKey;

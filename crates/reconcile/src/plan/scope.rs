@@ -1,16 +1,18 @@
 //! All that a plan may know: the view and the time. Each read is noted, and its change wakes the key.
 
-use std::{cell::RefCell, collections::HashMap, marker::PhantomData, sync::Arc, time::Duration};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tailspan_proto::{Kinded, Object, Parent};
 use tailspan_stream::{IndexKey, View};
 use tokio::time::Instant;
 
-use super::{
-    backoff::attempts_within,
-    readers::{Filter, Read, Subject},
-};
+use super::backoff::attempts_within;
+use super::readers::{Filter, Read, Subject};
 
 /// How long children outlive a parent whose deletion we never saw, as a restore may be under way.
 pub const ORPHAN_GRACE: Duration = Duration::from_secs(600);

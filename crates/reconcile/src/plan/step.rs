@@ -60,7 +60,7 @@ pub enum Part {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
-    /// The writer fills in `apiVersion`, `kind`, name and namespace.
+    /// The writer fills in the namespace.
     Create { target: Ref, manifest: Value },
     /// A JSON merge patch. The writer adds the preconditions.
     Patch { target: Ref, part: Part, patch: Value },
@@ -165,7 +165,7 @@ impl<E: Display> Display for Step<E> {
         match self {
             Self::Confirm { target, .. } => write!(f, "confirm {target}"),
             Self::Write(write) => write.fmt(f),
-            Self::Trigger(write) => write!(f, "nudge {}", write.target()),
+            Self::Trigger(write) => write!(f, "trigger {}", write.target()),
             Self::Event(event) => write!(f, "record {} on {}", event.reason, event.about),
             Self::Effect(effect) => effect.fmt(f),
         }

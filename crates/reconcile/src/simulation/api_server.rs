@@ -1,19 +1,19 @@
 //! An API server in memory, and a `kube::Client` that reaches it without a socket.
 
-use std::{
-    collections::BTreeMap,
-    net::Ipv4Addr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use http::{Method, header::CONTENT_TYPE};
+use http::Method;
+use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use kube::client::Body;
 use serde_json::{Value, json};
 use tailspan_normalize::Resource;
 
 use super::strict;
-use crate::{clock::WallClock, writer::events::EVENT_LIFE};
+use crate::clock::WallClock;
+use crate::writer::events::EVENT_LIFE;
 
 /// Our namespace, in a simulation.
 pub const NAMESPACE: &str = "tailscale";

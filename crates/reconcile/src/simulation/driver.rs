@@ -1,11 +1,9 @@
 //! Drives the engine one key at a time, so that a test chooses the order and can look between any two plans.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-    sync::{Arc, mpsc},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use jiff::{Timestamp, Unit};
@@ -14,28 +12,21 @@ use tailspan_normalize::Resource;
 use tailspan_proto::ObjectKey;
 use tailspan_stream::{Update, View};
 use tailspan_telemetry::Metrics;
-use tokio::{
-    runtime::{Builder, Runtime},
-    sync::Semaphore,
-    task::coop::unconstrained,
-    time::{Instant, timeout_at},
-};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+use tokio::task::coop::unconstrained;
+use tokio::time::{Instant, timeout_at};
 
-use super::{
-    api_server::{ApiServer, NAMESPACE, Place, client},
-    watcher::Watcher,
-};
-use crate::{
-    clock::WallClock,
-    controller::Controller,
-    engine::state::Engine,
-    metrics::LoopMetrics,
-    plan::{
-        scope::ORPHAN_GRACE,
-        step::{Event, Step, Write},
-    },
-    writer::{api::Connection, events::digest},
-};
+use super::api_server::{ApiServer, NAMESPACE, Place, client};
+use super::watcher::Watcher;
+use crate::clock::WallClock;
+use crate::controller::Controller;
+use crate::engine::state::Engine;
+use crate::metrics::LoopMetrics;
+use crate::plan::scope::ORPHAN_GRACE;
+use crate::plan::step::{Event, Step, Write};
+use crate::writer::api::Connection;
+use crate::writer::events::digest;
 
 const MAX_PLANS: usize = 100_000;
 

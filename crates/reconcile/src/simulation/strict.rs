@@ -1,7 +1,11 @@
 //! Refuses a field that Kubernetes does not know, as `fieldValidation=Strict` would.
 
-use k8s_openapi::api::{apps::v1 as apps, core::v1 as core, discovery, networking, policy, rbac::v1 as rbac};
-use serde::{Serialize, de::DeserializeOwned};
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::rbac::v1 as rbac;
+use k8s_openapi::api::{discovery, networking, policy};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tailspan_normalize::Resource;
 

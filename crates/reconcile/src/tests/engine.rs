@@ -1,30 +1,20 @@
 //! When keys run. Times are in milliseconds since the start.
 
-use std::{
-    ops::Deref,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tailspan_stream::Update;
 use tokio::time::{Instant, sleep_until};
 
-use super::{
-    rig::Rig,
-    toy::{EFFECT_TIME, ODD, SLOW, Toy, child, service},
-};
-use crate::{
-    Controller, ORPHAN_GRACE, Resource,
-    engine::state::Engine,
-    simulation::{
-        api_server::{NAMESPACE, refusal},
-        watcher::Watcher,
-    },
-};
+use super::rig::Rig;
+use super::toy::{EFFECT_TIME, ODD, SLOW, Toy, child, service};
+use crate::engine::state::Engine;
+use crate::simulation::api_server::{NAMESPACE, refusal};
+use crate::simulation::watcher::Watcher;
+use crate::{Controller, ORPHAN_GRACE, Resource};
 
 const MINUTE: u64 = 60_000;
 

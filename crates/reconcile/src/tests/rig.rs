@@ -1,24 +1,21 @@
 //! The way from a client to the API server in memory, on which requests are noted, delayed and refused.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 use tailspan_normalize::Resource;
 use tailspan_telemetry::Metrics;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 use super::toy::Toy;
-use crate::{
-    Controller,
-    clock::WallClock,
-    metrics::LoopMetrics,
-    simulation::api_server::{Answer, ApiServer, NAMESPACE, Request, client},
-    writer::api::Connection,
-};
+use crate::Controller;
+use crate::clock::WallClock;
+use crate::metrics::LoopMetrics;
+use crate::simulation::api_server::{Answer, ApiServer, NAMESPACE, Request, client};
+use crate::writer::api::Connection;
 
 pub const CONCURRENCY: usize = 2;
 

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use super::toy::{ODD, Toy, service};
-use crate::{
-    Resource,
-    simulation::{NAMESPACE, Simulation},
-};
+use crate::Resource;
+use crate::simulation::{NAMESPACE, Simulation};
 
 fn serving(toy: Toy) -> Simulation<Toy> {
     let mut simulation = Simulation::new(toy);

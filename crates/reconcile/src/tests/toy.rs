@@ -7,9 +7,8 @@ use tailspan_proto::{ConfigMap, Kind, Object, ObjectKey, Service};
 use tailspan_resources::names;
 use tokio::sync::Notify;
 
-use crate::{
-    Controller, Event, Failure, Fault, Plan, Ref, Scope, Shard, Step, Write, Writer, simulation::NAMESPACE,
-};
+use crate::simulation::NAMESPACE;
+use crate::{Controller, Event, Failure, Fault, Plan, Ref, Scope, Shard, Step, Write, Writer};
 
 /// A Service with this hostname has an effect before its child is made.
 pub const SLOW: &str = "slow";

@@ -1,6 +1,7 @@
 //! What one run sends, and what it makes of the replies.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tailspan_normalize::normalize;
@@ -8,15 +9,11 @@ use tailspan_proto::{Kind, Object, ObjectKey};
 use tailspan_resources::names;
 use tokio::time::Instant;
 
-use super::{
-    rig::Rig,
-    toy::{child, child_key, service},
-};
-use crate::{
-    Failure, Fault, Part, Ref, Resource, Shard, Step, Write, Writer,
-    simulation::api_server::{NAMESPACE, refusal},
-    writer::api::Api,
-};
+use super::rig::Rig;
+use super::toy::{child, child_key, service};
+use crate::simulation::api_server::{NAMESPACE, refusal};
+use crate::writer::api::Api;
+use crate::{Failure, Fault, Part, Ref, Resource, Shard, Step, Write, Writer};
 
 const NAME: &str = "ts-web";
 type ToyStep = Step<&'static str>;

@@ -1,19 +1,14 @@
 //! The one place from which requests go to Kubernetes: each has a deadline, a span and a count.
 
-use std::{
-    sync::{Arc, mpsc},
-    time::Duration,
-};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
-use http::{Method, Uri, header::CONTENT_TYPE};
-use kube::{
-    Client, Resource as _,
-    core::{DynamicObject, Status},
-};
-use opentelemetry::{
-    Context, KeyValue,
-    trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt},
-};
+use http::header::CONTENT_TYPE;
+use http::{Method, Uri};
+use kube::core::{DynamicObject, Status};
+use kube::{Client, Resource as _};
+use opentelemetry::trace::{self as otel, SpanBuilder, SpanKind, TraceContextExt};
+use opentelemetry::{Context, KeyValue};
 use serde_json::{Value, json};
 use tailspan_normalize::WithoutManagedFields;
 use tailspan_ownership::Shard;
@@ -22,7 +17,9 @@ use tailspan_resources::names;
 use tailspan_telemetry::trace;
 use tokio::sync::Semaphore;
 
-use crate::{Failure, Fault, Part, Ref, Step, clock::WallClock, metrics::LoopMetrics};
+use crate::clock::WallClock;
+use crate::metrics::LoopMetrics;
+use crate::{Failure, Fault, Part, Ref, Step};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 

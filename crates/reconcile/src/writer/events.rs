@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use http::Method;
 use jiff::Timestamp;
-use opentelemetry::{Context, trace::TraceContextExt};
+use opentelemetry::Context;
+use opentelemetry::trace::TraceContextExt;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tailspan_proto::{Kind, ObjectKey};

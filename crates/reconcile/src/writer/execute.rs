@@ -1,30 +1,26 @@
 //! Carries out a plan's steps, with their preconditions, and notes what the replies teach the view.
 
-use std::{
-    collections::HashMap,
-    fmt::Display,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures::{StreamExt, stream};
 use http::Method;
-use kube::{ResourceExt, core::DynamicObject};
-use opentelemetry::{
-    Context,
-    context::FutureExt,
-    trace::{TraceContextExt, Tracer},
-};
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use opentelemetry::Context;
+use opentelemetry::context::FutureExt;
+use opentelemetry::trace::{TraceContextExt, Tracer};
 use serde_json::{Value, json};
 use tailspan_normalize::{child_meta, normalize};
 use tailspan_proto::{Object, ObjectKey};
 use tailspan_stream::Observation;
 use tailspan_telemetry::trace;
 
-use super::{
-    api::{Api, Reply, end_span},
-    events,
-};
-use crate::{Event, Failure, Part, Ref, Step, Write, plan::conflict};
+use super::api::{Api, Reply, end_span};
+use super::events;
+use crate::plan::conflict;
+use crate::{Event, Failure, Part, Ref, Step, Write};
 
 const CONFIRMS_AT_ONCE: usize = 16;
 

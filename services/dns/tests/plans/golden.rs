@@ -1,9 +1,11 @@
 //! Every object that the dns service writes, against the files in `tests/golden`.
 
-use std::{net::SocketAddr, time::Duration};
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use anyhow::Result;
-use tailspan_dns::{Dns, Settings, resolv_conf::ResolvConf, zones};
+use tailspan_dns::resolv_conf::ResolvConf;
+use tailspan_dns::{Dns, Settings, zones};
 use tailspan_golden::{Case, Subject, check, missing_fields, parse_flags};
 use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
 

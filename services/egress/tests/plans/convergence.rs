@@ -3,17 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use proptest::{
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 use tailspan_proto::{EgressConfig, EndpointSlice, Kinded, ManagedService, Service, Target};
 use tailspan_reconcile::Resource;
 
-use crate::{
-    firewall::is_safe_under_iptables,
-    world::{KNOWN_NAME, READY, World},
-};
+use crate::firewall::is_safe_under_iptables;
+use crate::world::{KNOWN_NAME, READY, World};
 
 const IDS: [&str; 4] = ["a-b/c", "a/b-c", "app/db", "ts/postrouting"];
 const GROUPS: [&str; 2] = ["out", "next"];

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use tailspan_proto::{EndpointSlice, Family, Kinded};
-use tailspan_reconcile::{Resource, manifest::Manifest};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::manifest::Manifest;
 
 use crate::world::{KNOWN_NAME, World};
 

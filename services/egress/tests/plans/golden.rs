@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 use tailspan_egress::Egress;
 use tailspan_golden::{Subject, check, parse_flags};
-use tailspan_reconcile::{Resource, simulation::Simulation};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::Simulation;
 
 use crate::world::World;
 

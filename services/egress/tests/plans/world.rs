@@ -10,10 +10,8 @@ use tailspan_proto::{
     Condition, EgressConfig, EgressEntry, EndpointSlice, Family, Kinded, ManagedService, Parent, ParentKind,
     Service, find_condition,
 };
-use tailspan_reconcile::{
-    IndexKey, Resource,
-    simulation::{NAMESPACE, Simulation},
-};
+use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
+use tailspan_reconcile::{IndexKey, Resource};
 
 pub const KNOWN_NAME: &str = "db.tail1.ts.net";
 pub const READY: &str = "TailscaleEgressSvcReady";

@@ -8,9 +8,7 @@ use tailspan_resources::{ConnectorDevice, ConnectorStatus};
 use crate::lifecycle::ParentController;
 use crate::model::{Plan, class, narrowing};
 use crate::programs::Standalone;
-use crate::status::{
-    Readiness, Reasons, {self},
-};
+use crate::status::{self, Readiness, Reasons};
 use crate::workload::{Context, Hostname, Layout, Workload, health, mounted_files};
 
 const READY: Reasons =

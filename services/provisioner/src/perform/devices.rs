@@ -1,9 +1,7 @@
 //! Reads a replica's devices, and does what the gate decides from that.
 
 use tailspan_reconcile::{Failure, Writer};
-use tailspan_tailnet::{
-    Device, Tailnet, {self as tailnet},
-};
+use tailspan_tailnet::{self as tailnet, Device, Tailnet};
 
 use super::failure::failure;
 use super::keys;

@@ -9,9 +9,7 @@ use kube::core::DynamicObject;
 use serde_json::json;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
-use tailspan_tailnet::{
-    ExposeSecret, Tailnet, {self as tailnet},
-};
+use tailspan_tailnet::{self as tailnet, ExposeSecret, Tailnet};
 
 use super::failure::{failure, is_lasting};
 use crate::model::{ConfigWrite, KEY_EXPIRES, KEY_ID, Mint};

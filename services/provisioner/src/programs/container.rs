@@ -1,46 +1,26 @@
 //! The parts of a Pod and of a config that all proxies share.
 
-use k8s_openapi::api::core::v1::{
-    Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodReadinessGate,
-    PodSpec,
-};
+use k8s_openapi::api::core::v1::*;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use tailspan_children::parts::{container_port, variable};
 use tailspan_formats::tailscaled::Config;
 
 use crate::workload::{Replica, Workload, metrics};
 
+/// The proxy's own listener, which also serves its metrics.
+pub const LOCAL_PORT: IntOrString = IntOrString::Int(metrics::PORT);
 const DEBUG_PORT: i32 = 9001;
 const ACME_STAGING: &str = "https://acme-staging-v02.api.letsencrypt.org/directory";
 
-pub fn variable(name: &str, value: &str) -> EnvVar {
-    EnvVar { name: name.to_owned(), value: Some(value.to_owned()), value_from: None }
-}
-
 pub fn field_variable(name: &str, path: &str) -> EnvVar {
     let field_ref = Some(ObjectFieldSelector { api_version: None, field_path: path.to_owned() });
-    EnvVar {
-        name: name.to_owned(),
-        value: None,
-        value_from: Some(EnvVarSource { field_ref, ..Default::default() }),
-    }
+    let value_from = Some(EnvVarSource { field_ref, ..Default::default() });
+    EnvVar { name: name.to_owned(), value: None, value_from }
 }
 
 /// `None` unless the workload has static endpoints.
 pub fn listen_port(workload: &Workload) -> Option<EnvVar> {
     workload.listen_port.map(|port| variable("PORT", &port.to_string()))
-}
-
-pub fn port(name: &str, container_port: i32) -> ContainerPort {
-    ContainerPort { name: Some(name.to_owned()), container_port, ..Default::default() }
-}
-
-/// A request to the proxy's own listener, which also serves its metrics.
-pub fn local_request(path: &str) -> Option<HTTPGetAction> {
-    Some(HTTPGetAction {
-        path: Some(path.to_owned()),
-        port: IntOrString::Int(metrics::PORT),
-        ..Default::default()
-    })
 }
 
 pub fn set_readiness_gate(pod: &mut PodSpec, condition_type: &str) {
@@ -49,22 +29,23 @@ pub fn set_readiness_gate(pod: &mut PodSpec, condition_type: &str) {
 
 /// Opens the debug and metrics ports, if the class asks for them.
 pub fn open_ports(workload: &Workload, container: &mut Container) {
-    let mut open = |variables: [EnvVar; 2], port: ContainerPort| {
+    let mut open = |variables: [EnvVar; 2], name, port| {
         container.env.get_or_insert_default().extend(variables);
-        container.ports.get_or_insert_default().push(port);
+        container.ports.get_or_insert_default().push(container_port(name, None, port));
     };
     if workload.class.debug() {
         let host = if workload.cx.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
         let address = variable("TS_DEBUG_ADDR_PORT", &format!("{host}:{DEBUG_PORT}"));
         open(
             [address, variable("TS_TAILSCALED_EXTRA_ARGS", "--debug=$(TS_DEBUG_ADDR_PORT)")],
-            port("debug", DEBUG_PORT),
+            "debug",
+            DEBUG_PORT,
         );
     }
     if workload.class.metrics() {
         // Given POD_IPS, the proxy brackets this address by itself.
         let address = variable("TS_LOCAL_ADDR_PORT", &format!("$(POD_IP):{}", metrics::PORT));
-        open([address, variable("TS_ENABLE_METRICS", "true")], port("metrics", metrics::PORT));
+        open([address, variable("TS_ENABLE_METRICS", "true")], "metrics", metrics::PORT);
     }
 }
 

@@ -1,11 +1,11 @@
 //! The proxies of an egress or an ingress ProxyGroup. They read what to forward from the group's ConfigMap.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapVolumeSource, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec, Volume,
-    {self as core},
+    self as core, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec,
 };
 use serde_json::json;
 use tailspan_children::naming::label_value;
+use tailspan_children::parts::{config_map_volume, http_get, variable};
 use tailspan_formats::egress::HEALTH_PINGS_FILE;
 use tailspan_formats::ingress::{MAPPINGS_FILE, SERVE_FILE};
 use tailspan_formats::tailscaled::GROUP_VERSION;
@@ -13,12 +13,8 @@ use tailspan_proto::ConfigMap;
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
-use super::container::{
-    choose_acme_server, device_config, local_request, open_ports, set_readiness_gate, variable,
-};
-use super::tailscaled::{
-    FIREWALL_MODE, Options, {self},
-};
+use super::container::{LOCAL_PORT, choose_acme_server, device_config, open_ports, set_readiness_gate};
+use super::tailscaled::{self, FIREWALL_MODE, Options};
 use crate::model::{Plan, bytes};
 use crate::workload::{Config, Program, Replica, Workload};
 
@@ -32,10 +28,8 @@ pub struct EgressGroup;
 
 impl Program for EgressGroup {
     fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
-        let hook = LifecycleHandler {
-            http_get: local_request("/internal-egress-services-preshutdown"),
-            ..Default::default()
-        };
+        let http_get = http_get("/internal-egress-services-preshutdown", LOCAL_PORT);
+        let hook = LifecycleHandler { http_get, ..Default::default() };
         let options = Options {
             app: "k8s-operator-proxygroup-egress",
             is_userspace: false,
@@ -44,7 +38,7 @@ impl Program for EgressGroup {
                 variable("TS_EGRESS_PROXIES_CONFIG_PATH", GROUP_FILES),
                 variable("TS_ENABLE_HEALTH_CHECK", "true"),
             ],
-            volumes: vec![group_files(names::egress_config_name(&workload.name))],
+            volumes: vec![group_files(&names::egress_config_name(&workload.name))],
             lifecycle: drains(workload).then(|| Lifecycle { pre_stop: Some(hook), ..Default::default() }),
         };
         PodTemplateSpec { metadata: None, spec: Some(tailscaled::pod(workload, image, replicas, options)) }
@@ -64,7 +58,7 @@ impl Program for EgressGroup {
     }
 
     fn config(&self, workload: &Workload, replica: Replica) -> Config {
-        config(workload, replica)
+        tailscaled::config(&device_config(workload, replica), &[GROUP_VERSION], replica)
     }
 
     /// The entries in the group's ConfigMap are egress's to write.
@@ -74,8 +68,8 @@ impl Program for EgressGroup {
         let (metadata, binary_data) =
             (workload.metadata(&name), Some([(HEALTH_PINGS_FILE.to_owned(), bytes(&pings))].into()));
         let Some(live) = scope.child::<ConfigMap>(&name) else {
-            return plan
-                .create::<ConfigMap>(scope, core::ConfigMap { metadata, binary_data, ..Default::default() });
+            let manifest = core::ConfigMap { metadata, binary_data, ..Default::default() };
+            return plan.create::<ConfigMap>(scope, manifest);
         };
         plan.ensure_metadata(live, &metadata);
         if live.health_pings != pings {
@@ -119,7 +113,7 @@ impl Program for IngressGroup {
                 variable("TS_SERVE_CONFIG", &format!("{GROUP_FILES}/{SERVE_FILE}")),
                 variable("TS_EXPERIMENTAL_CERT_SHARE", "true"),
             ],
-            volumes: vec![group_files(names::ingress_config_name(&workload.name))],
+            volumes: vec![group_files(&names::ingress_config_name(&workload.name))],
             ..Options::default()
         };
         PodTemplateSpec { metadata: None, spec: Some(tailscaled::pod(workload, image, replicas, options)) }
@@ -135,7 +129,7 @@ impl Program for IngressGroup {
     }
 
     fn config(&self, workload: &Workload, replica: Replica) -> Config {
-        config(workload, replica)
+        tailscaled::config(&device_config(workload, replica), &[GROUP_VERSION], replica)
     }
 
     fn advertised(&self, ordinal: u32) -> Vec<String> {
@@ -147,17 +141,6 @@ impl Program for IngressGroup {
     }
 }
 
-fn config(workload: &Workload, replica: Replica) -> Config {
-    Config {
-        files: tailscaled::files(&device_config(workload, replica), &[GROUP_VERSION], replica),
-        serve: None,
-    }
-}
-
-fn group_files(name: String) -> (Volume, String) {
-    let volume = Volume { name: label_value(&name), ..Default::default() };
-    (
-        Volume { config_map: Some(ConfigMapVolumeSource { name, ..Default::default() }), ..volume },
-        GROUP_FILES.to_owned(),
-    )
+fn group_files(name: &str) -> (core::Volume, String) {
+    (config_map_volume(&label_value(name), name), GROUP_FILES.to_owned())
 }

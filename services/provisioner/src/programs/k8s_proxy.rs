@@ -1,13 +1,11 @@
 //! The k8s-proxy image, which serves the Kubernetes API behind a Tailscale Service.
 
-use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, Probe};
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
+use tailspan_children::parts::{container_port, http_probe, variable};
 use tailspan_formats::api_server;
 use tailspan_resources::names;
 
-use super::container::{
-    choose_acme_server, device_config, field_variable, listen_port, local_request, open_ports, port,
-    set_readiness_gate, variable,
-};
+use super::container::*;
 use crate::model::{Image, Settings};
 use crate::workload::{Config, Program, Replica, Workload};
 
@@ -20,15 +18,13 @@ pub struct K8sProxy {
 
 impl Program for K8sProxy {
     fn pod(&self, workload: &Workload, image: &str, _replicas: u32) -> PodTemplateSpec {
+        let config = format!("kube:{}/$(POD_NAME)-config", workload.cx.settings.namespace);
         let mut env = vec![
             field_variable("POD_NAME", "metadata.name"),
             field_variable("POD_UID", "metadata.uid"),
             field_variable("POD_IP", "status.podIP"),
             field_variable("POD_IPS", "status.podIPs"),
-            variable(
-                "TS_K8S_PROXY_CONFIG",
-                &format!("kube:{}/$(POD_NAME)-config", workload.cx.settings.namespace),
-            ),
+            variable("TS_K8S_PROXY_CONFIG", &config),
             variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
         ];
         env.extend(listen_port(workload));
@@ -36,7 +32,7 @@ impl Program for K8sProxy {
             name: "tailscale".to_owned(),
             image: Some(image.to_owned()),
             env: Some(env),
-            ports: Some(vec![port("k8s-proxy", 443)]),
+            ports: Some(vec![container_port("k8s-proxy", None, 443)]),
             ..Default::default()
         };
         let service_account_name = Some(workload.account_name().to_owned());
@@ -53,11 +49,7 @@ impl Program for K8sProxy {
         set_readiness_gate(pod, names::SERVICES_READINESS_GATE);
         // This proxy's state can say that it advertises before it has logged in, so the gate is not enough.
         for container in &mut pod.containers {
-            container.readiness_probe = Some(Probe {
-                http_get: local_request("/healthz"),
-                period_seconds: Some(3),
-                ..Default::default()
-            });
+            container.readiness_probe = http_probe("/healthz", LOCAL_PORT, 3);
         }
     }
 

@@ -1,20 +1,17 @@
 //! The proxy of one Service, Ingress or Connector.
 
-use k8s_openapi::api::core::v1::{
-    Container, KeyToPath, PodSpec, PodTemplateSpec, SecretVolumeSource, Service, ServiceSpec, Volume,
-};
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, Service, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tailspan_children::naming::map;
+use tailspan_children::parts::{only_key, service, variable};
 use tailspan_formats::serve;
 use tailspan_formats::tailscaled::{AppConnector, STANDALONE_VERSIONS};
 use tailspan_proto::{Family, Kinded};
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
-use super::container::{choose_acme_server, device_config, open_ports, variable};
-use super::tailscaled::{
-    Options, {self},
-};
+use super::container::{choose_acme_server, device_config, open_ports};
+use super::tailscaled::{self, Options, config_volume};
 use crate::model::TARGET_NAME;
 use crate::workload::{Config, Program, Replica, Workload};
 
@@ -87,11 +84,13 @@ impl Program for Standalone {
         }
         if let Self::Serve { cluster_traffic, .. } = self {
             options.is_userspace = !cluster_traffic;
-            options
-                .env
-                .push(variable("TS_SERVE_CONFIG", &format!("/etc/tailscaled/$(POD_NAME)/{}", serve::FILE)));
+            let path = format!("/etc/tailscaled/$(POD_NAME)/{}", serve::FILE);
+            options.env.push(variable("TS_SERVE_CONFIG", &path));
             options.env.extend(cluster_traffic.then(|| variable(CLUSTER_TRAFFIC, "true")));
-            options.volumes.extend((0..replicas).map(|ordinal| serve_volume(workload, ordinal)));
+            let volume = |ordinal| {
+                config_volume(workload, ordinal, "serve-config", "/etc/tailscaled", only_key(serve::FILE))
+            };
+            options.volumes.extend((0..replicas).map(volume));
         }
         let spec = PodSpec {
             service_account_name: Some(names::SHARED_PROXY_ACCOUNT.to_owned()),
@@ -120,21 +119,20 @@ impl Program for Standalone {
             device.advertise_routes = Some(routes.clone());
         }
         let serve = if let Self::Serve { config, .. } = self { Some(config.clone()) } else { None };
-        Config { files: tailscaled::files(&device, &STANDALONE_VERSIONS, replica), serve }
+        Config { serve, ..tailscaled::config(&device, &STANDALONE_VERSIONS, replica) }
     }
 
     fn services(&self, workload: &Workload) -> Vec<Service> {
         let ip_families = self.only_family(workload).map(|family| vec![family]);
+        let policy = if ip_families.is_some() { "SingleStack" } else { "PreferDualStack" };
         let spec = ServiceSpec {
             cluster_ip: Some("None".to_owned()),
-            ip_family_policy: Some(
-                if ip_families.is_some() { "SingleStack" } else { "PreferDualStack" }.to_owned(),
-            ),
+            ip_family_policy: Some(policy.to_owned()),
             ip_families,
             selector: Some(workload.selector()),
             ..Default::default()
         };
-        vec![Service { metadata: workload.metadata(&workload.name), spec: Some(spec), status: None }]
+        vec![service(workload.metadata(&workload.name), spec)]
     }
 
     /// The other Pods forward every port of their own address.
@@ -144,19 +142,4 @@ impl Program for Standalone {
             Self::ReachAddress(_) | Self::ReachName(_) | Self::Serve { cluster_traffic: true, .. }
         )
     }
-}
-
-fn serve_volume(workload: &Workload, ordinal: u32) -> (Volume, String) {
-    let secret = SecretVolumeSource {
-        secret_name: Some(workload.config_secret_name(ordinal)),
-        items: Some(vec![KeyToPath {
-            key: serve::FILE.to_owned(),
-            path: serve::FILE.to_owned(),
-            mode: None,
-        }]),
-        ..Default::default()
-    };
-    let volume =
-        Volume { name: format!("serve-config-{ordinal}"), secret: Some(secret), ..Default::default() };
-    (volume, format!("/etc/tailscaled/{}", workload.pod_name(ordinal)))
 }

@@ -1,15 +1,12 @@
 //! The Pod and the config files of the tailscale image, whatever it is used for.
 
-use std::collections::BTreeMap;
+use k8s_openapi::api::core::v1::*;
+use serde_json::json;
+use tailspan_children::parts::{mount, requests, variable};
+use tailspan_formats::tailscaled::{self, file_name, file_version};
 
-use k8s_openapi::api::core::v1::{
-    Container, EnvVar, Lifecycle, PodSpec, SecretVolumeSource, SecurityContext, Volume, VolumeMount,
-};
-use serde_json::{Value, json};
-use tailspan_formats::tailscaled::{Config, file_name, file_version};
-
-use super::container::{field_variable, listen_port, variable};
-use crate::workload::{Replica, Workload, requests};
+use super::container::{field_variable, listen_port};
+use crate::workload::{Config, Replica, Workload};
 
 const TURN_ON_FORWARDING: &str = "sysctl -w net.ipv4.ip_forward=1 && \
     if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi";
@@ -47,29 +44,9 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
     env.extend(listen_port(workload).into_iter().chain(options.env));
 
     // A template cannot name a Secret by ordinal, so each Pod mounts every replica's and reads its own.
-    let configs = (0..replicas).map(|ordinal| {
-        let secret = SecretVolumeSource {
-            secret_name: Some(workload.config_secret_name(ordinal)),
-            ..Default::default()
-        };
-        let volume = Volume {
-            name: format!("tailscaledconfig-{ordinal}"),
-            secret: Some(secret),
-            ..Default::default()
-        };
-        (volume, format!("/etc/tsconfig/{}", workload.pod_name(ordinal)))
-    });
-    let mount = |(volume, mount_path): (Volume, String)| {
-        (
-            VolumeMount {
-                name: volume.name.clone(),
-                mount_path,
-                read_only: Some(true),
-                ..Default::default()
-            },
-            volume,
-        )
-    };
+    let configs = (0..replicas)
+        .map(|ordinal| config_volume(workload, ordinal, "tailscaledconfig", "/etc/tsconfig", None));
+    let mount = |(volume, path): (Volume, String)| (mount(&volume.name, &path, Some(true)), volume);
     let (mounts, volumes) = configs.chain(options.volumes).map(mount).unzip();
 
     let container = |name: &str| Container {
@@ -86,7 +63,7 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
     };
     let tailscale = Container {
         image_pull_policy: Some("Always".to_owned()),
-        resources: Some(requests("1m", "1Mi")),
+        resources: requests("1m", "1Mi"),
         env: Some(env),
         volume_mounts: Some(mounts),
         lifecycle: options.lifecycle,
@@ -101,9 +78,24 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
     }
 }
 
+/// A replica's config Secret, or the `items` of it, in a folder that is named after its Pod.
+pub fn config_volume(
+    workload: &Workload,
+    ordinal: u32,
+    name: &str,
+    folder: &str,
+    items: Option<Vec<KeyToPath>>,
+) -> (Volume, String) {
+    let secret_name = Some(workload.config_secret_name(ordinal));
+    let secret = Some(SecretVolumeSource { secret_name, items, ..Default::default() });
+    let volume = Volume { name: format!("{name}-{ordinal}"), secret, ..Default::default() };
+    (volume, format!("{folder}/{}", workload.pod_name(ordinal)))
+}
+
 /// A running proxy may have chosen any file that is there, so those of other versions are kept in step.
-pub fn files(config: &Config, versions: &[u32], replica: Replica) -> BTreeMap<String, Value> {
+pub fn config(device: &tailscaled::Config, versions: &[u32], replica: Replica) -> Config {
     let present = replica.config.iter().flat_map(|secret| secret.config_files.keys());
     let versions = versions.iter().copied().chain(present.filter_map(|name| file_version(name)));
-    versions.map(|version| (file_name(version), json!(config.for_version(version)))).collect()
+    let files = versions.map(|version| (file_name(version), json!(device.for_version(version)))).collect();
+    Config { files, serve: None }
 }

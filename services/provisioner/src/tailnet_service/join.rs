@@ -6,9 +6,7 @@ use tailspan_proto::{Claim, ClaimPhase, GroupType, Kinded, Problem, ProxyGroup, 
 use tailspan_reconcile::{Event, NotReady};
 use tailspan_resources::names;
 
-use super::claim::{
-    has_entry, incumbent, name_taken, spelling, {self},
-};
+use super::claim::{self, has_entry, incumbent, name_taken, spelling};
 use super::hosts::Hosts;
 use super::member::{Member, narrow_claims};
 use super::registration::Registration;

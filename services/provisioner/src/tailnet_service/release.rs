@@ -11,9 +11,7 @@ use tailspan_resources::names;
 
 use super::certificate;
 use super::claim::{has_entry, held, incumbent, manifest, spelling};
-use super::requests::{
-    request, {self},
-};
+use super::requests::{self, request};
 use crate::model::{Action, Plan};
 use crate::workload::Context;
 

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1 as core;
-use k8s_openapi::api::rbac::v1::{
-    PolicyRule, RoleRef, Subject, {self as rbac},
-};
+use k8s_openapi::api::rbac::v1::{self as rbac, PolicyRule, RoleRef, Subject};
 use serde_json::json;
 use tailspan_proto::{Kinded, Role, RoleBinding, ServiceAccount, StatefulSet};
 use tailspan_reconcile::Scope;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use tailspan_children::naming::{label_value, matching};
+use tailspan_children::parts;
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::{Kinded, ManagedService};
 use tailspan_reconcile::Scope;
@@ -26,9 +26,9 @@ fn is_wanted(workload: &Workload) -> bool {
 }
 
 pub fn service(workload: &Workload) -> Option<Service> {
-    let ports = Some(vec![service_port("metrics", "TCP", PORT)]);
-    let spec = || Some(ServiceSpec { selector: workload.metadata("").labels, ports, ..Default::default() });
-    is_wanted(workload).then(|| Service { metadata: metadata(workload), spec: spec(), status: None })
+    let ports = Some(vec![parts::service_port("metrics", "TCP", PORT, PORT)]);
+    let spec = || ServiceSpec { selector: workload.metadata("").labels, ports, ..Default::default() };
+    is_wanted(workload).then(|| parts::service(metadata(workload), spec()))
 }
 
 /// `None` unless the class asks for one, and until the Service that owns it exists.
@@ -52,12 +52,6 @@ pub fn monitor(workload: &Workload, scope: &Scope) -> Option<ServiceMonitor> {
         target_labels: vec!["ts_proxy_parent_name", "ts_proxy_parent_namespace", "ts_proxy_type"],
     };
     Some(ServiceMonitor { metadata, spec })
-}
-
-/// A port that leads to the same number on the Pod.
-pub fn service_port(name: &str, protocol: &str, port: i32) -> ServicePort {
-    let (name, protocol) = (Some(name.to_owned()), Some(protocol.to_owned()));
-    ServicePort { name, protocol, port, target_port: Some(IntOrString::Int(port)), ..Default::default() }
 }
 
 /// The parent labels stay off: the Tailscale operator would take a second Service with them for a second proxy.

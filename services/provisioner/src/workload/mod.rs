@@ -29,4 +29,3 @@ pub use provision::provision;
 pub use removal::remove_all;
 pub use replica::Replica;
 pub use spec::{Config, Hostname, Program, Workload};
-pub use template::requests;

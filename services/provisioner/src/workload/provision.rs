@@ -1,10 +1,9 @@
 //! Makes a workload's children match it.
 
 use k8s_openapi::api::apps::v1 as apps;
-use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 use tailspan_children::naming::{map, matching};
+use tailspan_children::parts::disruption_budget;
 use tailspan_proto::{DisruptionBudget, Kinded, ManagedService, ObjectKey, ServiceMonitor, StatefulSet};
 use tailspan_reconcile::Scope;
 
@@ -39,7 +38,8 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     // A single proxy must never hold up a drain.
     if workload.replicas > 1 && workload.cx.settings.disruption_budgets {
         kept.budget = true;
-        plan.ensure::<DisruptionBudget>(scope, disruption_budget(workload));
+        let metadata = workload.metadata(&format!("{}-proxies", workload.name));
+        plan.ensure::<DisruptionBudget>(scope, disruption_budget(metadata, matching(workload.selector())));
     }
     if let Some(monitor) = metrics::monitor(workload, scope) {
         kept.monitor = true;
@@ -64,25 +64,8 @@ fn ensure_stateful_set(workload: &Workload, scope: &Scope, replicas: u32, plan: 
     let template = adoption::template(workload, replicas, &workload.live["template"]);
     let mut patch = rollout::paced(workload, scope, template, plan);
     patch["metadata"]["annotations"][adoption::ADOPTED] = json!(adoption::note(workload, replicas));
-    plan.ensure_patched::<StatefulSet>(
-        scope,
-        apps::StatefulSet { metadata, spec: Some(spec), status: None },
-        patch,
-    );
-}
-
-fn disruption_budget(workload: &Workload) -> PodDisruptionBudget {
-    let spec = PodDisruptionBudgetSpec {
-        max_unavailable: Some(IntOrString::Int(1)),
-        min_available: None,
-        selector: Some(matching(workload.selector())),
-        unhealthy_pod_eviction_policy: Some("AlwaysAllow".to_owned()),
-    };
-    PodDisruptionBudget {
-        metadata: workload.metadata(&format!("{}-proxies", workload.name)),
-        spec: Some(spec),
-        status: None,
-    }
+    let set = apps::StatefulSet { metadata, spec: Some(spec), status: None };
+    plan.ensure_patched::<StatefulSet>(scope, set, patch);
 }
 
 /// How many Pods the StatefulSet may have now. `None` if it must not be created yet.

@@ -12,9 +12,7 @@ use tailspan_reconcile::manifest::metadata_patch;
 use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
-use super::auth_key::{
-    KeyNeed, {self},
-};
+use super::auth_key::{self, KeyNeed};
 use super::{Config, Replica, Workload, mounted_files};
 use crate::model::{CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, bytes};
 

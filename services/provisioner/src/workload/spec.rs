@@ -7,14 +7,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 use tailspan_children::naming::{child_metadata, map, owned_by};
 use tailspan_formats::serve;
-use tailspan_proto::Meta;
+use tailspan_proto::{Kinded, Meta};
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_reconcile::{Ref, Scope};
 
 use super::children::{CONFIG_SUFFIX, replica_count};
 use super::{Context, Layout, Replica};
 use crate::model::{Class, Image, Plan, Settings};
-use tailspan_proto::Kinded;
 
 /// What runs in a workload's Pods.
 pub trait Program {

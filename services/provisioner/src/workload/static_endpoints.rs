@@ -6,12 +6,12 @@ use std::ops::RangeInclusive;
 
 use k8s_openapi::api::core::v1 as core;
 use tailspan_children::naming::map;
+use tailspan_children::parts::{service, service_port};
 use tailspan_proto::{Backend, ManagedService, Node};
 use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::NodePortEndpoints;
 
 use super::Workload;
-use super::metrics::service_port;
 use super::spec::StaticEndpoint;
 
 const ENDPOINTS_PER_PROXY: usize = 2;
@@ -38,21 +38,17 @@ pub fn allocate(scope: &Scope, workload: &mut Workload) -> Result<(), String> {
 
 pub fn services(workload: &Workload) -> Vec<core::Service> {
     let Some(listen_port) = workload.listen_port else { return Vec::new() };
-    let service = |(ordinal, endpoint): (u32, &StaticEndpoint)| {
-        let port = service_port("static-endpoint-port", "UDP", listen_port.into());
+    let for_replica = |(ordinal, endpoint): (u32, &StaticEndpoint)| {
+        let port = service_port("static-endpoint-port", "UDP", listen_port.into(), listen_port.into());
         let spec = core::ServiceSpec {
             type_: Some("NodePort".to_owned()),
             selector: Some(map([("statefulset.kubernetes.io/pod-name", &workload.pod_name(ordinal))])),
             ports: Some(vec![core::ServicePort { node_port: Some(endpoint.node_port.into()), ..port }]),
             ..Default::default()
         };
-        core::Service {
-            metadata: workload.metadata(&service_name(workload, ordinal)),
-            spec: Some(spec),
-            status: None,
-        }
+        service(workload.metadata(&service_name(workload, ordinal)), spec)
     };
-    (0..).zip(&workload.static_endpoints).map(service).collect()
+    (0..).zip(&workload.static_endpoints).map(for_replica).collect()
 }
 
 fn service_name(workload: &Workload, ordinal: u32) -> String {

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{
-    Container, EnvVar, PodSpec, PodTemplateSpec, ResourceRequirements, TopologySpreadConstraint,
-};
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, PodTemplateSpec, ResourceRequirements};
 use serde_json::{Value, json};
 use tailspan_children::naming::matching;
+use tailspan_children::parts::{requests, spread_over_nodes};
 use tailspan_reconcile::manifest::canonical;
 use tailspan_resources::ClassContainer;
 
@@ -86,13 +84,7 @@ fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
     }
     let has_anti_affinity = pod.affinity.as_ref().is_some_and(|it| it.pod_anti_affinity.is_some());
     if replicas > 1 && !has_anti_affinity {
-        pod.topology_spread_constraints.get_or_insert(vec![TopologySpreadConstraint {
-            max_skew: 1,
-            topology_key: "kubernetes.io/hostname".to_owned(),
-            when_unsatisfiable: "ScheduleAnyway".to_owned(),
-            label_selector: Some(matching(workload.selector())),
-            ..Default::default()
-        }]);
+        pod.topology_spread_constraints.get_or_insert(vec![spread_over_nodes(matching(workload.selector()))]);
     }
     workload.program.extend_pod(workload, replicas, pod);
 }
@@ -101,18 +93,12 @@ fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
 fn set_resources(container: &mut Container, class: &ClassContainer) {
     // A request above the class's limit would be refused.
     if canonical(&json!({"resources": class.resources})) == json!({}) {
-        container.resources = Some(requests("20m", "64Mi"));
+        container.resources = requests("20m", "64Mi");
     }
     if class.image_pull_policy.as_ref().and_then(filled).is_none() {
         container.image_pull_policy =
             container.image.as_deref().map(|image| default_pull_policy(image).into());
     }
-}
-
-pub fn requests(cpu: &str, memory: &str) -> ResourceRequirements {
-    let amounts =
-        [("cpu", cpu), ("memory", memory)].map(|(name, amount)| (name.into(), Quantity(amount.into())));
-    ResourceRequirements { requests: Some(amounts.into()), ..Default::default() }
 }
 
 /// Adds the labels or annotations whose keys `map` lacks.

@@ -1,7 +1,8 @@
 //! Whose a child is, and what a proxy may read.
 
 use serde_json::{Value, json};
-use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::NAMESPACE;
 
 use crate::world::*;
 

@@ -1,9 +1,11 @@
 //! Whatever users do, whenever they do it, and however the stream lags, the plans reach what is asked for and then stay quiet.
 
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use tailspan_provisioner::Args;
-use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::NAMESPACE;
 
 use crate::world::*;
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 use tailspan_proto::{Kind, ObjectKey};
 use tailspan_provisioner::Args;
-use tailspan_reconcile::{Controller, Resource, Scope, Step, simulation::NAMESPACE};
+use tailspan_reconcile::simulation::NAMESPACE;
+use tailspan_reconcile::{Controller, Resource, Scope, Step};
 
 use crate::world::*;
 

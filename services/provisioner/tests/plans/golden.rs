@@ -6,10 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tailspan_golden::{Case, Subject, check, missing_fields, parse_flags};
 use tailspan_provisioner::{Args, Provisioner, Settings};
-use tailspan_reconcile::{
-    Resource,
-    simulation::{NAMESPACE, Simulation},
-};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
 use tailspan_resources::names;
 
 use crate::world::{World, data, name};

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tailspan_proto::Pod;
 use tailspan_provisioner::{Args, Provisioner};
-use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::NAMESPACE;
 use tailspan_resources::policy::can_serve;
 
 use crate::world::*;

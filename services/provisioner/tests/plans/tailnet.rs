@@ -1,12 +1,11 @@
 //! The simulated tailnet, and the API through which the provisioner's real effects reach it.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard},
-};
+use std::collections::BTreeMap;
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use serde_json::{Value, json};
-use tailspan_reconcile::{Resource, simulation::ApiServer};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::ApiServer;
 
 /// A status code and a body.
 pub type Answer = (u16, Value);

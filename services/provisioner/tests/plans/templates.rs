@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use tailspan_provisioner::Args;
-use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::NAMESPACE;
 
 use crate::world::*;
 

@@ -1,16 +1,15 @@
 //! A simulated cluster with just enough of a StatefulSet controller, proxies and a tailnet.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
 use tailspan_proto::{Kinded, ProxySecret};
 use tailspan_provisioner::{Args, Provisioner, Settings};
-use tailspan_reconcile::{
-    Resource,
-    simulation::{NAMESPACE, Simulation},
-};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
 
 use crate::tailnet::Shared;
 

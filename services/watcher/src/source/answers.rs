@@ -5,7 +5,8 @@
 use std::time::Duration;
 
 use http::header::RETRY_AFTER;
-use kube::{Client, client::Body};
+use kube::Client;
+use kube::client::Body;
 use tokio::sync::watch;
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);

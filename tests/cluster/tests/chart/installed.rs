@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox, Service, consistently, egress, eventually};
 
-use crate::{hooks, install, may, render, secret, values::EXISTING};
+use crate::values::EXISTING;
+use crate::{hooks, install, may, render, secret};
 
 const ALL: [Service; 4] = [Service::Watcher, Service::Egress, Service::Dns, Service::Provisioner];
 const EVERY_OPTION: &str = "

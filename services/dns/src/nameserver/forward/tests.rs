@@ -1,7 +1,8 @@
 //! Nameservers and their upstream servers, all on loopback.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hickory_server::proto::op::{OpCode, ResponseCode};
 use hickory_server::proto::rr::rdata::SOA;

@@ -17,7 +17,7 @@ pub fn open(scope: &Scope, hosts: &Hosts, plan: &mut Plan) {
         let mut siblings =
             hosts.iter().filter(|sibling| sibling.can_serve && sibling.report.pod != host.report.pod);
         if pod.closed_gates.iter().any(|gate| gate == GATE) && siblings.all(|sibling| covers(host, sibling)) {
-            plan.open_gate(scope, pod, GATE);
+            plan.set_pod_condition(scope, pod, GATE, true);
         }
     }
 }

@@ -8,10 +8,8 @@ use tailspan_proto::{Claim, Ingress, IngressConfig, Kinded, LoadBalancerAddress,
 use tailspan_reconcile::{Event, NotReady, Scope};
 use tailspan_resources::names;
 
-use super::rules::{
-    Rules, {self},
-};
-use super::standalone;
+use super::rules::{self, Rules};
+use crate::lifecycle::ParentController;
 use crate::model::{Plan, Settings, narrowing};
 use crate::programs::routes::Served;
 use crate::status;
@@ -21,7 +19,7 @@ use crate::workload::Context;
 
 impl Member for Ingress {
     const FINALIZER: &str = names::GROUP_INGRESS_FINALIZER;
-    const INVALID: &str = standalone::INVALID;
+    const INVALID: &str = super::INVALID;
 
     fn is_exposed(&self, settings: &Settings) -> bool {
         self.class_name == settings.ingress_class
@@ -60,19 +58,19 @@ impl Member for Ingress {
     }
 
     fn narrow_own_proxy(&self, cx: &Context, plan: &mut Plan) {
-        standalone::narrow(cx, self, plan);
+        self.narrow(cx, plan);
     }
 
     fn refusal_of_own_proxy(&self, cx: &Context) -> Option<(NotReady, Vec<Event>)> {
         let rules =
             Rules::of(cx.scope, self, claim::held(cx).iter().find_map(|it| tailnet_in(&it.domain)), None);
-        standalone::admit(cx, self, &rules).err().map(|cause| (cause, rules.events))
+        super::admit(cx, self, &rules).err().map(|cause| (cause, rules.events))
     }
 
     fn awaits_a_setting(&self) -> Option<Event> {
         let name = format!("{}.", rules::hostname(self));
         let is_published = self.addresses.iter().any(|address| address.hostname.starts_with(&name));
-        (is_published && standalone::is_of_another_class(self)).then(|| standalone::class_not_served(self))
+        (is_published && super::is_of_another_class(self)).then(|| super::class_not_served(self))
     }
 
     fn publish(&self, scope: &Scope, served: Option<&Claim>, plan: &mut Plan) {
@@ -107,5 +105,5 @@ fn served<'a>(cx: &Context<'a>, ingress: &Ingress) -> Option<Served<'a>> {
     };
     let claimed =
         claim::held(cx).into_iter().find_map(|claim| Served::parse(&claim.serve_json, Some(claim.meta())));
-    claimed.or_else(|| standalone::served_by(&cx.children)).or_else(inherited)
+    claimed.or_else(|| super::served_by(&cx.children)).or_else(inherited)
 }

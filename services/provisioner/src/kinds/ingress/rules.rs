@@ -6,9 +6,7 @@ use tailspan_formats::serve::{CERT_DOMAIN, Handler};
 use tailspan_proto::{Ingress, IngressBackend, IngressRule, Kinded, Meta};
 use tailspan_reconcile::{Event, NotReady, Scope};
 
-use crate::programs::routes::backend::{
-    Port, {self},
-};
+use crate::programs::routes::backend::{self, Port};
 use crate::programs::routes::{PlainHttp, Route, RouteTable, Served, paths};
 
 const MAX_EVENTS: usize = 20;

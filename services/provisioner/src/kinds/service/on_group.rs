@@ -7,7 +7,7 @@ use tailspan_proto::{Claim, Family, Kinded, LoadBalancer, LoadBalancerAddress, M
 use tailspan_reconcile::{Event, NotReady, Scope, condition};
 use tailspan_resources::{names, policy};
 
-use super::standalone;
+use crate::lifecycle::ParentController;
 use crate::model::{Plan, Settings, narrowing};
 use crate::programs::routes::backend::has_ready_endpoint;
 use crate::tailnet_service::{Content, Member, Narrowed};
@@ -20,13 +20,13 @@ impl Member for Service {
     const INVALID: &str = "IngressSvcInvalid";
 
     fn is_exposed(&self, _settings: &Settings) -> bool {
-        standalone::is_ours(self) && policy::is_exposed(self)
+        policy::is_the_provisioners(self) && policy::is_exposed(self)
     }
 
     fn hostname(&self) -> Result<String, Problem> {
         let own =
             self.options.as_ref().map(|options| options.hostname.clone()).filter(|own| is_dns_label(own));
-        Ok(own.unwrap_or_else(|| standalone::default_hostname(self.meta())))
+        Ok(own.unwrap_or_else(|| super::default_hostname(self.meta())))
     }
 
     fn content(&self, _: &Context, _: Option<&str>, _: &mut Plan) -> Result<Content, NotReady> {
@@ -43,11 +43,11 @@ impl Member for Service {
     }
 
     fn narrow_own_proxy(&self, cx: &Context, plan: &mut Plan) {
-        standalone::narrow(cx, self, plan);
+        self.narrow(cx, plan);
     }
 
     fn refusal_of_own_proxy(&self, cx: &Context) -> Option<(NotReady, Vec<Event>)> {
-        standalone::admit(cx, self).err().map(|cause| (cause, Vec::new()))
+        self.admit(cx, &mut Plan::default()).err().map(|cause| (cause, Vec::new()))
     }
 
     fn check_backends(&self, scope: &Scope) -> Result<(), NotReady> {

@@ -8,7 +8,6 @@ use tailspan_proto::{GroupType, Kinded, ProxyGroup, Service};
 use tailspan_reconcile::Event;
 use tailspan_resources::{names, policy};
 
-use super::standalone::is_ours;
 use crate::model::class;
 use crate::workload::Context;
 
@@ -25,7 +24,7 @@ pub fn target(service: &Service) -> Option<IpAddr> {
 
 pub fn routes_not_accepted(Context { settings, scope, .. }: &Context, service: &Service) -> Option<Event> {
     let address = target(service).filter(|_| !service.meta().deleting)?;
-    let (options, proxies) = if is_ours(service) {
+    let (options, proxies) = if policy::is_the_provisioners(service) {
         (!policy::is_exposed(service)).then(|| (service.options.clone(), "its proxy".to_owned()))?
     } else {
         let groups =

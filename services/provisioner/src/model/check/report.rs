@@ -6,9 +6,7 @@ use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 use tailspan_children::naming::map;
-use tailspan_formats::tailnet_status::{
-    LostDevices, {self as status},
-};
+use tailspan_formats::tailnet_status::{self as status, LostDevices};
 use tailspan_proto::{Claim, ConfigMap};
 use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names::{MANAGED, TAILNET_STATUS};

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use tailspan_formats::serve::{Config, Handler, Listener, REDIRECT_TO_HTTPS, Site};
 
-use super::paths::{
-    Route, {self},
-};
+use super::paths::{self, Route};
 
 /// What port 80 does.
 #[derive(Default)]

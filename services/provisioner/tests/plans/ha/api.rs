@@ -1,13 +1,12 @@
 //! The Tailscale Services of the simulated tailnet's API.
 
 use serde_json::{Value, json};
-use tailspan_reconcile::{Resource, simulation::ApiServer};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::ApiServer;
 
 use super::UNAPPROVED;
-use crate::{
-    tailnet::{Answer, Tailnet, found},
-    world::{data, name},
-};
+use crate::tailnet::{Answer, Tailnet, found};
+use crate::world::{data, name};
 
 impl Tailnet {
     pub fn answer_for_services(

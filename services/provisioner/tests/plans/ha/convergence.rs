@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::world::provisioner;

@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_provisioner::Provisioner;
-use tailspan_reconcile::{Resource, simulation::NAMESPACE};
+use tailspan_reconcile::Resource;
+use tailspan_reconcile::simulation::NAMESPACE;
 
 use crate::world::{World, config, custom, data, name, service};
 
