@@ -4,7 +4,9 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use tailspan_proto::{Encoded, Object, ObjectKey};
+use tailspan_proto::{Object, ObjectKey};
+
+use crate::compressed::Compressed;
 
 /// Compared by its key alone. Clones share the value.
 #[derive(Clone, Debug)]
@@ -14,17 +16,17 @@ pub(crate) struct LazyObject(Arc<Forms>);
 struct Forms {
     key: ObjectKey,
     /// Dropped at the first read.
-    encoded: Mutex<Option<Encoded<Object>>>,
+    encoded: Mutex<Option<Compressed>>,
     decoded: OnceLock<Arc<Object>>,
 }
 
 impl LazyObject {
     /// An object that was read before this change will be read again, and is not worth encoding.
-    pub(crate) fn new(key: &ObjectKey, object: &Object, previous: Option<&LazyObject>) -> Self {
-        let (encoded, decoded) = if previous.is_some_and(LazyObject::was_read) {
+    pub(crate) fn new(key: &ObjectKey, object: &Object, was_read: bool, dictionary: &mut Arc<[u8]>) -> Self {
+        let (encoded, decoded) = if was_read {
             (None, tight(object).into())
         } else {
-            (Some(Encoded::new(object)), OnceLock::new())
+            (Some(Compressed::new(object, dictionary)), OnceLock::new())
         };
         Self(Arc::new(Forms { key: key.clone(), encoded: encoded.into(), decoded }))
     }
@@ -40,7 +42,7 @@ impl LazyObject {
 
     /// The value, without keeping it decoded.
     pub(crate) fn peek(&self) -> Arc<Object> {
-        let decoded = self.encoded().as_ref().map(Encoded::unpack);
+        let decoded = self.encoded().as_ref().map(Compressed::unpack);
         decoded.map_or_else(|| self.read().clone(), Arc::new)
     }
 
@@ -48,7 +50,7 @@ impl LazyObject {
         self.0.decoded.get().is_some()
     }
 
-    fn encoded(&self) -> MutexGuard<'_, Option<Encoded<Object>>> {
+    fn encoded(&self) -> MutexGuard<'_, Option<Compressed>> {
         self.0.encoded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

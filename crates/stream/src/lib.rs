@@ -4,6 +4,7 @@
 //! [`View`], and each real change comes out as a [`Delta`].
 
 mod client;
+mod compressed;
 mod index;
 mod lazy_object;
 mod mirror;

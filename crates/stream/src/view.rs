@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use tailspan_proto::{Kinded, Object, ObjectKey};
+use tailspan_proto::{Kind, Kinded, Object, ObjectKey};
 
 use crate::index::{IndexKey, index_keys};
 use crate::lazy_object::LazyObject;
@@ -13,6 +13,7 @@ pub struct View {
     objects: BTreeSet<LazyObject>,
     /// Sorted lists, as most indexes have a few objects and a tree would take room for eleven.
     by_index: HashMap<IndexKey, Vec<LazyObject>>,
+    dictionaries: HashMap<Kind, Arc<[u8]>>,
 }
 
 impl View {
@@ -22,6 +23,12 @@ impl View {
 
     pub fn all<T: Kinded>(&self) -> impl Iterator<Item = &T> {
         of_kind(self.objects.range::<ObjectKey, _>(ObjectKey::new(T::KIND, "", "")..))
+    }
+
+    /// Leaves the objects encoded, for a rare read of large ones.
+    pub fn peek_all(&self, kind: Kind) -> impl Iterator<Item = Arc<Object>> {
+        let from_the_first = self.objects.range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..);
+        from_the_first.take_while(move |object| object.key().kind == kind).map(LazyObject::peek)
     }
 
     pub fn by<T: Kinded>(&self, index: IndexKey) -> impl Iterator<Item = &T> {
@@ -57,7 +64,9 @@ impl View {
         key: &ObjectKey,
         value: Option<&Object>,
     ) -> (Option<Arc<Object>>, Vec<(IndexKey, bool)>) {
-        let new = value.map(|object| LazyObject::new(key, object, self.objects.get(key)));
+        let was_read = self.objects.get(key).is_some_and(LazyObject::was_read);
+        let dictionary = self.dictionaries.entry(key.kind).or_default();
+        let new = value.map(|object| LazyObject::new(key, object, was_read, dictionary));
         let old = match &new {
             Some(object) => self.objects.replace(object.clone()),
             None => self.objects.take(key),

@@ -42,18 +42,21 @@ struct Group {
 impl Users {
     pub fn of(view: &View) -> Self {
         let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
-        for report in view.all::<EgressReport>() {
-            let Some(group) = &report.meta().parent else { continue };
+        for object in view.peek_all(EgressReport::KIND) {
+            let (Some(report), Some(group)) = (EgressReport::from_object(&object), &object.meta().parent)
+            else {
+                continue;
+            };
             let entries = report.entries.values().filter(|entry| !entry.target_ips.is_empty());
             let names = entries
                 .filter_map(|it| Some((canonical_target(it.target.as_ref()?).fqdn, it.target_ips.clone())));
             // A 4via6 name spells out its address.
             let names = names.filter(|(name, _)| !name.is_empty() && !name.contains("-via-"));
-            groups.entry((&report.meta().namespace, group)).or_default().extend(names);
+            groups.entry((report.meta().namespace.clone(), group.clone())).or_default().extend(names);
         }
         let groups = groups.into_iter().filter_map(|((namespace, group), resolved)| {
-            let config = view.get::<ConfigMap>(namespace, &names::egress_config_name(&group.name))?;
-            let pods = view.by::<Pod>(IndexKey::Parent(group.clone())).map(Ref::to).collect();
+            let config = view.get::<ConfigMap>(&namespace, &names::egress_config_name(&group.name))?;
+            let pods = view.by::<Pod>(IndexKey::Parent(group)).map(Ref::to).collect();
             let told = config.meta().annotations.get(MOVED).cloned();
             Some(Group { config: Ref::to(config), told, pods, resolved })
         });
