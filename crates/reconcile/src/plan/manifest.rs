@@ -93,7 +93,7 @@ impl<E> Plan<E> {
 
     /// Gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
     pub fn ensure_metadata<T: Kinded>(&mut self, live: &T, wanted: &ObjectMeta) {
-        if let Some(metadata) = metadata_patch(live.meta(), wanted) {
+        if let Some(metadata) = metadata_patch(live.meta(), &json!(wanted)) {
             self.patch(live, json!({"metadata": metadata}));
         }
     }
@@ -131,9 +131,8 @@ impl<E> Plan<E> {
             return None;
         }
         let mut patch = body_patch(&live.body(), &wanted);
-        patch.extend(
-            metadata_patch_json(live.meta(), &wanted["metadata"]).map(|patch| ("metadata".to_owned(), patch)),
-        );
+        let metadata = metadata_patch(live.meta(), &wanted["metadata"]);
+        patch.extend(metadata.map(|patch| ("metadata".to_owned(), patch)));
         if !patch.is_empty() && !live.meta().deleting {
             self.patch(live, Value::Object(patch));
         }
@@ -158,11 +157,7 @@ fn note_added_keys(metadata: &mut Value) {
 }
 
 /// The merge patch that gives `live` the labels, annotations and owner of `wanted`, if it lacks any.
-pub fn metadata_patch(live: &Meta, wanted: &ObjectMeta) -> Option<Value> {
-    metadata_patch_json(live, &json!(wanted))
-}
-
-fn metadata_patch_json(live: &Meta, wanted: &Value) -> Option<Value> {
+pub fn metadata_patch(live: &Meta, wanted: &Value) -> Option<Value> {
     let added_before = live.annotations.get(ADDED_KEYS).map_or("", String::as_str);
     let map_patch = |held: &BTreeMap<String, String>, wanted: &Value| -> Map<String, Value> {
         let changed =
@@ -349,7 +344,7 @@ mod tests {
             annotations: pairs(&[(ADDED_KEYS, "ours")]),
             ..Meta::default()
         };
-        let patch = metadata_patch(&live, &ObjectMeta::default());
+        let patch = metadata_patch(&live, &json!({}));
         assert_eq!(patch, Some(json!({"labels": {"ours": null}, "annotations": {ADDED_KEYS: null}})));
     }
 }

@@ -54,10 +54,9 @@ impl<'a, M: Member> Joining<'a, M> {
             Ok(Progress::Served(claim)) => member.write_conditions(scope, Ok(claim), plan),
             Ok(Progress::UnderWay) => plan.wait_for("the Tailscale Service"),
             Ok(Progress::AwaitsApproval(claim)) => {
-                let message = format!(
-                    "waiting for the tailnet to accept ProxyGroup {group} as a host of {}",
-                    claim.service
-                );
+                let service = &claim.service;
+                let message =
+                    format!("waiting for the tailnet to accept ProxyGroup {group} as a host of {service}");
                 self.report_not_ready(&NotReady::waiting(message), plan);
                 let action = Action::CheckApproval {
                     group: group.to_string(),
@@ -162,10 +161,8 @@ impl<'a, M: Member> Joining<'a, M> {
             Some((true, ..)) => ("ProxyGroupNotFound", "is being deleted; create it again"),
             Some((_, group_type, _)) if group_type != GroupType::Ingress => {
                 let message = format!("{name} is not of type ingress; name a group that is");
-                return Err(NotReady::invalid(
-                    M::INVALID,
-                    Problem::new(names::PROXY_GROUP, message).to_string(),
-                ));
+                let problem = Problem::new(names::PROXY_GROUP, message);
+                return Err(NotReady::invalid(M::INVALID, problem.to_string()));
             }
             Some((.., true)) => ("ProxyGroupScaledToZero", "has 0 replicas; scale it up"),
             Some(_) => return Ok(()),

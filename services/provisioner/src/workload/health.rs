@@ -56,11 +56,8 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
     let disputed = |replica: Replica| {
         replica.record()?.disputed.filter(|it| Some(it) == replica.reported_device().as_ref())
     };
-    workload
-        .replicas()
-        .filter_map(disputed)
-        .map(|it| Event::warning(about, MISMATCH, mismatch(&it.id)))
-        .collect()
+    let disputed = workload.replicas().filter_map(disputed);
+    disputed.map(|it| Event::warning(about, MISMATCH, mismatch(&it.id))).collect()
 }
 
 fn lost_state(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
@@ -103,19 +100,15 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
         if number.parse::<u32>().is_err() || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
             return None;
         }
-        let message = match holder(scope, &wanted) {
+        let why = match holder(scope, &wanted) {
             Some(holder) if holder == *workload.cx.parent => return None,
-            Some(holder) => {
-                format!(
-                    "the device is named {given}, because {holder} has the name {wanted}; choose another hostname"
-                )
-            }
+            Some(holder) => format!("{holder} has the name {wanted}; choose another hostname"),
             None => format!(
-                "the device is named {given}, because something outside this cluster had the name {wanted}; choose \
-                 another hostname or, once that name is free, rename this device on the tailnet"
+                "something outside this cluster had the name {wanted}; choose another hostname or, once that \
+                 name is free, rename this device on the tailnet"
             ),
         };
-        Some(Event::warning(about, "HostnameTaken", message))
+        Some(Event::warning(about, "HostnameTaken", format!("the device is named {given}, because {why}")))
     };
     workload.replicas().filter(|_| !share_a_name).filter_map(clash).collect()
 }
@@ -125,10 +118,8 @@ fn holder(scope: &Scope, hostname: &str) -> Option<Parent> {
     let states =
         scope.select(|state: &ProxySecret| (state.device_fqdn.clone(), state.meta().parent.clone())).all();
     let state = states.into_iter().find(|(name, _)| name.split('.').next() == Some(hostname));
-    state.map_or_else(
-        || scope.child::<Claim>(&names::claim_name(hostname))?.meta().parent.clone(),
-        |(_, parent)| parent,
-    )
+    let claim = || scope.child::<Claim>(&names::claim_name(hostname))?.meta().parent.clone();
+    state.map_or_else(claim, |(_, parent)| parent)
 }
 
 fn lost_device(replica: Replica, name: &str) -> Option<NotReady> {
@@ -150,16 +141,10 @@ fn lost_device(replica: Replica, name: &str) -> Option<NotReady> {
 fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
     let pod = replica.live_pod()?;
     let label = format!("starting {}", pod.meta().uid);
-    let (reason, message) = if replica.device_id().is_some()
-        && replica.state?.device_fqdn.is_empty()
-        && pod.restarts > 0
-    {
-        (
-            "ProxyNotRunning",
-            format!(
-                "Pod {name} logs in and then exits; check that its target exists and is visible to it, and see its log"
-            ),
-        )
+    let exits = replica.device_id().is_some() && replica.state?.device_fqdn.is_empty() && pod.restarts > 0;
+    let (reason, message) = if exits {
+        let fix = "check that its target exists and is visible to it, and see its log";
+        ("ProxyNotRunning", format!("Pod {name} logs in and then exits; {fix}"))
     } else if !pod.trouble.is_empty() {
         ("ProxyNotRunning", format!("Pod {name} does not run: {}", pod.trouble))
     } else if replica.running().is_none() && scope.waited(&label, LOGIN_PATIENCE) {

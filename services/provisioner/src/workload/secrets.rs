@@ -117,7 +117,7 @@ fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyN
         .keys()
         .filter_map(|name| live.config_files.get(name))
         .all(|file| file.auth_key_digest == key);
-    let metadata = metadata_patch(live.meta(), &metadata);
+    let metadata = metadata_patch(live.meta(), &json!(metadata));
     if !is_news && has_right_key && metadata.is_none() {
         return None;
     }

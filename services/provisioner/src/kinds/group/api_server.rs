@@ -71,16 +71,8 @@ fn advance(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> Outcome {
         return Ok(None);
     }
     let tags = group.options.as_ref().map_or(&[][..], |options| &options.tags);
-    let registration = Registration {
-        cx,
-        meta,
-        hostname,
-        domain,
-        group: &meta.name,
-        hosts,
-        tags,
-        content: Content::ApiServer,
-    };
+    let (content, name) = (Content::ApiServer, &meta.name);
+    let registration = Registration { cx, meta, hostname, domain, group: name, hosts, tags, content };
     let Some(claim) = registration.claim(plan)? else { return Ok(None) };
     registration.advance(claim, plan)?;
     if !is_defined(claim) {
@@ -115,10 +107,9 @@ pub fn conditions(outcome: &Outcome) -> Vec<Condition> {
             vec![valid, condition(names::API_SERVER_CONFIGURED, true, names::API_SERVER_CONFIGURED, message)]
         }
         Err(cause) if cause.is_invalid() => {
-            vec![
-                condition(names::API_SERVER_VALID, false, "KubeAPIServerProxyInvalid", &cause.message),
-                unserved(&cause.message),
-            ]
+            let invalid =
+                condition(names::API_SERVER_VALID, false, "KubeAPIServerProxyInvalid", &cause.message);
+            vec![invalid, unserved(&cause.message)]
         }
         Err(cause) => vec![valid, unserved(&cause.message)],
     }

@@ -64,7 +64,7 @@ impl ParentController for ProxyGroup {
             && let Err(why) = static_endpoints::allocate(cx.scope, &mut workload)
         {
             narrow(cx, self, &*workload.program, plan);
-            return Err(status::failure::<ProxyGroup>(format!("the group's ProxyClass {why}")));
+            return Err(status::failure::<Self>(format!("the group's ProxyClass {why}")));
         }
         Ok(workload)
     }
@@ -83,7 +83,7 @@ impl ParentController for ProxyGroup {
 
     fn write_conditions(&self, cx: &Context, workload: &Workload, readiness: Readiness, plan: &mut Plan) {
         let api = (self.r#type() == GroupType::KubeApiserver).then(|| api_server::register(cx, self, plan));
-        let conditions = api.iter().flat_map(api_server::conditions).collect();
+        let mut conditions: Vec<_> = api.iter().flat_map(api_server::conditions).collect();
         let with_count = |cause: NotReady| match cause.severity {
             Severity::Invalid | Severity::Failed => cause,
             Severity::Pending | Severity::Waiting => {
@@ -97,11 +97,12 @@ impl ParentController for ProxyGroup {
             (_, Some(Ok(None))) => return,
             (readiness, _) => readiness,
         };
-        set_conditions(cx, self, conditions, readiness, plan);
+        conditions.push(READY.condition::<Self>(readiness));
+        set_conditions(cx, self, conditions, plan);
     }
 
     fn set_ready(&self, cx: &Context, readiness: Readiness, plan: &mut Plan) {
-        set_conditions(cx, self, Vec::new(), readiness, plan);
+        set_conditions(cx, self, vec![READY.condition::<Self>(readiness)], plan);
     }
 
     fn report(&self, cx: &Context, fault: &Fault, plan: &mut Plan) {
@@ -109,11 +110,11 @@ impl ParentController for ProxyGroup {
             Some(refusal) => {
                 (NotReady::invalid(REFUSED, &fault.message), api_server::conditions(&Err(refusal)))
             }
-            None => (status::failure::<ProxyGroup>(&fault.message), Vec::new()),
+            None => (status::failure::<Self>(&fault.message), Vec::new()),
         };
         plan.report_not_ready(self, &cause);
         if status::should_clear_ready(self, fault) {
-            conditions.push(READY.condition::<ProxyGroup>(Err(cause)));
+            conditions.push(READY.condition::<Self>(Err(cause)));
             plan.set_conditions(cx.scope, self, &[], conditions);
         }
     }
@@ -207,29 +208,14 @@ fn device(replica: Replica) -> Option<TailnetDevice> {
 
 fn available(cx: &Context, group: &ProxyGroup) -> Condition {
     let running = replicas(cx, group).filter(Replica::serves).count();
-    let reason = if running > 0 && running == group.replicas as usize {
-        names::GROUP_AVAILABLE
-    } else {
-        READY.pending
-    };
-    condition(
-        names::GROUP_AVAILABLE,
-        running > 0,
-        reason,
-        format!("{running} of {} proxies are running", group.replicas),
-    )
+    let is_whole = running > 0 && running == group.replicas as usize;
+    let reason = if is_whole { names::GROUP_AVAILABLE } else { READY.pending };
+    let message = format!("{running} of {} proxies are running", group.replicas);
+    condition(names::GROUP_AVAILABLE, running > 0, reason, message)
 }
 
 /// A patch replaces the whole list, so this repeats the condition that `plan` has written.
-fn set_conditions(
-    cx: &Context,
-    group: &ProxyGroup,
-    others: Vec<Condition>,
-    readiness: Readiness,
-    plan: &mut Plan,
-) {
+fn set_conditions(cx: &Context, group: &ProxyGroup, wanted: Vec<Condition>, plan: &mut Plan) {
     plan.readiness.clear();
-    let wanted =
-        [vec![available(cx, group)], others, vec![READY.condition::<ProxyGroup>(readiness)]].concat();
-    plan.set_conditions(cx.scope, group, &[], wanted);
+    plan.set_conditions(cx.scope, group, &[], [vec![available(cx, group)], wanted].concat());
 }

@@ -45,10 +45,8 @@ impl Member for Ingress {
 
     fn narrow_entry(&self, scope: &Scope, entry: &str, claim: Option<&Meta>) -> Narrowed {
         let Some(served) = Served::parse(entry, claim) else {
-            return Narrowed {
-                entry: Some(entry_text(json!(serve::Config::default()))),
-                adopted_paths: None,
-            };
+            let entry = Some(entry_text(json!(serve::Config::default())));
+            return Narrowed { entry, adopted_paths: None };
         };
         let domain = served.config.site(443).map_or("", |(domain, _)| domain);
         let rules = Rules::of(scope, self, tailnet_in(domain), Some(&served));
@@ -98,10 +96,8 @@ fn served<'a>(cx: &Context<'a>, ingress: &Ingress) -> Option<Served<'a>> {
     let inherited = || {
         let service = format!("svc:{}", rules::hostname(ingress));
         let name = names::ingress_config_name(&ingress.proxy_group);
-        Served::parse(
-            scope.untracked().get::<IngressConfig>(scope.namespace(), &name)?.served.get(&service)?,
-            None,
-        )
+        let config = scope.untracked().get::<IngressConfig>(scope.namespace(), &name)?;
+        Served::parse(config.served.get(&service)?, None)
     };
     let claimed =
         claim::held(cx).into_iter().find_map(|claim| Served::parse(&claim.serve_json, Some(claim.meta())));
