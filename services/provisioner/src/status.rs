@@ -69,12 +69,9 @@ pub fn drop_finalizer<T: Kinded>(cx: &Context, parent: &T, plan: &mut Plan) {
 }
 
 pub fn warn<T: Kinded>(parent: &T, plan: &mut Plan) {
-    plan.ensured_events.extend(
-        parent
-            .warnings()
-            .iter()
-            .map(|warning| Event::warning(parent, "CheckAnnotation", warning.to_string())),
-    );
+    for warning in parent.warnings() {
+        plan.ensure_event(Event::warning(parent, "CheckAnnotation", warning.to_string()));
+    }
 }
 
 /// Makes the status, its conditions aside, equal to `wanted`.

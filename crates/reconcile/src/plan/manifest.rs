@@ -162,14 +162,10 @@ pub fn metadata_patch(live: &Meta, wanted: &Value) -> Option<Value> {
     let map_patch = |held: &BTreeMap<String, String>, wanted: &Value| -> Map<String, Value> {
         let changed =
             fields(wanted).filter(|(key, value)| held.get(*key).map(String::as_str) != value.as_str());
-        let dropped = added_before
-            .split(',')
-            .chain([ADDED_KEYS])
-            .filter(|key| held.contains_key(*key) && wanted.get(key).is_none());
-        changed
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .chain(dropped.map(|key| (key.to_owned(), Value::Null)))
-            .collect()
+        let is_unwanted = |key: &&str| held.contains_key(*key) && wanted.get(key).is_none();
+        let dropped = added_before.split(',').chain([ADDED_KEYS]).filter(is_unwanted);
+        let nulls = dropped.map(|key| (key.to_owned(), Value::Null));
+        changed.map(|(key, value)| (key.clone(), value.clone())).chain(nulls).collect()
     };
     let mut patch = Map::new();
     for (name, held) in [("labels", &live.labels), ("annotations", &live.annotations)] {

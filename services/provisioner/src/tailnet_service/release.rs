@@ -87,10 +87,8 @@ pub fn recover(cx: &Context, hostname: &str, plan: &mut Plan) -> bool {
         return true;
     }
     let (certificates, lower_case) = (scope.all::<Certificate>(), hostname.to_ascii_lowercase());
-    let domain = certificates
-        .iter()
-        .map(|it| it.meta().name.as_str())
-        .find(|name| name.split('.').next() == Some(&lower_case));
+    let mut domains = certificates.iter().map(|it| it.meta().name.as_str());
+    let domain = domains.find(|name| name.split('.').next() == Some(&lower_case));
     let mut groups = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
     let group = groups.find(|group| has_entry(scope, group, &format!("svc:{hostname}"))).unwrap_or_default();
     plan.confirm(scope, &parent.key());

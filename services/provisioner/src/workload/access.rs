@@ -62,10 +62,8 @@ fn accounts_in_use<'w>(workload: &'w Workload) -> Vec<&'w str> {
     let (name, children) = (&workload.name, &workload.cx.children);
     let bound = subjects(children, name).map(|(_, subjects)| subjects).unwrap_or_default();
     let revision = children.set(name).map(|set| &set.revision);
-    let has_outdated_pods = children
-        .replicas_of(name)
-        .filter_map(|it| it.pod)
-        .any(|pod| pod.meta().labels.get(REVISION) != revision);
+    let mut pods = children.replicas_of(name).filter_map(|it| it.pod);
+    let has_outdated_pods = pods.any(|pod| pod.meta().labels.get(REVISION) != revision);
     let is_in_use = |account: &&str| {
         *account == workload.account_name()
             || workload.live["template"]["spec"]["serviceAccountName"] == *account

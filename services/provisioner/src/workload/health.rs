@@ -73,10 +73,8 @@ fn lost_state(workload: &Workload, scope: &Scope, replica: Replica, name: &str) 
 fn refusal(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
     let set = workload.cx.children.set(&workload.name).filter(|_| replica.pod.is_none())?.meta();
     let refusals = scope.by::<PodRefusal>(IndexKey::StatefulSet(workload.name.clone()));
-    let latest = refusals
-        .into_iter()
-        .filter(|refusal| refusal.stateful_set_uid == set.uid)
-        .max_by_key(|refusal| refusal.last_seen)?;
+    let own = refusals.into_iter().filter(|refusal| refusal.stateful_set_uid == set.uid);
+    let latest = own.max_by_key(|refusal| refusal.last_seen)?;
     scope.waited(&format!("refused {name}"), PATIENCE).then(|| {
         let fix = match latest.message.contains("violates PodSecurity") {
             true => format!(

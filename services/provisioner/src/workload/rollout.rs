@@ -90,11 +90,9 @@ fn has_turn(scope: &Scope, set: &StatefulSet, image: &str, plan: &mut Plan) -> b
     if !scope.waited("queueing for an image", QUEUEING) {
         return false;
     }
-    let places = scope
-        .select(|set: &StatefulSet| {
-            [&set.meta().name, mark(set, TRIES), mark(set, AWAITS)].map(str::to_owned)
-        })
-        .all();
+    let place =
+        |set: &StatefulSet| [&set.meta().name, mark(set, TRIES), mark(set, AWAITS)].map(str::to_owned);
+    let places = scope.select(place).all();
     let trying = places.iter().filter(|[_, tries, _]| tries == image);
     let earlier = places.iter().filter(|[name, _, awaits]| awaits == image && *name < set.meta().name);
     let ahead: Vec<_> = trying.chain(earlier).map(|[name, ..]| name.as_str()).take(AT_ONCE).collect();

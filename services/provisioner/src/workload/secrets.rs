@@ -112,11 +112,8 @@ fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyN
     let is_news = need == KeyNeed::Mint || !holds(live, &config);
     let key =
         replica.newest_file().filter(|_| need == KeyNeed::Keep).map_or("", |file| &file.auth_key_digest);
-    let has_right_key = config
-        .files
-        .keys()
-        .filter_map(|name| live.config_files.get(name))
-        .all(|file| file.auth_key_digest == key);
+    let mut files = config.files.keys().filter_map(|name| live.config_files.get(name));
+    let has_right_key = files.all(|file| file.auth_key_digest == key);
     let metadata = metadata_patch(live.meta(), &json!(metadata));
     if !is_news && has_right_key && metadata.is_none() {
         return None;

@@ -183,11 +183,8 @@ fn write(
     let metadata = child_metadata(&names::ingress_config_name(name), &Parent::group(name));
     let mut metadata = ObjectMeta { owner_references: owned_by("ProxyGroup", group.meta()), ..metadata };
     let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_string());
-    let changed: Vec<_> = held
-        .keys()
-        .chain(entries.keys())
-        .filter(|service| text(held, service) != text(entries, service))
-        .collect();
+    let services = held.keys().chain(entries.keys());
+    let changed = Vec::from_iter(services.filter(|service| text(held, service) != text(entries, service)));
     if let Some(live) = live {
         plan.ensure_metadata(live, &metadata);
         if changed.is_empty() && !live.corrupt {

@@ -190,9 +190,6 @@ fn address(ingress: &Ingress, state: &ProxySecret) -> Option<LoadBalancerAddress
         endpoint => endpoint,
     };
     let ports = if ingress.http_redirect { vec![443, 80] } else { vec![443] };
-    (!hostname.is_empty()).then(|| LoadBalancerAddress {
-        hostname: hostname.to_owned(),
-        ports,
-        ..Default::default()
-    })
+    let address = LoadBalancerAddress { hostname: hostname.to_owned(), ports, ..Default::default() };
+    (!hostname.is_empty()).then_some(address)
 }

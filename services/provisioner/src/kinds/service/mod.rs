@@ -236,10 +236,8 @@ fn set_external_name(
     };
     let name = format!("{destination}.{}.svc.{}", cx.scope.namespace(), cx.settings.cluster_domain);
     if service.external_name != name || service.r#type != "ExternalName" || service.has_selector {
-        plan.patch(
-            service,
-            json!({"spec": {"type": "ExternalName", "externalName": name, "selector": null}}),
-        );
+        let spec = json!({"type": "ExternalName", "externalName": name, "selector": null});
+        plan.patch(service, json!({"spec": spec}));
     } else if let Ok(entries) = serde_json::from_str::<serde_json::Value>(&service.released_fields_json) {
         // A server-side apply of the user's manifest would conflict with our hold on those fields.
         plan.patch(service, json!({"metadata": {"managedFields": entries}}));
@@ -251,11 +249,8 @@ fn set_external_name(
 fn publish_addresses(service: &Service, workload: &Workload, plan: &mut Plan) -> Option<&'static str> {
     let family = service.cluster_ips.first().map(|ip| Family::of(ip));
     let mut addresses = Vec::new();
-    if let Some(state) = workload
-        .replicas()
-        .find_map(|replica| replica.logged_in())
-        .filter(|state| !state.device_fqdn.is_empty())
-    {
+    let state = workload.replicas().find_map(|replica| replica.logged_in());
+    if let Some(state) = state.filter(|state| !state.device_fqdn.is_empty()) {
         addresses.push(LoadBalancerAddress { hostname: state.device_fqdn.clone(), ..Default::default() });
         let ips = state.device_ips.iter().filter(|ip| Some(Family::of(ip)) == family);
         addresses.extend(ips.map(|ip| LoadBalancerAddress { ip: ip.clone(), ..Default::default() }));
