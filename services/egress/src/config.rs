@@ -1,6 +1,7 @@
 //! The plan for a group's ConfigMap: one write for all the Services that have changed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::ByteString;
@@ -17,7 +18,7 @@ use tailspan_reconcile::{IndexKey, NoEffect, Plan, Projection, Scope};
 use crate::children::{ClusterIp, host};
 use crate::entry::{self, Keyed, Keys, Request, has_room, same_target, unresolved_name};
 use crate::firewall::{self, Forwarding};
-use crate::group::{self, Proxies};
+use crate::group::{self, ForService, Proxies};
 use crate::ports::{self, MatchPorts};
 
 const FIRST_RESOLVE_RETRY: Duration = Duration::from_secs(2);
@@ -26,7 +27,7 @@ const LONGEST_RESOLVE_RETRY: Duration = Duration::from_secs(60);
 /// A Service that names the group, or still has a ClusterIP Service on it.
 struct Member<'a> {
     parent: Parent,
-    keys: Keys,
+    keys: Arc<Keys>,
     /// Absent if the Service no longer names the group.
     request: Option<Request<'a>>,
     child: ClusterIp<'a>,
@@ -107,7 +108,7 @@ fn members<'a>(
         let (keys, child) = (Keys::of(&parent), ClusterIp::choose(scope, &parent, group, &children));
         let entries = keys.pick(&config.entries);
         let old = entries.own(&child).filter(|(key, _)| owned_keys.insert(*key));
-        owned_keys.extend(request.and(entries.lookup).map(|(key, _)| key));
+        owned_keys.extend(request.and(entries.lookup()).map(|(key, _)| key));
         Member { parent, keys, request, child, old }
     });
     (members.collect(), owned_keys)
@@ -140,7 +141,8 @@ impl Rewrite<'_> {
     }
 
     fn update(&mut self, member: &Member) {
-        self.proxies.reports = self.reports.iter().map(|report| member.keys.project(*report)).collect();
+        let service = ForService(member.keys.clone());
+        self.proxies.reports = self.reports.iter().map(|report| service.project(*report)).collect();
         let goes = match member.request {
             Some(request) => request.deleting || self.proxies.lacked_family(request.target).is_some(),
             None => member.child.live.is_none_or(|child| child.meta().deleting),

@@ -1,6 +1,7 @@
 //! A Service's entry in its group's ConfigMap: its key, whose it is, and whether there is room for it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_normalize::{canonical_target, is_dns_label};
@@ -58,7 +59,6 @@ impl Request<'_> {
 }
 
 /// The keys that a Service's entry can have.
-#[derive(Clone)]
 pub struct Keys {
     /// The one that Tailscale's operator uses. It is the same for `a-b/c` and `a/b-c`.
     pub usual: String,
@@ -69,10 +69,11 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub fn of(service: &Parent) -> Self {
+    pub fn of(service: &Parent) -> Arc<Self> {
         let Parent { namespace, name, .. } = service;
         let spare = format!("{namespace}_{name}");
-        Self { usual: format!("{namespace}-{name}"), lookup: format!("{spare}{LOOKUP_SUFFIX}"), spare }
+        let (usual, lookup) = (format!("{namespace}-{name}"), format!("{spare}{LOOKUP_SUFFIX}"));
+        Arc::new(Self { usual, spare, lookup })
     }
 
     pub fn for_new_entry(&self, is_taken: impl Fn(&str) -> bool) -> &str {
@@ -87,29 +88,36 @@ impl Keys {
         splits.filter(|(namespace, name)| is_dns_label(namespace) && is_dns_label(name))
     }
 
-    pub fn pick<'a, T>(&self, all: &'a BTreeMap<String, T>) -> Entries<'a, T> {
-        let [lookup, spare, usual] =
-            [&self.lookup, &self.spare, &self.usual].map(|key| all.get_key_value(key));
-        Entries { lookup, spare, usual }
+    pub fn pick<'a, T>(self: &Arc<Self>, all: &'a BTreeMap<String, T>) -> Entries<'a, T> {
+        Entries { keys: self.clone(), all }
     }
 }
 
 /// An entry with its key.
 pub type Keyed<'a, T = EgressEntry> = (&'a String, &'a T);
 
-/// What a ConfigMap or a report has under one Service's [`Keys`].
-#[derive(PartialEq)]
+/// What a ConfigMap or a report has under one Service's [`Keys`]. Most plans need one, so none is found ahead.
 pub struct Entries<'a, T> {
-    pub lookup: Option<Keyed<'a, T>>,
-    spare: Option<Keyed<'a, T>>,
-    usual: Option<Keyed<'a, T>>,
+    keys: Arc<Keys>,
+    all: &'a BTreeMap<String, T>,
+}
+
+impl<T: PartialEq> PartialEq for Entries<'_, T> {
+    fn eq(&self, other: &Self) -> bool {
+        let Keys { usual, spare, lookup } = &*self.keys;
+        [usual, spare, lookup].into_iter().all(|key| self.all.get(key) == other.all.get(key))
+    }
 }
 
 impl<'a, T> Entries<'a, T> {
+    pub fn lookup(&self) -> Option<Keyed<'a, T>> {
+        self.all.get_key_value(&self.keys.lookup)
+    }
+
     /// The entry under `key` or, without one, under any key but the look-up's.
     pub fn matching(&self, key: Option<&str>) -> impl Iterator<Item = &'a T> {
-        let held = self.spare.into_iter().chain(self.usual);
-        held.filter(move |(held, _)| key.is_none_or(|key| key == *held)).map(|(_, entry)| entry)
+        let own = [&self.keys.spare, &self.keys.usual].into_iter();
+        own.filter(move |own| key.is_none_or(|key| key == *own)).filter_map(|own| self.all.get(own))
     }
 }
 
@@ -124,7 +132,8 @@ impl<'a> Entries<'a, EgressEntry> {
                     .iter()
                     .any(|port| entry.ports.iter().any(|p| p.match_port == port.target_port))
         };
-        self.spare.or_else(|| self.usual.filter(leads_to_child))
+        let Keys { spare, usual, .. } = &*self.keys;
+        self.all.get_key_value(spare).or_else(|| self.all.get_key_value(usual).filter(leads_to_child))
     }
 }
 

@@ -109,7 +109,7 @@ fn answers<'a>(proxies: &Proxies<'a>, target: &Option<Target>) -> Vec<&'a Forwar
     let answer = |pod: &PodState| -> Option<&'a ForwardedEntry> {
         let report = proxies.report_of(pod)?;
         report.pod_ips.iter().find(|address| pod.ips.contains(address))?;
-        let lookup = report.entries.lookup.map(|(_, entry)| entry);
+        let lookup = report.entries.lookup().map(|(_, entry)| entry);
         lookup
             .into_iter()
             .chain(report.entries.matching(None))

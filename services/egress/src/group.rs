@@ -1,6 +1,8 @@
 //! What one Service's plan reads of a group. A group has up to thousands of Services, so what its ConfigMap and
 //! its reports say about the others must not wake the key.
 
+use std::sync::Arc;
+
 use tailspan_proto::{
     EgressConfig, EgressEntry, EgressReport, Family, ForwardedEntry, GroupType, Kinded, Parent, Pod,
     ProxyGroup, Target, is_true,
@@ -35,16 +37,20 @@ pub struct Config<'a> {
     pub entries: Entries<'a, EgressEntry>,
 }
 
-impl<'a> Projection<'a, EgressConfig> for Keys {
+/// Selects what concerns the one Service that has these keys.
+#[derive(Clone)]
+pub struct ForService(pub Arc<Keys>);
+
+impl<'a> Projection<'a, EgressConfig> for ForService {
     type Part = Config<'a>;
 
     fn project(&self, config: &'a EgressConfig) -> Config<'a> {
-        Config { shared_ports: &config.shared_ports, entries: self.pick(&config.entries) }
+        Config { shared_ports: &config.shared_ports, entries: self.0.pick(&config.entries) }
     }
 }
 
 pub fn config<'a>(scope: &Scope<'a>, group: &str, service: &Parent) -> Option<Config<'a>> {
-    scope.select::<EgressConfig, _>(Keys::of(service)).child(&names::egress_config_name(group))
+    scope.select::<EgressConfig, _>(ForService(Keys::of(service))).child(&names::egress_config_name(group))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,12 +93,12 @@ pub struct Report<'a> {
     pub entries: Entries<'a, ForwardedEntry>,
 }
 
-impl<'a> Projection<'a, EgressReport> for Keys {
+impl<'a> Projection<'a, EgressReport> for ForService {
     type Part = Report<'a>;
 
     fn project(&self, report: &'a EgressReport) -> Report<'a> {
         let EgressReport { pod_ips, device_ips, shared_ports, entries, .. } = report;
-        Report { pod: &report.meta().name, pod_ips, device_ips, shared_ports, entries: self.pick(entries) }
+        Report { pod: &report.meta().name, pod_ips, device_ips, shared_ports, entries: self.0.pick(entries) }
     }
 }
 
@@ -104,7 +110,7 @@ pub struct Proxies<'a> {
 
 impl<'a> Proxies<'a> {
     pub fn read(scope: &Scope<'a>, group: &str, service: &Parent) -> Self {
-        let reports = scope.select::<EgressReport, _>(Keys::of(service));
+        let reports = scope.select::<EgressReport, _>(ForService(Keys::of(service)));
         Self { pods: pods(scope, group), reports: reports.by(IndexKey::Parent(Parent::group(group))) }
     }
 
