@@ -8,7 +8,7 @@ use tailspan_golden::{Case, Subject, check, missing_fields, parse_flags};
 use tailspan_provisioner::{Args, Provisioner, Settings};
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
-use tailspan_resources::names;
+use tailspan_resources::{Managed, OwningController, names};
 
 use crate::world::{World, data, name};
 
@@ -94,7 +94,10 @@ fn every_object_is_as_in_the_golden_files() -> Result<()> {
 fn every_field_of_a_parent_is_in_a_case() -> Result<()> {
     let cases = Case::all()?;
     let objects = Vec::from_iter(cases.iter().flat_map(Case::objects));
-    for kind in ["Connector", "ProxyGroup"] {
+    let is_ours = |facts: Managed| facts.controller == OwningController::Provisioner;
+    let parents =
+        Resource::ALL.iter().filter(|it| it.custom().is_some() && it.managed().is_some_and(is_ours));
+    for kind in parents.filter(|it| **it != Resource::ProxyClass).map(|it| it.kind()) {
         assert_eq!(missing_fields(kind, &objects)?, [].into(), "no case sets these fields of a {kind}");
     }
     Ok(())

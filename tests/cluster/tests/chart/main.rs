@@ -5,6 +5,7 @@
 
 mod confinement;
 mod generated;
+mod gitops;
 mod hooks;
 mod installed;
 mod namespaces;
