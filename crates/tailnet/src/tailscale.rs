@@ -121,9 +121,6 @@ pub(crate) async fn set_tags(session: &Session, id: &str, tags: &[String]) -> Re
 
 /// The API refuses a key whose description is long or has punctuation.
 fn acceptable(description: &str) -> String {
-    description
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
-        .take(LONGEST_DESCRIPTION)
-        .collect()
+    let allowed = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+    description.chars().map(allowed).take(LONGEST_DESCRIPTION).collect()
 }

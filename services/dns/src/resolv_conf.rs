@@ -1,7 +1,7 @@
 //! A Pod's `resolv.conf`.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 
 pub const PATH: &str = "/etc/resolv.conf";
@@ -22,11 +22,7 @@ impl ResolvConf {
     fn parse(text: &[u8]) -> Self {
         let (config, _errors) = resolv_conf::Config::parse_with_errors(text);
         Self {
-            servers: config
-                .nameservers
-                .iter()
-                .map(|ip| SocketAddr::new(IpAddr::from(ip), DNS_PORT))
-                .collect(),
+            servers: config.nameservers.iter().map(|ip| SocketAddr::new(ip.into(), DNS_PORT)).collect(),
             search: config.get_search().cloned().unwrap_or_default(),
         }
     }

@@ -64,8 +64,7 @@ pub(super) fn broken_rules(spec: &serde_json::Value) -> Vec<Problem> {
     RULES
         .iter()
         .zip(broken)
-        .filter(|(_, broken)| *broken)
-        .map(|(rule, _)| Problem::new("spec", rule.1))
+        .filter_map(|(rule, broken)| broken.then(|| Problem::new("spec", rule.1)))
         .collect()
 }
 

@@ -18,11 +18,8 @@ pub struct ClusterDns {
 impl ClusterDns {
     async fn look_up(&self, host: &str) -> anyhow::Result<IpAddr> {
         let suffixes = self.search.iter().map(|suffix| suffix.trim()).filter(|suffix| !suffix.is_empty());
-        let names: Vec<_> = suffixes
-            .map(|suffix| format!("{host}.{suffix}"))
-            .chain([host.to_owned()])
-            .filter_map(|name| absolute(&name))
-            .collect();
+        let names = suffixes.map(|suffix| format!("{host}.{suffix}")).chain([host.to_owned()]);
+        let names = Vec::from_iter(names.filter_map(|name| absolute(&name)));
         for name in names {
             for kind in [RecordType::A, RecordType::AAAA] {
                 let Some(reply) = self.servers.ask(&Query::query(name.clone(), kind)).await else {

@@ -72,9 +72,6 @@ fn labels(workload: &Workload) -> BTreeMap<String, String> {
         ("ts_proxy_parent_namespace", &parent.namespace),
         ("ts_prom_job", &job),
     ];
-    labels
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(key, value)| (key.into(), label_value(value)))
-        .collect()
+    let filled = labels.into_iter().filter(|(_, value)| !value.is_empty());
+    filled.map(|(key, value)| (key.into(), label_value(value))).collect()
 }

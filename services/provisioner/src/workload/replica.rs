@@ -76,11 +76,8 @@ impl<'a> Replica<'a> {
 
     /// The config file that a proxy which starts now would choose.
     pub fn newest_file(&self) -> Option<&'a ConfigFile> {
-        self.config?
-            .config_files
-            .iter()
-            .max_by_key(|(name, _)| tailscaled::file_version(name))
-            .map(|(_, file)| file)
+        let files = self.config?.config_files.iter();
+        files.max_by_key(|(name, _)| tailscaled::file_version(name)).map(|(_, file)| file)
     }
 
     pub fn holds_a_key(&self) -> bool {

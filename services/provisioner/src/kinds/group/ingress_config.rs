@@ -90,11 +90,8 @@ pub fn configure(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> IngressGr
                 }
             }
         };
-        entries
-            .iter()
-            .filter(|(service, entry)| advertises(service, entry))
-            .map(|(service, _)| (*service).to_owned())
-            .collect()
+        let advertised = entries.iter().filter(|(service, entry)| advertises(service, entry));
+        advertised.map(|(service, _)| (*service).to_owned()).collect()
     });
     let files_changed = live.and_then(|config| config.meta().annotations.get(CHANGED)).cloned();
     IngressGroup { advertised: advertised.collect(), files_changed }
