@@ -6,31 +6,35 @@ use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended
 use prost::Message;
 use tailspan_proto::Object;
 
-/// A shorter object is mostly its name and UID, and would gain nothing from a dictionary of its own.
+/// A shorter object is mostly its name and UID, so compressing it at each change would gain little.
 const SHORT: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct Compressed {
     bytes: Box<[u8]>,
-    dictionary: Arc<[u8]>,
+    /// `None` for a short object, whose bytes are as encoded.
+    dictionary: Option<Arc<[u8]>>,
 }
 
 impl Compressed {
     /// `dictionary` is the encoding of an earlier object. One that is unlike it takes its place.
     pub(crate) fn new(object: &Object, dictionary: &mut Arc<[u8]>) -> Self {
         let encoded = object.encode_to_vec();
+        if encoded.len() <= SHORT {
+            return Self { bytes: encoded.into(), dictionary: None };
+        }
         let mut bytes = compress_prepend_size_with_dict(&encoded, dictionary);
-        if dictionary.is_empty() || (encoded.len() > SHORT && bytes.len() * 2 > encoded.len()) {
+        if bytes.len() * 2 > encoded.len() {
             *dictionary = encoded.into();
             bytes = compress_prepend_size_with_dict(dictionary, dictionary);
         }
-        Self { bytes: bytes.as_slice().into(), dictionary: dictionary.clone() }
+        Self { bytes: bytes.as_slice().into(), dictionary: Some(dictionary.clone()) }
     }
 
     pub(crate) fn unpack(&self) -> Object {
         // What we compressed and encoded ourselves is sound.
-        let encoded = decompress_size_prepended_with_dict(&self.bytes, &self.dictionary).unwrap_or_default();
-        Object::decode(&*encoded).unwrap_or_default()
+        let whole = self.dictionary.as_ref().map(|it| decompress_size_prepended_with_dict(&self.bytes, it));
+        Object::decode(whole.and_then(Result::ok).as_deref().unwrap_or(&self.bytes)).unwrap_or_default()
     }
 }
 
@@ -64,11 +68,12 @@ mod tests {
 
     #[test]
     fn similar_objects_share_their_bytes_even_after_an_unlike_first_one() {
-        let body = Alphanumeric.sample_string(&mut StdRng::seed_from_u64(2), 1000);
+        let [unlike, body] =
+            [2, 3].map(|seed| Alphanumeric.sample_string(&mut StdRng::seed_from_u64(seed), 1000));
         let mut dictionary = Arc::default();
-        Compressed::new(&service("unlike", String::new()), &mut dictionary);
+        Compressed::new(&service("unlike", unlike), &mut dictionary);
         let [a, b] = ["a", "b"].map(|name| Compressed::new(&service(name, body.clone()), &mut dictionary));
-        assert!(Arc::ptr_eq(&a.dictionary, &b.dictionary));
+        assert!(Arc::ptr_eq(&a.dictionary.unwrap(), &b.dictionary.unwrap()));
         assert!(b.bytes.len() < body.len() / 10, "{}", b.bytes.len());
     }
 }
