@@ -118,6 +118,7 @@ pub fn missing_fields(kind: &str, objects: &[&Value]) -> Result<BTreeSet<String>
     let crd = tailspan_resources::crds().into_iter().find(|crd| crd.spec.names.kind == kind);
     let schema = json!(crd.with_context(|| format!("no CRD for {kind}"))?.spec.versions[0].schema);
     let specs = Vec::from_iter(objects.iter().filter(|it| it["kind"] == kind).map(|it| &it["spec"]));
+    ensure!(!specs.is_empty(), "no case in {DIRECTORY} has a {kind}");
     let mut missing = BTreeSet::new();
     visit("spec", &schema["openAPIV3Schema"]["properties"]["spec"], &specs, &mut missing);
     Ok(missing)
