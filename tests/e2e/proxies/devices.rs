@@ -140,6 +140,7 @@ async fn an_outage_delays_only_what_needs_the_tailnet() -> Result<()> {
     kube.apply_json(&exposed("shop/old", &[])).await?;
     wait_device(&sandbox, "shop-db", |_| true).await?;
     wait_device(&sandbox, "shop-old", |_| true).await?;
+    kube.wait_condition("Service", "shop/db", READY, "True").await?;
 
     sandbox.tailnet.set_outage(true);
     kube.apply_json(&exposed("shop/new", &[])).await?;
