@@ -164,11 +164,8 @@ async fn find_namespace(client: &Client) -> anyhow::Result<String> {
         list(Api::<Deployment>::all(client.clone()), named),
         list(Api::<Lease>::all(client.clone()), our_leases()),
     )?;
-    let found = watchers
-        .iter()
-        .flatten()
-        .map(|d| d.namespace())
-        .chain(leases.iter().flatten().map(|l| l.namespace()));
+    let of_leases = leases.iter().flatten().map(|lease| lease.namespace());
+    let found = watchers.iter().flatten().map(|watcher| watcher.namespace()).chain(of_leases);
     Ok(found.flatten().next().unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned()))
 }
 

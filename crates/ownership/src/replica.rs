@@ -50,11 +50,7 @@ impl Replica {
             service: lease.labels().get(SERVICE_LABEL)?.clone(),
             identity: lease.spec.as_ref()?.holder_identity.clone()?,
             track: if is_canary { Track::Canary } else { Track::Stable },
-            share: lease
-                .annotations()
-                .get(SHARE_ANNOTATION)
-                .and_then(|share| share.parse().ok())
-                .unwrap_or(0),
+            share: lease.annotations().get(SHARE_ANNOTATION).and_then(|it| it.parse().ok()).unwrap_or(0),
             version: lease.annotations().get(VERSION_ANNOTATION).cloned().unwrap_or_default(),
             alive: true,
         })

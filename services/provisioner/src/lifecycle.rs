@@ -89,6 +89,11 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     if !parent.meta().has_finalizer(names::FINALIZER) {
         return plan.set_finalizer(parent, names::FINALIZER, true);
     }
+    let health = health::check(&workload, cx.scope).inspect_err(|cause| plan.report_not_ready(parent, cause));
+    // A step that waits for the tailnet holds up the conditions after it, so a broken proxy loses Ready first.
+    if health.as_ref().is_err_and(|cause| !cause.is_waiting()) && status::is_ready(parent) {
+        return parent.set_ready(cx, health.map(|()| String::new()), plan);
+    }
     let published = parent.publish(cx, &workload, plan);
     provision(&workload, cx.scope, plan);
     own_proxy::restore_name(cx, plan);
@@ -98,7 +103,6 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     if workload.replicas().any(|replica| replica.running().is_none()) {
         plan.wait_for("the proxy's login");
     }
-    let health = health::check(&workload, cx.scope).inspect_err(|cause| plan.report_not_ready(parent, cause));
     parent.write_conditions(cx, &workload, health.and(published), plan);
 }
 

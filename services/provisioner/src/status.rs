@@ -44,11 +44,15 @@ pub fn failure<T: Kinded>(message: impl Into<String>) -> NotReady {
     NotReady::failed(Managed::of(T::KIND).and_then(|facts| facts.failed).unwrap_or("Failed"), message)
 }
 
+/// Whether a parent says that it is Ready, of its present spec.
+pub fn is_ready<T: Kinded>(parent: &T) -> bool {
+    let ready = find_condition(parent.conditions(), ready_type::<T>());
+    ready.is_some_and(|it| it.status == "True" && it.observed_generation == parent.meta().generation)
+}
+
 /// A transient failure does not take away a readiness that is up to date: the proxy works on.
 pub fn should_clear_ready<T: Kinded>(parent: &T, fault: &Fault) -> bool {
-    let is_current =
-        |it: &Condition| it.status == "True" && it.observed_generation == parent.meta().generation;
-    fault.rejected || !find_condition(parent.conditions(), ready_type::<T>()).is_some_and(is_current)
+    fault.rejected || !is_ready(parent)
 }
 
 /// Whether another plan is sure to follow this one, or a report of its failure. A condition waits for that,

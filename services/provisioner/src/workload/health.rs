@@ -32,9 +32,8 @@ pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
             .or_else(|| stranded(scope, replica, &name))
     });
     let starting = || {
-        let replica = workload
-            .replicas()
-            .find(|it| workload.is_standalone() && has_stateful_set(workload) && !it.serves())?;
+        let runs_alone = workload.is_standalone() && has_stateful_set(workload);
+        let replica = workload.replicas().find(|it| runs_alone && !it.serves())?;
         let what = if replica.running().is_some() { "be ready" } else { "log in" };
         Some(NotReady::waiting(format!("waiting for Pod {} to {what}", pod(replica))))
     };
