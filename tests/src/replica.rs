@@ -61,6 +61,8 @@ impl Replica {
     pub fn new(service: Service, program: PathBuf, log: PathBuf) -> Result<Self> {
         let (admin, grpc) = (Arc::new(Port::reserve()?), Arc::new(Port::reserve()?));
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(5));
+        // Each probe connects anew, as a kubelet's does: the server may close a kept connection as it is reused.
+        let http = http.pool_max_idle_per_host(0);
         let replica =
             Self { service, program, log, admin, grpc, http: http.build()?, run: Shared::default() };
         replica.env("TAILSPAN_ADMIN_ADDR", &replica.admin);

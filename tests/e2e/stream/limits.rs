@@ -93,7 +93,8 @@ async fn silent_connections_are_capped_and_closed_and_keep_no_subscriber_out() -
         Subscriber::over(&connect_securely(&secure, &authorities).await?, RECORDS, Some(&token)).await?;
     assert!(closed_within(3, &mut crowd[0]).await, "the oldest did not make room");
     crowd = silent_crowd(&plain.admin_address()).await?;
-    assert!(closed_within(3, &mut crowd[0]).await && plain.is_ready().await);
+    assert!(closed_within(3, &mut crowd[0]).await, "the oldest did not make room at the admin port");
+    assert_eq!(plain.admin("/readyz").await?.0, 200);
 
     let in_the_clear = Subscriber::over(&plain.channel().await?, RECORDS, None).await?;
     crowd = silent_crowd(&plain.grpc_address()).await?;
