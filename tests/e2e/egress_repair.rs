@@ -147,7 +147,9 @@ async fn a_service_that_drops_its_annotations_is_let_go(sandbox: &Sandbox) -> Re
         s.items_at("/metadata/finalizers").is_empty() && s.items_at("/status/conditions").is_empty()
     };
     assert_eq!(kube.wait_for("Service", ID, free).await?["spec"]["externalName"], name);
-    assert_eq!(sandbox.egress_config("out").await?, json!({}));
+    // The provisioner lets the Service go once its children are gone, and egress removes the entry beside that.
+    kube.wait_for("ConfigMap", "out-egress-config", |map| map.json_data("egress-services") == json!({}))
+        .await?;
     assert!(kube.children("EndpointSlice", ID).await?.is_empty());
     assert!(kube.children("Service", ID).await?.iter().all(Json::is_terminating));
     Ok(())
