@@ -61,11 +61,8 @@ pub(super) fn broken_rules(spec: &serde_json::Value) -> Vec<Problem> {
         is_named && spec.replicas > Some(1),
         is_named && spec.hostname_prefix.is_some(),
     ];
-    RULES
-        .iter()
-        .zip(broken)
-        .filter_map(|(rule, broken)| broken.then(|| Problem::new("spec", rule.1)))
-        .collect()
+    let rules = RULES.iter().zip(broken).filter(|(_, is_broken)| *is_broken);
+    rules.map(|((_, message), _)| Problem::new("spec", *message)).collect()
 }
 
 const RULES: [(&str, &str); 4] = [
