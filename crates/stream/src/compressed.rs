@@ -33,8 +33,11 @@ impl Compressed {
 
     pub(crate) fn unpack(&self) -> Object {
         // What we compressed and encoded ourselves is sound.
-        let whole = self.dictionary.as_ref().map(|it| decompress_size_prepended_with_dict(&self.bytes, it));
-        Object::decode(whole.and_then(Result::ok).as_deref().unwrap_or(&self.bytes)).unwrap_or_default()
+        let Some(dictionary) = &self.dictionary else {
+            return Object::decode(&*self.bytes).unwrap_or_default();
+        };
+        let encoded = decompress_size_prepended_with_dict(&self.bytes, dictionary).unwrap_or_default();
+        Object::decode(&*encoded).unwrap_or_default()
     }
 }
 
