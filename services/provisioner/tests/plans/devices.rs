@@ -152,13 +152,9 @@ fn a_wish_that_was_taken_back_while_the_stream_lagged_costs_no_proxy() {
 #[test]
 fn a_proxy_that_breaks_while_a_retag_waits_for_the_tailnet_is_not_ready() {
     let mut world = exposed();
-    let ready = |world: &World| {
-        world.cluster.get(Resource::Service, "shop", "web").unwrap()["status"]["conditions"][0]["status"]
-            .clone()
-    };
     world.tailnet.borrow_mut().api_is_down = true;
     world.apply(Resource::Service, service("web", json!({"tags": "tag:web"})));
-    assert_eq!(ready(&world), "True");
+    assert_eq!(ready(&world, "web")["status"], "True");
 
     let metadata = json!({"namespace": NAMESPACE, "name": name(&world.only(Resource::Pod))});
     let pod = |ready: &str, state| {
@@ -166,7 +162,7 @@ fn a_proxy_that_breaks_while_a_retag_waits_for_the_tailnet_is_not_ready() {
         json!({"metadata": metadata, "status": {"conditions": conditions, "containerStatuses": [{"state": state}]}})
     };
     world.apply(Resource::Pod, pod("False", json!({"waiting": {"reason": "CrashLoopBackOff"}})));
-    assert_eq!(ready(&world), "False");
+    assert_eq!(ready(&world, "web")["status"], "False");
     let writes = world.cluster.writes.len();
     world.wait(120);
     assert_eq!(world.cluster.writes.len(), writes, "the retries rewrite nothing");
@@ -174,6 +170,6 @@ fn a_proxy_that_breaks_while_a_retag_waits_for_the_tailnet_is_not_ready() {
     world.apply(Resource::Pod, pod("True", json!({"running": {}})));
     world.tailnet.borrow_mut().api_is_down = false;
     world.wait(60);
-    assert_eq!(ready(&world), "True");
+    assert_eq!(ready(&world, "web")["status"], "True");
     assert_eq!(Vec::from_iter(world.tailnet.borrow().devices.values()), [&["tag:web"]]);
 }

@@ -1,6 +1,6 @@
 //! A device is deleted or changed only if it is ours and unwanted, and one that is lost is replaced.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tailspan_proto::Pod;
 use tailspan_provisioner::{Args, Provisioner};
 use tailspan_reconcile::Resource;
@@ -22,10 +22,6 @@ fn devices(world: &World) -> Vec<String> {
 fn pod_name(world: &World, service: &str) -> String {
     let pods = world.children(Resource::Pod);
     name(pods.iter().find(|pod| name(pod).starts_with(&format!("ts-{service}-"))).unwrap()).to_owned()
-}
-
-fn ready(world: &World, service: &str) -> Value {
-    world.cluster.get(Resource::Service, "shop", service).unwrap()["status"]["conditions"][0].clone()
 }
 
 fn pod_deletions(world: &World) -> usize {

@@ -51,6 +51,10 @@ pub fn custom(name: &str, spec: Value) -> Value {
     json!({"metadata": {"name": name}, "spec": spec})
 }
 
+pub fn ready(world: &World, service: &str) -> Value {
+    world.cluster.get(Resource::Service, "shop", service).unwrap()["status"]["conditions"][0].clone()
+}
+
 pub fn name(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap()
 }
