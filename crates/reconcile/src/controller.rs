@@ -36,6 +36,12 @@ pub trait Controller: Send + Sync + 'static {
         std::future::pending()
     }
 
+    /// Whether what it needs outside the cluster works. Asked every second, so it must not wait. A canary takes
+    /// a share only while it is fit, and an unfit canary or shadow is not ready.
+    fn fitness(&self) -> Fitness {
+        Fitness::Fit
+    }
+
     /// The keys that need planning because this object exists, such as its own or its parent's.
     fn keys(&self, object: &Object) -> Vec<ObjectKey>;
 
@@ -64,6 +70,15 @@ pub trait Controller: Send + Sync + 'static {
 
     /// Updates the controller's own gauges. Called at most once a second, after the view has changed.
     fn measure(&self, _view: &View) {}
+}
+
+/// Whether a replica can do its work. Each text is one line, for `/readyz` and `tailspan canary`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fitness {
+    Fit,
+    /// It has yet to find out, as when the tailnet has not answered.
+    Unknown(String),
+    Unfit(String),
 }
 
 /// The effect of a controller that has none.

@@ -23,7 +23,7 @@ pub mod simulation;
 mod tests;
 mod writer;
 
-pub use controller::{Controller, NoEffect};
+pub use controller::{Controller, Fitness, NoEffect};
 pub use plan::backoff::doubled;
 pub use plan::conditions::condition;
 pub use plan::failure::{Failure, Fault};

@@ -35,6 +35,8 @@ pub const SLICE_SERVICE: &str = "kubernetes.io/service-name";
 
 // Annotations on children.
 pub const TRACEPARENT: &str = "tracing.k8s.io/traceparent";
+/// The track and version of the replica that created it, such as `canary/0.2.0`.
+pub const MADE_BY: &str = "tailspan.io/made-by";
 /// The parent's name, where [`PARENT_NAME`] is too short to hold it.
 pub const FULL_PARENT_NAME: &str = "tailspan.io/parent-name";
 pub const MAGIC_DNS_NAME: &str = "tailscale.com/magic-dnsname";

@@ -174,7 +174,7 @@ fn next_change(
     let differs = !old_object.is_some_and(|old| new.means_the_same(old));
     let (traceparent, observed_micros) =
         old.map(|old| (old.traceparent.clone(), old.observed_micros)).unwrap_or_default();
-    Some((Change { object: Some(new), removed: false, traceparent, observed_micros }, differs))
+    Some((Change { object: Some(new), removed: false, traceparent, observed_micros, edit: None }, differs))
 }
 
 fn micros(time: SystemTime) -> i64 {

@@ -106,7 +106,7 @@ impl<C: Controller> Engine<C> {
     }
 
     fn follow(&mut self, change: Change, is_live: bool) {
-        let Change { object, removed, traceparent, observed_micros } = change;
+        let Change { object, removed, traceparent, observed_micros, .. } = change;
         let Some(delta) = object.and_then(|object| self.mirror.apply(object, removed)) else { return };
         let observed = SystemTime::UNIX_EPOCH + Duration::from_micros(observed_micros.unsigned_abs());
         let age = observed.elapsed().unwrap_or_default();
