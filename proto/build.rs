@@ -7,8 +7,9 @@ use prost_types::FileDescriptorSet;
 use prost_types::field_descriptor_proto::Type;
 
 /// Fields that are read alike from every kind that has them, each with its getter's type and body.
-const SHARED_FIELDS: [(&str, &str, &str); 7] = [
+const SHARED_FIELDS: [(&str, &str, &str); 8] = [
     ("addresses", "&[LoadBalancerAddress]", "&self.addresses"),
+    ("body_json", "Option<&str>", "Some(&self.body_json)"),
     ("conditions", "&[Condition]", "&self.conditions"),
     ("errors", "&[Problem]", "&self.errors"),
     ("warnings", "&[Problem]", "&self.warnings"),

@@ -19,7 +19,7 @@ use tailspan_reconcile::View;
 use tailspan_resources::names::WATCHER;
 use tailspan_resources::{OwningController, Resource, Selection};
 
-use crate::traces::Traces;
+use crate::last_trace::Traces;
 
 const DEFAULT_NAMESPACE: &str = "tailscale";
 const PAGE: u32 = 500;
@@ -29,7 +29,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 #[group(id = "cluster")]
 #[command(next_help_heading = "Cluster")]
 pub struct Args {
-    /// The objects' namespace [default: all for status, the context's for explain]
+    /// The objects' namespace [default: all for status, the context's for explain and trace]
     #[arg(short, long, global = true, env = "TAILSPAN_NAMESPACE")]
     pub namespace: Option<String>,
     /// The kubeconfig context [default: the current one]
@@ -93,12 +93,17 @@ impl Args {
         self.read(client, (!may_read_all).then_some(own)).await
     }
 
+    /// Where Tailspan is installed.
+    pub async fn own_namespace(&self, client: &Client) -> anyhow::Result<String> {
+        match self.operator_namespace.clone().filter(|name| !name.is_empty()) {
+            Some(namespace) => Ok(namespace),
+            None => find_namespace(client).await,
+        }
+    }
+
     /// Reads Tailspan's namespace, and users' objects in `only` or else everywhere.
     pub async fn read(&self, client: &Client, only: Option<&str>) -> anyhow::Result<Cluster> {
-        let namespace = match self.operator_namespace.clone().filter(|name| !name.is_empty()) {
-            Some(namespace) => namespace,
-            None => find_namespace(client).await?,
-        };
+        let namespace = self.own_namespace(client).await?;
         let mut cluster =
             Cluster { namespace: namespace.clone(), only: only.map(str::to_owned), ..Cluster::default() };
         let watched = only.map(|only| BTreeSet::from([only.to_owned(), namespace.clone()]));
@@ -153,7 +158,7 @@ impl Cluster {
     }
 }
 
-fn our_leases() -> ListParams {
+pub fn our_leases() -> ListParams {
     ListParams::default().labels(SERVICE_LABEL)
 }
 
@@ -188,7 +193,7 @@ async fn list_events(client: &Client, only: Option<&str>) -> anyhow::Result<Vec<
 }
 
 /// `None` if it is forbidden. A resource that is not installed has no objects.
-async fn list<K>(api: Api<K>, selectors: ListParams) -> anyhow::Result<Option<Vec<K>>>
+pub async fn list<K>(api: Api<K>, selectors: ListParams) -> anyhow::Result<Option<Vec<K>>>
 where
     K: kube::Resource + Clone + DeserializeOwned + std::fmt::Debug,
 {

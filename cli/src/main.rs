@@ -1,13 +1,17 @@
-//! The `tailspan` command. It talks only to Kubernetes, so it works while the services are down.
+//! The `tailspan` command. It needs only a kubeconfig, and most of it works while the services are down.
 
+mod canary;
 mod check;
 mod cluster;
 mod explain;
+mod last_trace;
 mod migrate;
+mod object_name;
 mod output;
 mod plans;
+mod processes;
 mod status;
-mod traces;
+mod trace;
 mod uninstall;
 
 use std::io::{self, Write};
@@ -15,13 +19,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::object_name::ObjectName;
 use crate::output::Format;
 
 /// Shows what Tailspan manages, and why something is not ready.
 #[derive(Parser)]
 #[command(name = "tailspan", version)]
 #[command(
-    after_help = "Exit status: 0 if all is well, 1 if not ready or not valid, 2 if the command could not run."
+    after_help = "Exit status: 0 if all is well, 1 if not ready, not valid or bad, 2 if the command could not run, \
+                  3 if a canary has not shown enough."
 )]
 struct Args {
     #[command(subcommand)]
@@ -36,9 +42,13 @@ struct Args {
 #[derive(Subcommand)]
 enum Command {
     /// List Tailspan's replicas, and everything that they manage
-    Status,
+    Status(status::Filters),
     /// Show each step from an object to working traffic, and the first that is not done
-    Explain(explain::Args),
+    Explain(ObjectName),
+    /// List an object's recent changes, and draw the trace of one
+    Trace(trace::Args),
+    /// Say whether a service's canary or shadow is good, bad or has not shown enough
+    Canary(canary::Args),
     /// Validate manifests without a cluster
     Check(check::Args),
     /// Take over from the Tailscale operator, or go back to it. A dry run without --apply
@@ -54,8 +64,7 @@ enum Command {
 
 fn main() -> ExitCode {
     match run(Args::parse()) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
+        Ok(status) => status,
         Err(error) => {
             let _ = writeln!(
                 io::stderr(),
@@ -67,11 +76,15 @@ fn main() -> ExitCode {
     }
 }
 
-/// Returns whether all is well.
 #[tokio::main(flavor = "current_thread")]
-async fn run(Args { command, output, cluster }: Args) -> anyhow::Result<bool> {
-    match command {
-        Command::Status => output.print(&status::run(&cluster).await?),
+async fn run(Args { command, output, cluster }: Args) -> anyhow::Result<ExitCode> {
+    let is_well = match command {
+        Command::Canary(args) => {
+            let assessment = canary::run(&args, &cluster).await?;
+            return output.print(&assessment).map(|_| assessment.verdict.exit_code());
+        }
+        Command::Status(args) => output.print(&status::run(&args, &cluster).await?),
+        Command::Trace(args) => output.print(&trace::run(&args, &cluster).await?),
         Command::Explain(args) => output.print(&explain::run(&args, &cluster).await?),
         Command::Check(args) => output.print(&check::run(&args)?),
         Command::Migrate(args) => migrate::run(&args, &cluster, output).await,
@@ -82,7 +95,8 @@ async fn run(Args { command, output, cluster }: Args) -> anyhow::Result<bool> {
             clap_complete::generate(shell, &mut Args::command(), "tailspan", &mut script);
             output::write(&String::from_utf8(script)?).map(|()| true)
         }
-    }
+    };
+    Ok(if is_well? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn crds(format: Format) -> anyhow::Result<String> {

@@ -63,6 +63,19 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn or_dash(cell: &str) -> String {
+    if cell.is_empty() { "-" } else { cell }.to_owned()
+}
+
+/// A length of time to about three digits, such as "85 ms" or "9.8 s".
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
+        ..100.0 => format!("{seconds:.1} s"),
+        _ => format!("{seconds:.0} s"),
+    }
+}
+
 /// The first few, and how many others there are.
 pub fn listed(items: &[String]) -> String {
     match items.split_at_checked(MAX_LISTED) {

@@ -79,6 +79,10 @@ macro_rules! kinds {
                 }
             }
 
+            pub fn body_json(&self) -> Option<&str> {
+                match self.value.as_ref()? { $(Value::$name(it) => it.body_json(),)* }
+            }
+
             pub fn conditions(&self) -> &[Condition] {
                 match &self.value { $(Some(Value::$name(it)) => it.conditions(),)* None => &[] }
             }

@@ -205,7 +205,8 @@ impl Replica {
     /// The sum of the samples of `name` whose labels contain each of `labels`, such as `result="ok"`.
     pub async fn metric(&self, name: &str, labels: &[&str]) -> Result<f64> {
         let page = self.metrics().await?;
-        let samples = page.lines().filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '));
+        let samples =
+            page.lines().filter_map(|line| line.split(" # ").next()?.strip_prefix(name)?.rsplit_once(' '));
         let samples = samples.filter(|(found, _)| found.is_empty() || found.starts_with('{'));
         let samples = samples.filter(|(found, _)| labels.iter().all(|label| found.contains(label)));
         samples.map(|(_, value)| Ok(value.parse::<f64>()?)).sum()

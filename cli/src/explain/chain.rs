@@ -15,12 +15,18 @@ const DISPENSABLE: [&str; 6] =
 
 impl Explainer<'_> {
     pub fn explain(&self, key: &ObjectKey) -> Explanation {
+        self.explain_with(key, None)
+    }
+
+    /// `last` is a step that the cluster alone does not show.
+    pub(super) fn explain_with(&self, key: &ObjectKey, last: Option<Step>) -> Explanation {
         let (mut steps, members) = (self.steps(key), self.members(key));
         // An API server proxy has no members.
         let may_have_members = self.get::<ProxyGroup>(key).is_some_and(|it| it.api_hostname.is_empty());
         if let Some(members) = members.as_ref().filter(|_| may_have_members) {
             steps.insert(steps.len().saturating_sub(1), self.members_step(&key.name, members));
         }
+        steps.extend(last);
         let warnings = warnings(&steps).into_iter().filter(|step| step.name != ACCESS);
         let warnings = warnings.map(|step| step.detail.clone()).collect();
         let cause =

@@ -1,5 +1,5 @@
-//! An object as the API server sends it, without `managedFields`: half of its bytes, and read only of a
-//! Service with a tailnet target.
+//! An object as the API server sends it, without `managedFields`, which are half of its bytes. A Service with
+//! a tailnet target keeps them, and whatever else is not ours keeps who wrote to it when.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,8 +7,8 @@ use std::fmt;
 use kube::Resource;
 use kube::core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, TypeMeta};
 use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
 use tailspan_resources::names;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -29,6 +29,13 @@ fn read_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
     deserializer.deserialize_map(MetadataVisitor)
 }
 
+#[derive(Deserialize, Serialize)]
+struct EntryWithoutFields {
+    manager: Option<String>,
+    subresource: Option<String>,
+    time: Option<String>,
+}
+
 struct MetadataVisitor;
 
 impl<'de> Visitor<'de> for MetadataVisitor {
@@ -38,14 +45,16 @@ impl<'de> Visitor<'de> for MetadataVisitor {
         f.write_str("an object's metadata")
     }
 
-    /// The API server sends the annotations before `managedFields`.
+    /// The API server sends the labels and annotations before `managedFields`.
     fn visit_map<A: MapAccess<'de>>(self, mut sent: A) -> Result<ObjectMeta, A::Error> {
         let mut kept = Map::new();
         while let Some(key) = sent.next_key::<String>()? {
-            if key == "managedFields" && !kept.get("annotations").is_some_and(names_a_target) {
+            if key != "managedFields" || kept.get("annotations").is_some_and(names_a_target) {
+                kept.insert(key, sent.next_value()?);
+            } else if kept.get("labels").is_some_and(|labels| labels[names::MANAGED] == "true") {
                 sent.next_value::<IgnoredAny>()?;
             } else {
-                kept.insert(key, sent.next_value()?);
+                kept.insert(key, json!(sent.next_value::<Option<Vec<EntryWithoutFields>>>()?));
             }
         }
         serde_json::from_value(Value::Object(kept)).map_err(A::Error::custom)
@@ -97,8 +106,14 @@ mod tests {
             "name": "a", "generation": 3, "deletionTimestamp": "2026-01-01T00:00:00Z", "labels": {"a": "\"b"},
             "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}], "finalizers": ["x"]}}"#;
         let mut whole: DynamicObject = serde_json::from_str(text).unwrap();
-        assert!(whole.metadata.managed_fields.take().is_some());
+        assert!(whole.metadata.managed_fields.as_mut().unwrap()[0].fields_v1.take().is_some());
         assert_eq!(serde_json::from_str::<WithoutManagedFields>(text).unwrap().0, whole);
+
+        let child = text.replace(r#""labels": {"#, r#""labels": {"tailscale.com/managed": "true", "#);
+        assert_eq!(
+            serde_json::from_str::<WithoutManagedFields>(&child).unwrap().0.metadata.managed_fields,
+            None
+        );
     }
 
     #[test]

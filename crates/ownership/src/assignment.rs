@@ -1,7 +1,9 @@
 //! What one replica may write at a given instant.
 
+use jiff::Timestamp;
 use tokio::time::Instant;
 
+use crate::args::Track;
 use crate::assign::{Shard, owner};
 use crate::replica::Replica;
 
@@ -13,6 +15,8 @@ pub(crate) struct Assignment {
     pub(crate) roster: Vec<Replica>,
     /// Earlier rosters, each with the time until which a peer may still be acting on it.
     pub(crate) former_rosters: Vec<(Instant, Vec<Replica>)>,
+    /// Our peers before the roster last changed, each with when it was last known to run.
+    pub(crate) former_peers: Vec<(Replica, Timestamp)>,
 }
 
 impl Assignment {
@@ -24,6 +28,17 @@ impl Assignment {
         self.is_held(now)
             && owner(shard, &self.roster).is_some_and(|owner| owner.identity == self.identity)
             && !self.may_have_another_writer(shard, now)
+    }
+
+    pub(crate) fn has_yielded(&self, shard: &Shard) -> bool {
+        let stable = self.roster.iter().filter(|replica| replica.track == Track::Stable);
+        owner(shard, &self.roster).is_some_and(|owner| owner.track == Track::Canary)
+            && owner(shard, stable).is_some_and(|owner| owner.identity == self.identity)
+    }
+
+    pub(crate) fn former_owner_seen(&self, shard: &Shard) -> Option<Timestamp> {
+        let former = owner(shard, self.former_peers.iter().map(|(peer, _)| peer))?;
+        self.former_peers.iter().find(|(peer, _)| peer == former).map(|(_, seen)| *seen)
     }
 
     /// A former owner whose Lease is gone stopped before it went, so only one that remains is waited for.

@@ -49,9 +49,8 @@ pub struct Ownership {
 }
 
 impl Ownership {
-    /// Returns at once and gets the Lease in the background, with a readiness gate of its own.
-    ///
-    /// Peers hand work over as soon as they see the Lease, so join only when able to do it.
+    /// Returns at once, with a readiness gate of its own. It gets the Lease in the background once it is
+    /// [fit](Self::set_fit), since peers hand work over as soon as they see that.
     pub async fn join(process: &Process, namespace: &str, args: &Args) -> anyhow::Result<Self> {
         let me = Replica {
             service: process.service.to_owned(),
@@ -59,6 +58,7 @@ impl Ownership {
             track: args.track,
             share: if args.track == Track::Canary { args.canary_percent } else { 0 },
             version: VERSION.to_owned(),
+            report_address: process.reports.address(),
             alive: true,
         };
         // A client of its own, so that renewals never queue behind a burst of writes.
@@ -66,7 +66,7 @@ impl Ownership {
         let leases = Leases { api, timeout: LONGEST_REQUEST.min(args.lease_duration) };
         let report = Report::new(process, &me);
         let (published, assignment) = watch::channel(Assignment::default());
-        let (is_fit, leave) = (watch::Sender::new(true), CancellationToken::new());
+        let (is_fit, leave) = (watch::Sender::new(false), CancellationToken::new());
         let driver = Driver::new(me, args.lease_duration, leases, report, published);
         tokio::spawn(driver.run(is_fit.subscribe(), leave.clone()));
         Ok(Self { assignment, is_fit, leave: Arc::new(leave.drop_guard()) })
@@ -75,6 +75,16 @@ impl Ownership {
     /// Whether this replica may write for `shard` at this instant. Ask before every write.
     pub fn owns(&self, shard: &Shard) -> bool {
         self.assignment.borrow().owns(shard, Instant::now())
+    }
+
+    /// Whether a canary has `shard`, which would otherwise be this stable replica's.
+    pub fn has_yielded(&self, shard: &Shard) -> bool {
+        self.assignment.borrow().has_yielded(shard)
+    }
+
+    /// When the peer that had `shard` before us was last known to run, if there was one.
+    pub fn former_owner_seen(&self, shard: &Shard) -> Option<jiff::Timestamp> {
+        self.assignment.borrow().former_owner_seen(shard)
     }
 
     /// Waits until [`owns`](Self::owns) may have changed for some shard. Cancel-safe.

@@ -1,5 +1,7 @@
 //! A replica as its Lease describes it.
 
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,6 +16,7 @@ pub const SERVICE_LABEL: &str = "tailspan.io/service";
 const TRACK_LABEL: &str = "tailspan.io/track";
 const SHARE_ANNOTATION: &str = "tailspan.io/canary-percent";
 const VERSION_ANNOTATION: &str = "tailspan.io/version";
+const ADDRESS_ANNOTATION: &str = "tailspan.io/report-address";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Replica {
@@ -25,6 +28,8 @@ pub struct Replica {
     /// The percentage of shards that a canary asks for. Zero on the stable track.
     pub share: u8,
     pub version: String,
+    /// Where a replica that runs outside a Pod serves its report.
+    pub report_address: Option<SocketAddr>,
     pub alive: bool,
 }
 
@@ -52,6 +57,7 @@ impl Replica {
             track: if is_canary { Track::Canary } else { Track::Stable },
             share: lease.annotations().get(SHARE_ANNOTATION).and_then(|it| it.parse().ok()).unwrap_or(0),
             version: lease.annotations().get(VERSION_ANNOTATION).cloned().unwrap_or_default(),
+            report_address: lease.annotations().get(ADDRESS_ANNOTATION).and_then(|it| it.parse().ok()),
             alive: true,
         })
     }
@@ -62,15 +68,15 @@ impl Replica {
     }
 
     pub(crate) fn to_lease(&self, duration: Duration, renewed_at: Timestamp) -> Lease {
-        let map = |pairs: [(&str, &str); 2]| pairs.map(|(k, v)| (k.to_owned(), v.to_owned())).into();
+        let map = |pairs: [(&str, &str); 2]| BTreeMap::from(pairs.map(|(k, v)| (k.to_owned(), v.to_owned())));
+        let mut annotations =
+            map([(SHARE_ANNOTATION, &self.share.to_string()), (VERSION_ANNOTATION, &self.version)]);
+        annotations.extend(self.report_address.map(|it| (ADDRESS_ANNOTATION.to_owned(), it.to_string())));
         Lease {
             metadata: ObjectMeta {
                 name: Some(self.lease_name()),
                 labels: Some(map([(SERVICE_LABEL, &self.service), (TRACK_LABEL, self.track.as_str())])),
-                annotations: Some(map([
-                    (SHARE_ANNOTATION, &self.share.to_string()),
-                    (VERSION_ANNOTATION, &self.version),
-                ])),
+                annotations: Some(annotations),
                 ..ObjectMeta::default()
             },
             spec: Some(LeaseSpec {
@@ -114,6 +120,7 @@ pub(crate) mod tests {
             track: Track::Stable,
             share: 0,
             version: "1.2.3".into(),
+            report_address: None,
             alive: true,
         }
     }

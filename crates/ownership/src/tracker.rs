@@ -33,6 +33,19 @@ struct SeenLease {
     was_seen_renewing: bool,
 }
 
+impl SeenLease {
+    /// A holder ran until its last renewal, or until now if its Lease has gone long before it would lapse.
+    fn last_ran(&self, is_gone: bool, now: Instant) -> Option<Timestamp> {
+        let (term, renewed) = (duration(&self.lease), renewed_at(&self.lease)?);
+        let since_renewal = term.saturating_sub(self.lapses.saturating_duration_since(now));
+        if is_gone && since_renewal < term / 2 {
+            renewed.checked_add(since_renewal).ok()
+        } else {
+            Some(renewed)
+        }
+    }
+}
+
 impl Tracker {
     pub(crate) fn new(me: Replica, duration: Duration) -> Self {
         let assignment = Assignment { identity: me.identity.clone(), ..Assignment::default() };
@@ -64,19 +77,20 @@ impl Tracker {
     }
 
     pub(crate) fn listed(&mut self, leases: Vec<Lease>, now: Instant) {
-        self.leases.retain(|name, _| leases.iter().any(|lease| lease.name_any() == *name));
+        let is_gone = |name: &String, _: &mut _| leases.iter().all(|lease| lease.name_any() != *name);
+        let gone = self.leases.extract_if(.., is_gone).map(|(_, seen)| seen).collect();
         leases.into_iter().for_each(|lease| self.record(lease, now));
-        self.update_assignment(now);
+        self.update_assignment(gone, now);
     }
 
     pub(crate) fn applied(&mut self, lease: Lease, now: Instant) {
         self.record(lease, now);
-        self.update_assignment(now);
+        self.update_assignment(Vec::new(), now);
     }
 
     pub(crate) fn deleted(&mut self, lease: &Lease, now: Instant) {
-        self.leases.remove(&lease.name_any());
-        self.update_assignment(now);
+        let gone = self.leases.remove(&lease.name_any());
+        self.update_assignment(Vec::from_iter(gone), now);
     }
 
     /// Peers' Leases to delete. Only a replica that is itself in touch with the API server may judge.
@@ -111,7 +125,7 @@ impl Tracker {
         self.leases.insert(name, seen);
     }
 
-    fn update_assignment(&mut self, now: Instant) {
+    fn update_assignment(&mut self, gone: Vec<SeenLease>, now: Instant) {
         match self.leases.get(&self.me.lease_name()).map(|own| own.lease.clone()) {
             Some(own) => self.accept_own_renewal(&own, now),
             None => self.assignment.deadline = None,
@@ -121,6 +135,14 @@ impl Tracker {
         if roster == self.assignment.roster {
             return;
         }
+        let staying = self.peers().map(|seen| (seen, false));
+        let peers = staying.chain(gone.iter().map(|seen| (seen, true))).filter_map(|(seen, is_gone)| {
+            let peer = Replica::from_lease(&seen.lease).filter(|peer| *peer != self.me)?;
+            let is_newcomer =
+                self.assignment.roster.contains(&self.me) && !self.assignment.roster.contains(&peer);
+            Some((peer, seen.last_ran(is_gone, now)?)).filter(|_| !is_newcomer)
+        });
+        self.assignment.former_peers = peers.collect();
         let until = now + HAND_OVER.min(self.duration / 4);
         if !self.assignment.roster.contains(&self.me) {
             // A list may show us together with peers that we had not seen before.

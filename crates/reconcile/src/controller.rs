@@ -8,7 +8,7 @@ use tailspan_proto::{Kind, Object, ObjectKey};
 use tailspan_stream::View;
 
 use crate::writer::execute::Writer;
-use crate::{Failure, Fault, Plan, Scope};
+use crate::{Failure, Fault, Fitness, Plan, Scope, Write};
 
 pub trait Controller: Send + Sync + 'static {
     /// Work outside Kubernetes, or work that needs a secret. Its text is logged, and names its span.
@@ -61,6 +61,21 @@ pub trait Controller: Send + Sync + 'static {
         false
     }
 
+    /// Whether the key only follows up on changes that other keys count, so that its runs are no changes.
+    fn is_upkeep(&self, key: &ObjectKey) -> bool {
+        self.is_batch(key)
+    }
+
+    /// What an effect would do, with its objects and values and without any secret.
+    fn describe(&self, effect: &Self::Effect) -> String {
+        effect.to_string()
+    }
+
+    /// The write that an effect would make, without any secret, for comparing with another replica's.
+    fn write_of(&self, _effect: &Self::Effect) -> Option<Write> {
+        None
+    }
+
     /// Carries out one effect of a plan. Whatever it writes to Kubernetes goes through `writer`.
     fn perform(
         &self,
@@ -70,15 +85,6 @@ pub trait Controller: Send + Sync + 'static {
 
     /// Updates the controller's own gauges. Called at most once a second, after the view has changed.
     fn measure(&self, _view: &View) {}
-}
-
-/// Whether a replica can do its work. Each text is one line, for `/readyz` and `tailspan canary`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fitness {
-    Fit,
-    /// It has yet to find out, as when the tailnet has not answered.
-    Unknown(String),
-    Unfit(String),
 }
 
 /// The effect of a controller that has none.

@@ -7,10 +7,11 @@
 //! Any view may be stale. So every change carries the resource version that the plan saw, and a plan that
 //! removes something first [confirms](Plan::confirm) its reason with a direct read.
 //!
-//! A module imports only from those after it: `runner` and `simulation`, `engine`, `planner`, `controller`,
-//! `writer`, `plan`.
+//! A module imports only from those after it: `runner` and `simulation`, `engine`, `compare`, `planner`,
+//! `controller`, `writer`, `plan`, `work`.
 
 mod clock;
+mod compare;
 mod controller;
 mod engine;
 mod metrics;
@@ -21,9 +22,10 @@ mod runner;
 pub mod simulation;
 #[cfg(test)]
 mod tests;
+pub mod work;
 mod writer;
 
-pub use controller::{Controller, Fitness, NoEffect};
+pub use controller::{Controller, NoEffect};
 pub use plan::backoff::doubled;
 pub use plan::conditions::condition;
 pub use plan::failure::{Failure, Fault};
@@ -36,4 +38,5 @@ pub use runner::{Args, main};
 pub use tailspan_normalize::Resource;
 pub use tailspan_ownership::Shard;
 pub use tailspan_stream::{IndexKey, View};
+pub use work::Fitness;
 pub use writer::execute::Writer;

@@ -15,8 +15,20 @@ use crate::plan::readers::{Readers, Subject, Ticket};
 use crate::plan::scope::{Memory, Notes, Scope};
 use crate::{Fault, Plan};
 
+/// What a replica does for a key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// Another replica has it, or none.
+    #[default]
+    Standby,
+    /// It plans the key, and compares that with what the owner does.
+    Observer,
+    Owner,
+}
+
 #[derive(Default)]
 struct Tracked {
+    role: Role,
     /// How many objects name this key in [`Controller::keys`].
     objects: usize,
     reads: Box<[Ticket]>,
@@ -25,8 +37,9 @@ struct Tracked {
 
 pub struct Planned<E> {
     pub shard: Shard,
-    /// `None` if the shard is another replica's.
-    pub plan: Option<Plan<E>>,
+    pub role: Role,
+    /// Empty on standby.
+    pub plan: Plan<E>,
     /// When a timer that the plan asked about runs out.
     pub alarm: Option<Instant>,
 }
@@ -110,19 +123,32 @@ impl<C: Controller> Planner<C> {
         &mut self,
         key: &ObjectKey,
         view: &View,
-        owns: impl Fn(&Shard) -> bool,
+        role_in: impl Fn(&Shard) -> Role,
     ) -> Planned<C::Effect> {
         let mut memory = self.keys.get(key).map(|tracked| tracked.memory.clone()).unwrap_or_default();
         memory.was_seen |= view.contains(key);
         let was_seen = memory.was_seen;
-        let scope = self.scope(view, memory);
+        let mut scope = self.scope(view, memory);
         let shard = self.controller.shard(key, &scope);
-        let mut plan = owns(&shard).then(|| self.controller.plan(key, &scope));
-        plan.iter_mut().for_each(Plan::tidy);
+        let role = role_in(&shard);
+        // A new owner starts its waits afresh, so an observer must too.
+        if self.keys.get(key).is_some_and(|tracked| tracked.role != role) {
+            scope.restart_timers();
+        }
+        let mut plan =
+            if role == Role::Standby { Plan::default() } else { self.controller.plan(key, &scope) };
+        plan.tidy();
         let notes = scope.into_notes();
         let alarm = notes.alarm;
-        self.remember(key, notes, was_seen);
-        Planned { shard, plan, alarm }
+        self.remember(key, role, notes, was_seen);
+        Planned { shard, role, plan, alarm }
+    }
+
+    /// The plan for a view that is not the real one. It is not remembered.
+    pub fn suppose(&self, key: &ObjectKey, view: &View) -> Plan<C::Effect> {
+        let mut plan = self.controller.plan(key, &self.scope(view, Memory::default()));
+        plan.tidy();
+        plan
     }
 
     pub fn report(&self, key: &ObjectKey, view: &View, fault: &Fault) -> Plan<C::Effect> {
@@ -131,9 +157,10 @@ impl<C: Controller> Planner<C> {
         plan
     }
 
-    fn remember(&mut self, key: &ObjectKey, notes: Notes, was_seen: bool) {
+    fn remember(&mut self, key: &ObjectKey, role: Role, notes: Notes, was_seen: bool) {
         let key = self.keys.get_key_value(key).map_or_else(|| Arc::new(key.clone()), |(key, _)| key.clone());
         let tracked = self.keys.entry(key.clone()).or_default();
+        tracked.role = role;
         self.readers.remove(&tracked.reads);
         tracked.reads = self.readers.add(&key, notes.reads);
         tracked.memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };

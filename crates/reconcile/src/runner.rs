@@ -13,10 +13,11 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
 
 use crate::clock::WallClock;
 use crate::controller::Controller;
+use crate::engine::fitness::FitnessGate;
 use crate::engine::state::Engine;
 use crate::engine::upstream::UpstreamGate;
 use crate::metrics::LoopMetrics;
-use crate::writer::api::Connection;
+use crate::writer::api::{Connection, Track};
 
 /// Runs under way get this long after SIGTERM. One that is cut off is repeated by the next owner.
 const DRAIN: Duration = Duration::from_secs(1);
@@ -51,14 +52,24 @@ pub struct Args {
     pub telemetry: tailspan_telemetry::Args,
 }
 
+impl Args {
+    fn track(&self) -> Track {
+        match self.ownership.track {
+            _ if self.shadow => Track::Shadow,
+            tailspan_ownership::Track::Stable => Track::Stable,
+            tailspan_ownership::Track::Canary => Track::Canary,
+        }
+    }
+}
+
 /// The whole of a service's `main`. `build` runs inside the runtime, and gets our namespace.
 pub fn main<C: Controller>(
     service: &'static str,
     args: Args,
     build: impl FnOnce(&Process, &str) -> anyhow::Result<C> + Send + 'static,
 ) -> ExitCode {
-    let track = if args.shadow { "shadow" } else { args.ownership.track.as_str() };
-    tailspan_telemetry::run(service, track, args.telemetry.clone(), |process| async move {
+    let track = args.track();
+    tailspan_telemetry::run(service, track.name(), args.telemetry.clone(), move |process| async move {
         let namespace = args.namespace.resolve();
         let mut controller = build(&process, &namespace)?;
         let client = tailspan_cluster::kube_client(service).await?;
@@ -72,6 +83,7 @@ pub fn main<C: Controller>(
             client,
             server: tailspan_cluster::kube_config().await?.cluster_url,
             service,
+            track,
             namespace,
             kinds: C::KINDS,
             requests: Semaphore::new(args.concurrency.into()),
@@ -80,7 +92,7 @@ pub fn main<C: Controller>(
             clock: WallClock::default(),
             journal: None,
         };
-        let engine = Engine::new(controller, connection, args.orphan_grace, args.shadow);
+        let engine = Engine::new(controller, connection, args.orphan_grace);
         run(engine, &args, &process, starting).await
     })
 }
@@ -112,12 +124,17 @@ async fn run<C: Controller>(
     engine.apply(snapshot);
     engine.retry_now();
     let mut upstream = UpstreamGate::new(process);
+    let fitness = FitnessGate::new(process, args.track());
+    let mut questions = process.reports.questions();
     let mut ownership = None;
     // A Lease attracts work, so it is taken only by a replica that can do it.
     if !args.shadow {
         let joined = Ownership::join(process, &args.namespace.resolve(), &args.ownership).await?;
         ownership = Some(joined.clone());
-        engine.owns = Arc::new(move |shard| joined.owns(shard));
+        let [owner, yielder] = [joined.clone(), joined.clone()];
+        engine.owns = Arc::new(move |shard| owner.owns(shard));
+        engine.has_yielded = Arc::new(move |shard| yielder.has_yielded(shard));
+        engine.former_owner_seen = Arc::new(move |shard| joined.former_owner_seen(shard));
     }
     upstream.report(engine.blocking_pod());
     starting.open();
@@ -131,11 +148,16 @@ async fn run<C: Controller>(
             update = updates.recv() => engine.apply(update.context("the stream client stopped")?),
             outcome = engine.turn() => outcome.context("a reconcile crashed")?,
             Some(()) = OptionFuture::from(ownership.as_mut().map(Ownership::changed)) => engine.rebalance(),
+            Some((query, answer)) = questions.recv() => {
+                // Whoever asked may have given up.
+                let _ = answer.send(serde_json::json!(engine.work(query.object.as_deref())));
+            }
             _ = ticks.tick() => {
                 if engine.synced {
                     last_synced = Instant::now();
                 }
-                ownership.iter().for_each(|ownership| ownership.set_fit(last_synced.elapsed() < LONGEST_UNSYNCED));
+                let may_own = fitness.report(&engine.planner.controller.fitness()) && last_synced.elapsed() < LONGEST_UNSYNCED;
+                ownership.iter().for_each(|ownership| ownership.set_fit(may_own));
                 upstream.report(engine.blocking_pod());
                 engine.tick();
             }
@@ -144,6 +166,7 @@ async fn run<C: Controller>(
 
     let _ = timeout(DRAIN, async { while engine.running.join_next().await.is_some() {} }).await;
     engine.running.shutdown().await;
+    engine.end_waits();
     if let Some(ownership) = ownership {
         ownership.leave().await;
     }

@@ -3,6 +3,7 @@
 #![allow(clippy::duplicated_attributes)]
 
 mod crds;
+pub mod edits;
 mod facts;
 mod kinds;
 pub mod names;

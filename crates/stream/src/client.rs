@@ -8,7 +8,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use prometheus_client::metrics::counter::Counter;
 use tailspan_proto::{Change, Kind};
-use tailspan_telemetry::{Gate, Process, one_line};
+use tailspan_telemetry::{Gate, Process, Reports, one_line};
 use tokio::sync::mpsc;
 
 pub use self::schema::fields;
@@ -52,6 +52,7 @@ pub fn subscribe(
         kinds: kinds.to_vec(),
         messages_per_second,
         updates: updates.clone(),
+        reports: process.reports.clone(),
         gate: process.readiness.gate("stream"),
         breaks: process.metrics.register("stream_breaks", "Synced streams that ended", Counter::default()),
     };
@@ -68,6 +69,7 @@ struct Subscription {
     kinds: Vec<Kind>,
     messages_per_second: u32,
     updates: mpsc::Sender<Update>,
+    reports: Reports,
     gate: Gate,
     breaks: Counter,
 }
@@ -96,7 +98,7 @@ impl Subscription {
     }
 
     async fn sync(&self, route: &Route) -> anyhow::Result<Session> {
-        let mut session = Session::open(route, &self.kinds, self.messages_per_second).await?;
+        let mut session = Session::open(route, &self.kinds, self.messages_per_second, &self.reports).await?;
         let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
         tracing::info!(watcher = %route.uri(), objects = snapshot.count(), "synced");
         if !snapshot.unreadable.is_empty() {

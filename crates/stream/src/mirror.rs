@@ -59,6 +59,14 @@ impl Mirror {
         self.overlays.contains_key(key)
     }
 
+    /// Reads the view as it would be without some of its objects.
+    pub fn without<T>(&mut self, hidden: &[ObjectKey], read: impl FnOnce(&View) -> T) -> T {
+        let taken: Vec<_> = hidden.iter().filter_map(|key| Some((key, self.view.set(key, None)?))).collect();
+        let output = read(&self.view);
+        taken.into_iter().for_each(|(key, object)| drop(self.view.set(key, Some(&object))));
+        output
+    }
+
     /// The first half of taking a snapshot in. Plan nothing until its objects have been applied too.
     pub fn remove_absent(&mut self, snapshot: &Snapshot) -> Vec<Delta> {
         let mut deltas = Vec::new();

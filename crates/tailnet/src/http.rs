@@ -55,9 +55,13 @@ impl Http {
     pub(crate) async fn send(&self, call: &Call<'_>, bearer: Option<&Secret>) -> Result<Reply, Error> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{}", self.base.path().trim_end_matches('/'), call.path()?));
-        let _slot = self.slots.acquire().await;
-        self.sit_out_pause().await?;
-        self.rate.until_ready().await;
+        let turn = async {
+            let slot = self.slots.acquire().await;
+            self.sit_out_pause().await?;
+            self.rate.until_ready().await;
+            Ok::<_, Error>(slot)
+        };
+        let _slot = trace::wait_for(trace::RATE_LIMIT, turn).await?;
 
         let (span, started) = (observe::start_span(call, &url), Instant::now());
         let outcome = self.exchange(call, url, bearer, &span).await;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use serde::de::DeserializeOwned;
+use tailspan_telemetry::trace;
 
 use crate::call::{Call, Reply, not_the_api};
 use crate::http::{Http, LONGEST_WAIT};
@@ -54,7 +55,11 @@ impl Session {
 
 impl Remote {
     async fn call(&self, call: Call<'_>) -> Result<Option<Reply>, Error> {
-        let attempts = (|| self.attempt(&call)).retry(BACKOFF).when(|error| is_worth_repeating(error, &call));
+        let pause = |length| trace::wait_for(trace::BACK_OFF, tokio::time::sleep(length));
+        let attempts = (|| self.attempt(&call))
+            .retry(BACKOFF)
+            .sleep(pause)
+            .when(|error| is_worth_repeating(error, &call));
         let outcome = tokio::time::timeout(DEADLINE, attempts).await.unwrap_or_else(|_| Err(Error::outage()));
         self.http.observer.record_credentials(outcome.as_ref().err());
         outcome

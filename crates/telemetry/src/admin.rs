@@ -1,20 +1,24 @@
-//! `/healthz`, `/readyz` and `/metrics`.
+//! `/healthz`, `/readyz`, `/metrics` and the report.
 
 use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use anyhow::Context as _;
-use axum::Router;
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{self, ConnectInfo, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Json, Router};
+use jiff::Timestamp;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::TcpListener;
 
 use crate::connections::{Handle, Listener};
-use crate::{Process, listen};
+use crate::process::variable;
+use crate::report::{self, Query, Report};
+use crate::{Process, VERSION, instance, listen};
 
 const DEFAULT_ADDRESS: &str = ":8080";
 /// Longer than the usual scrape intervals, so that Prometheus keeps its connection.
@@ -25,6 +29,7 @@ const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=
 struct Admin {
     process: Process,
     ready: Gauge,
+    started: Timestamp,
 }
 
 /// Serves the endpoints in the background for the rest of the process's life.
@@ -36,13 +41,17 @@ pub(crate) async fn start(address: Option<&str>, process: &Process) -> anyhow::R
         None => listen_on_default().await.context("cannot listen for the admin endpoints")?,
     };
     tracing::info!(address = %listener.local_addr()?, "serving /healthz, /readyz and /metrics");
+    if variable("KUBERNETES_SERVICE_HOST").is_none() || variable("KUBECONFIG").is_some() {
+        process.reports.set_address(listener.local_addr()?);
+    }
     let ready = process.metrics.register("ready", "1 while /readyz succeeds", Gauge::default());
     let router = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readyz))
         .route("/metrics", get(metrics))
+        .route(report::PATH, get(report))
         .layer(middleware::from_fn(keep_busy))
-        .with_state(Admin { process: process.clone(), ready });
+        .with_state(Admin { process: process.clone(), ready, started: Timestamp::now() });
     let service = router.into_make_service_with_connect_info::<Handle>();
     tokio::spawn(axum::serve(Listener::new(listener, IDLE_DEADLINE), service).into_future());
     Ok(())
@@ -82,5 +91,48 @@ async fn metrics(State(admin): State<Admin>) -> Response {
     match admin.process.metrics.encode() {
         Ok(page) => ([(header::CONTENT_TYPE, OPENMETRICS)], page).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+async fn report(
+    State(admin): State<Admin>,
+    ConnectInfo(connection): ConnectInfo<Handle>,
+    extract::Query(query): extract::Query<Query>,
+) -> Response {
+    if !is_local(connection.peer) {
+        return (StatusCode::FORBIDDEN, "this is served on loopback only; use a port-forward\n")
+            .into_response();
+    }
+    let Process { service, track, reports, .. } = &admin.process;
+    let peers = reports.peers().iter().cloned().collect();
+    Json(Report {
+        service: (*service).to_owned(),
+        instance: instance().to_owned(),
+        track: (*track).to_owned(),
+        version: VERSION.to_owned(),
+        started: admin.started,
+        obstacles: admin.obstacles(),
+        peers,
+        trace_url: variable("TAILSPAN_TRACE_URL"),
+        spans: query.trace.as_ref().map(|trace| reports.spans_of(trace, service)).unwrap_or_default(),
+        work: if query.trace.is_some() { None } else { reports.ask(query).await },
+    })
+    .into_response()
+}
+
+/// Not all of 127.0.0.0/8, since a service mesh's sidecar passes other Pods' requests on from such an address.
+fn is_local(peer: IpAddr) -> bool {
+    [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()].contains(&peer.to_canonical())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_hosts_own_address_gets_a_report() {
+        let local = |peer: &str| is_local(peer.parse().unwrap());
+        assert_eq!(["127.0.0.1", "::1", "::ffff:127.0.0.1"].map(local), [true; 3]);
+        assert_eq!(["127.0.0.6", "10.0.0.1"].map(local), [false; 2]);
     }
 }

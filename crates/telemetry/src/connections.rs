@@ -92,7 +92,7 @@ impl Listener {
         let _ = stream.set_nodelay(true);
         let closed = CancellationToken::new();
         let id = lock(&self.table).add(peer.ip(), closed.clone().drop_guard());
-        let handle = Handle { table: self.table.clone(), id };
+        let handle = Handle { peer: peer.ip(), table: self.table.clone(), id };
         (Connection { stream, handle, closed: Box::pin(closed.cancelled_owned()) }, peer)
     }
 }
@@ -120,6 +120,7 @@ impl axum::serve::Listener for Listener {
 /// Names a connection to the handlers of its requests.
 #[derive(Clone)]
 pub struct Handle {
+    pub(crate) peer: IpAddr,
     table: Arc<Mutex<Table>>,
     id: u64,
 }

@@ -15,6 +15,7 @@ use opentelemetry_sdk::trace::{BatchConfig, BatchConfigBuilder, BatchSpanProcess
 use tokio::runtime::Handle;
 
 use crate::process::variable;
+use crate::recent_spans::Keeping;
 use crate::{Process, VERSION, instance, one_line, trace};
 
 /// Holds the spans of a few thousand objects applied at once; the SDK's default would drop most of them.
@@ -22,26 +23,28 @@ const QUEUE_SIZE: usize = 32_768;
 const EXPORT_DELAY: Duration = Duration::from_secs(1);
 
 /// Installs the global tracer provider, unless tracing is turned off. Without a collector it exports
-/// nothing, but spans still get the IDs that logs and Events show.
-pub(crate) fn init(process: &Process, track: &str, runtime: &Handle) -> Option<SdkTracerProvider> {
+/// nothing, but spans still get the IDs that logs and Events show, and the latest are kept in memory.
+pub(crate) fn init(process: &Process, runtime: &Handle) -> Option<SdkTracerProvider> {
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return None;
     }
-    let mut builder = SdkTracerProvider::builder()
-        .with_id_generator(trace::Ids::default())
-        .with_resource(resource(process.service, track));
+    let mut export = None;
     if is_export_wanted() {
         // Traces are not worth an outage.
         match otlp::exporter(runtime) {
             Ok(exporter) => {
                 let exporter = reporting::Reporting::new(exporter, &process.metrics);
-                let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build();
-                builder = builder.with_span_processor(batches);
+                export =
+                    Some(BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build());
             }
             Err(error) => tracing::warn!(cause = one_line(&error), "no traces are exported"),
         }
     }
-    let provider = builder.build();
+    let provider = SdkTracerProvider::builder()
+        .with_id_generator(trace::Ids::default())
+        .with_resource(resource(process.service, process.track))
+        .with_span_processor(Keeping { recent: process.reports.spans(), export })
+        .build();
     opentelemetry::global::set_tracer_provider(provider.clone());
     Some(provider)
 }

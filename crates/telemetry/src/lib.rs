@@ -11,11 +11,15 @@ mod logs;
 mod metrics;
 mod process;
 mod readiness;
+mod recent_spans;
+pub mod report;
 mod run;
 pub mod trace;
+pub mod tree;
 
 pub use listen::listen;
 pub use metrics::{Metrics, VERSION};
 pub use process::{Process, instance, one_line};
 pub use readiness::{Gate, Readiness};
+pub use report::Reports;
 pub use run::{Args, run};

@@ -11,19 +11,20 @@ use tracing_subscriber::fmt::format::{JsonFields, Writer};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::VERSION;
 use crate::process::variable;
 
 /// Libraries whose failures reach us as errors anyway, and that would log a reply's body (it may be a
 /// Secret), the collector's headers or their own start. Naming one of them in `RUST_LOG` turns it back on.
 const QUIET: &str = "kube_client=off,opentelemetry-otlp=off,opentelemetry_otlp=off,opentelemetry=warn";
 
-pub(crate) fn init() {
+pub(crate) fn init(track: &'static str) {
     let directives = variable("RUST_LOG").unwrap_or_else(|| operator_level().to_owned());
     let parsed = EnvFilter::try_new(format!("{QUIET},{directives}"));
     let problem = parsed.as_ref().err().map(ToString::to_string);
     tracing_subscriber::fmt()
         .fmt_fields(JsonFields::new())
-        .event_format(JsonLine)
+        .event_format(JsonLine { track })
         .with_env_filter(parsed.unwrap_or_else(|_| EnvFilter::new(format!("{QUIET},info"))))
         .with_writer(std::io::stderr)
         .init();
@@ -40,7 +41,9 @@ fn operator_level() -> &'static str {
     }
 }
 
-struct JsonLine;
+struct JsonLine {
+    track: &'static str,
+}
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for JsonLine {
     fn format_event(
@@ -71,7 +74,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for Json
         for (name, value) in fields {
             write!(line, ",{}:{value}", Value::String(name))?;
         }
-        writeln!(line, "}}")
+        writeln!(line, r#","track":"{}","version":"{VERSION}"}}"#, self.track)
     }
 }
 
@@ -84,14 +87,17 @@ mod tests {
     #[test]
     fn a_line_has_the_fields_of_its_spans_and_its_own_with_their_types() {
         let mut file = tempfile::tempfile().unwrap();
-        let logger = tracing_subscriber::fmt().fmt_fields(JsonFields::new()).event_format(JsonLine);
+        let logger = tracing_subscriber::fmt()
+            .fmt_fields(JsonFields::new())
+            .event_format(JsonLine { track: "canary" });
         tracing::subscriber::with_default(logger.with_writer(file.try_clone().unwrap()).finish(), || {
             let _span = tracing::info_span!("work", key = "a", count = 1).entered();
             tracing::info!(count = 2, on = true, shown = %"b", "say \"{}\"", "hi");
         });
         file.rewind().unwrap();
         let line = std::io::read_to_string(file).unwrap();
-        let rest = r#""level":"INFO","message":"say \"hi\"","count":2,"key":"a","logger":"tailspan_telemetry::logs::tests","on":true,"shown":"b"}"#;
+        let rest = r#""level":"INFO","message":"say \"hi\"","count":2,"key":"a","logger":"tailspan_telemetry::logs::tests","on":true,"shown":"b","track":"canary","version":"#;
+        let rest = &format!("{rest}{VERSION:?}}}");
         assert!(line.starts_with(r#"{"time":""#) && line.trim_end().ends_with(rest), "{line}");
     }
 }

@@ -4,17 +4,20 @@ use std::sync::LazyLock;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Metrics, Readiness};
+use crate::{Metrics, Readiness, Reports};
 
 /// What the parts of a service share.
 #[derive(Clone, Debug, Default)]
 pub struct Process {
     /// The binary's name, such as `tailspan-egress`.
     pub service: &'static str,
+    /// `stable`, `canary` or `shadow`.
+    pub track: &'static str,
     /// Cancelled on SIGTERM or SIGINT.
     pub shutdown: CancellationToken,
     pub readiness: Readiness,
     pub metrics: Metrics,
+    pub reports: Reports,
 }
 
 impl Process {

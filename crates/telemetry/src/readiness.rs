@@ -1,11 +1,14 @@
 //! Readiness as a set of named gates, so that `/readyz` can say what it is waiting for.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The gates of one process. It is ready when it has at least one and all are open.
 #[derive(Clone, Debug, Default)]
 pub struct Readiness {
     gates: Arc<Mutex<Vec<State>>>,
+    /// It was ready, and the log says that it no longer is.
+    has_lapsed: Arc<AtomicBool>,
 }
 
 #[derive(Debug)]
@@ -52,13 +55,26 @@ impl Readiness {
 
 impl Gate {
     pub fn open(&self) {
-        self.readiness.lock()[self.index].closed_because = None;
+        let mut gates = self.readiness.lock();
+        gates[self.index].closed_because = None;
+        if all_open(&gates) && self.readiness.has_lapsed.swap(false, Ordering::Relaxed) {
+            tracing::info!("the process is ready again");
+        }
     }
 
     /// Makes the process unready. `/readyz` shows `why`.
     pub fn close(&self, why: impl Into<String>) {
-        self.readiness.lock()[self.index].closed_because = Some(why.into());
+        let (mut gates, why) = (self.readiness.lock(), why.into());
+        if all_open(&gates) {
+            self.readiness.has_lapsed.store(true, Ordering::Relaxed);
+            tracing::warn!(gate = gates[self.index].name, why, "the process is not ready");
+        }
+        gates[self.index].closed_because = Some(why);
     }
+}
+
+fn all_open(gates: &[State]) -> bool {
+    gates.iter().all(|gate| gate.closed_because.is_none())
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Metrics, Process, VERSION, admin, export, instance, logs, one_line};
+use crate::{Metrics, Process, admin, export, instance, logs, one_line};
 
 /// Shorter than the 30 s that Kubernetes allows by default, so that spans are still flushed.
 const STOP_DEADLINE: Duration = Duration::from_secs(20);
@@ -30,14 +30,14 @@ pub struct Args {
 /// An error from it becomes one log line and exit code 1.
 pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     service: &'static str,
-    track: &str,
+    track: &'static str,
     args: Args,
     main: impl FnOnce(Process) -> F,
 ) -> ExitCode {
-    logs::init();
-    let mut process = Process { service, ..Process::default() };
+    logs::init(track);
+    let mut process = Process { service, track, ..Process::default() };
     process.metrics = Metrics::labelled(process.component(), track);
-    match run_traced(process, track, &args, main) {
+    match run_traced(process, &args, main) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{}", one_line(&error));
@@ -48,17 +48,16 @@ pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
 
 fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     process: Process,
-    track: &str,
     args: &Args,
     main: impl FnOnce(Process) -> F,
 ) -> anyhow::Result<()> {
     let runtime = Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build();
     let runtime = runtime.context("cannot start the runtime")?;
-    let traces = export::init(&process, track, runtime.handle());
+    let traces = export::init(&process, runtime.handle());
     let outcome = runtime.block_on(async {
         let signals = Signals::listen().context("cannot listen for signals")?;
         admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
-        tracing::info!(version = VERSION, track, instance = instance(), "starting {}", process.service);
+        tracing::info!(instance = instance(), "starting {}", process.service);
         // This thread would be one more heap, which cannot reuse what the workers free.
         let main = AbortOnDropHandle::new(tokio::spawn(main(process.clone())));
         tokio::select! {

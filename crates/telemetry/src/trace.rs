@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use opentelemetry::Context;
 use opentelemetry::global::{self, BoxedTracer};
 use opentelemetry::propagation::TextMapPropagator;
-use opentelemetry::trace::{SpanBuilder, SpanContext, SpanId, TraceContextExt, TraceId, Tracer};
+use opentelemetry::trace::{Span, SpanBuilder, SpanContext, SpanId, TraceContextExt, TraceId, Tracer};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator};
 use sha2::{Digest, Sha256};
@@ -14,6 +16,44 @@ use sha2::{Digest, Sha256};
 /// The tracer for all of Tailspan's spans. Outside [`run`](crate::run()) it records nothing.
 pub fn tracer() -> BoxedTracer {
     global::tracer("tailspan")
+}
+
+/// A shorter wait gets no span, as most would take longer to record than to sit out.
+pub const SHORTEST_WAIT: Duration = Duration::from_millis(25);
+
+// What more than one component waits for.
+pub const WATCHER: &str = "the watcher";
+pub const BACK_OFF: &str = "a retry";
+pub const RATE_LIMIT: &str = "the rate limit";
+
+/// In a context, gathers what was waited for under it, and for how long.
+#[derive(Clone, Default)]
+pub struct Waits(Arc<Mutex<Vec<(&'static str, Duration)>>>);
+
+impl Waits {
+    pub fn take(&self) -> Vec<(&'static str, Duration)> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// Gives a wait that is over its span, `wait for <what>`.
+pub fn record_wait(parent: &Context, what: &'static str, start: SystemTime, end: SystemTime) {
+    let Some(length) = end.duration_since(start).ok().filter(|length| *length >= SHORTEST_WAIT) else {
+        return;
+    };
+    let span = SpanBuilder::from_name(format!("wait for {what}")).with_start_time(start);
+    tracer().build_with_context(span, parent).end_with_timestamp(end);
+    if let Some(Waits(waits)) = parent.get() {
+        waits.lock().unwrap_or_else(PoisonError::into_inner).push((what, length));
+    }
+}
+
+/// Awaits `future` as a wait for `what`, under the current span.
+pub async fn wait_for<T>(what: &'static str, future: impl Future<Output = T>) -> T {
+    let start = SystemTime::now();
+    let output = future.await;
+    Context::map_current(|context| record_wait(context, what, start, SystemTime::now()));
+    output
 }
 
 /// The W3C `traceparent` of the context's span, if it has one.

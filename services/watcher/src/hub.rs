@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
 
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
@@ -62,24 +61,29 @@ impl Hub {
 
     pub fn publish(&self, mut update: WatchUpdate) {
         let mut state = self.lock();
-        // One span serves all kinds of the object. Objects of the first list are no changes, and get none.
+        // One span serves all kinds of the object. Of the first list, only edits that still need work get one.
         let mut span = None;
         for &kind in update.resource.kinds() {
             let key = ObjectKey::new(kind, &update.metadata.namespace, &update.metadata.name);
-            let old = state.objects.get(&key).map(|stored| stored.change.unpack());
+            let stored = state.objects.get(&key);
+            let (old, old_edited) = (stored.map(|it| it.change.unpack()), stored.map_or(0, |it| it.edited));
             let new = update.objects.extract_if(.., |object| object.kind() == kind).next();
             let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &update.metadata) else {
                 continue;
             };
-            if differs && state.synced.contains_key(&kind) {
-                let trace = || spans::record(&update, &change, old.as_ref(), &state.objects);
-                change.traceparent = span.get_or_insert_with(trace).clone();
-                change.observed_micros = micros(update.at);
+            let is_listed = !state.synced.contains_key(&kind);
+            let this = spans::Update { seen: &update, old: old.as_ref(), old_edited, is_listed };
+            let made = differs.then(|| this.edit_made(&change)).flatten();
+            if made.is_some() || (differs && !is_listed) {
+                change.traceparent =
+                    span.get_or_insert_with(|| this.record(&change, made, &state.objects)).clone();
+                change.observed_micros = spans::micros(update.at);
                 self.metrics.changes.get_or_create(&[("kind", kind.name())]).inc();
             }
+            change.edit = this.edit(&change, made);
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
             self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
-            state.store(Arc::new(key), Stored::new(&change));
+            state.store(Arc::new(key), Stored { edited: update.written.edited, ..Stored::new(&change) });
         }
     }
 
@@ -175,11 +179,6 @@ fn next_change(
     let (traceparent, observed_micros) =
         old.map(|old| (old.traceparent.clone(), old.observed_micros)).unwrap_or_default();
     Some((Change { object: Some(new), removed: false, traceparent, observed_micros, edit: None }, differs))
-}
-
-fn micros(time: SystemTime) -> i64 {
-    time.duration_since(SystemTime::UNIX_EPOCH)
-        .map_or(0, |elapsed| elapsed.as_micros().try_into().unwrap_or(0))
 }
 
 impl State {

@@ -7,7 +7,9 @@
 mod access;
 mod backlog;
 mod contact;
+mod edit_time;
 mod hub;
+mod introduction;
 mod metrics;
 mod server;
 mod source;

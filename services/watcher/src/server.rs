@@ -13,6 +13,7 @@ use tonic::transport::server::Router;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::introduction::Introducing;
 use crate::subscribe::Subscribe;
 use crate::tls::Tls;
 
@@ -29,7 +30,7 @@ pub async fn serve(
     subscribe: Subscribe,
     process: Process,
 ) -> anyhow::Result<()> {
-    let router = router(subscribe, process.readiness)?;
+    let router = router(Introducing { service: subscribe, reports: process.reports }, process.readiness)?;
     let connections = futures::stream::unfold(Listener::new(listener, IDLE_DEADLINE), |mut listener| async {
         Some((listener.next().await.0, listener))
     });
@@ -43,7 +44,7 @@ pub async fn serve(
     Ok(process.shutdown.run_until_cancelled(server).await.unwrap_or(Ok(()))?)
 }
 
-fn router(subscribe: Subscribe, readiness: Readiness) -> anyhow::Result<Router> {
+fn router(subscribe: Introducing<Subscribe>, readiness: Readiness) -> anyhow::Result<Router> {
     let (reporter, health) = tonic_health::server::health_reporter();
     tokio::spawn(report_health(reporter, readiness));
     let reflection = || {

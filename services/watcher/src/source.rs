@@ -21,6 +21,7 @@ use tokio::time::{Instant, sleep_until};
 
 use self::answers::Answer;
 use self::health::{Health, State};
+use crate::edit_time::WriteTimes;
 use crate::hub::Hub;
 use crate::metrics::WatcherMetrics;
 use crate::stored::WatchUpdate;
@@ -235,6 +236,7 @@ impl Source {
             objects,
             traceparent,
             at,
+            written: WriteTimes::of(&object.metadata),
         });
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use tailspan_telemetry::tree;
+
 use super::span::Span;
 
 /// Prints as a tree, with each span's start and duration.
@@ -49,32 +51,15 @@ impl Trace {
     pub fn services(&self) -> BTreeSet<&str> {
         self.spans.iter().map(|span| span.service.as_str()).collect()
     }
-
-    fn print(&self, f: &mut fmt::Formatter<'_>, span: &Span, branch: &str, indent: &str) -> fmt::Result {
-        let milliseconds = |from: u64, to: u64| to.saturating_sub(from) as f64 / 1e6;
-        writeln!(
-            f,
-            "{:>7.0} ms {:>8.1} ms  {:<11}  {branch}{}{}",
-            milliseconds(self.start(), span.start),
-            milliseconds(span.start, span.end),
-            span.service.trim_start_matches("tailspan-"),
-            span.name,
-            if span.error.is_some() { " (failed)" } else { "" },
-        )?;
-        let children = self.children(span);
-        for (index, child) in children.iter().enumerate() {
-            let (branch, below) =
-                if index + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            self.print(f, child, &format!("{indent}{branch}"), &format!("{indent}{below}"))?;
-        }
-        Ok(())
-    }
 }
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:>10} {:>11}  {:<11}  span", "start", "duration", "service")?;
-        let mut tops = self.spans.iter().filter(|span| self.parent(span).is_none());
-        tops.try_for_each(|span| self.print(f, span, "", ""))
+        let drawn = |span: &Span| {
+            let Span { id, parent_id, service, name, start, end, error, .. } = span.clone();
+            tree::Span { id, parent_id, service, name, start, end, failed: error.is_some() }
+        };
+        let lines = tree::draw(&Vec::from_iter(self.spans.iter().map(drawn)));
+        lines.iter().try_for_each(|line| writeln!(f, "{line}"))
     }
 }

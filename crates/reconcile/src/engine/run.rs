@@ -6,9 +6,12 @@ use opentelemetry::context::FutureExt;
 use opentelemetry::trace::SpanContext;
 use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
+use tailspan_telemetry::trace::{BACK_OFF, RATE_LIMIT};
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::cause::Cause;
+use super::change::{OpenChange, Phase, QUEUE};
 use super::state::Engine;
 use super::task::{Finished, Purpose, Task};
 use crate::writer::api::Api;
@@ -18,6 +21,8 @@ use crate::{Controller, Failure, Fault, Plan, Step, Writer, doubled};
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const EVENT_RETRY: Duration = Duration::from_secs(5);
+const UNCAUSED: &str = "a timer, a start or a take-over";
+const PARENTS_LOGGED: usize = 5;
 
 impl<C: Controller> Engine<C> {
     pub(super) fn spawn(
@@ -28,22 +33,32 @@ impl<C: Controller> Engine<C> {
         purpose: Purpose,
         started: Instant,
     ) {
-        let served =
-            plan.serves.iter().filter_map(|key| self.keys.get(key)?.trace.parent().cloned()).collect();
+        let trace_of = |key| {
+            let state = self.keys.get(key)?;
+            let open = state.change.as_ref().and_then(|change| change.parent());
+            state.causes.edit().map_or(open, |edit| edit.span.as_ref()).cloned()
+        };
+        let served = plan.serves.iter().filter_map(trace_of).collect();
+        let (parent, now) = (parents(&plan.serves, self.subject(key)), self.connection.clock.now());
         let state = self.state(key);
         state.running = true;
-        let context = state.trace.start_run(key, plan.waiting.as_deref(), served);
+        let change = state.change.get_or_insert_with(|| Box::new(OpenChange::begin(key, None, None, now)));
+        let why = change.origin.as_ref().map_or_else(|| UNCAUSED.to_owned(), ToString::to_string);
+        let context = change.start_run(key, served, now);
+        let only_writes = plan.writes().next().is_some() && !has_effect(&plan);
+        state.uncaused_runs += u32::from(only_writes && state.retries == 0);
         // An effect may wait long for the tailnet, which must not keep other keys from Kubernetes.
-        let took_slot = self.free_slots > 0 && !plan.steps.iter().any(|step| matches!(step, Step::Effect(_)));
+        let took_slot = self.free_slots > 0 && !has_effect(&plan);
         self.free_slots -= usize::from(took_slot);
 
         let task = Task { key: key.clone(), purpose, started, had_steps: !plan.is_quiet(), took_slot };
         let writer = Writer::new(Api { connection: self.connection.clone(), owns: self.owns.clone(), shard });
         let run = task.run(self.planner.controller.clone(), writer, plan);
-        self.running.spawn(run.instrument(tracing::info_span!("reconcile", %key)).with_context(context));
+        self.running
+            .spawn(run.instrument(tracing::info_span!("reconcile", %key, parent, why)).with_context(context));
     }
 
-    pub fn finish(&mut self, Finished { task, result, learned, span, unrecorded }: Finished) {
+    pub fn finish(&mut self, Finished { task, result, learned, span, waits, unrecorded }: Finished) {
         let key = &task.key;
         self.connection.metrics.count_reconcile(key.kind, &result, task.started.elapsed());
         self.free_slots += usize::from(task.took_slot);
@@ -51,25 +66,43 @@ impl<C: Controller> Engine<C> {
         let found_news = learned.found_news;
         let progressed = self.learn(key, learned, span);
 
-        let now = Instant::now();
+        let (now, wall_clock) = (Instant::now(), self.connection.clock.now());
         let is_batch = self.planner.controller.is_batch(key);
         let state = self.state(key);
-        state.running = false;
+        (state.running, state.last_run) = (false, Some(now));
         state.event_checks.extend(unrecorded.into_iter().map(|digest| (digest, now + EVENT_RETRY)));
         if is_batch {
             state.pace.rest_after_steps(task.started, now);
         }
         let woken = std::mem::take(&mut state.woken_while_running);
+        let delay = match (task.purpose, &result) {
+            (Purpose::Report { delay, .. }, _) => delay,
+            (_, Err(Failure::Fault(fault))) => delay_after(fault),
+            (_, Err(Failure::Stale)) => BACK_OFF,
+            (_, Ok(()) | Err(Failure::Disowned)) => {
+                if progressed || woken || !task.had_steps {
+                    QUEUE
+                } else {
+                    BACK_OFF
+                }
+            }
+        };
+        if let Some(change) = &mut state.change {
+            change.errors +=
+                u32::from(task.purpose == Purpose::Plan && matches!(result, Err(Failure::Fault(_))));
+            change.end_run(key, &waits, Phase::Delayed(delay), wall_clock);
+        }
         let retry_at = now + doubled(FIRST_RETRY, LONGEST_RETRY, state.retries);
         let next_run = match (task.purpose, result) {
-            (Purpose::Report { retry_at }, _) => retry_at,
-            (Purpose::Shadow, _) | (_, Err(Failure::Disowned)) => now,
+            (Purpose::Report { retry_at, .. }, _) => retry_at,
+            (_, Err(Failure::Disowned)) => now,
             (_, Ok(())) if progressed || woken || !task.had_steps => {
-                state.retries = 0;
+                (state.retries, state.fault) = (0, None);
                 now
             }
             (_, Err(Failure::Fault(fault))) => {
                 state.retries += 1;
+                state.fault = Some(fault.message.clone());
                 let retry_at = retry_at.max(now + fault.retry_after.unwrap_or_default());
                 if self.start_report(key, &fault, retry_at, woken) {
                     return;
@@ -93,12 +126,16 @@ impl<C: Controller> Engine<C> {
     /// Puts a run's replies into the view. Returns whether that changed the view's meaning.
     fn learn(&mut self, key: &ObjectKey, learned: Learned, span: SpanContext) -> bool {
         let mut progressed = false;
-        learned.written.iter().for_each(|written| self.state(key).trace.forget_echo(written));
+        learned.written.iter().for_each(|written| self.state(key).causes.forget_echo(written));
         let reads = learned.read.into_iter().map(|observation| (observation, None));
         for (observation, span) in reads.chain(learned.written.into_iter().map(|o| (o, Some(span.clone())))) {
             if let Some(delta) = self.mirror.observe(observation) {
                 progressed = true;
-                self.spread(&delta, span, Some(key));
+                let written = |span: SpanContext| {
+                    let span = Some(span).filter(SpanContext::is_valid);
+                    Cause { is_edit: false, ..Cause::of(&delta, span, self.connection.clock.now()) }
+                };
+                self.spread(&delta, span.map(written), Some(key));
             }
         }
         progressed
@@ -108,14 +145,30 @@ impl<C: Controller> Engine<C> {
     fn start_report(&mut self, key: &ObjectKey, fault: &Fault, retry_at: Instant, woken: bool) -> bool {
         let mut plan = self.planner.report(key, self.mirror.view(), fault);
         if !plan.readiness.is_empty() {
-            self.set_readiness(key, std::mem::take(&mut plan.readiness));
+            self.set_readiness(key, &mut plan);
         }
         if plan.is_quiet() && plan.ensured_events.is_empty() {
             return false;
         }
         let shard = self.planner.shard(key, self.mirror.view());
-        self.spawn(key, shard, plan, Purpose::Report { retry_at }, Instant::now());
+        self.spawn(key, shard, plan, Purpose::Report { retry_at, delay: delay_after(fault) }, Instant::now());
         self.state(key).woken_while_running = woken;
         true
     }
+}
+
+fn has_effect<E>(plan: &Plan<E>) -> bool {
+    plan.steps.iter().any(|step| matches!(step, Step::Effect(_)))
+}
+
+fn delay_after(fault: &Fault) -> &'static str {
+    let is_throttled = ["Throttled", "RateLimited"].iter().any(|reason| fault.reason.ends_with(reason));
+    if is_throttled { RATE_LIMIT } else { BACK_OFF }
+}
+
+/// For the log: the objects that a batch writes for, or else the key's own.
+fn parents(served: &[ObjectKey], subject: ObjectKey) -> String {
+    let named = served.iter().take(PARENTS_LOGGED).map(ToString::to_string);
+    let rest = (served.len() > PARENTS_LOGGED).then(|| format!("and {} more", served.len() - PARENTS_LOGGED));
+    if served.is_empty() { subject.to_string() } else { Vec::from_iter(named.chain(rest)).join(", ") }
 }

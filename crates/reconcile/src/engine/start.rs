@@ -3,22 +3,23 @@
 use std::collections::hash_map::Entry;
 use std::time::Duration;
 
-use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
+use tailspan_resources::Managed;
 use tokio::task::JoinError;
 use tokio::time::Instant;
 
+use super::change::{Phase, STREAM};
+use super::readiness::all_true;
 use super::state::Engine;
 use super::task::Purpose;
-use crate::planner::Planned;
+use crate::planner::{Planned, Role};
+use crate::work::Outcome;
 use crate::writer::events;
-use crate::{Controller, Event, Plan, Step};
+use crate::{Controller, Event, Plan, Severity};
 
 /// A conflict shows that the watcher lags, and so that the rest of the view may be old too. The key
 /// waits for the stream to reach what the direct read found, but no longer than this.
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(15);
-/// The replica in charge gets this long to make a write before a shadow calls it a difference.
-const SHADOW_PATIENCE: Duration = Duration::from_secs(2);
 /// Plans to run before looking at the stream again.
 const PLANS_PER_TURN: usize = 64;
 
@@ -29,6 +30,7 @@ impl<C: Controller> Engine<C> {
             (self.can_start() && self.queue.len() > 0, self.planner.controller.clone());
         tokio::select! {
             Some(finished) = self.running.join_next() => self.finish(finished?),
+            Some(found) = self.comparisons.join_next() => self.note_differences(found?),
             Some(key) = self.queue.next_alarm() => self.wake(&key),
             () = controller.outside_change() => self.retry_now(),
             () = tokio::task::yield_now(), if has_work => for _ in 0..PLANS_PER_TURN {
@@ -54,34 +56,45 @@ impl<C: Controller> Engine<C> {
         });
         let Some((_, since)) = &state.catching_up else { return false };
         let pause = since.elapsed().clamp(Duration::from_millis(5), Duration::from_millis(250));
+        let now = self.connection.clock.now();
+        state.change.iter_mut().for_each(|change| change.enter(key, Phase::Delayed(STREAM), now));
+        state.due = None;
         self.queue.set_alarm(key, Instant::now() + pause);
         true
     }
 
     /// Plans a key that has left the queue, and starts a task if the plan has anything to do.
     pub fn start(&mut self, key: &ObjectKey) {
-        let (started, in_sight) = (Instant::now(), self.is_in_sight(key));
-        let owns = |shard: &Shard| in_sight && (self.shadow || (self.owns)(shard));
-        let Planned { shard, plan, alarm } = self.planner.plan(key, self.mirror.view(), owns);
-        let state = self.state(key);
-        state.owned = plan.is_some();
-        state.pace.note_start();
+        let (started, role_in) = (Instant::now(), self.role_in(key));
+        let Planned { shard, role, mut plan, alarm } = self.planner.plan(key, self.mirror.view(), role_in);
+        self.has_planned = true;
         if let Some(when) = alarm {
             self.queue.set_alarm(key, when);
         }
-        let mut plan = plan.unwrap_or_default();
         // We may not read a namespace that is out of sight, and a batch must not fail on that for good.
         plan.steps.retain(|step| step.confirmed().is_none_or(|key| self.is_in_sight(key)));
-        if self.shadow {
-            return self.start_shadow(key, shard, plan);
-        }
+        let take_over = self.set_role(key, role, &shard, &plan);
+        let state = self.state(key);
+        state.pace.note_start();
+        let due = state.due.take();
         // A plan that stops early to do one thing says nothing of the object's readiness.
-        if plan.is_quiet() || !plan.readiness.is_empty() {
-            self.set_readiness(key, std::mem::take(&mut plan.readiness));
+        let tells_readiness = plan.is_quiet() || !plan.readiness.is_empty();
+        if tells_readiness {
+            state.is_object = Managed::of(key.kind).is_some() && !plan.readiness.is_empty();
         }
+        match role {
+            Role::Standby => return self.forget_if_unnamed(key),
+            Role::Observer => return self.observe(key, shard, plan),
+            Role::Owner => {}
+        }
+        if tells_readiness {
+            self.set_readiness(key, &mut plan);
+        }
+        let is_invalid = plan.ensured_events.iter().any(|event| event.severity == Some(Severity::Invalid));
         plan.ensured_events = self.due_events(key, &plan);
+        self.resume_change(key, take_over, due);
         if plan.is_quiet() && plan.ensured_events.is_empty() {
-            self.rest(key, plan.waiting.as_deref(), started);
+            self.rest(key, plan.waiting, is_invalid, started);
         } else {
             self.spawn(key, shard, plan, Purpose::Plan, started);
         }
@@ -106,47 +119,26 @@ impl<C: Controller> Engine<C> {
         due
     }
 
-    /// Follows a plan with nothing to do. The key's trace ends, unless the plan is `waiting` for something.
-    fn rest(&mut self, key: &ObjectKey, waiting: Option<&str>, started: Instant) {
-        let (metrics, state) = (&self.connection.metrics, self.keys.entry(key.clone()).or_default());
-        if state.owned {
-            metrics.count_quiet_reconcile(key.kind);
-        }
-        state.retries = 0;
-        if self.planner.controller.is_batch(key) {
+    /// Follows a plan with nothing to do. The key's change ends, unless something is still to come of it.
+    fn rest(&mut self, key: &ObjectKey, waiting: Option<&'static str>, is_invalid: bool, started: Instant) {
+        self.connection.metrics.count_quiet_reconcile(key.kind);
+        let (is_batch, now) = (self.planner.controller.is_batch(key), self.connection.clock.now());
+        let has_errors = || self.mirror.view().object(key).is_some_and(|object| !object.errors().is_empty());
+        let is_invalid = is_invalid || (Managed::of(key.kind).is_some() && has_errors());
+        let state = self.state(key);
+        (state.retries, state.fault, state.is_inherited) = (0, None, false);
+        if is_batch {
             state.pace.rest_after_quiet_plan(started, Instant::now());
         }
-        if let Some(what) = waiting {
-            return state.trace.wait(key, what);
+        let is_ready = all_true(&state.readiness);
+        let may_turn_ready = is_ready == Some(false) && !is_invalid && state.causes.edit().is_some();
+        if let Some(what) = waiting.or(may_turn_ready.then_some("readiness")) {
+            state.change.take_if(|change| change.origin.is_none() && !change.has_run);
+            return state.change.iter_mut().for_each(|change| change.enter(key, Phase::Waiting(what), now));
         }
-        let is_ready =
-            !state.readiness.is_empty() && state.readiness.iter().all(|(_, status)| status == "True");
-        if let Some(took) = state.trace.finish().filter(|_| is_ready) {
-            metrics.count_ready(key.kind, took);
-        }
-        if self.planner.forget_if_unnamed(key) {
-            self.set_readiness(key, Vec::new());
-            self.keys.remove(key);
-        }
-    }
-
-    fn start_shadow(&mut self, key: &ObjectKey, shard: Shard, mut plan: Plan<C::Effect>) {
-        // Only these are steps that the replica in charge would also take, with the same values.
-        plan.steps.retain(|step| matches!(step, Step::Write(_) | Step::Effect(_)));
-        plan.ensured_events.clear();
-        let now = Instant::now();
-        let summary: String = plan.steps.iter().map(Step::to_string).collect();
-        let difference = &mut self.state(key).difference;
-        difference.take_if(|(previous, ..)| *previous != summary);
-        if plan.is_quiet() {
-            return self.rest(key, None, now);
-        }
-        let (_, since, reported) = difference.get_or_insert((summary, now, false));
-        let due = *since + SHADOW_PATIENCE;
-        if now < due {
-            self.queue.set_alarm(key, due);
-        } else if !std::mem::replace(reported, true) {
-            self.spawn(key, shard, plan, Purpose::Shadow, now);
-        }
+        let outcome =
+            is_ready.map_or(Outcome::Done, |it| if it { Outcome::Ready } else { Outcome::NotReady });
+        self.end_change(key, outcome);
+        self.forget_if_unnamed(key);
     }
 }

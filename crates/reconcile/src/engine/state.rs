@@ -1,42 +1,86 @@
-//! The loop's state, and how changes wake keys.
+//! The loop's state, and the ways to wake a key.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use opentelemetry::trace::SpanContext;
+use jiff::Timestamp;
 use tailspan_cluster::Watched;
-use tailspan_proto::{Change, ObjectKey};
-use tailspan_stream::{Delta, Mirror, Update};
-use tailspan_telemetry::trace::from_traceparent;
+use tailspan_ownership::Shard;
+use tailspan_proto::{ObjectKey, Parent};
+use tailspan_resources::{Managed, edits};
+use tailspan_stream::Mirror;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::cause::Causes;
+use super::change::OpenChange;
+use super::comparison::Comparison;
+use super::history::History;
 use super::pace::Pace;
 use super::queue::Queue;
 use super::task::Finished;
-use super::trace::{Cause, LONGEST_TRACE, TraceState};
 use super::upstream::UpstreamPods;
 use crate::controller::Controller;
-use crate::planner::Planner;
-use crate::writer::api::{Connection, Owns};
+use crate::planner::{Planner, Role};
+use crate::work::{Compared, Difference};
+use crate::writer::api::{Connection, Owns, Track};
+
+/// No plan of a working controller takes more than a few runs for one cause.
+const RUNS_PER_CAUSE: u32 = 4;
+const LOOPING_RUNS: u32 = 20;
+const FAILING_RETRIES: u32 = 3;
+
+/// The differences of the steps that a key has had since that instant.
+pub type Found = (ObjectKey, Instant, Vec<Difference>);
+pub type FormerOwnerSeen = Arc<dyn Fn(&Shard) -> Option<Timestamp> + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct KeyState {
+    pub role: Role,
+    pub has_been_planned: bool,
+    /// It is a user's object, and its plan speaks of its readiness.
+    pub is_object: bool,
     pub running: bool,
     pub woken_while_running: bool,
+    /// Since when it has been waiting for its plan.
+    pub due: Option<Timestamp>,
+    pub last_run: Option<Instant>,
+    /// When this replica last ceased to own it.
+    pub disowned: Option<Timestamp>,
     pub pace: Pace,
-    pub owned: bool,
     pub retries: u32,
+    /// The message of its last fault, until a run succeeds.
+    pub fault: Option<String>,
+    /// Runs that wrote, beyond those that their causes account for.
+    pub uncaused_runs: u32,
     /// The objects that a direct read found ahead of the stream, and when.
     pub catching_up: Option<(Vec<ObjectKey>, Instant)>,
-    pub trace: TraceState,
+    pub causes: Causes,
+    pub change: Option<Box<OpenChange>>,
     /// By digest, when each Event that the plan ensures is to be looked for again.
     pub event_checks: HashMap<String, Instant>,
     /// The conditions under which the `objects` gauge counts this key.
     pub readiness: Vec<(String, String)>,
-    /// In shadow mode: what the plan would do, since when, and whether that has been reported.
-    pub difference: Option<(String, Instant, bool)>,
+    pub comparison: Option<Box<Comparison>>,
+    /// What this canary changed on taking the key over, though the former owner had left it alone.
+    pub rewrites: Vec<Difference>,
+    /// The former owner had work left on it.
+    pub is_inherited: bool,
+}
+
+impl KeyState {
+    pub fn note_cause(&mut self) {
+        self.uncaused_runs = self.uncaused_runs.min(2 * LOOPING_RUNS).saturating_sub(RUNS_PER_CAUSE);
+    }
+
+    pub fn is_looping(&self) -> bool {
+        self.uncaused_runs >= LOOPING_RUNS
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.fault.is_some() && self.retries >= FAILING_RETRIES
+    }
 }
 
 pub struct Engine<C> {
@@ -44,28 +88,41 @@ pub struct Engine<C> {
     pub running: JoinSet<Finished>,
     /// Until this is set, as it never is in shadow mode, nothing may be written.
     pub owns: Owns,
+    /// Whether a canary has a shard that would otherwise be this replica's.
+    pub has_yielded: Owns,
+    pub former_owner_seen: FormerOwnerSeen,
     pub synced: bool,
     /// A parent in any other namespace is out of sight, not gone, so its key is never planned.
     pub watched: Watched,
     pub planner: Planner<C>,
     pub mirror: Mirror,
     /// Watched namespaces that the watcher may not read, which are out of sight too.
-    unreadable: BTreeSet<String>,
-    upstream: UpstreamPods,
-    view_changed: bool,
-    pub(super) shadow: bool,
+    pub(super) unreadable: BTreeSet<String>,
+    pub(super) upstream: UpstreamPods,
+    pub(super) view_changed: bool,
+    /// What is in the view before the first plan was there all along, and is no news.
+    pub(super) has_planned: bool,
+    /// When the keys last changed hands.
+    pub(super) rebalanced: Option<Timestamp>,
     pub(super) free_slots: usize,
     /// The values are boxed, as up to half of a hash table is empty.
     pub(super) keys: HashMap<ObjectKey, Box<KeyState>>,
+    pub(super) history: History,
+    pub(super) comparisons: JoinSet<Found>,
+    pub(super) compared: Compared,
+    /// When an owner was last seen to take steps that we had planned too.
+    pub(super) last_progress: Option<Instant>,
     pub(super) connection: Arc<Connection>,
 }
 
 impl<C: Controller> Engine<C> {
-    pub fn new(controller: C, connection: Connection, orphan_grace: Duration, shadow: bool) -> Self {
+    pub fn new(controller: C, connection: Connection, orphan_grace: Duration) -> Self {
         Self {
             queue: Queue::new(),
             running: JoinSet::new(),
             owns: Arc::new(|_| false),
+            has_yielded: Arc::new(|_| false),
+            former_owner_seen: Arc::new(|_| None),
             synced: false,
             watched: Watched::All,
             planner: Planner::new(controller, connection.namespace.clone(), orphan_grace, connection.clock),
@@ -73,26 +130,15 @@ impl<C: Controller> Engine<C> {
             unreadable: BTreeSet::new(),
             upstream: UpstreamPods::default(),
             view_changed: false,
-            shadow,
+            has_planned: false,
+            rebalanced: None,
             free_slots: connection.requests.available_permits(),
             keys: HashMap::new(),
+            history: History::default(),
+            comparisons: JoinSet::new(),
+            compared: Compared::default(),
+            last_progress: None,
             connection: Arc::new(connection),
-        }
-    }
-
-    pub fn apply(&mut self, update: Update) {
-        self.synced = !matches!(update, Update::Lost);
-        self.connection.metrics.stream_synced.set(self.synced.into());
-        match update {
-            Update::Snapshot(snapshot) => {
-                let changed = &self.unreadable ^ &snapshot.unreadable;
-                self.unreadable.clone_from(&snapshot.unreadable);
-                self.wake_where(|_, key| changed.contains(&key.namespace));
-                self.mirror.remove_absent(&snapshot).iter().for_each(|delta| self.spread(delta, None, None));
-                snapshot.into_changes().for_each(|change| self.follow(change, false));
-            }
-            Update::Changes(changes) => changes.into_iter().for_each(|change| self.follow(change, true)),
-            Update::Lost => {}
         }
     }
 
@@ -102,34 +148,35 @@ impl<C: Controller> Engine<C> {
 
     /// A Pod of the Tailscale operator that keeps us from writing. A shadow writes nothing, so none stops it.
     pub fn blocking_pod(&self) -> Option<&str> {
-        self.upstream.first().filter(|_| !self.shadow)
+        self.upstream.first().filter(|_| self.connection.track != Track::Shadow)
     }
 
-    fn follow(&mut self, change: Change, is_live: bool) {
-        let Change { object, removed, traceparent, observed_micros, .. } = change;
-        let Some(delta) = object.and_then(|object| self.mirror.apply(object, removed)) else { return };
-        let observed = SystemTime::UNIX_EPOCH + Duration::from_micros(observed_micros.unsigned_abs());
-        let age = observed.elapsed().unwrap_or_default();
-        if is_live && observed_micros > 0 {
-            self.connection.metrics.stream_lag_seconds.observe(age.as_secs_f64());
+    /// This replica's role for a key in a given shard.
+    pub(super) fn role_in(&self, key: &ObjectKey) -> impl Fn(&Shard) -> Role + use<C> {
+        let (owns, has_yielded) = (self.owns.clone(), self.has_yielded.clone());
+        let (in_sight, track) = (self.is_in_sight(key), self.connection.track);
+        move |shard| match () {
+            () if in_sight && owns(shard) => Role::Owner,
+            () if in_sight && (track != Track::Stable || has_yielded(shard)) => Role::Observer,
+            () => Role::Standby,
         }
-        self.spread(&delta, from_traceparent(&traceparent).filter(|_| age < LONGEST_TRACE), None);
     }
 
-    /// Wakes the keys that a change affects, but for the `author` whose run made it.
-    pub(super) fn spread(&mut self, delta: &Delta, span: Option<SpanContext>, author: Option<&ObjectKey>) {
-        self.view_changed = true;
-        self.upstream.follow(delta);
-        let version = delta.new.as_ref().map_or(0, |object| object.meta().version());
-        let cause = span.map(|span| Cause { span, object: delta.key.clone(), version, at: Instant::now() });
-        for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
-            let state = self.state(key);
-            state.pace.note_change();
-            if let Some(cause) = &cause {
-                state.trace.woken_by(key, cause.clone());
-            }
-            self.wake(key);
-        }
+    pub(super) fn role(&self, key: &ObjectKey) -> Role {
+        self.role_in(key)(&self.planner.shard(key, self.mirror.view()))
+    }
+
+    /// The user's object that a key is planned for, or else the key itself.
+    pub(super) fn subject(&self, key: &ObjectKey) -> ObjectKey {
+        let child = Managed::of(key.kind).is_none().then(|| self.mirror.view().object(key)).flatten();
+        child.and_then(|it| it.meta().parent.as_ref()).map_or_else(|| key.clone(), Parent::key)
+    }
+
+    /// Whether the key's subject says that it is ready. What is no user's object has no say, and counts as ready.
+    pub(super) fn is_ready(&self, key: &ObjectKey) -> bool {
+        let subject = self.subject(key);
+        Managed::of(subject.kind).is_none()
+            || self.mirror.view().object(&subject).is_some_and(|it| edits::is_ready(it))
     }
 
     pub(super) fn state(&mut self, key: &ObjectKey) -> &mut KeyState {
@@ -137,10 +184,14 @@ impl<C: Controller> Engine<C> {
     }
 
     pub fn wake(&mut self, key: &ObjectKey) {
+        let clock = self.connection.clock;
         let state = self.state(key);
         if state.running {
             state.woken_while_running = true;
-        } else if let Some(when) = state.pace.rest_end(Instant::now()) {
+            return;
+        }
+        state.due.get_or_insert_with(|| clock.now());
+        if let Some(when) = state.pace.rest_end(Instant::now()) {
             self.queue.set_alarm(key, when);
         } else if self.planner.controller.is_batch(key) {
             self.queue.push(key, || key.to_string());
@@ -149,16 +200,16 @@ impl<C: Controller> Engine<C> {
         }
     }
 
-    fn wake_where(&mut self, is_due: impl Fn(&Self, &ObjectKey) -> bool) {
+    pub(super) fn wake_where(&mut self, is_due: impl Fn(&Self, &ObjectKey) -> bool) {
         let keys: Vec<_> = self.planner.keys().filter(|key| is_due(self, key)).cloned().collect();
         keys.iter().for_each(|key| self.wake(key));
     }
 
     /// Wakes the keys that have changed hands.
     pub fn rebalance(&mut self) {
+        self.rebalanced = Some(self.connection.clock.now());
         self.wake_where(|engine, key| {
-            let shard = engine.planner.shard(key, engine.mirror.view());
-            engine.keys.get(key).is_some_and(|state| state.owned) != (engine.shadow || (engine.owns)(&shard))
+            engine.keys.get(key).map(|it| it.role).unwrap_or_default() != engine.role(key)
         });
     }
 
@@ -168,31 +219,6 @@ impl<C: Controller> Engine<C> {
         for key in failed.chain(self.planner.restart_permanent_keys()).collect::<Vec<_>>() {
             self.state(&key).retries = 0;
             self.wake(&key);
-        }
-    }
-
-    /// Housekeeping, once a second.
-    pub fn tick(&mut self) {
-        self.mirror.expire().iter().for_each(|delta| self.spread(delta, None, None));
-        self.keys.values_mut().for_each(|state| state.trace.end_if_overdue());
-        let metrics = &self.connection.metrics;
-        let count =
-            |which: fn(&KeyState) -> bool| self.keys.values().filter(|state| which(state)).count() as i64;
-        metrics.keys_owned.set(if self.shadow { 0 } else { count(|state| state.owned) });
-        metrics.keys_differing.set(count(|state| matches!(state.difference, Some((_, _, true)))));
-        metrics.queue_depth.set(self.queue.len() as i64);
-        metrics.queue_age_seconds.set(self.queue.longest_wait().as_secs_f64());
-        if std::mem::take(&mut self.view_changed) {
-            self.planner.controller.measure(self.mirror.view());
-        }
-    }
-
-    pub(super) fn set_readiness(&mut self, key: &ObjectKey, readiness: Vec<(String, String)>) {
-        let state = self.keys.entry(key.clone()).or_default();
-        if state.readiness != readiness {
-            self.connection.metrics.count_objects(key.kind, &state.readiness, -1);
-            self.connection.metrics.count_objects(key.kind, &readiness, 1);
-            state.readiness = readiness;
         }
     }
 }

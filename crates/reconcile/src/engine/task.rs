@@ -1,13 +1,14 @@
 //! One run of a plan's steps, which has a task of its own.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use opentelemetry::Context;
 use opentelemetry::trace::{SpanContext, TraceContextExt};
 use tailspan_proto::ObjectKey;
+use tailspan_telemetry::trace::Waits;
 use tokio::time::Instant;
 
-use super::shadow;
 use crate::writer::api::end_span;
 use crate::writer::events;
 use crate::writer::execute::Learned;
@@ -19,8 +20,9 @@ pub enum Purpose {
     /// Tells the user of a fault. The plan that had it is repeated at `retry_at`.
     Report {
         retry_at: Instant,
+        /// What that wait is for.
+        delay: &'static str,
     },
-    Shadow,
 }
 
 pub struct Task {
@@ -36,6 +38,7 @@ pub struct Finished {
     pub result: Result<(), Failure>,
     pub learned: Learned,
     pub span: SpanContext,
+    pub waits: Vec<(&'static str, Duration)>,
     /// The digests of ensured Events that could not be recorded.
     pub unrecorded: Vec<String>,
 }
@@ -54,12 +57,7 @@ impl Task {
                 unrecorded.push(events::digest(event));
             }
         }
-        let result = match self.purpose {
-            Purpose::Shadow => shadow::report(&writer.api, plan.steps).await,
-            Purpose::Plan | Purpose::Report { .. } => {
-                writer.execute(plan.steps, |effect| controller.perform(effect, &writer)).await
-            }
-        };
+        let result = writer.execute(plan.steps, |effect| controller.perform(effect, &writer)).await;
         match &result {
             Err(Failure::Fault(fault)) => tracing::warn!(reason = fault.reason, "{}", fault.message),
             Err(failure) => tracing::debug!("{failure}"),
@@ -67,6 +65,7 @@ impl Task {
         }
         let (context, learned) = (Context::current(), std::mem::take(&mut *writer.learned()));
         end_span(&context, &result);
-        Finished { task: self, result, learned, span: context.span().span_context().clone(), unrecorded }
+        let (span, waits) = (context.span().span_context().clone(), context.get().map(Waits::take));
+        Finished { task: self, result, learned, span, waits: waits.unwrap_or_default(), unrecorded }
     }
 }

@@ -16,7 +16,7 @@ pub struct Plan<E> {
     /// Events that hold for as long as the plan lists them. Each is recorded once, not once per run.
     pub ensured_events: Vec<Event>,
     /// What must happen elsewhere before the key is done. The trace stays open until then.
-    pub waiting: Option<String>,
+    pub waiting: Option<&'static str>,
     /// For a batch: the keys for which it writes. It joins their traces.
     pub serves: Vec<ObjectKey>,
     /// Condition types and statuses, for metrics. All `True` means ready.
@@ -165,9 +165,9 @@ impl<E> Plan<E> {
         self.steps.append(&mut self.deferred);
     }
 
-    /// Names the wait's span, so keep `what` to a fixed phrase, such as "the proxies' reports".
-    pub fn wait_for(&mut self, what: &str) {
-        self.waiting.get_or_insert_with(|| what.to_owned());
+    /// Names the wait's span with a phrase such as "the proxies' reports".
+    pub fn wait_for(&mut self, what: &'static str) {
+        self.waiting.get_or_insert(what);
     }
 
     /// States readiness for a kind that has no conditions.
@@ -229,7 +229,7 @@ mod tests {
         plan.effect(6);
         plan.tidy();
         assert_eq!(plan.steps, [1, 2, 3, 4, 5, 6, 7].map(Step::Effect));
-        assert_eq!(plan.waiting.as_deref(), Some("a removal"));
+        assert_eq!(plan.waiting, Some("a removal"));
     }
 
     #[test]

@@ -67,6 +67,10 @@ impl<'a> Scope<'a> {
         }
     }
 
+    pub(crate) fn restart_timers(&mut self) {
+        self.memory.timers.clear();
+    }
+
     pub(crate) fn into_notes(self) -> Notes {
         self.notes.into_inner()
     }

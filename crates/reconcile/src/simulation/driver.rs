@@ -25,7 +25,8 @@ use crate::engine::state::Engine;
 use crate::metrics::LoopMetrics;
 use crate::plan::scope::ORPHAN_GRACE;
 use crate::plan::step::{Event, Step, Write};
-use crate::writer::api::Connection;
+use crate::planner::Role;
+use crate::writer::api::{Connection, Track};
 use crate::writer::events::digest;
 
 const MAX_PLANS: usize = 100_000;
@@ -67,6 +68,7 @@ impl<C: Controller> Process<C> {
             client: client(move |request| std::future::ready(server.store().answer(request))),
             server: http::Uri::default(),
             service: "simulation",
+            track: Track::Stable,
             namespace: NAMESPACE.to_owned(),
             kinds: C::KINDS,
             requests: Semaphore::new(1),
@@ -75,7 +77,7 @@ impl<C: Controller> Process<C> {
             clock,
             journal: Some(sender),
         };
-        let mut engine = Engine::new(controller, connection, ORPHAN_GRACE, false);
+        let mut engine = Engine::new(controller, connection, ORPHAN_GRACE);
         engine.owns = Arc::new(|_| true);
         engine.apply(watcher.snapshot());
         engine.retry_now();
@@ -242,7 +244,7 @@ impl<C: Controller> Simulation<C> {
         let _clock = self.runtime.enter();
         let unchecked = engine.planner.keys().filter(|key| !failed.contains(key) && !quiet.contains(key));
         for key in unchecked.cloned().collect::<Vec<_>>() {
-            let plan = engine.planner.plan(&key, engine.mirror.view(), |_| true).plan.unwrap_or_default();
+            let plan = engine.planner.plan(&key, engine.mirror.view(), |_| Role::Owner).plan;
             let steps: Vec<_> = plan.steps.iter().map(Step::to_string).collect();
             ensure!(steps.is_empty(), "nothing woke {key}, which has to {steps:?}");
             quiet.insert(key);

@@ -14,6 +14,7 @@ use super::toy::{EFFECT_TIME, ODD, SLOW, Toy, child, service};
 use crate::engine::state::Engine;
 use crate::simulation::api_server::{NAMESPACE, refusal};
 use crate::simulation::watcher::Watcher;
+use crate::writer::api::{Connection, Track};
 use crate::{Controller, ORPHAN_GRACE, Resource};
 
 const MINUTE: u64 = 60_000;
@@ -41,7 +42,9 @@ impl Loop {
     fn with(toy: Toy, shadow: bool) -> Self {
         let (rig, watcher, is_owner) =
             (Rig::new(), Watcher::new(Toy::KINDS), Arc::new(AtomicBool::new(!shadow)));
-        let (mut engine, owns) = (Engine::new(toy, rig.connection(), ORPHAN_GRACE, shadow), is_owner.clone());
+        let connection =
+            Connection { track: if shadow { Track::Shadow } else { Track::Stable }, ..rig.connection() };
+        let (mut engine, owns) = (Engine::new(toy, connection, ORPHAN_GRACE), is_owner.clone());
         engine.owns = Arc::new(move |_| owns.load(Ordering::Relaxed));
         engine.apply(watcher.snapshot());
         Self { rig, engine, watcher, is_owner }

@@ -15,7 +15,7 @@ use crate::Controller;
 use crate::clock::WallClock;
 use crate::metrics::LoopMetrics;
 use crate::simulation::api_server::{Answer, ApiServer, NAMESPACE, Request, client};
-use crate::writer::api::Connection;
+use crate::writer::api::{Connection, Track};
 
 pub const CONCURRENCY: usize = 2;
 
@@ -59,6 +59,7 @@ impl Rig {
             client,
             server: http::Uri::default(),
             service: "toy",
+            track: Track::Stable,
             namespace: NAMESPACE.to_owned(),
             kinds: Toy::KINDS,
             requests: Semaphore::new(CONCURRENCY),

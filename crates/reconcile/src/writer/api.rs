@@ -14,23 +14,41 @@ use tailspan_normalize::WithoutManagedFields;
 use tailspan_ownership::Shard;
 use tailspan_proto::Kind;
 use tailspan_resources::names;
-use tailspan_telemetry::trace;
+use tailspan_telemetry::{VERSION, trace};
 use tokio::sync::Semaphore;
 
 use crate::clock::WallClock;
 use crate::metrics::LoopMetrics;
-use crate::{Failure, Fault, Part, Ref, Step};
+use crate::{Failure, Fault, Part, Ref, Resource, Step};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 
 /// Whether this replica may write for a shard at this instant.
 pub type Owns = Arc<dyn Fn(&Shard) -> bool + Send + Sync>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Track {
+    Stable,
+    Canary,
+    Shadow,
+}
+
+impl Track {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stable => "stable",
+            Self::Canary => "canary",
+            Self::Shadow => "shadow",
+        }
+    }
+}
+
 /// What all runs share.
 pub struct Connection {
     pub client: Client,
     pub server: Uri,
     pub service: &'static str,
+    pub track: Track,
     pub namespace: String,
     /// The kinds in the view.
     pub kinds: &'static [Kind],
@@ -73,8 +91,8 @@ impl Api {
         part: Part,
         mut body: Value,
     ) -> Result<Reply, Failure> {
-        let Connection { client, server, requests, metrics, strict_fields, .. } = &*self.connection;
-        let _permit = requests.acquire().await;
+        let Connection { client, server, requests, metrics, strict_fields, track, .. } = &*self.connection;
+        let _permit = trace::wait_for("a free connection", requests.acquire()).await;
         if method != Method::GET {
             self.check_ownership()?;
         }
@@ -91,6 +109,10 @@ impl Api {
             .method(&method)
             .uri(route.path + query)
             .header(CONTENT_TYPE, content_type);
+        if target.is_child && method == Method::POST && target.resource() != Resource::Event {
+            let annotations = json!({ names::MADE_BY: format!("{}/{VERSION}", track.name()) });
+            json_patch::merge(&mut body, &json!({ "metadata": { "annotations": annotations } }));
+        }
         if let Some(traceparent) = trace::traceparent(&context) {
             if target.is_child && part == Part::Main && sends_object {
                 let annotations = json!({ names::TRACEPARENT: traceparent });

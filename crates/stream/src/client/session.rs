@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::watcher_service_client::WatcherServiceClient;
 use tailspan_proto::{Change, Kind, SubscribeRequest, SubscribeResponse};
+use tailspan_telemetry::Reports;
 use tokio::time::{Instant, timeout};
 use tonic::{Extensions, Request, Status, Streaming};
 
@@ -30,6 +31,7 @@ impl Session {
         route: &Route,
         kinds: &[Kind],
         messages_per_second: u32,
+        reports: &Reports,
     ) -> anyhow::Result<Self> {
         let request = SubscribeRequest {
             kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
@@ -38,12 +40,14 @@ impl Session {
             accepts_unreadable_namespaces: true,
         };
         let subscribe = async {
-            let (channel, metadata) = route.connect().await?;
+            let (channel, mut metadata) = route.connect().await?;
+            reports.introduce(&mut metadata);
             let mut client = WatcherServiceClient::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
             client.subscribe(Request::from_parts(metadata, Extensions::new(), request)).await.map_err(refusal)
         };
-        let mut session =
-            Self { stream: timeout(SILENCE, subscribe).await.context("no answer")??.into_inner() };
+        let response = timeout(SILENCE, subscribe).await.context("no answer")??;
+        reports.note_peer(response.metadata());
+        let mut session = Self { stream: response.into_inner() };
         match session.next().await? {
             Some(Message::Hello(hello)) => schema::check(&hello, kinds)?,
             _ => bail!("the watcher did not begin with Hello"),

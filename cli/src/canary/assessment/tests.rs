@@ -1,0 +1,88 @@
+use jiff::Timestamp;
+use tailspan_reconcile::work::{self, ChangeRecord, Outcome, Outstanding};
+use tailspan_telemetry::report::Report;
+
+use super::*;
+
+fn answer(track: &str, changes: usize) -> Answer {
+    let change = ChangeRecord {
+        cause: Some("added".into()),
+        outcome: Outcome::Ready,
+        work_seconds: 0.2,
+        request_seconds: 0.1,
+        ..ChangeRecord::default()
+    };
+    let work =
+        Work { owned_count: 1, changes: vec![change; changes], busy: Some(Vec::new()), ..Work::default() };
+    let report = Some(Report { work: Some(work), ..Report::default() });
+    Answer { name: track.into(), track: track.into(), report, ..Answer::default() }
+}
+
+fn work(answer: &mut Answer) -> &mut Work {
+    answer.report.as_mut().unwrap().work.as_mut().unwrap()
+}
+
+/// The verdict on a canary that has done as well as stable, but for what `spoil` changes.
+fn verdict(expected: &[String], spoil: impl FnOnce(&mut Answer, &mut Answer)) -> Verdict {
+    let (mut canary, mut stable) = (answer("canary", 3), answer("stable", 3));
+    spoil(&mut canary, &mut stable);
+    let criteria = Criteria { service: OwningController::Egress, track: "canary", min_changes: 3, expected };
+    assess(&[canary, stable], &criteria).verdict
+}
+
+fn outstanding(is_overdue: bool, is_settled: bool) -> Vec<Outstanding> {
+    let differences = vec![work::Difference { field: "spec.externalName".into(), ..Default::default() }];
+    vec![Outstanding { key: "db".into(), is_overdue, is_settled, differences }]
+}
+
+#[test]
+fn good_takes_enough_changes_and_an_answer_from_both_tracks() {
+    assert_eq!(verdict(&[], |_, _| {}), Verdict::Good);
+    let lacks: [fn(&mut Answer, &mut Answer); 5] = [
+        |canary, _| work(canary).changes.truncate(2),
+        |canary, _| work(canary).changes[0].cause = None,
+        |canary, _| canary.report.as_mut().unwrap().obstacles = vec!["lease: not held".into()],
+        |_, stable| (stable.report, stable.trouble) = (None, Some(Trouble::Unanswered("too old".into()))),
+        |_, stable| stable.track = "shadow".into(),
+    ];
+    assert_eq!(lacks.map(|lack| verdict(&[], lack)), [Verdict::Inconclusive; 5]);
+}
+
+#[test]
+fn what_stable_would_still_do_counts_once_the_canary_has_had_its_chance() {
+    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(true, false)), Verdict::Bad);
+    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(false, true)), Verdict::Good);
+    let in_hand = |canary: &mut Answer, stable: &mut Answer| {
+        (work(stable).outstanding, work(canary).busy) = (outstanding(true, true), Some(vec!["db".into()]));
+    };
+    assert_eq!(verdict(&[], in_hand), Verdict::Good);
+}
+
+#[test]
+fn only_an_expected_difference_is_excused() {
+    let differs = |_: &mut Answer, stable: &mut Answer| work(stable).outstanding = outstanding(true, true);
+    let verdicts = ["externalName", "image"].map(|expected| verdict(&[expected.into()], differs));
+    assert_eq!(verdicts, [Verdict::Good, Verdict::Bad]);
+}
+
+#[test]
+fn errors_count_beside_stables_and_not_if_they_came_with_the_object() {
+    let errs = |answer: &mut Answer| work(answer).changes.iter_mut().for_each(|change| change.errors = 1);
+    assert_eq!(verdict(&[], |canary, _| errs(canary)), Verdict::Bad);
+    assert_eq!(verdict(&[], |canary, stable| [canary, stable].into_iter().for_each(errs)), Verdict::Good);
+    let fails = |is_inherited| {
+        verdict(&[], |canary, _| work(canary).failing = vec![Failing { is_inherited, ..Failing::default() }])
+    };
+    assert_eq!([false, true].map(fails), [Verdict::Bad, Verdict::Good]);
+}
+
+#[test]
+fn time_in_a_queue_counts_only_if_stable_worked_in_the_same_period() {
+    let queues = |started| {
+        verdict(&[], |canary, _| {
+            canary.report.as_mut().unwrap().started = Timestamp::from_second(started).unwrap();
+            work(canary).changes.iter_mut().for_each(|change| change.work_seconds = 5.0);
+        })
+    };
+    assert_eq!([0, 60].map(queues), [Verdict::Bad, Verdict::Good]);
+}

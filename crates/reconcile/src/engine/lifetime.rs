@@ -1,0 +1,128 @@
+//! The beginnings and ends of a key's changes, and of this replica's role for it.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tailspan_ownership::Shard;
+use tailspan_proto::ObjectKey;
+
+use super::cause::Causes;
+use super::change::{OpenChange, TakeOver};
+use super::state::Engine;
+use crate::planner::Role;
+use crate::work::Outcome;
+use crate::writer::api::Track;
+use crate::{Controller, Plan};
+
+impl<C: Controller> Engine<C> {
+    /// Returns how the key came to be ours, if it has just done so.
+    pub(super) fn set_role(
+        &mut self,
+        key: &ObjectKey,
+        role: Role,
+        shard: &Shard,
+        plan: &Plan<C::Effect>,
+    ) -> Option<TakeOver> {
+        let now = self.connection.clock.now();
+        let is_new = !self.keys.get(key).is_some_and(|state| state.has_been_planned);
+        let former = std::mem::replace(&mut self.state(key).role, role);
+        self.state(key).has_been_planned = true;
+        if former == role {
+            return None;
+        }
+        if former == Role::Owner {
+            self.set_readiness(key, &mut Plan::default());
+            let state = self.state(key);
+            state.change.take().into_iter().for_each(|mut change| change.end(key, now));
+            (state.disowned, state.retries, state.fault, state.uncaused_runs) = (Some(now), 0, None, 0);
+        }
+        let comparison = (role != Role::Observer).then(|| self.state(key).comparison.take()).flatten();
+        if role != Role::Owner || (is_new && self.owned_before_it_came(key)) {
+            return None;
+        }
+        let (is_ready, is_canary) = (self.is_ready(key), self.connection.track == Track::Canary);
+        let former_owner_seen = (self.former_owner_seen)(shard);
+        let state = self.state(key);
+        if let Some(pending) = comparison.and_then(|it| it.pending).filter(|_| !plan.is_quiet()) {
+            state.is_inherited = !is_ready;
+            if is_canary && is_ready && pending.is_reported && !state.causes.has_pending_edit() {
+                state.rewrites = pending.differences;
+            }
+        }
+        let owned_until = former_owner_seen.max(state.disowned);
+        state.causes.take_over(owned_until, is_ready, now);
+        Some(TakeOver { owned_until })
+    }
+
+    /// Whether nothing has changed hands since the key was woken.
+    fn owned_before_it_came(&self, key: &ObjectKey) -> bool {
+        let due = self.keys.get(key).and_then(|state| state.due);
+        due.is_some_and(|due| self.rebalanced.is_some_and(|rebalanced| rebalanced < due))
+    }
+
+    /// Settles which change the key's plan belongs to, and accounts for the time until that plan.
+    pub(super) fn resume_change(
+        &mut self,
+        key: &ObjectKey,
+        take_over: Option<TakeOver>,
+        due: Option<Timestamp>,
+    ) {
+        let now = self.connection.clock.now();
+        let state = self.state(key);
+        let fresh = state.causes.fresh_start(key).cloned();
+        let continues = |change: &OpenChange| {
+            let Some(fresh) = &fresh else { return true };
+            let traces = fresh.span.as_ref().zip(change.parent());
+            change.origin.as_ref().is_some_and(|origin| Arc::ptr_eq(origin, fresh))
+                || (!fresh.is_edit
+                    && traces.is_none_or(|(theirs, ours)| theirs.trace_id() == ours.trace_id()))
+        };
+        if let Some(superseded) = state.change.take_if(|change| !continues(change)) {
+            self.record_change(key, superseded, Outcome::Superseded);
+        }
+        let state = self.state(key);
+        let (news, due) = (state.causes.take_news(), due.unwrap_or(now));
+        let origin = || fresh.or_else(|| news.first().cloned());
+        let change =
+            state.change.get_or_insert_with(|| Box::new(OpenChange::begin(key, origin(), take_over, due)));
+        change.resume(key, &news, due, now);
+    }
+
+    pub(super) fn end_change(&mut self, key: &ObjectKey, outcome: Outcome) {
+        let state = self.state(key);
+        state.causes = Causes::default();
+        if let Some(change) = state.change.take() {
+            self.record_change(key, change, outcome);
+        }
+    }
+
+    fn record_change(&mut self, key: &ObjectKey, mut change: Box<OpenChange>, outcome: Outcome) {
+        if !change.needed_work() && !change.is_waiting() {
+            return;
+        }
+        let now = self.connection.clock.now();
+        change.end(key, now);
+        if change.needed_work() && !self.planner.controller.is_upkeep(key) {
+            let record = change.record(&self.subject(key), outcome, now);
+            let is_sampled = change.parent().is_some_and(|span| span.is_sampled());
+            self.connection.metrics.count_change(key.kind, &record, is_sampled);
+            self.history.add(record);
+        }
+    }
+
+    /// Gives every wait that is under way its span, before the process ends.
+    pub fn end_waits(&mut self) {
+        let now = self.connection.clock.now();
+        for (key, state) in &mut self.keys {
+            state.change.iter_mut().for_each(|change| change.end(key, now));
+        }
+    }
+
+    /// Call it when the key has nothing left to do.
+    pub(super) fn forget_if_unnamed(&mut self, key: &ObjectKey) {
+        if self.planner.forget_if_unnamed(key) {
+            self.set_readiness(key, &mut Plan::default());
+            self.keys.remove(key);
+        }
+    }
+}
