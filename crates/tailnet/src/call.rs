@@ -128,9 +128,7 @@ fn refusal(status: StatusCode, said: &str, call: &Call<'_>) -> Error {
             format!("the tailnet refused the tags {tags}; {fix} (it said: {said})"),
         )
     } else if status == StatusCode::FORBIDDEN && !call.scope.is_empty() {
-        let message =
-            format!("Tailspan's tailnet credentials need the scope {} with write access", call.scope);
-        Error::new(ErrorKind::MissingScope, message)
+        Error::missing_scope(call.scope)
     } else {
         let operation = call.operation.replace('_', " ");
         Error::new(ErrorKind::Refused, format!("the tailnet refused to {operation}: {said}"))

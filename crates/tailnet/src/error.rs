@@ -19,6 +19,20 @@ pub enum ErrorKind {
     Outage,
 }
 
+impl ErrorKind {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::BadCredential => "BadCredential",
+            Self::MissingScope => "MissingScope",
+            Self::RefusedTag => "RefusedTag",
+            Self::Unsupported => "TailnetUnsupported",
+            Self::Refused => "TailnetRefused",
+            Self::RateLimited => "TailnetRateLimited",
+            Self::Outage => "TailnetUnavailable",
+        }
+    }
+}
+
 /// The message is one line without secrets, and stays the same while the cause does, so that a condition
 /// made from it is not rewritten on each retry.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +52,11 @@ impl Error {
         Self::new(ErrorKind::Outage, "the tailnet's API is unreachable or failing; Tailspan keeps trying")
     }
 
+    pub(crate) fn missing_scope(scope: &str) -> Self {
+        let message = format!("Tailspan's tailnet credentials need the scope {scope} with write access");
+        Self::new(ErrorKind::MissingScope, message)
+    }
+
     pub(crate) fn rate_limited(retry_after: Duration) -> Self {
         let message = "the tailnet's API is limiting requests; Tailspan keeps trying";
         Self::new(ErrorKind::RateLimited, message).after(retry_after)
@@ -53,15 +72,7 @@ impl Error {
 
     /// For the `reason` of a condition or an Event.
     pub fn reason(&self) -> &'static str {
-        match self.kind {
-            ErrorKind::BadCredential => "BadCredential",
-            ErrorKind::MissingScope => "MissingScope",
-            ErrorKind::RefusedTag => "RefusedTag",
-            ErrorKind::Unsupported => "TailnetUnsupported",
-            ErrorKind::Refused => "TailnetRefused",
-            ErrorKind::RateLimited => "TailnetRateLimited",
-            ErrorKind::Outage => "TailnetUnavailable",
-        }
+        self.kind.reason()
     }
 
     /// How long another try would be pointless.

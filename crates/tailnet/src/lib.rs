@@ -11,6 +11,7 @@ mod headscale;
 mod http;
 mod model;
 mod observe;
+mod scope;
 mod services;
 mod session;
 #[cfg(feature = "simulation")]
@@ -31,6 +32,7 @@ pub use crate::error::{Error, ErrorKind};
 use crate::http::Http;
 pub use crate::model::{AuthKey, Device};
 use crate::observe::Observer;
+pub use crate::scope::Scope;
 pub use crate::services::Service;
 use crate::session::{Remote, Session};
 use crate::token::Tokens;
@@ -72,6 +74,25 @@ impl Tailnet {
         match self.api {
             Api::Tailscale => remote.log_in().await,
             Api::Headscale { .. } => headscale::check(&self.session).await,
+        }
+    }
+
+    /// As [`Self::check`], and also fails if the credentials prove to lack one of `scopes`. It changes nothing.
+    pub async fn check_scopes(&self, scopes: &[Scope]) -> Result<(), Error> {
+        self.check().await?;
+        // Headscale's API keys have no scopes.
+        let (Some(remote), Api::Tailscale) = (self.session.remote(), &self.api) else { return Ok(()) };
+        let granted = remote.tokens.scopes().await;
+        for scope in scopes {
+            tailscale::check_scope(&self.session, *scope, &granted).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes the next call present the credentials again.
+    pub async fn forget_token(&self) {
+        if let Some(remote) = self.session.remote() {
+            remote.tokens.forget().await;
         }
     }
 

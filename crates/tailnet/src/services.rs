@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::call::{Body, Call, Reply, not_the_api};
-use crate::{Api, Error, ErrorKind, Tailnet};
+use crate::{Api, Error, ErrorKind, Scope, Tailnet};
 
-const SCOPE: &str = "services";
+const SCOPE: &str = Scope::Services.name();
 const ONE: &str = "/api/v2/tailnet/-/vip-services/svc:{id}";
 const HOSTS: &str = "/api/v2/tailnet/-/services/svc:{id}/devices";
 

@@ -10,10 +10,10 @@ use serde_json::json;
 use crate::call::{Body, Call};
 use crate::model::{AuthKey, Device, expiry_from_now, has_passed};
 use crate::session::Session;
-use crate::{Error, Secret};
+use crate::{Error, ErrorKind, Scope, Secret};
 
-const KEYS_SCOPE: &str = "auth_keys";
-const DEVICES_SCOPE: &str = "devices:core";
+const KEYS_SCOPE: &str = Scope::AuthKeys.name();
+const DEVICES_SCOPE: &str = Scope::Devices.name();
 const LONGEST_DESCRIPTION: usize = 50;
 
 #[derive(Deserialize)]
@@ -58,6 +58,21 @@ impl From<WireDevice> for Device {
             addresses: device.addresses.unwrap_or_default(),
             tags: device.tags.unwrap_or_default(),
         }
+    }
+}
+
+/// Fails if the credentials lack `scope`. `granted` is what the token says; where that does not tell, a list is read.
+pub(crate) async fn check_scope(session: &Session, scope: Scope, granted: &str) -> Result<(), Error> {
+    match scope.is_writable_with(granted) {
+        Some(true) => return Ok(()),
+        Some(false) => return Err(Error::missing_scope(scope.name())),
+        None => {}
+    }
+    let (operation, route) = scope.list();
+    match session.call(Call { scope: scope.name(), ..Call::new(operation, Method::GET, route) }).await {
+        // A server that has no such list says nothing of the credentials.
+        Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Unsupported) => Ok(()),
+        outcome => outcome.map(drop),
     }
 }
 

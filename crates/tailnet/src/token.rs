@@ -25,6 +25,7 @@ pub(crate) struct Tokens {
 struct Answer {
     to: Credentials,
     outcome: Result<Secret, Error>,
+    scopes: String,
     good_until: Instant,
 }
 
@@ -32,6 +33,9 @@ struct Answer {
 struct Token {
     access_token: Secret,
     expires_in: Option<u32>,
+    /// Text by the standard. Anything else must not cost the token.
+    #[serde(default)]
+    scope: serde_json::Value,
 }
 
 impl Tokens {
@@ -62,20 +66,32 @@ impl Tokens {
             return answer.outcome.clone();
         }
         let call = Call { body: Body::Form(form), ..Call::new("get_token", Method::POST, route) };
-        let (outcome, life) = match self.request(http, &call).await {
+        let (outcome, scopes, life) = match self.request(http, &call).await {
             Ok(token) => {
                 let life = Duration::from_secs(token.expires_in.unwrap_or(USUAL_LIFE).into());
-                (Ok(token.access_token), life * 9 / 10)
+                (Ok(token.access_token), token.scope.as_str().unwrap_or_default().to_owned(), life * 9 / 10)
             }
-            Err(error) if error.kind() == ErrorKind::BadCredential => (Err(error), REFUSAL_REMEMBERED),
+            Err(error) if error.kind() == ErrorKind::BadCredential => {
+                (Err(error), String::new(), REFUSAL_REMEMBERED)
+            }
             Err(error) => return Err(error),
         };
         *last = Some(Answer {
             to: credentials.clone(),
             outcome: outcome.clone(),
+            scopes,
             good_until: Instant::now() + life,
         });
         outcome
+    }
+
+    /// Those of the last token, space-separated. Empty if the server named none.
+    pub(crate) async fn scopes(&self) -> String {
+        self.last.lock().await.as_ref().map(|answer| answer.scopes.clone()).unwrap_or_default()
+    }
+
+    pub(crate) async fn forget(&self) {
+        *self.last.lock().await = None;
     }
 
     /// The server's own words are never passed on from here, as they may repeat what we sent.

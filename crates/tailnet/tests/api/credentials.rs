@@ -1,6 +1,6 @@
 use futures::future::join_all;
 use serde_json::json;
-use tailspan_tailnet::{Args, ErrorKind, Tailnet};
+use tailspan_tailnet::{Args, ErrorKind, Scope, Tailnet};
 
 use crate::script::{KEYS, Script, TOKEN, mint};
 
@@ -135,4 +135,30 @@ async fn wrong_settings_are_refused_by_name() {
         let message = Tailnet::new(&args, &script.metrics).err().unwrap().to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[tokio::test]
+async fn scopes_are_taken_from_the_token_and_else_tried_by_reading() {
+    const LIST_KEYS: &str = "GET /api/v2/tailnet/-/keys";
+    let script = Script::start().await;
+    let tailnet = script.client_with(&script.args());
+    for (granted, list_status, is_enough) in [
+        (json!("auth_keys devices:core"), None, true),
+        (json!("all"), None, true),
+        (json!("devices"), None, true),
+        (json!("auth_keys:read devices:core"), None, false),
+        (json!("all:read"), None, false),
+        (json!("devices:core"), Some(403), false),
+        (json!(null), Some(200), true),
+        (json!(["odd"]), Some(404), true),
+    ] {
+        script.expect(TOKEN, 200, json!({ "access_token": "t1", "scope": granted }));
+        list_status
+            .into_iter()
+            .for_each(|status| script.expect(LIST_KEYS, status, json!({ "message": "m" })));
+        tailnet.forget_token().await;
+        let failure = tailnet.check_scopes(&[Scope::AuthKeys]).await.err().map(|error| error.kind());
+        assert_eq!(failure, (!is_enough).then_some(ErrorKind::MissingScope), "{granted}");
+    }
+    script.finish();
 }
