@@ -37,6 +37,10 @@ pub const SLICE_SERVICE: &str = "kubernetes.io/service-name";
 pub const TRACEPARENT: &str = "tracing.k8s.io/traceparent";
 /// The track and version of the replica that created it, such as `canary/0.2.0`.
 pub const MADE_BY: &str = "tailspan.io/made-by";
+/// On a proxy's config Secret: the tags that its device, or the key for it, was last given. Comma-separated.
+pub const DEVICE_TAGS: &str = "tailspan.io/device-tags";
+/// Beside [`DEVICE_TAGS`]: the track and version of the replica that gave them, or of the stable one that agreed.
+pub const TAGGED_BY: &str = "tailspan.io/tagged-by";
 /// The parent's name, where [`PARENT_NAME`] is too short to hold it.
 pub const FULL_PARENT_NAME: &str = "tailspan.io/parent-name";
 pub const MAGIC_DNS_NAME: &str = "tailscale.com/magic-dnsname";
@@ -76,6 +80,8 @@ pub const SERVICE_CONDITIONS: [&str; 6] =
 // Objects with fixed names.
 pub const WATCHER: &str = "tailspan-watcher";
 pub const NAMESERVER: &str = "nameserver";
+/// The Deployment in which a dns canary tries its own image.
+pub const NAMESERVER_CANARY: &str = "nameserver-canary";
 pub const DNS_RECORDS: &str = "dnsrecords";
 /// The one ServiceAccount that may impersonate. The chart installs it.
 pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use tailspan_proto::{Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet};
-use tailspan_reconcile::{Controller, Failure, Fault, Scope, Shard, Writer};
+use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, Writer};
 use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
@@ -15,31 +15,36 @@ use tokio::sync::Notify;
 use crate::kinds;
 use crate::lifecycle::Driver;
 use crate::model::{Call, Check, Effect, Plan, Settings, TailnetName};
-use crate::perform::{Connection, Tailnets, perform};
+use crate::perform::{Connection, Credential, Tailnets, perform};
 use crate::workload::{Children, Context, is_provisioned};
 
 pub struct Provisioner {
     settings: Settings,
     tailnets: Tailnets,
+    /// `None` for one that has no client of the tailnet.
+    credential: Option<Arc<Credential>>,
     new_credentials: Arc<Notify>,
 }
 
 impl Provisioner {
     /// Must be called inside the runtime, as it starts to watch the credentials.
     pub fn new(settings: Settings, tailnet: Tailnet) -> Self {
-        let connection = Connection { client: tailnet.clone(), targets: Default::default() };
-        let provisioner =
-            Self { tailnets: [(TailnetName::Default, connection)].into(), ..Self::offline(settings) };
+        let credential = Arc::new(Credential::new(tailnet.clone(), settings.is_canary));
+        let connection =
+            Connection { client: tailnet, credential: credential.clone(), targets: Default::default() };
+        Self { tailnets: [(TailnetName::Default, connection)].into(), ..Self::watching(settings, credential) }
+    }
+
+    /// One that plans and checks its credentials, and cannot act on the tailnet. Must be called inside the runtime.
+    pub fn shadow(settings: Settings, tailnet: Tailnet) -> Self {
+        Self::watching(settings, Arc::new(Credential::new(tailnet, true)))
+    }
+
+    /// Bad credentials are found now and not at the first key. They end nothing, as they may arrive late.
+    fn watching(settings: Settings, credential: Arc<Credential>) -> Self {
+        let provisioner = Self { credential: Some(credential.clone()), ..Self::offline(settings) };
         let new_credentials = provisioner.new_credentials.clone();
-        tokio::spawn(async move {
-            loop {
-                // Bad credentials are logged now and not at the first key. They stop nothing, as they may arrive late.
-                let _ = tokio::join!(tailnet.check(), async {
-                    tailnet.credentials_changed().await;
-                    new_credentials.notify_one();
-                });
-            }
-        });
+        tokio::spawn(async move { credential.watch(|| new_credentials.notify_one()).await });
         provisioner
     }
 
@@ -49,7 +54,7 @@ impl Provisioner {
 
     /// One that plans, and cannot act on the tailnet.
     pub fn offline(settings: Settings) -> Self {
-        Self { settings, tailnets: Tailnets::new(), new_credentials: Arc::default() }
+        Self { settings, tailnets: Tailnets::new(), credential: None, new_credentials: Arc::default() }
     }
 
     /// Plans in the context of a parent, if that is of a kind of ours.
@@ -122,6 +127,10 @@ impl Controller for Provisioner {
 
     async fn outside_change(&self) {
         self.new_credentials.notified().await;
+    }
+
+    fn fitness(&self) -> Fitness {
+        self.credential.as_ref().map_or(Fitness::Fit, |credential| credential.fitness())
     }
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {

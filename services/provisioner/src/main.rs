@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use tailspan_provisioner::Provisioner;
+use tailspan_provisioner::{Provisioner, Settings};
 use tailspan_tailnet::Tailnet;
 
 /// Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
@@ -21,12 +21,16 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let is_shadow = cli.reconcile.shadow;
+    let is_canary = !is_shadow && cli.reconcile.ownership.track.as_str() == "canary";
     tailspan_reconcile::main("tailspan-provisioner", cli.reconcile, move |process, namespace| {
         let domain = cli.cluster_domain.resolve(namespace);
         let settings = cli.proxies.resolve(namespace, &domain, cli.tailnet.login_server().as_deref())?;
-        if is_shadow {
-            return Ok(Provisioner::offline(settings));
-        }
-        Ok(Provisioner::new(settings, Tailnet::new(&cli.tailnet, &process.metrics)?))
+        let (settings, tailnet) =
+            (Settings { is_canary, ..settings }, Tailnet::new(&cli.tailnet, &process.metrics)?);
+        Ok(if is_shadow {
+            Provisioner::shadow(settings, tailnet)
+        } else {
+            Provisioner::new(settings, tailnet)
+        })
     })
 }

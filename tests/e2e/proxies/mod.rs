@@ -7,6 +7,7 @@ mod connectors;
 mod devices;
 mod ingresses;
 mod moves;
+mod rollback;
 mod services;
 mod typed_forms;
 mod upkeep;

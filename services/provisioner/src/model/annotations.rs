@@ -11,3 +11,9 @@ pub const RETIRED: &str = "tailspan.io/retired";
 pub const CHANGED: &str = "tailspan.io/config-changed";
 /// On the Pod of a proxy that forwards to a MagicDNS name.
 pub const TARGET_NAME: &str = "tailscale.com/operator-last-set-ts-tailnet-target-fqdn";
+/// On a StatefulSet: the firewall mode that a canary replaced, or that the group would have started with.
+pub const FIREWALL_MODE_BEFORE_CANARY: &str = "tailspan.io/firewall-mode-before-canary";
+/// On a StatefulSet: the image that a canary replaced with one tagged `latest`. Empty for a new proxy.
+pub const IMAGE_BEFORE_CANARY: &str = "tailspan.io/image-before-canary";
+/// On a config Secret: the login server that a canary replaced. Empty for a new proxy.
+pub const SERVER_BEFORE_CANARY: &str = "tailspan.io/login-server-before-canary";

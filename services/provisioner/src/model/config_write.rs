@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tailspan_formats::tailscaled::AuthKey;
 use tailspan_reconcile::Write;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ConfigWrite {
     /// Creates or patches the Secret, its files aside.
     pub write: Write,
@@ -19,6 +19,8 @@ pub struct ConfigWrite {
 pub struct Mint {
     pub config: ConfigWrite,
     pub tags: Vec<String>,
+    /// For the log.
+    pub reason: &'static str,
 }
 
 impl ConfigWrite {

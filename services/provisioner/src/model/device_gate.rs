@@ -13,6 +13,8 @@ use super::settings::Settings;
 #[derive(Debug, PartialEq)]
 pub struct DeviceRequest {
     pub change: Change,
+    /// The name of the replica's Pod.
+    pub pod: String,
     /// The devices that may be the replica's: the recorded one, and the one that its state names.
     pub candidates: Vec<Identity>,
     pub record: Option<Record>,
@@ -30,8 +32,12 @@ pub enum Change {
     /// For a replica whose Pod has gone. While `waits`, a device that is still connected holds the plan up.
     Delete {
         waits: bool,
+        reason: &'static str,
     },
-    Retag(Vec<String>),
+    Retag {
+        tags: Vec<String>,
+        reason: &'static str,
+    },
     /// With `None`, the device is named after its hostname again.
     Rename(Option<String>),
     /// The proxy asks for a key, which would cost it its identity. `mint` happens only if the device is lost.
@@ -44,10 +50,20 @@ pub enum Change {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum DeviceCall {
-    Delete { id: String },
-    Retag { id: String, tags: Vec<String> },
-    Rename { id: String, name: String },
+pub struct DeviceCall {
+    pub id: String,
+    /// As it was read.
+    pub device: Device,
+    pub edit: Edit,
+    /// For the log.
+    pub reason: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    Delete,
+    Retag(Vec<String>),
+    Rename(String),
 }
 
 /// What is to be done, in this order.
@@ -64,7 +80,7 @@ impl Change {
         match self {
             Self::Record { .. } => "record a device",
             Self::Delete { .. } => "delete a device",
-            Self::Retag(_) => "retag a device",
+            Self::Retag { .. } => "retag a device",
             Self::Rename(_) => "rename a device",
             Self::Reissue { .. } | Self::RestartIfOffline(_) => "check a device whose login failed",
         }
@@ -74,13 +90,19 @@ impl Change {
 impl DeviceRequest {
     /// `found` has what the tailnet holds under the ID of each candidate.
     pub fn decide(self, settings: &Settings, found: &[Option<Device>]) -> Result<Outcome, Failure> {
-        let Self { change, candidates, record, about } = self;
+        let Self { change, candidates, record, about, .. } = self;
         let answers = || candidates.iter().zip(found).filter_map(|(it, found)| Some((it, found.as_ref()?)));
         let mut own: Vec<_> =
             answers().filter(|(it, device)| it.is(device)).map(|(it, device)| (&it.id, device)).collect();
         own.dedup();
         let foreign = answers().find(|(it, _)| own.iter().all(|(id, _)| **id != it.id));
 
+        let call = |(id, device): &(&String, &Device), edit, reason| DeviceCall {
+            id: id.to_string(),
+            device: (*device).clone(),
+            edit,
+            reason,
+        };
         let mut outcome = Outcome::default();
         let mut warnings = Vec::from_iter(foreign.map(|(device, _)| (MISMATCH, mismatch(&device.id))));
         match change {
@@ -89,9 +111,9 @@ impl DeviceRequest {
                 Some(_) => *if_foreign,
                 None => *if_absent,
             }),
-            Change::Delete { waits } => {
+            Change::Delete { waits, reason } => {
                 let is_restored = record.as_ref().is_some_and(|it| it.is_from_another_cluster(settings));
-                for (id, device) in &own {
+                for found @ (_, device) in &own {
                     let left =
                         |why| (LEFT, format!("device {} stays on the tailnet, because {why}", device.name));
                     match device.is_connected {
@@ -102,7 +124,7 @@ impl DeviceRequest {
                         true => warnings.push(left(
                             "it is still connected though its Pod has gone, so it runs elsewhere",
                         )),
-                        false => outcome.calls.push(DeviceCall::Delete { id: id.to_string() }),
+                        false => outcome.calls.push(call(found, Edit::Delete, reason)),
                     }
                 }
                 let elsewhere = record.filter(|it| {
@@ -118,13 +140,14 @@ impl DeviceRequest {
                     )
                 }));
             }
-            Change::Retag(tags) => outcome.calls.extend(
-                own.iter().map(|(id, _)| DeviceCall::Retag { id: id.to_string(), tags: tags.clone() }),
-            ),
-            Change::Rename(name) => outcome.calls.extend(own.iter().map(|(id, _)| DeviceCall::Rename {
-                id: id.to_string(),
-                name: name.clone().unwrap_or_default(),
-            })),
+            Change::Retag { tags, reason } => {
+                outcome.calls.extend(own.iter().map(|found| call(found, Edit::Retag(tags.clone()), reason)))
+            }
+            Change::Rename(name) => {
+                let reason = if name.is_some() { "moving to a group" } else { "move to a group called off" };
+                let edit = Edit::Rename(name.unwrap_or_default());
+                outcome.calls.extend(own.iter().map(|found| call(found, edit.clone(), reason)));
+            }
             Change::Reissue { clear_request, restart, mint } => {
                 match own.iter().find(|(_, it)| !it.has_expired) {
                     Some((_, device)) => {
@@ -137,9 +160,7 @@ impl DeviceRequest {
                     }
                     None => {
                         // The proxy forgets its device as soon as it sees the new key.
-                        outcome
-                            .calls
-                            .extend(own.iter().map(|(id, _)| DeviceCall::Delete { id: id.to_string() }));
+                        outcome.calls.extend(own.iter().map(|found| call(found, Edit::Delete, "expired")));
                         outcome.mint = Some(mint);
                     }
                 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
-use tailspan_reconcile::Ref;
+use tailspan_reconcile::{Ref, Write};
 
 use super::check::Check;
 use super::config_write::{ConfigWrite, Mint};
@@ -43,6 +43,20 @@ pub enum Call {
 impl Effect {
     pub fn mints_a_key(&self) -> bool {
         matches!(self, Self::Tailnet(_, call) if matches!(**call, Call::MintKey(_)))
+    }
+
+    /// The write to a config Secret that keeping or minting a key ends with. It lacks the key, and the annotations
+    /// that say which key that is and who minted it.
+    pub fn write(&self) -> Option<Write> {
+        let config = match self {
+            Self::KeepKey(config) => config,
+            Self::Tailnet(_, call) => match &**call {
+                Call::MintKey(mint) => &mint.config,
+                Call::RevokeKey(_) | Call::Device(_) | Call::Service(_) | Call::Check(_) => return None,
+            },
+            Self::Relabel { .. } => return None,
+        };
+        Some(ConfigWrite::clone(config).with_key(None))
     }
 }
 

@@ -55,6 +55,9 @@ pub struct Args {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub namespace: String,
+    /// This replica is on the canary track. A shadow plans as stable does.
+    pub is_canary: bool,
+    pub version: &'static str,
     /// The UID of the namespace kube-system, which a restore does not carry over. Empty until it has been read.
     pub cluster_id: String,
     pub cluster_domain: String,
@@ -81,6 +84,11 @@ impl Settings {
     /// The tags of a parent that names `own`, which may be none.
     pub fn tags_for(&self, own: &[String]) -> Vec<String> {
         if own.is_empty() { &self.tags } else { own }.to_vec()
+    }
+
+    /// How annotations name this replica, such as `canary/0.2.0`.
+    pub fn track_and_version(&self) -> String {
+        format!("{}/{}", if self.is_canary { "canary" } else { "stable" }, self.version)
     }
 }
 
@@ -125,6 +133,8 @@ impl Args {
         Ok(Settings {
             check_interval,
             namespace: namespace.to_owned(),
+            is_canary: false,
+            version: env!("CARGO_PKG_VERSION"),
             cluster_id: String::new(),
             cluster_domain: cluster_domain.to_owned(),
             login_server: login_server.unwrap_or(DEFAULT_LOGIN_SERVER).to_owned(),

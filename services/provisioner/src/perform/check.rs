@@ -4,8 +4,9 @@ use std::sync::{Mutex, PoisonError};
 
 use tailspan_formats::tailnet_status::{Loss, LostDevices, lost_devices};
 use tailspan_reconcile::{Failure, Write, Writer};
-use tailspan_tailnet::{Device, Error, Tailnet};
+use tailspan_tailnet::{Device, Error, Scope, Tailnet};
 
+use super::credential::Credential;
 use super::devices;
 use crate::model::check::devices::is_same;
 use crate::model::check::drift::drifted;
@@ -16,10 +17,14 @@ pub async fn perform(
     check: &Check,
     settings: &Settings,
     tailnet: &Tailnet,
+    credential: &Credential,
     targets: &Mutex<Targets>,
     writer: &Writer,
 ) -> Result<(), Failure> {
     let outcome = read_devices(check, tailnet).await;
+    if let Err(error) = &outcome {
+        credential.call_failed(error.reason(), &error.to_string());
+    }
     let mut writes = Vec::from_iter(check.report(outcome.as_ref().map(|(_, lost)| lost)));
     if let Ok((devices, _)) = &outcome {
         let mut services = Vec::new();
@@ -33,7 +38,11 @@ pub async fn perform(
                 Err(error) if check.claims.is_empty() => {
                     tracing::debug!(%error, "cannot list Tailscale Services")
                 }
-                Err(error) => tracing::warn!(%error, "cannot list Tailscale Services"),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot list Tailscale Services");
+                    credential.require(Scope::Services);
+                    credential.call_failed(error.reason(), &error.to_string());
+                }
             }
         }
         let mut first_seen = targets.lock().unwrap_or_else(PoisonError::into_inner);

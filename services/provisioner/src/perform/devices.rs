@@ -5,7 +5,7 @@ use tailspan_tailnet::{self as tailnet, Device, Tailnet};
 
 use super::failure::failure;
 use super::keys;
-use crate::model::{DeviceCall, DeviceRequest, Settings};
+use crate::model::{DeviceCall, DeviceRequest, Edit, Settings};
 
 /// An ID that no tailnet would give out names no device.
 pub async fn read(tailnet: &Tailnet, id: &str) -> Result<Option<Device>, tailnet::Error> {
@@ -22,30 +22,40 @@ pub async fn change(
     for candidate in &request.candidates {
         found.push(read(tailnet, &candidate.id).await.map_err(failure("read the device"))?);
     }
+    let pod = request.pod.clone();
     let outcome = request.decide(settings, &found)?;
     for call in outcome.calls {
         writer.check_ownership()?;
-        match &call {
-            DeviceCall::Delete { id } => {
-                tailnet.delete_device(id).await.map_err(failure("delete the device"))
-            }
-            DeviceCall::Retag { id, tags } => {
-                tailnet.set_tags(id, tags).await.map_err(failure("retag the device"))
-            }
-            DeviceCall::Rename { id, name } => {
-                tailnet.rename_device(id, name).await.map_err(failure("rename the device"))
-            }
-        }?;
-        tracing::info!(?call, "changed a device");
+        send(call, &pod, tailnet).await?;
     }
     for write in outcome.writes {
         writer.send(write).await?;
     }
     if let Some(mint) = outcome.mint {
-        keys::mint(*mint, tailnet, writer).await?;
+        keys::mint(*mint, settings, tailnet, writer).await?;
     }
     for event in &outcome.events {
         writer.record(event).await;
+    }
+    Ok(())
+}
+
+async fn send(call: DeviceCall, pod: &str, tailnet: &Tailnet) -> Result<(), Failure> {
+    let DeviceCall { id: device_id, device: Device { name: device, tags: held, .. }, edit, reason } = call;
+    match edit {
+        Edit::Delete => {
+            tailnet.delete_device(&device_id).await.map_err(failure("delete the device"))?;
+            tracing::info!(device, device_id, pod, reason, "deleted a device");
+        }
+        Edit::Retag(tags) => {
+            tailnet.set_tags(&device_id, &tags).await.map_err(failure("retag the device"))?;
+            let (tags, former_tags) = (tags.join(","), held.join(","));
+            tracing::info!(device, device_id, pod, tags, former_tags, reason, "retagged a device");
+        }
+        Edit::Rename(new_name) => {
+            tailnet.rename_device(&device_id, &new_name).await.map_err(failure("rename the device"))?;
+            tracing::info!(device, device_id, pod, new_name, reason, "renamed a device");
+        }
     }
     Ok(())
 }

@@ -9,10 +9,11 @@ use kube::core::DynamicObject;
 use serde_json::json;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
+use tailspan_resources::names::TAGGED_BY;
 use tailspan_tailnet::{self as tailnet, ExposeSecret, Tailnet};
 
 use super::failure::{failure, is_lasting};
-use crate::model::{ConfigWrite, KEY_EXPIRES, KEY_ID, Mint};
+use crate::model::{ConfigWrite, KEY_EXPIRES, KEY_ID, Mint, Settings};
 
 const KEY_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_DESCRIPTION_CHARS: usize = 50;
@@ -25,7 +26,8 @@ pub async fn keep(config: ConfigWrite, writer: &Writer) -> Result<(), Failure> {
 }
 
 pub async fn mint(
-    Mint { mut config, tags }: Mint,
+    Mint { mut config, tags, reason }: Mint,
+    settings: &Settings,
     tailnet: &Tailnet,
     writer: &Writer,
 ) -> Result<(), Failure> {
@@ -33,14 +35,19 @@ pub async fn mint(
         Write::Patch { target, .. } => writer.read(target).await?.as_ref().and_then(revocable_key),
         Write::Create { .. } | Write::Delete { .. } => None,
     };
-    let description: String = config.write.target().key.name.chars().take(MAX_DESCRIPTION_CHARS).collect();
+    let secret = config.write.target().key.name.clone();
+    let description: String = secret.chars().take(MAX_DESCRIPTION_CHARS).collect();
     let key = tailnet.create_key(&tags, &description, KEY_LIFE).await.map_err(failure("get an auth key"))?;
-    config.merge(&json!({"metadata": {"annotations": {KEY_ID: key.id, KEY_EXPIRES: key.expires}}}));
+    tracing::info!(secret, key_id = key.id, tags = tags.join(","), reason, "minted an auth key");
+    // The track is added here and not in the plan, so that the plans of two tracks that agree are equal.
+    let annotations =
+        json!({KEY_ID: key.id, KEY_EXPIRES: key.expires, TAGGED_BY: settings.track_and_version()});
+    config.merge(&json!({"metadata": {"annotations": annotations}}));
     let written = writer.send(config.with_key(Some(&AuthKey(key.secret.expose_secret().to_owned())))).await;
     if let Some(unused) = if written.is_ok() { replaced } else { Some(key) }
         && let Err(error) = tailnet.revoke_key(&unused).await
     {
-        tracing::warn!(key = unused.id, %error, "cannot revoke an auth key that no config holds; it expires within a day");
+        tracing::warn!(key_id = unused.id, %error, "cannot revoke an auth key that no config holds; it expires within a day");
     }
     written.map(drop)
 }
@@ -54,7 +61,7 @@ pub async fn revoke(target: &Ref, tailnet: &Tailnet, writer: &Writer) -> Result<
     match tailnet.revoke_key(&key).await {
         // A key ends by itself, so a refusal is no reason to hold up a deletion.
         Err(error) if is_lasting(&error) => {
-            tracing::warn!(key = key.id, %error, "cannot revoke an auth key; it expires within a day");
+            tracing::warn!(key_id = key.id, %error, "cannot revoke an auth key; it expires within a day");
             Ok(())
         }
         result => result.map_err(failure("revoke the auth key")),

@@ -72,7 +72,7 @@ impl ServiceRequest {
         writer.check_ownership()?;
         let written = tailnet.put_service(&self.hostname, &wanted).await;
         written.map_err(|error| self.failure("write the Tailscale Service", error))?;
-        tracing::info!(service = wanted.name, "registered a Tailscale Service");
+        log_registration(live.as_ref(), &wanted, definition);
         let is_listed = |live: &Service| self.owner.as_listed(Some(live)).is_listed(live);
         read().await?.filter(is_listed).ok_or_else(|| {
             Failure::transient(
@@ -135,9 +135,10 @@ impl ServiceRequest {
             Release::Update(service) => tailnet.put_service(&self.hostname, service).await,
         };
         match result {
-            Ok(()) => {
-                tracing::info!(service, deleted = release == Release::Delete, "released a Tailscale Service")
+            Ok(()) if release == Release::Delete => {
+                tracing::info!(service, reason = "its last owner gave it up", "deleted a Tailscale Service")
             }
+            Ok(()) => tracing::info!(service, reason = "others still use it", "left a Tailscale Service"),
             // An update sends back the tags that another owner chose, which our credentials need not own.
             Err(error) if error.kind() == ErrorKind::RefusedTag => {
                 tracing::warn!(service, %error, "cannot leave a Tailscale Service; this cluster stays among its owners");
@@ -157,6 +158,20 @@ impl ServiceRequest {
         let has_other_hosts = hosts.keys().any(|id| !own_devices.contains(id));
         Ok(self.owner.as_listed(Some(&live)).leave(&live, has_other_hosts))
     }
+}
+
+fn log_registration(before: Option<&Service>, now: &Service, definition: &Definition) {
+    let (service, ports, tags) = (&now.name, now.ports.join(","), now.tags.join(","));
+    let Some(before) = before else {
+        let reason =
+            if definition.addresses.is_empty() { "new hostname" } else { "missing from the tailnet" };
+        return tracing::info!(service, ports, tags, reason, "created a Tailscale Service");
+    };
+    let (former_ports, former_tags) = (before.ports.join(","), before.tags.join(","));
+    let is_redefined = ports != former_ports || tags != former_tags;
+    let reason =
+        if is_redefined { "ports or tags differed" } else { "this cluster was not among its owners" };
+    tracing::info!(service, ports, tags, former_ports, former_tags, reason, "changed a Tailscale Service");
 }
 
 pub async fn perform(mut request: ServiceRequest, tailnet: &Tailnet, writer: &Writer) -> Result<(), Failure> {

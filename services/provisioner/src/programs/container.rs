@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use tailspan_children::parts::{container_port, variable};
 use tailspan_formats::tailscaled::Config;
 
-use crate::workload::{Replica, Workload, metrics};
+use crate::workload::{Replica, Workload, metrics, rollback};
 
 /// The proxy's own listener, which also serves its metrics.
 pub const LOCAL_PORT: IntOrString = IntOrString::Int(metrics::PORT);
@@ -58,13 +58,10 @@ pub fn choose_acme_server(workload: &Workload, container: &mut Container) {
 
 /// How a replica joins the tailnet.
 pub fn device_config(workload: &Workload, replica: Replica) -> Config {
-    let (settings, live) = (workload.cx.settings, replica.live_config());
-    // A setting that was forgotten in a migration must not take a device off its control server.
-    let keeps_server =
-        !settings.names_login_server && replica.device_id().is_some() && !live.server_url.is_empty();
+    let live = replica.live_config();
     let endpoint = workload.static_endpoints.get(replica.ordinal as usize);
     Config {
-        server_url: if keeps_server { live.server_url } else { settings.login_server.clone() },
+        server_url: rollback::login_server(workload, replica),
         hostname: workload.hostname.of(replica.ordinal),
         accept_routes: workload.class.accepts_routes(),
         // Only an empty list takes back the routes that the device once had.

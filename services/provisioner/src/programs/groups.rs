@@ -14,9 +14,9 @@ use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
 use super::container::{LOCAL_PORT, choose_acme_server, device_config, open_ports, set_readiness_gate};
-use super::tailscaled::{self, FIREWALL_MODE, Options};
+use super::tailscaled::{self, Options};
 use crate::model::{Plan, bytes};
-use crate::workload::{Config, Program, Replica, Workload};
+use crate::workload::{Config, Program, Replica, Workload, rollback};
 
 const GROUP_FILES: &str = "/etc/proxies";
 /// For kube-proxy to stop routing to the Pod, the hook's own 10 s, and tailscaled's 25 s to stop.
@@ -61,6 +61,10 @@ impl Program for EgressGroup {
         tailscaled::config(&device_config(workload, replica), &[GROUP_VERSION], replica)
     }
 
+    fn keeps_its_firewall_mode(&self) -> bool {
+        true
+    }
+
     /// The entries in the group's ConfigMap are egress's to write.
     fn ensure_children(&self, workload: &Workload, scope: &Scope, plan: &mut Plan) {
         let name = names::egress_config_name(&workload.name);
@@ -86,14 +90,7 @@ fn drains(workload: &Workload) -> bool {
 /// With iptables, which `auto` may choose, one entry can crash all of an egress group's proxies. So a new group
 /// gets nftables, and one that runs stays as it is.
 fn gets_nftables(workload: &Workload) -> bool {
-    let has_nftables = match workload.live["template"]["spec"]["containers"][0]["env"].as_array() {
-        // The first such variable is ours, and a later one the class's.
-        Some(env) => {
-            env.iter().find(|it| it["name"] == FIREWALL_MODE).is_some_and(|it| it["value"] == "nftables")
-        }
-        None => workload.replicas().filter_map(|replica| replica.pod).all(|pod| pod.uses_nftables),
-    };
-    has_nftables && workload.cx.settings.firewall_mode == "auto"
+    rollback::firewall_mode(workload) == "nftables" && workload.cx.settings.firewall_mode == "auto"
 }
 
 /// Hosts the Tailscale Services of Ingresses and Services.

@@ -6,11 +6,11 @@ use tailspan_children::parts::{mount, requests, variable};
 use tailspan_formats::tailscaled::{self, file_name, file_version};
 
 use super::container::{field_variable, listen_port};
+use crate::workload::rollback::FIREWALL_MODE;
 use crate::workload::{Config, Replica, Workload};
 
 const TURN_ON_FORWARDING: &str = "sysctl -w net.ipv4.ip_forward=1 && \
     if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi";
-pub const FIREWALL_MODE: &str = "TS_DEBUG_FIREWALL_MODE";
 
 /// What one use of the image sets in its Pod.
 #[derive(Default)]

@@ -7,11 +7,10 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
-use tailspan_proto::Kinded;
 
 use super::template::{apply_class, classed, stages};
 use super::{Workload, meaning};
-use crate::model::Plan;
+use crate::model::{IMAGE_BEFORE_CANARY, Plan};
 
 /// On the StatefulSet: JSON of [`Adopted`]. It is stored in clusters.
 pub const ADOPTED: &str = "tailspan.io/adopted";
@@ -83,8 +82,8 @@ fn is_among(stages: &[Value], live: &Value) -> bool {
     stages.iter().rev().any(|stage| meaning::of(stage) == live)
 }
 
-fn noted<'a>(workload: &Workload<'a>) -> Option<&'a String> {
-    workload.cx.children.set(&workload.name)?.meta().annotations.get(ADOPTED)
+fn noted<'a>(workload: &Workload<'a>) -> Option<&'a str> {
+    workload.annotation(ADOPTED)
 }
 
 fn is_first_sight(workload: &Workload) -> bool {
@@ -95,12 +94,19 @@ fn stored(workload: &Workload) -> Adopted {
     noted(workload).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
-/// For containers whose class names no image: the configured one, and the one that stands in for it.
-fn kept_image(workload: &Workload) -> Option<(String, String)> {
-    let (configured, class) = (workload.program.image(workload.cx.settings), &workload.class);
+/// The image of a template's containers whose class names none.
+pub fn image_of<'t>(workload: &Workload, template: &'t Value) -> Option<&'t str> {
+    let class = &workload.class;
     let containers = if class.container().image.is_some() { "initContainers" } else { "containers" };
     let names_both = containers == "initContainers" && class.init_container().image.is_some();
-    let live = workload.live["template"]["spec"][containers][0]["image"].as_str().filter(|_| !names_both);
+    template["spec"][containers][0]["image"].as_str().filter(|_| !names_both)
+}
+
+/// For containers whose class names no image: the configured one, and the one that stands in for it.
+fn kept_image(workload: &Workload) -> Option<(String, String)> {
+    let configured = workload.program.image(workload.cx.settings);
+    let live = image_of(workload, &workload.live["template"]);
+    let live = live.map(|live| workload.annotation(IMAGE_BEFORE_CANARY).unwrap_or(live));
     match live.filter(|live| is_first_sight(workload) || configured.stands_for(live)) {
         Some(live) => (live != configured.name).then(|| (configured.name.clone(), live.to_owned())),
         None => stored(workload).image.filter(|(replaced, _)| *replaced == configured.name),

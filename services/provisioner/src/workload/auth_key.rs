@@ -51,6 +51,15 @@ pub fn need(scope: &Scope, replica: Replica) -> KeyNeed {
     }
 }
 
+/// Why a replica gets a key, for the log.
+pub fn reason(replica: Replica) -> &'static str {
+    match (replica.asks_for_a_key(), replica.holds_a_key()) {
+        (true, _) => "login failed",
+        (false, true) => "last key expired unused",
+        (false, false) => "new proxy",
+    }
+}
+
 /// Of a key that we did not mint we know no expiry. Its proxy asks for another when it fails.
 fn has_expired(scope: &Scope, replica: Replica) -> bool {
     replica.annotation(KEY_EXPIRES).and_then(|text| text.parse::<Timestamp>().ok()).is_some_and(|expires| {

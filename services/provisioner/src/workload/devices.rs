@@ -3,12 +3,12 @@
 use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
 use tailspan_children::naming::{child_metadata, insert, map};
-use tailspan_proto::{ConfigMap, ObjectKey};
+use tailspan_proto::{ConfigMap, Kinded, ObjectKey};
 use tailspan_reconcile::{Ref, Write};
 use tailspan_resources::names;
 
-use super::{Context, Replica, Workload};
-use crate::model::{Call, Change, DeviceRequest, Effect, Identity, OWN_TAGS, Plan, Record};
+use super::{Context, Replica};
+use crate::model::{Call, Change, DeviceRequest, Effect, Identity, Plan, Record};
 
 /// Shows whose the ConfigMap is, should its labels be lost.
 const RECORDS_OF: &str = "tailspan.io/devices-of";
@@ -30,23 +30,8 @@ pub fn request(cx: &Context, replica: Replica, change: Change) -> DeviceRequest 
     let mut candidates: Vec<_> = recorded.into_iter().chain(reported).collect();
     candidates.dedup();
     let about = cx.scope.untracked().object(&parent).map(|it| Ref::new(parent, it.meta()));
-    DeviceRequest { change, candidates, record, about }
-}
-
-/// Only an edit of the parent's own tags counts. A new default leaves devices as they are.
-pub fn retag(workload: &Workload, replica: Replica, plan: &mut Plan) {
-    let own = workload.own_tags.join(",");
-    if let Some(config) = replica.config.filter(|_| replica.logged_in().is_some())
-        && replica.annotation(OWN_TAGS).is_some_and(|recorded| recorded != own)
-    {
-        workload.cx.confirm_parent(plan);
-        plan.effect(change(
-            workload.cx,
-            replica,
-            Change::Retag(workload.cx.settings.tags_for(workload.own_tags)),
-        ));
-        plan.patch(config, json!({"metadata": {"annotations": {OWN_TAGS: own}}}));
-    }
+    let pod = replica.state.map(|state| state.meta().name.clone()).unwrap_or_default();
+    DeviceRequest { change, pod, candidates, record, about }
 }
 
 /// Records the device that a replica has logged in as, one replica for each plan. `has_parent` says that the
@@ -76,7 +61,7 @@ pub fn record(cx: &Context, set: &str, has_parent: bool, plan: &mut Plan) {
         let [if_own, if_absent, if_foreign] = writes.map(Box::new);
         plan.confirm(cx.scope, &state);
         let change = Change::Record { if_own, if_absent, if_foreign };
-        let request = DeviceRequest { change, candidates: vec![reported], record: None, about: None };
+        let request = DeviceRequest { change, pod, candidates: vec![reported], record: None, about: None };
         return plan.effect(cx.call(Call::Device(request)));
     }
 }

@@ -17,10 +17,12 @@ pub mod mounted_files;
 mod provision;
 pub mod removal;
 mod replica;
+pub mod rollback;
 mod rollout;
 mod secrets;
 mod spec;
 pub mod static_endpoints;
+mod tags;
 mod template;
 
 pub use children::{Children, Layout, is_provisioned, replicas_wanted};

@@ -11,7 +11,9 @@ use super::children::replica_count;
 use super::removal::{Kept, remove};
 use super::replica::REVISION;
 use super::template::add_missing;
-use super::{Replica, Workload, access, adoption, devices, metrics, rollout, secrets, static_endpoints};
+use super::{
+    Replica, Workload, access, adoption, metrics, rollback, rollout, secrets, static_endpoints, tags,
+};
 use crate::model::Plan;
 
 /// A proxy mounts Secrets that it writes, so a tool that restarts it on each change would do so for ever.
@@ -30,6 +32,7 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     }
     for replica in workload.replicas().filter(|replica| !replica.is_retired()) {
         secrets::ensure(workload, scope, replica, plan);
+        secrets::accept_from_canary(workload, replica, plan);
     }
     if let Some(replicas) = possible_replicas(workload) {
         ensure_stateful_set(workload, scope, replicas, plan);
@@ -46,7 +49,7 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
         plan.ensure::<ServiceMonitor>(scope, monitor);
     }
     remove(workload.cx, Some(&kept), plan);
-    plan.defer(|plan| workload.replicas().for_each(|replica| devices::retag(workload, replica, plan)));
+    plan.defer(|plan| workload.replicas().for_each(|replica| tags::retag(workload, replica, plan)));
     plan.add_deferred();
 }
 
@@ -62,7 +65,11 @@ fn ensure_stateful_set(workload: &Workload, scope: &Scope, replicas: u32, plan: 
     };
     // The template goes into the patch, as it may be the live one with fields that are newer than our types.
     let template = adoption::template(workload, replicas, &workload.live["template"]);
+    rollback::drop_template_notes(workload, &template, plan);
     let mut patch = rollout::paced(workload, scope, template, plan);
+    for (annotation, value) in rollback::template_notes(workload, &patch["spec"]["template"]) {
+        patch["metadata"]["annotations"][annotation] = json!(value);
+    }
     patch["metadata"]["annotations"][adoption::ADOPTED] = json!(adoption::note(workload, replicas));
     let set = apps::StatefulSet { metadata, spec: Some(spec), status: None };
     plan.ensure_patched::<StatefulSet>(scope, set, patch);

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tailspan_proto::{Kind, Kinded, ProxySecret};
+use tailspan_proto::{Ingress, Kind, Kinded, ProxySecret, Service};
 use tailspan_reconcile::{Ref, Scope};
 use tailspan_resources::names;
 
@@ -48,7 +48,7 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
             continue;
         }
         if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
-            retire(cx, set, *replica, plan);
+            retire(cx, set, *replica, reason(cx, kept, set, ordinal), plan);
         }
     }
     // A Pod needs its account and its files until it has stopped.
@@ -85,7 +85,22 @@ fn delete_unless<T: Kinded>(plan: &mut Plan, objects: &[&T], stays: impl Fn(&str
     objects.iter().filter(|object| !stays(&object.meta().name)).for_each(|object| plan.delete(*object));
 }
 
-fn retire(cx: &Context, set_name: &str, replica: Replica, plan: &mut Plan) {
+/// Why a replica's device goes, for the log.
+fn reason(cx: &Context, kept: Option<&Kept>, set: &str, ordinal: u32) -> &'static str {
+    let Some(parent) = cx.scope.untracked().object(&cx.parent.key()) else { return "orphan" };
+    let names_a_group = Service::from_object(parent).is_some_and(|it| !it.proxy_group.is_empty())
+        || Ingress::from_object(parent).is_some_and(|it| !it.proxy_group.is_empty());
+    match kept {
+        _ if parent.meta().deleting => "parent deleted",
+        None if names_a_group => "moved to a group",
+        None => "parent no longer asks for a proxy",
+        Some(kept) if kept.name != set => "duplicate proxy",
+        Some(kept) if ordinal >= kept.replicas => "scaled down",
+        Some(_) => "removal had begun",
+    }
+}
+
+fn retire(cx: &Context, set_name: &str, replica: Replica, reason: &'static str, plan: &mut Plan) {
     let set = cx.children.set(set_name);
     if set.is_some_and(|set| set.meta().deleting || replica.ordinal < replicas_wanted(set)) {
         return;
@@ -99,13 +114,19 @@ fn retire(cx: &Context, set_name: &str, replica: Replica, plan: &mut Plan) {
             plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
         }
         (None, _) => {
-            return plan.defer(|plan| delete_device(cx, (set_name, &pod_name), replica, plan));
+            return plan.defer(|plan| delete_device(cx, (set_name, &pod_name), replica, reason, plan));
         }
     }
     cx.confirm_child(Kind::StatefulSet, set_name, plan);
 }
 
-fn delete_device(cx: &Context, (set, pod): (&str, &str), replica: Replica, plan: &mut Plan) {
+fn delete_device(
+    cx: &Context,
+    (set, pod): (&str, &str),
+    replica: Replica,
+    reason: &'static str,
+    plan: &mut Plan,
+) {
     // An orphan that no cluster has recorded may be a restored copy, whose original needs a moment to reconnect.
     let is_unrecorded = !cx.scope.untracked().contains(&cx.parent.key())
         && replica.device_id().is_some()
@@ -119,7 +140,9 @@ fn delete_device(cx: &Context, (set, pod): (&str, &str), replica: Replica, plan:
         plan.effect(cx.call(Call::RevokeKey(Ref::to(config))));
     }
     let waits = !cx.scope.waited(&format!("disconnect {pod}"), DISCONNECT_DELAY);
-    let mut request = devices::request(cx, replica, Change::Delete { waits });
+    let mut request = devices::request(cx, replica, Change::Delete { waits, reason });
+    // Its Secret may be lost.
+    request.pod = pod.to_owned();
     request.candidates.retain(|device| !is_wanted_elsewhere(cx.scope, pod, &device.machine_key));
     if !request.candidates.is_empty() {
         plan.effect(cx.call(Call::Device(request)));

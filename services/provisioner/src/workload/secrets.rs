@@ -13,8 +13,10 @@ use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
 use super::auth_key::{self, KeyNeed};
-use super::{Config, Replica, Workload, mounted_files};
-use crate::model::{CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, bytes};
+use super::{Config, Replica, Workload, mounted_files, rollback, tags};
+use crate::model::{
+    CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, SERVER_BEFORE_CANARY, bytes,
+};
 
 const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -62,12 +64,31 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         KeyNeed::None => plan.write(config.with_key(None)),
         KeyNeed::Keep => plan.effect(Effect::KeepKey(Box::new(config))),
         KeyNeed::Mint => {
-            let mint = Mint { config, tags: cx.settings.tags_for(workload.own_tags) };
+            let (tags, reason) = (cx.settings.tags_for(workload.own_tags), auth_key::reason(replica));
+            let mint = Mint { config, tags, reason };
             if let Some(effect) = auth_key::mint_unless_in_order(cx, replica, mint) {
                 confirm(plan);
                 plan.defer(|plan| plan.effect(effect));
             }
         }
+    }
+}
+
+/// Makes a canary's choices stable's own where they agree, so that later settings treat the replica like any other.
+///
+/// This is a trigger, as it is no sign that the two tracks differ.
+pub fn accept_from_canary(workload: &Workload, replica: Replica, plan: &mut Plan) {
+    let settings = workload.cx.settings;
+    let Some(config) = replica.config.filter(|_| !settings.is_canary) else { return };
+    let mut annotations = json!({});
+    if tags::canary_agrees(workload, replica) == Some(true) {
+        annotations[names::TAGGED_BY] = json!(settings.track_and_version());
+    }
+    if rollback::is_server_note_spent(workload, replica) {
+        annotations[SERVER_BEFORE_CANARY] = Value::Null;
+    }
+    if annotations != json!({}) {
+        plan.trigger(config, json!({"metadata": {"annotations": annotations}}));
     }
 }
 
@@ -100,6 +121,13 @@ fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyN
     // A Secret that we take over is recorded with the tags of the moment, so that nothing is retagged.
     if need == KeyNeed::Mint || replica.annotation(OWN_TAGS).is_none() {
         insert(&mut metadata.annotations, [(OWN_TAGS, &workload.own_tags.join(","))]);
+    }
+    if need == KeyNeed::Mint {
+        let tags = workload.cx.settings.tags_for(workload.own_tags);
+        insert(&mut metadata.annotations, [(names::DEVICE_TAGS, &tags.join(","))]);
+    }
+    if let Some(server) = rollback::server_note(workload, replica) {
+        insert(&mut metadata.annotations, [(SERVER_BEFORE_CANARY, &server)]);
     }
     let config = workload.program.config(workload, replica);
     let data = config.serve.as_ref().map(|serve| [(serve::FILE.to_owned(), bytes(&json!(serve)))].into());

@@ -38,6 +38,11 @@ pub trait Program {
         true
     }
 
+    /// Whether proxies that run stay in their firewall mode while the setting is `auto`.
+    fn keeps_its_firewall_mode(&self) -> bool {
+        false
+    }
+
     /// Ensures whatever else the Pods need before they start.
     fn ensure_children(&self, _workload: &Workload, _scope: &Scope, _plan: &mut Plan) {}
 
@@ -147,6 +152,11 @@ impl<'a> Workload<'a> {
 
     pub fn is_standalone(&self) -> bool {
         self.cx.children.layout == Layout::Standalone
+    }
+
+    /// An annotation of its StatefulSet.
+    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+        self.cx.children.set(&self.name)?.meta().annotations.get(key).map(String::as_str)
     }
 
     pub fn pod_name(&self, ordinal: u32) -> String {

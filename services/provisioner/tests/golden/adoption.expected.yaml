@@ -105,7 +105,11 @@ Secret tailscale/out-0-config:
   data:
     cap-106.hujson: '{"Hostname":"out-0","Locked":false,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     ownerReferences:
       - {apiVersion: tailscale.com/v1alpha1, controller: true, kind: ProxyGroup, name: out, uid: uid-of-out}
 
@@ -114,7 +118,12 @@ Secret tailscale/ts-web-x7k2p-0:
     cap-106.hujson: '{"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
-  metadata: {annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}}
+  metadata:
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
 
 Service shop/web:
   metadata: {finalizers: [tailscale.com/finalizer]}

@@ -297,7 +297,11 @@ Secret tailscale/api-0-config:
   data:
     config.hujson: '{"APIServerProxy":{"Enabled":true,"IssueCerts":true,"Mode":"noauth","ServiceName":"svc:api"},"AcceptRoutes":true,"AdvertiseServices":["svc:api"],"App":"k8s-operator-proxygroup-kube-apiserver","HealthCheckEnabled":true,"Hostname":"api-0","LocalPort":9002,"LogLevel":"info","MetricsEnabled":true,"ServerURL":"https://controlplane.tailscale.com","State":"kube:api-0","StaticEndpoints":["192.0.2.1:30010","[2001:db8::1]:30010"],"Version":"v1alpha1"}'
   metadata:
-    annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: api
@@ -330,7 +334,10 @@ Secret tailscale/front-0-config:
   data:
     cap-106.hujson: '{"Hostname":"front-0","Locked":false,"ServerURL":"https://controlplane.tailscale.com","StaticEndpoints":["192.0.2.1:30000","[2001:db8::1]:30000"],"Version":"alpha0","acceptDNS":false,"acceptRoutes":true}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: front
@@ -355,7 +362,10 @@ Secret tailscale/front-1-config:
   data:
     cap-106.hujson: '{"Hostname":"front-1","Locked":false,"ServerURL":"https://controlplane.tailscale.com","StaticEndpoints":["192.0.2.1:30001","[2001:db8::1]:30001"],"Version":"alpha0","acceptDNS":false,"acceptRoutes":true}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: front
@@ -373,7 +383,10 @@ Secret tailscale/ts-routes-825eb80e-0:
     cap-107.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0"],"AppConnector":{"Advertise":false},"Hostname":"routes-connector","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":true}'
     cap-95.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0"],"Hostname":"routes-connector","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":true}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: routes

@@ -140,7 +140,9 @@ Secret tailscale/ts-an-app-connector-whose-name-is-longer-th-114e3656-0:
     cap-95.hujson: '{"AdvertiseRoutes":["192.0.2.0/24"],"Hostname":"apps","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
     annotations:
+      tailspan.io/device-tags: 'tag:k8s'
       tailspan.io/parent-name: an.app.connector.whose.name.is.longer.than.what.the.value.of.any.label.can.hold
+      tailspan.io/tagged-by: stable/1.2.3
       tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
@@ -153,7 +155,10 @@ Secret tailscale/ts-routes-825eb80e-0:
     cap-107.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0","10.40.0.0/16","fd40::/64"],"AppConnector":{"Advertise":false},"Hostname":"router-0","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0","10.40.0.0/16","fd40::/64"],"Hostname":"router-0","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: 'tag:router'}
+    annotations:
+      tailspan.io/device-tags: 'tag:router'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: 'tag:router'
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: routes
@@ -165,7 +170,10 @@ Secret tailscale/ts-routes-825eb80e-1:
     cap-107.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0","10.40.0.0/16","fd40::/64"],"AppConnector":{"Advertise":false},"Hostname":"router-1","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"AdvertiseRoutes":["0.0.0.0/0","::/0","10.40.0.0/16","fd40::/64"],"Hostname":"router-1","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: 'tag:router'}
+    annotations:
+      tailspan.io/device-tags: 'tag:router'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: 'tag:router'
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: routes

@@ -166,7 +166,11 @@ Secret tailscale/api-0-config:
   data:
     config.hujson: '{"APIServerProxy":{"Enabled":true,"IssueCerts":true,"Mode":"auth","ServiceName":"svc:api"},"AcceptRoutes":false,"AdvertiseServices":["svc:api"],"App":"k8s-operator-proxygroup-kube-apiserver","HealthCheckEnabled":true,"Hostname":"api-0","LocalPort":9002,"LogLevel":"info","MetricsEnabled":false,"ServerURL":"https://controlplane.tailscale.com","State":"kube:api-0","StaticEndpoints":[],"Version":"v1alpha1"}'
   metadata:
-    annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: api
@@ -187,7 +191,11 @@ Secret tailscale/api-1-config:
   data:
     config.hujson: '{"APIServerProxy":{"Enabled":true,"IssueCerts":false,"Mode":"auth","ServiceName":"svc:api"},"AcceptRoutes":false,"AdvertiseServices":["svc:api"],"App":"k8s-operator-proxygroup-kube-apiserver","HealthCheckEnabled":true,"Hostname":"api-1","LocalPort":9002,"LogLevel":"info","MetricsEnabled":false,"ServerURL":"https://controlplane.tailscale.com","State":"kube:api-1","StaticEndpoints":[],"Version":"v1alpha1"}'
   metadata:
-    annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: api

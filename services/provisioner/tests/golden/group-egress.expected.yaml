@@ -97,7 +97,10 @@ Secret tailscale/out-0-config:
   data:
     cap-106.hujson: '{"Hostname":"exit-0","Locked":false,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: 'tag:out'}
+    annotations:
+      tailspan.io/device-tags: 'tag:out'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: 'tag:out'
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: out
@@ -118,7 +121,10 @@ Secret tailscale/out-1-config:
   data:
     cap-106.hujson: '{"Hostname":"exit-1","Locked":false,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: 'tag:out'}
+    annotations:
+      tailspan.io/device-tags: 'tag:out'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: 'tag:out'
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: out

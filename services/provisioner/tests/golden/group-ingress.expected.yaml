@@ -119,7 +119,10 @@ Secret tailscale/front-0-config:
   data:
     cap-106.hujson: '{"Hostname":"front-0","Locked":false,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:one,tag:two'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: front
@@ -144,7 +147,10 @@ Secret tailscale/front-1-config:
   data:
     cap-106.hujson: '{"Hostname":"front-1","Locked":false,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:one,tag:two'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: front

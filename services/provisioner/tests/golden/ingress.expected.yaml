@@ -63,7 +63,11 @@ Secret tailscale/ts-shop-9ded49f9-0:
     cap-95.hujson: '{"Hostname":"store","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     serve-config: '{"AllowFunnel":{"${TS_CERT_DOMAIN}:443":true,"${TS_CERT_DOMAIN}:80":true},"TCP":{"443":{"HTTPS":true},"80":{"HTTP":true}},"Web":{"${TS_CERT_DOMAIN}:443":{"Handlers":{"/":{"Proxy":"http://10.200.0.1:80/"},"/admin":{"Proxy":"https+insecure://10.200.0.1:9443/admin"},"/admin/":{"Proxy":"http://10.200.0.1:80/admin/"},"/api/":{"Proxy":"https+insecure://[fd99::2]:443/api/"},"/gone":{},"/secure":{"Proxy":"https+insecure://10.200.0.1:8443/secure"}}},"${TS_CERT_DOMAIN}:80":{"Handlers":{"/":{"Redirect":"301:https://${HOST}${REQUEST_URI}"},"/admin":{"Redirect":"301:https://${HOST}${REQUEST_URI}"},"/api/":{"Redirect":"301:https://${HOST}${REQUEST_URI}"},"/gone":{"Redirect":"301:https://${HOST}${REQUEST_URI}"},"/secure":{"Redirect":"301:https://${HOST}${REQUEST_URI}"}}}}}'
   metadata:
-    annotations: {tailspan.io/exact-as-prefix: '', tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/exact-as-prefix: ''
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: shop

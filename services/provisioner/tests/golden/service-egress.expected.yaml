@@ -87,7 +87,10 @@ Secret tailscale/ts-cache-6e15fccf-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-cache","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-cache","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: cache
@@ -99,7 +102,10 @@ Secret tailscale/ts-db-6fde440f-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-db","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-db","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: db

@@ -46,7 +46,10 @@ Secret tailscale/ts-web-1fdeb351-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: 'tag:web,tag:shop'}
+    annotations:
+      tailspan.io/device-tags: 'tag:web,tag:shop'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: 'tag:web,tag:shop'
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: web
@@ -142,7 +145,11 @@ Secret tailscale/ts-web-1fdeb351-0:
   data:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"store","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"store","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
-  metadata: {annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: 'tag:web'}}
+  metadata:
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:web'
+      tailspan.io/tags: 'tag:web'
 
 Service shop/web:
   status:

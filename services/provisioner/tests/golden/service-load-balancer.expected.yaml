@@ -46,7 +46,10 @@ Secret tailscale/ts-web-1fdeb351-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-web","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: web
@@ -176,7 +179,10 @@ Secret tailscale/ts-plain-5236cec3-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"Hostname":"shop-plain","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"Hostname":"shop-plain","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: plain

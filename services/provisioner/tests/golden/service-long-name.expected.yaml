@@ -50,7 +50,10 @@ Secret tailscale/ts-a-service-whose-name-is-as-long-as-kuber-927e0f91-0:
     cap-107.hujson: '{"AppConnector":{"Advertise":false},"AuthKey":"<varies>","Hostname":"shop-a-service-whose-name-is-as-long-as-kubernetes-let-4728c201","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     cap-95.hujson: '{"AuthKey":"<varies>","Hostname":"shop-a-service-whose-name-is-as-long-as-kubernetes-let-4728c201","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://controlplane.tailscale.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: a-service-whose-name-is-as-long-as-kubernetes-lets-any-name-get

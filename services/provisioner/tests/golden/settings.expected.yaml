@@ -232,7 +232,11 @@ Secret tailscale/api-0-config:
   data:
     config.hujson: '{"APIServerProxy":{"Enabled":true,"IssueCerts":true,"Mode":"noauth","ServiceName":"svc:api"},"AcceptRoutes":false,"AdvertiseServices":["svc:api"],"App":"k8s-operator-proxygroup-kube-apiserver","HealthCheckEnabled":true,"Hostname":"api-0","LocalPort":9002,"LogLevel":"info","MetricsEnabled":true,"ServerURL":"https://control.example.com","State":"kube:api-0","StaticEndpoints":[],"Version":"v1alpha1"}'
   metadata:
-    annotations: {tailspan.io/config-changed: <varies>, tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/config-changed: <varies>
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: api
@@ -265,7 +269,10 @@ Secret tailscale/out-0-config:
   data:
     cap-106.hujson: '{"Hostname":"out-0","Locked":false,"ServerURL":"https://control.example.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: out
@@ -286,7 +293,10 @@ Secret tailscale/out-1-config:
   data:
     cap-106.hujson: '{"Hostname":"out-1","Locked":false,"ServerURL":"https://control.example.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
   metadata:
-    annotations: {tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: out
@@ -301,7 +311,11 @@ Secret tailscale/ts-shop-9ded49f9-0:
     cap-95.hujson: '{"Hostname":"shop-shop-ingress","Locked":false,"NoStatefulFiltering":true,"ServerURL":"https://control.example.com","Version":"alpha0","acceptDNS":false,"acceptRoutes":false}'
     serve-config: '{"TCP":{"443":{"HTTPS":true}},"Web":{"${TS_CERT_DOMAIN}:443":{"Handlers":{"/":{"Proxy":"http://[fd99::2]:80/"}}}}}'
   metadata:
-    annotations: {tailspan.io/exact-as-prefix: '', tailspan.io/tags: ''}
+    annotations:
+      tailspan.io/device-tags: 'tag:k8s'
+      tailspan.io/exact-as-prefix: ''
+      tailspan.io/tagged-by: stable/1.2.3
+      tailspan.io/tags: ''
     labels:
       tailscale.com/managed: 'true'
       tailscale.com/parent-resource: shop

@@ -53,7 +53,11 @@ impl Subject for World {
         let Flags { proxies, cluster_domain, login_server, block_logins } = parse_flags(flags)?;
         let settings = proxies.resolve(NAMESPACE, &cluster_domain, login_server.as_deref())?;
         self.logins_blocked = block_logins;
-        self.cluster.restart(Provisioner::offline(Settings { cluster_id: "this".to_owned(), ..settings }))
+        self.cluster.restart(Provisioner::offline(Settings {
+            cluster_id: "this".to_owned(),
+            version: "1.2.3",
+            ..settings
+        }))
     }
 
     /// A Tailscale Service is verified five minutes after it was registered.

@@ -2,10 +2,12 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod canaries;
 mod children;
 mod convergence;
 mod devices;
 mod egress;
+mod fitness;
 mod golden;
 mod ha;
 mod identity;

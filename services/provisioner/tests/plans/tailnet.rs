@@ -54,6 +54,7 @@ pub struct Tailnet {
     /// The credentials are for a tailnet that has none of these devices.
     pub api_is_elsewhere: bool,
     pub lists: usize,
+    pub retags: usize,
     pub machines: usize,
     /// By UID, the device that each Pod logged in as.
     pub running_pods: BTreeMap<String, String>,
@@ -119,6 +120,7 @@ impl Tailnet {
             ("DELETE", ["device", id]) => self.devices.remove(*id).map(|_| json!({})),
             ("POST", ["device", id, "tags"]) => self.devices.get_mut(*id).map(|tags| {
                 *tags = strings(&body["tags"]);
+                self.retags += 1;
                 json!({})
             }),
             ("POST", ["device", id, "name"]) => {
