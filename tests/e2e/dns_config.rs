@@ -123,3 +123,31 @@ async fn an_address_outside_the_service_range_is_named_in_the_condition() -> Res
     assert_eq!(config["status"]["nameserver"]["ip"], free);
     sb.finish().await
 }
+
+#[tokio::test]
+async fn a_canary_runs_one_more_nameserver_pod_until_stable_is_back() -> Result<()> {
+    let sb = start().await?;
+    sb.dns_config().await?;
+    let before = sb.kube.wait_for("Deployment", "nameserver", |d| d["status"]["readyReplicas"] == 2).await?;
+    let canary = sb.add(Service::Dns)?.env("TAILSPAN_TRACK", "canary").env("TAILSPAN_CANARY_PERCENT", 100);
+    canary
+        .env("TAILSPAN_CANARY_NAMESERVER_IMAGE", "tailspan-dns:next")
+        .env("TAILSPAN_DNS_ZONES", "ts.net,corp");
+    canary.start().await?;
+    let is_ready = |d: &Value| d["status"]["readyReplicas"] == 1;
+    let trial = sb.kube.wait_for("Deployment", "nameserver-canary", is_ready).await?;
+    assert_eq!(trial["metadata"]["ownerReferences"], before["metadata"]["ownerReferences"]);
+    let leaves_it_out = |budget: &Value| budget["spec"]["selector"]["matchExpressions"].is_array();
+    sb.kube.wait_for("PodDisruptionBudget", "nameserver", leaves_it_out).await?;
+    let pods = sb.kube.list("Pod", "app=nameserver").await?;
+    let mut images = Vec::from_iter(pods.iter().map(|pod| pod.str_at("/spec/containers/0/image")));
+    images.retain(|image| *image != before.str_at("/spec/template/spec/containers/0/image"));
+    assert_eq!((pods.len(), images), (3, vec!["tailspan-dns:next"]));
+
+    canary.stop().await?;
+    sb.kube.wait_gone("Deployment", "nameserver-canary").await?;
+    sb.kube.wait_for("PodDisruptionBudget", "nameserver", |budget| !leaves_it_out(budget)).await?;
+    let after = sb.kube.get("Deployment", "nameserver").await?;
+    assert_eq!(after["metadata"]["generation"], before["metadata"]["generation"]);
+    sb.finish().await
+}

@@ -24,6 +24,7 @@ async fn it_speaks_dns_from_the_file_alone_and_shrugs_off_abuse() -> Result<()> 
     replica
         .env("TAILSPAN_WATCHER", &absent)
         .env("TAILSPAN_DNS_ZONES", "ts.net, Corp.Example.")
+        .env("TAILSPAN_TRACK", "canary")
         .start()
         .await?;
 
@@ -55,6 +56,7 @@ async fn it_speaks_dns_from_the_file_alone_and_shrugs_off_abuse() -> Result<()> 
     dns.wait_answers(DB, &["10.1.0.1"]).await?;
     assert_eq!(dns.dig(&format!("{DB} +tcp +short")).await?, "10.1.0.1\n");
     assert!(replica.metric("tailspan_dns_queries_total", &["rcode=\"dropped\""]).await? > 0.0);
+    assert!(replica.metric("tailspan_dns_queries_total", &["track=\"canary\""]).await? > 0.0);
     sb.finish().await
 }
 

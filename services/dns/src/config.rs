@@ -2,16 +2,15 @@
 
 use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
-use tailspan_children::naming::matching;
-use tailspan_children::parts::disruption_budget;
 use tailspan_proto::{
     Deployment, DisruptionBudget, DnsConfig, DnsRecords, Kind, Kinded, ManagedService, ObjectKey, ParentKind,
-    Pod, ServiceAccount,
+    ServiceAccount,
 };
 use tailspan_reconcile::{Event, Fault, NoEffect, NotReady, Plan, Scope, condition};
 use tailspan_resources::{DNSConfigSpec, Nameserver, names};
 
 use crate::manifests::{self, Settings};
+use crate::pods;
 
 const CREATED: &str = "NameserverCreated";
 /// Every nameserver starts with this message, so it gets no Event.
@@ -33,13 +32,6 @@ pub fn deployed<'a>(scope: &Scope<'a>) -> Option<&'a DnsConfig> {
 /// The watcher passes on only specs that decode.
 pub fn spec(config: &DnsConfig) -> Nameserver {
     serde_json::from_str::<DNSConfigSpec>(&config.spec_json).unwrap_or_default().nameserver
-}
-
-pub fn pods<'a>(scope: &Scope<'a>) -> impl Iterator<Item = &'a Pod> {
-    fn nameserver(pod: &Pod) -> Option<&Pod> {
-        (pod.meta().labels.get("app")? == names::NAMESERVER && !pod.meta().deleting).then_some(pod)
-    }
-    scope.select(nameserver).all().into_iter().flatten()
 }
 
 pub fn plan(name: &str, scope: &Scope, settings: &Settings) -> Plan<NoEffect> {
@@ -71,7 +63,10 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     let pinned = pinned_ip(&spec);
     let address = pinned.or(Some(config.nameserver_ip.as_str())).filter(|ip| !ip.is_empty());
     let address = address.filter(|_| scope.child::<ManagedService>(names::NAMESERVER).is_none());
-    let template = manifests::template(&spec, settings, scope.child(names::NAMESERVER));
+    let live = scope.child(names::NAMESERVER);
+    let template = json!(manifests::template(&spec, settings, live));
+    // The template goes into the patch, as it may be the live one with fields that are newer than our types.
+    let template = manifests::spared_template(settings, live, &template).unwrap_or(template);
 
     plan.ensure::<ServiceAccount>(
         scope,
@@ -79,7 +74,16 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     );
     let service =
         plan.ensure::<ManagedService>(scope, manifests::service(metadata.clone(), address.map(Into::into)));
-    let deployment = plan.ensure::<Deployment>(scope, manifests::deployment(metadata, &spec, template));
+    let deployment = plan.ensure_patched::<Deployment>(
+        scope,
+        manifests::deployment(
+            metadata,
+            spec.replicas.unwrap_or(2),
+            manifests::selector(),
+            Default::default(),
+        ),
+        json!({"spec": {"template": template}}),
+    );
     let owner = scope.select(|it: &DnsRecords| it.meta().owner_uid.clone()).child(names::DNS_RECORDS);
     if owner.as_ref() != Some(&config.meta().uid) {
         adopt::<DnsRecords>(names::DNS_RECORDS, config, scope, plan);
@@ -106,31 +110,13 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     set_ready(config, "NameserverUnavailable", &cause, scope, plan);
 }
 
-/// The PodDisruptionBudget has a key of its own, so that its rejection holds up nothing else.
-pub fn plan_budget(scope: &Scope) -> Plan<NoEffect> {
-    let mut plan = Plan::default();
-    if let Some(config) = deployed(scope) {
-        let metadata = manifests::metadata(names::NAMESERVER, config, scope.namespace());
-        plan.ensure::<DisruptionBudget>(scope, disruption_budget(metadata, matching(manifests::selector())));
-    }
-    plan
-}
-
 /// Why no Pod answers, if none does.
 fn outage(spec: &Nameserver, deployment: &Deployment, scope: &Scope) -> Option<String> {
     if spec.replicas == Some(0) {
         return Some("spec.nameserver.replicas is 0, so nothing answers; raise it".to_owned());
     }
-    if deployment.ready_replicas > 0 {
-        return None;
-    }
-    if !deployment.replica_failure.is_empty() {
-        // Each attempt has another Pod's name in it.
-        let cause = deployment.replica_failure.split_once("is forbidden: ").map(|(_, cause)| cause);
-        return Some(format!("its Pods are refused: {}", cause.unwrap_or(&deployment.replica_failure)));
-    }
-    let Some(pod) = pods(scope).find(|pod| !pod.trouble.is_empty()) else { return Some(STARTING.to_owned()) };
-    Some(format!("Pod {} does not run: {}", pod.meta().name, pod.trouble))
+    (deployment.ready_replicas == 0)
+        .then(|| pods::trouble(deployment, pods::of_stable(scope)).unwrap_or_else(|| STARTING.to_owned()))
 }
 
 /// Keeps the nameserver and its address from garbage collection, unless `successor` asks for another address.
@@ -164,6 +150,8 @@ pub fn report(key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan<NoEffect> {
         set_ready(config, "NameserverCreationFailed", &fault.message, scope, &mut plan);
     } else if key.kind == Kind::DisruptionBudget {
         plan.ensure_event(Event::warning(config, "DisruptionBudgetNotWritten", &fault.message));
+    } else if key.kind == Kind::Deployment {
+        plan.ensure_event(Event::warning(config, "CanaryNameserverNotWritten", &fault.message));
     } else {
         plan.ensure_event(Event::warning(config, "RecordsNotWritten", &fault.message));
     }

@@ -1,15 +1,18 @@
 //! Publishes and serves tailnet names inside the cluster.
 //!
 //! ```text
-//! DNSConfig ─▶ config ─▶ the nameserver's Deployment, Service, account and budget
+//! DNSConfig ─▶ config ─▶ the nameserver's Deployment, Service and account; budget; canary
 //! a proxy's Service ─▶ annotate ─▶ its annotation ─▶ records ─▶ dnsrecords ─▶ nameserver, refresh
 //! ```
 
 mod annotate;
+mod budget;
+mod canary;
 mod config;
 mod group_names;
 mod manifests;
 pub mod nameserver;
+mod pods;
 pub mod proxy;
 mod records;
 mod refresh;
@@ -47,7 +50,12 @@ impl Controller for Dns {
         if object.kind() == Kind::DnsConfig {
             let pods = ObjectKey::new(Kind::Pod, &self.namespace, names::NAMESERVER);
             let budget = ObjectKey::new(Kind::DisruptionBudget, &self.namespace, names::NAMESERVER);
-            return vec![object.key(), records, pods, budget];
+            let canary = ObjectKey::new(Kind::Deployment, &self.namespace, names::NAMESERVER_CANARY);
+            let canary = self.settings.canary_image.is_some().then_some(canary);
+            return [object.key(), records, pods, budget].into_iter().chain(canary).collect();
+        }
+        if object.kind() == Kind::Deployment && object.meta().name == names::NAMESERVER_CANARY {
+            return vec![object.key()];
         }
         match ManagedService::from_object(object).and_then(Proxy::of) {
             Some(proxy) if proxy.holds_anything() => vec![object.key(), proxy.parent.key(), records],
@@ -66,7 +74,9 @@ impl Controller for Dns {
         if key.kind == Kind::DnsConfig {
             config::plan(&key.name, scope, &self.settings)
         } else if key.kind == Kind::DisruptionBudget {
-            config::plan_budget(scope)
+            budget::plan(scope)
+        } else if key.kind == Kind::Deployment {
+            canary::plan(scope, &self.settings)
         } else if key.kind == Kind::DnsRecords {
             records::plan(scope, &self.last_good)
         } else if key.kind == Kind::Pod {

@@ -6,18 +6,19 @@ use k8s_openapi::api::apps::v1 as apps;
 use k8s_openapi::api::core::v1::*;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
-use serde_json::json;
+use serde_json::{Value, json};
 use tailspan_children::naming::{child_metadata, insert, map, matching, owned_by};
 use tailspan_children::parts::{self, container_port, mount, service_port, variable};
 use tailspan_proto::{Deployment, DnsConfig, Kinded, Parent, ParentKind};
 use tailspan_reconcile::manifest::{Manifest, same};
 use tailspan_resources::Nameserver;
-use tailspan_resources::names::{DNS_RECORDS, NAMESERVER, PARENT_NAMESPACE};
+use tailspan_resources::names::{DNS_RECORDS, NAMESERVER, PARENT_NAMESPACE, TRACK};
 
 use crate::resolv_conf::{self, ResolvConf};
 use crate::zones::Zones;
 
 pub const DEFAULT_IMAGE: &str = concat!("tailspan-dns:", env!("CARGO_PKG_VERSION"));
+pub const CANARY: &str = "canary";
 const PORT: i32 = 1053;
 const ADMIN_PORT: i32 = 8080;
 /// Long enough for every node to stop sending queries to a Pod that is ending.
@@ -27,6 +28,8 @@ const DRAIN_SECONDS: i64 = 5;
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub image: String,
+    /// For one more Pod. Only a canary has one.
+    pub canary_image: Option<String>,
     pub zones: Zones,
     pub watchers: Vec<String>,
     /// How this process resolves the watchers' names.
@@ -56,18 +59,51 @@ pub fn service(metadata: ObjectMeta, cluster_ip: Option<String>) -> Service {
     )
 }
 
-pub fn deployment(metadata: ObjectMeta, spec: &Nameserver, template: PodTemplateSpec) -> apps::Deployment {
+pub fn deployment(
+    metadata: ObjectMeta,
+    replicas: i32,
+    labels: BTreeMap<String, String>,
+    template: PodTemplateSpec,
+) -> apps::Deployment {
     let rolling_update =
         Some(apps::RollingUpdateDeployment { max_unavailable: Some(Int(0)), max_surge: Some(Int(1)) });
     let spec = apps::DeploymentSpec {
-        replicas: spec.replicas.or(Some(2)),
+        replicas: Some(replicas),
         revision_history_limit: Some(5),
-        selector: matching(selector()),
+        selector: matching(labels),
         strategy: Some(apps::DeploymentStrategy { type_: Some("RollingUpdate".into()), rolling_update }),
         template,
         ..Default::default()
     };
     apps::Deployment { metadata, spec: Some(spec), status: None }
+}
+
+/// Its Pod matches the selector of the Deployment `nameserver` too, which leaves alone what it does not own.
+pub fn canary_deployment(metadata: ObjectMeta, mut template: PodTemplateSpec) -> apps::Deployment {
+    let labels = map([("app", NAMESERVER), (TRACK, CANARY)]);
+    template.metadata.get_or_insert_default().labels = Some(labels.clone());
+    for container in template.spec.iter_mut().flat_map(|pod| &mut pod.containers) {
+        container.env.get_or_insert_default().push(variable("TAILSPAN_TRACK", CANARY));
+    }
+    deployment(metadata, 1, labels, template)
+}
+
+/// The live Pod template of the Deployment `nameserver`, if a canary that has a Pod of its own is to leave it alone.
+///
+/// It does unless `wanted` has another image or placement. Those come from stable's settings and from the
+/// DNSConfig, and the rest may be the canary's own idea.
+pub fn spared_template(settings: &Settings, live: Option<&Deployment>, wanted: &Value) -> Option<Value> {
+    let live = live.filter(|_| settings.canary_image.is_some())?.body()["spec"]["template"].clone();
+    let asked_for = |template: &Value| {
+        let pod = &template["spec"];
+        json!({
+            "image": pod["containers"][0]["image"],
+            "affinity": pod["affinity"],
+            "nodeSelector": pod["nodeSelector"],
+            "tolerations": pod["tolerations"],
+        })
+    };
+    same(&asked_for(&live), &asked_for(wanted)).then_some(live)
 }
 
 /// The image that a DNSConfig asks for in place of ours.

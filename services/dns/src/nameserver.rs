@@ -134,7 +134,13 @@ struct Queries(Family<[(&'static str, &'static str); 1], Counter>);
 
 impl Queries {
     fn new(process: &Process) -> Self {
-        Self(process.metrics.register("dns_queries", "DNS queries, by response code", Family::default()))
+        let queries =
+            Self(process.metrics.register("dns_queries", "DNS queries, by response code", Family::default()));
+        // An alert on a rate misses the first failures of a series that does not start at 0.
+        for code in ["NOERROR", "SERVFAIL"] {
+            queries.0.get_or_create(&[("rcode", code)]).inc_by(0);
+        }
+        queries
     }
 
     fn count(&self, reply: Option<Reply>) -> Option<Vec<u8>> {

@@ -5,7 +5,7 @@ use tailspan_proto::{DnsConfig, DnsRecords};
 use tailspan_reconcile::{NoEffect, Plan, Scope};
 use tailspan_resources::names;
 
-use crate::{config, manifests, stored};
+use crate::{config, manifests, pods, stored};
 
 pub fn plan(scope: &Scope) -> Plan<NoEffect> {
     let mut plan = Plan::default();
@@ -15,7 +15,7 @@ pub fn plan(scope: &Scope) -> Plan<NoEffect> {
         && let Some(records) = scope.child::<DnsRecords>(names::DNS_RECORDS).filter(|it| !it.corrupt)
     {
         let digest = short_hash(&stored::file(&stored::records(records)));
-        config::pods(scope).for_each(|pod| plan.refresh_pod_volumes(pod, names::RECORDS_REFRESH, &digest));
+        pods::of_stable(scope).for_each(|pod| plan.refresh_pod_volumes(pod, names::RECORDS_REFRESH, &digest));
     }
     plan
 }

@@ -34,6 +34,8 @@ pub struct Source {
     file_written: Option<SystemTime>,
     names: Gauge,
     following: Gauge,
+    /// Unlike `following`, it is 0 while the ConfigMap is deleted or corrupt.
+    current: Gauge,
     rejected: Counter,
 }
 
@@ -54,6 +56,11 @@ impl Source {
             following: metrics.register(
                 "dns_following",
                 "1 while records come from the stream",
+                Gauge::default(),
+            ),
+            current: metrics.register(
+                "dns_records_current",
+                "1 while the nameserver answers from the newest records that a watcher has",
                 Gauge::default(),
             ),
             rejected: metrics.register(
@@ -86,7 +93,10 @@ impl Source {
                 snapshot.into_changes().for_each(|change| self.apply_change(&change))
             }
             Update::Changes(changes) => changes.iter().for_each(|change| self.apply_change(change)),
-            Update::Lost => drop(self.following.set(0)),
+            Update::Lost => {
+                self.following.set(0);
+                self.current.set(0);
+            }
         }
     }
 
@@ -94,7 +104,11 @@ impl Source {
         let Some(streamed) = change.object.as_ref().and_then(DnsRecords::from_object) else { return };
         let meta = streamed.meta();
         let (uid, version) = &self.streamed_version;
-        if change.removed || (*uid == meta.uid && meta.version() < *version) {
+        if *uid == meta.uid && meta.version() < *version && !change.removed {
+            return;
+        }
+        self.current.set((!change.removed && !streamed.corrupt).into());
+        if change.removed {
             return;
         }
         if streamed.corrupt {
@@ -218,6 +232,22 @@ mod tests {
         assert_eq!(rig.answer(), "10.0.0.1");
         rig.lose_stream();
         assert_eq!(rig.answer(), "10.0.0.2");
+    }
+
+    #[test]
+    fn records_are_current_only_while_the_stream_has_good_ones() {
+        let mut rig = Rig::new();
+        let faults: [fn(&mut Rig); 3] = [
+            |rig| rig.stream(DnsRecords { corrupt: true, ..streamed(1, "10.0.0.2") }, false),
+            |rig| rig.stream(streamed(1, "10.0.0.1"), true),
+            Rig::lose_stream,
+        ];
+        for fault in faults {
+            rig.stream(streamed(1, "10.0.0.1"), false);
+            assert_eq!(rig.source.current.get(), 1);
+            fault(&mut rig);
+            assert_eq!(rig.source.current.get(), 0);
+        }
     }
 
     #[test]

@@ -41,6 +41,7 @@ impl Subject for World {
     fn configure(&mut self, flags: &[String]) -> Result<()> {
         let Flags { image, zones, watcher, pull_secret, resolver, search } = parse_flags(flags)?;
         let settings = Settings {
+            canary_image: None,
             image,
             zones: zones.zones,
             watchers: watcher,

@@ -11,7 +11,7 @@ pub const DB: &str = "db.tail1.ts.net";
 
 pub struct World(pub Simulation<Dns>);
 
-fn controller() -> Dns {
+pub fn controller() -> Dns {
     let settings = Settings {
         image: "ours:1".into(),
         watchers: vec!["https://w".into()],
