@@ -1,10 +1,17 @@
 {{- define "tailspan.confine.dns" -}}
 {{- $trace := "tracing.k8s.io/traceparent" }}
+{{- $canaryLabels := "{'app': 'nameserver', 'tailspan.io/track': 'canary'}" }}
 {{- $annotations := list $trace "tailscale.com/magic-dnsname" "tailspan.io/dns-orphaned" -}}
 - message: tailspan-dns may write only the nameserver's own objects
   expression: >-
     !(variables.resource in ['configmaps', 'deployments', 'poddisruptionbudgets', 'serviceaccounts'])
       || variables.new.metadata.name == (variables.resource == 'configmaps' ? 'dnsrecords' : 'nameserver')
+      || (variables.resource == 'deployments' && variables.new.metadata.name == 'nameserver-canary')
+- message: the canary nameserver is one Pod, and selects no other
+  expression: >-
+    variables.resource != 'deployments' || request.operation == 'DELETE'
+      || variables.new.metadata.name != 'nameserver-canary'
+      || (variables.new.spec.replicas <= 1 && variables.new.spec.selector.?matchLabels.orValue({}) == {{ $canaryLabels }})
 - message: tailspan-dns may write the nameserver's Service, and of a proxy's only its finalizer and annotations
   expression: >-
     variables.resource != 'services' || (variables.new.metadata.name == 'nameserver'
@@ -29,7 +36,8 @@
 - message: the nameserver must run under its own account and label, with no access to its node
   expression: >-
     variables.resource != 'deployments' || request.operation == 'DELETE'
-      || (variables.new.spec.template.metadata.labels == {'app': 'nameserver'}
+      || (variables.new.spec.template.metadata.labels
+          == (variables.new.metadata.name == 'nameserver-canary' ? {{ $canaryLabels }} : {'app': 'nameserver'})
         && [variables.new.spec.template.spec].all(pod, pod.serviceAccountName == 'nameserver'
           && !pod.?hostNetwork.orValue(false) && !pod.?hostPID.orValue(false) && !pod.?hostIPC.orValue(false)
           && !has(pod.initContainers) && !has(pod.resourceClaims)
