@@ -170,5 +170,8 @@ watcher: &service
   shadow: {enabled: false, replicas: 1}
 
 egress: *service
-dns: *service
+dns:
+  <<: *service
+  # With "nameserver", the canary also runs its image as one more nameserver Pod while it owns dns.
+  canary: {enabled: false, replicas: 1, percent: 10, nameserver: false}
 provisioner: *service

@@ -387,7 +387,7 @@ rules:
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["dnsrecords"],"resources":["configmaps"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["nameserver"],"resources":["serviceaccounts","services"],"verbs":["get","patch","delete"]}
-  - {"apiGroups":["apps"],"resourceNames":["nameserver"],"resources":["deployments"],"verbs":["get","patch","delete"]}
+  - {"apiGroups":["apps"],"resourceNames":["nameserver","nameserver-canary"],"resources":["deployments"],"verbs":["get","patch","delete"]}
   - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["create"]}
   - {"apiGroups":["policy"],"resourceNames":["nameserver"],"resources":["poddisruptionbudgets"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","patch"]}
@@ -1081,6 +1081,12 @@ spec:
       expression: >-
         !(variables.resource in ['configmaps', 'deployments', 'poddisruptionbudgets', 'serviceaccounts'])
           || variables.new.metadata.name == (variables.resource == 'configmaps' ? 'dnsrecords' : 'nameserver')
+          || (variables.resource == 'deployments' && variables.new.metadata.name == 'nameserver-canary')
+    - message: the canary nameserver is one Pod, and selects no other
+      expression: >-
+        variables.resource != 'deployments' || request.operation == 'DELETE'
+          || variables.new.metadata.name != 'nameserver-canary'
+          || (variables.new.spec.replicas <= 1 && variables.new.spec.selector.?matchLabels.orValue({}) == {'app': 'nameserver', 'tailspan.io/track': 'canary'})
     - message: tailspan-dns may write the nameserver's Service, and of a proxy's only its finalizer and annotations
       expression: >-
         variables.resource != 'services' || (variables.new.metadata.name == 'nameserver'
@@ -1105,7 +1111,8 @@ spec:
     - message: the nameserver must run under its own account and label, with no access to its node
       expression: >-
         variables.resource != 'deployments' || request.operation == 'DELETE'
-          || (variables.new.spec.template.metadata.labels == {'app': 'nameserver'}
+          || (variables.new.spec.template.metadata.labels
+              == (variables.new.metadata.name == 'nameserver-canary' ? {'app': 'nameserver', 'tailspan.io/track': 'canary'} : {'app': 'nameserver'})
             && [variables.new.spec.template.spec].all(pod, pod.serviceAccountName == 'nameserver'
               && !pod.?hostNetwork.orValue(false) && !pod.?hostPID.orValue(false) && !pod.?hostIPC.orValue(false)
               && !has(pod.initContainers) && !has(pod.resourceClaims)

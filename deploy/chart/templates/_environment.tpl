@@ -32,6 +32,9 @@ TAILSPAN_DNS_ZONES: {{ include "tailspan.commas" $values.dnsZones | quote }}
 TAILSPAN_NAMESERVER_PULL_SECRETS: {{ include "tailspan.pullSecrets" .root | quote }}
 {{- /* Every track names the stable image, or a canary would roll the nameserver. */}}
 TAILSPAN_NAMESERVER_IMAGE: {{ include "tailspan.serviceImage" (list .root "dns" $values.dns.image) | quote }}
+{{- if and (eq .track "canary") .settings.nameserver }}
+TAILSPAN_CANARY_NAMESERVER_IMAGE: {{ include "tailspan.serviceImage" (list .root "dns" .settings.image) | quote }}
+{{- end }}
 {{- end }}
 
 {{- if eq .service "provisioner" }}

@@ -44,10 +44,12 @@ watcher: &service
     extraEnv: , extraVolumes: , extraVolumeMounts: , livenessProbe: , readinessProbe: }
   disruptionBudget: {enabled: , maxUnavailable: }
   autoscaling: {enabled: , minReplicas: , maxReplicas: , targetCPU: }
-  canary: {<<: *track, enabled: , percent: }
+  canary: &canary {<<: *track, enabled: , percent: }
   shadow: {<<: *track, enabled: }
 egress: *service
-dns: *service
+dns:
+  <<: *service
+  canary: {<<: *canary, nameserver: }
 provisioner: *service
 {{- end }}
 
@@ -68,7 +70,7 @@ provisioner: *service
 {{- $tree := index . 1 }}
 {{- $prefix := last . }}
 {{- range $key, $value := first . }}
-{{- if and (has $key (list "enabled" "allSecrets")) (kindIs "string" $value) (not (has $value (list "" "true"))) }}
+{{- if and (has $key (list "enabled" "allSecrets" "nameserver")) (kindIs "string" $value) (not (has $value (list "" "true"))) }}
 {{- fail (printf "%s%s is the text %q; use true or false, without quotes" $prefix $key $value) }}
 {{- else if and (get $tree $key) (kindIs "map" $value) }}
 {{- include "tailspan.refuseQuotedSwitches" (list $value (get $tree $key) (print $prefix $key ".")) }}

@@ -61,7 +61,7 @@ own:
   - {apiGroups: [apps], resources: [deployments], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [dnsrecords], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts, services], resourceNames: [nameserver], verbs: [get, patch, delete]}
-  - {apiGroups: [apps], resources: [deployments], resourceNames: [nameserver], verbs: [get, patch, delete]}
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [nameserver, nameserver-canary], verbs: [get, patch, delete]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], resourceNames: [nameserver], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [pods, services], verbs: [get, patch]}

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tailspan_sandbox::kube::Connection;
-use tailspan_sandbox::{Kube, Sandbox, eventually};
+use tailspan_sandbox::{Json, Kube, Sandbox, eventually};
 
-use crate::install;
+use crate::{install, render};
 
 const OBJECTS: &str = "
 apiVersion: v1
@@ -178,6 +178,7 @@ async fn dns_is_confined(dns: Account) -> Result<()> {
     }
     dns.may("Deployment nameserver", container("args", json!(["serve"]))).await?;
     dns.may("Deployment nameserver", pod(json!({"imagePullSecrets": [{"name": "registry"}]}))).await?;
+    only_one_canary_nameserver_is_allowed(&dns).await?;
     let budget = |app: &str| {
         let metadata = json!({"name": "nameserver", "namespace": "tailscale"});
         let spec = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": app}}});
@@ -192,4 +193,57 @@ async fn dns_is_confined(dns: Account) -> Result<()> {
     dns.may_not("DNSConfig names", json!({"spec": {"nameserver": {"replicas": 9}}})).await?;
     let metadata = json!({"name": "tailspan-ca", "namespace": "tailscale"});
     denied(dns.0.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await)
+}
+
+async fn only_one_canary_nameserver_is_allowed(dns: &Account) -> Result<()> {
+    let deployment = |name: &str, selector: &Value, labels: &Value| {
+        let pod = json!({"serviceAccountName": "nameserver", "containers": [{"name": "nameserver", "image": "dns"}]});
+        json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": name, "namespace": "tailscale"},
+            "spec": {
+                "replicas": 0,
+                "selector": {"matchLabels": selector},
+                "template": {"metadata": {"labels": labels}, "spec": pod},
+            },
+        })
+    };
+    let (stable, canary) =
+        (json!({"app": "nameserver"}), json!({"app": "nameserver", "tailspan.io/track": "canary"}));
+    denied(dns.0.create(&deployment("nameserver-other", &canary, &canary)).await)?;
+    denied(dns.0.create(&deployment("nameserver-canary", &stable, &stable)).await)?;
+    denied(dns.0.create(&deployment("nameserver-canary", &stable, &canary)).await)?;
+    let account = json!({"name": "nameserver-canary", "namespace": "tailscale"});
+    denied(dns.0.create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})).await)?;
+    let template = |template| json!({"spec": {"template": template}});
+    dns.may_not("Deployment nameserver", template(json!({"metadata": {"labels": canary}}))).await?;
+
+    dns.0.create(&deployment("nameserver-canary", &canary, &canary)).await?;
+    dns.may("Deployment nameserver-canary", json!({"spec": {"replicas": 1}})).await?;
+    for patch in [
+        json!({"spec": {"replicas": 2}}),
+        template(json!({"metadata": {"labels": {"app.kubernetes.io/name": "tailspan-watcher"}}})),
+        template(json!({"spec": {"serviceAccountName": "proxies"}})),
+        template(json!({"spec": {"volumes": [{"name": "v", "secret": {"secretName": "operator-oauth"}}]}})),
+    ] {
+        dns.may_not("Deployment nameserver-canary", patch).await?;
+    }
+    dns.0.delete("Deployment", "nameserver-canary").await
+}
+
+#[tokio::test]
+async fn only_a_dns_canary_that_is_asked_to_gets_an_image_for_a_canary_nameserver() -> Result<()> {
+    for is_asked in [true, false] {
+        let canary = format!("{{enabled: true, nameserver: {is_asked}, image: {{tag: next}}}}");
+        let chart = render(&format!("dns: {{canary: {canary}, shadow: {{enabled: true}}}}")).await?;
+        let image = |object: &Value| {
+            let env = object.items_at("/spec/template/spec/containers/0/env");
+            let variable = env.iter().find(|it| it["name"] == "TAILSPAN_CANARY_NAMESERVER_IMAGE")?;
+            Some(format!("{} {}", object.name(), variable.str_at("/value")))
+        };
+        let expected = Vec::from_iter(is_asked.then_some("tailspan-dns-canary tailspan-dns:next"));
+        assert_eq!(Vec::from_iter(chart.0.iter().filter_map(image)), expected);
+    }
+    Ok(())
 }
