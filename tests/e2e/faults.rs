@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use tailspan_sandbox::faults::{
-    Rig, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
+    Rig, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed, timing,
 };
 use tailspan_sandbox::{Result, Service, Tailnet};
 
@@ -21,6 +21,15 @@ async fn seeded_faults_break_no_invariant_and_leave_no_trace() -> Result<()> {
     let mut rig = Rig::start(2).await?;
     for seed in 2..5 {
         run_seed(&mut rig, seed).await?;
+    }
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn under_each_fault_a_change_has_its_true_time_and_one_whole_trace() -> Result<()> {
+    let rig = Rig::start(2).await?;
+    for (number, case) in timing::CASES.iter().enumerate() {
+        println!("{case:?}: {:.2?}", timing::run(&rig, number).await?);
     }
     rig.finish().await
 }

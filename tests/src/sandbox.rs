@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::capacity::Reservation;
 use crate::control_plane::pool;
@@ -125,6 +126,14 @@ impl Sandbox {
         command.args(args).env_clear().env("HOME", &self.folder.state).env("KUBECONFIG", self.kubeconfig());
         let output = command.kill_on_drop(true).output().await;
         output.with_context(|| format!("cannot run {}", program.as_ref().display()))
+    }
+
+    /// Runs the `tailspan` command with `-o json`, and gives its exit status and what it printed.
+    pub async fn tailspan_json(&self, args: &[&str]) -> Result<(i32, Value)> {
+        let output = self.run(self.binary("tailspan"), &[args, &["-o", "json"]].concat()).await?;
+        let printed = serde_json::from_slice(&output.stdout)
+            .with_context(|| format!("tailspan {args:?}: {output:?}"))?;
+        Ok((output.status.code().context("a signal ended it")?, printed))
     }
 
     /// Replaces a group's certificate for `domain`: as a renewal does, or with one that has ended. A simulated

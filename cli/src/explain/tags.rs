@@ -17,9 +17,8 @@ impl Explainer<'_> {
         {
             return self.tags(&Parent::group(group).key());
         }
-        let recorded = self
-            .children::<ProxySecret>(key)
-            .filter_map(|it| it.meta().annotations.get("tailspan.io/device-tags"));
+        let recorded =
+            self.children::<ProxySecret>(key).filter_map(|it| it.meta().annotations.get(names::DEVICE_TAGS));
         let given: BTreeSet<_> = recorded.flat_map(|tags| tags.split(',')).map(str::to_owned).collect();
         let asked = object
             .options()

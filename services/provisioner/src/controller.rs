@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use tailspan_proto::{Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet};
-use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, Writer};
+use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, Write, Writer};
 use tailspan_resources::names;
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
@@ -173,6 +173,18 @@ impl Controller for Provisioner {
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
         self.plan_for(Parent::from_key(key), scope, |driver, cx, plan| (driver.report)(cx, fault, plan))
+    }
+
+    fn is_upkeep(&self, key: &ObjectKey) -> bool {
+        [Kind::StatefulSet, Kind::ConfigMap].contains(&key.kind)
+    }
+
+    fn describe(&self, effect: &Effect) -> String {
+        effect.describe()
+    }
+
+    fn write_of(&self, effect: &Effect) -> Option<Write> {
+        effect.write()
     }
 
     async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {

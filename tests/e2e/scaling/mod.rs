@@ -3,6 +3,7 @@
 mod canary;
 mod replicas;
 mod shadow;
+mod verdicts;
 mod walkthrough;
 
 use std::collections::BTreeSet;

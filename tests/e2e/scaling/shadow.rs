@@ -12,6 +12,12 @@ fn shadow(sandbox: &Sandbox, service: Service) -> Result<Replica> {
     Ok(sandbox.add(service)?.env("TAILSPAN_SHADOW", true))
 }
 
+/// A shadow tries its credential, and makes no other call.
+fn assert_only_logged_in(sandbox: &Sandbox, earlier_calls: usize) {
+    let calls = sandbox.tailnet.calls().split_off(earlier_calls);
+    assert!(!calls.is_empty() && calls.iter().all(|call| call.path.ends_with("/oauth/token")), "{calls:?}");
+}
+
 #[tokio::test]
 async fn shadows_of_the_same_version_beside_settled_services_report_nothing() -> Result<()> {
     let sandbox = Sandbox::start().await?;
@@ -38,7 +44,7 @@ async fn shadows_of_the_same_version_beside_settled_services_report_nothing() ->
         assert!(shadow.metric("tailspan_reconciles_total", &[r#"track="shadow""#]).await? > 0.0);
     }
     assert!(sandbox.audit.writes(mark)?.is_empty());
-    assert_eq!(sandbox.tailnet.calls().len(), calls);
+    assert_only_logged_in(&sandbox, calls);
     sandbox.finish().await
 }
 
@@ -69,6 +75,6 @@ async fn a_shadow_names_the_field_that_it_would_change_and_touches_nothing() -> 
     sandbox.kube.apply_json(&exposed("new")).await?;
     wait_metric(&shadow, "tailspan_shadow_keys_differing", 2).await?;
     assert!(sandbox.audit.writes(mark)?.is_empty());
-    assert_eq!(sandbox.tailnet.calls().len(), calls);
+    assert_only_logged_in(&sandbox, calls);
     sandbox.finish().await
 }

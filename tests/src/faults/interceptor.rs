@@ -10,6 +10,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use futures::FutureExt;
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
@@ -34,6 +35,16 @@ pub enum Guard {
     RemovalOrder,
     /// A reply stands in for the stream until that catches up. Undone for EndpointSlices.
     Overlay,
+}
+
+/// Makes a good replica behave like a bad version, in every write.
+#[derive(Clone, Copy, Debug)]
+pub enum Defect {
+    Slow(Duration),
+    /// Its account lacks a right that it needs.
+    Forbidden,
+    /// The EndpointSlices that it writes have another hostname each time, which it then sets out to repair.
+    NeverSatisfied,
 }
 
 /// A write that its sender has sent and the API server has not yet received.
@@ -70,6 +81,7 @@ struct Faults {
     replies_to_lose: usize,
     delays: Vec<Duration>,
     trap: Option<Trap>,
+    defect: Option<Defect>,
     without: Option<Guard>,
 }
 
@@ -145,6 +157,10 @@ impl Interceptor {
         self.faults.lock().without = guard;
     }
 
+    pub fn set_defect(&self, defect: Defect) {
+        self.faults.lock().defect = Some(defect);
+    }
+
     /// Ends every fault.
     pub fn heal(&self) {
         let mut faults = self.faults.lock();
@@ -179,10 +195,10 @@ impl Interceptor {
     }
 
     async fn write(self, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Result<Response> {
-        let (trap, delay, without) = {
+        let (trap, delay, without, defect) = {
             let mut faults = self.faults.lock();
             let trap = faults.trap.take_if(|trap| trap.method == method && uri.path().ends_with(&trap.path));
-            (trap, faults.delays.pop(), faults.without)
+            (trap, faults.delays.pop(), faults.without, faults.defect)
         };
         let mut status = None;
         if let Some(trap) = trap {
@@ -193,6 +209,19 @@ impl Interceptor {
         if let Some(delay) = delay {
             tokio::time::sleep(delay).await;
         }
+        let body = match defect {
+            Some(Defect::Slow(delay)) => tokio::time::sleep(delay).map(|()| body).await,
+            Some(Defect::Forbidden) => return Ok(refusal(StatusCode::FORBIDDEN, "Forbidden")),
+            Some(Defect::NeverSatisfied) => {
+                let mut object: Value = serde_json::from_slice(&body)?;
+                object
+                    .pointer_mut("/endpoints/0/hostname")
+                    .into_iter()
+                    .for_each(|name| *name = random_hex().into());
+                object.to_string().into()
+            }
+            None => body,
+        };
         let body = match without {
             Some(guard) => {
                 undo(guard, &method, uri.path(), serde_json::from_slice(&body)?).to_string().into()
@@ -253,9 +282,7 @@ async fn handle(
     }
     let without = proxy.faults.lock().without;
     if without.is_some_and(|guard| is_guarding_read(guard, uri.path())) {
-        let status =
-            json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "message": "", "code": 404});
-        return (StatusCode::NOT_FOUND, axum::Json(status)).into_response();
+        return refusal(StatusCode::NOT_FOUND, "NotFound");
     }
     let is_watch = uri.query().is_some_and(|query| query.contains("watch=true"));
     let watched = uri.path().rsplit('/').next().filter(|_| is_watch).map(str::to_owned);
@@ -286,6 +313,11 @@ async fn without_version(response: reqwest::Response) -> Result<Response> {
     let (status, mut object) = (response.status(), response.json::<Value>().await?);
     object["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
     Ok((status, axum::Json(object)).into_response())
+}
+
+fn refusal(code: StatusCode, reason: &str) -> Response {
+    let status = json!({"kind": "Status", "status": "Failure", "reason": reason, "message": reason, "code": code.as_u16()});
+    (code, axum::Json(status)).into_response()
 }
 
 fn broken_connection() -> Response {

@@ -25,10 +25,11 @@ mod seeded;
 mod served;
 mod snapshot;
 mod sweep;
+pub mod timing;
 mod world;
 
 pub use self::deadlines::REPAIR_DEADLINE;
-pub use self::interceptor::{Guard, HeldWrite, Interceptor};
+pub use self::interceptor::{Defect, Guard, HeldWrite, Interceptor};
 pub use self::relay::Relay;
 pub use self::restore::a_backup_is_restored_into_a_second_cluster;
 pub use self::rig::{CHECK_INTERVAL, LEASE, Member, Rig};

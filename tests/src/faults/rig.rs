@@ -253,6 +253,13 @@ impl Rig {
 
 impl Member {
     async fn start(sandbox: &Sandbox, service: Service) -> Result<Self> {
+        let member = Self::add(sandbox, service).await?;
+        member.replica.spawn()?;
+        Ok(member)
+    }
+
+    /// One whose replica has not started yet.
+    pub async fn add(sandbox: &Sandbox, service: Service) -> Result<Self> {
         let (api, connection, server) = Interceptor::start(sandbox.control_plane.admin()).await?;
         let kubeconfig =
             sandbox.write_file(&format!("{}.kubeconfig", random_hex()), connection.kubeconfig())?;
@@ -262,6 +269,6 @@ impl Member {
             let relay = stream.insert(Relay::start(&sandbox.replica(Service::Watcher)?).await?);
             replica.env("TAILSPAN_WATCHER", relay.url());
         }
-        Ok(Self { replica: replica.spawn()?, api, stream, _server: server })
+        Ok(Self { replica, api, stream, _server: server })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::time::Duration;
 
 use tailspan_telemetry::tree;
 
@@ -46,6 +47,16 @@ impl Trace {
     /// The spans that name a parent which was not received.
     pub fn orphans(&self) -> Vec<&Span> {
         self.spans.iter().filter(|span| !span.parent_id.is_empty() && self.parent(span).is_none()).collect()
+    }
+
+    /// The longest time, between the first span's start and the last one's end, that no span covers.
+    pub fn longest_gap(&self) -> Duration {
+        let (mut covered, mut longest) = (self.start(), 0);
+        for span in &self.spans {
+            longest = longest.max(span.start.saturating_sub(covered));
+            covered = covered.max(span.end);
+        }
+        Duration::from_nanos(longest)
     }
 
     pub fn services(&self) -> BTreeSet<&str> {

@@ -69,8 +69,7 @@ fn as_json(live: &Object) -> Value {
 
 /// The part of a manifest that the view has too. An annotation that the child lacks may have served its purpose.
 fn comparable(live: &Object, manifest: &Value) -> Value {
-    let is_shared =
-        |name: &String| live.meta().annotations.contains_key(name) && name != "tailspan.io/tagged-by";
+    let is_shared = |name: &String| live.meta().annotations.contains_key(name) && name != names::TAGGED_BY;
     let shared = annotations(manifest).filter(|(name, _)| is_shared(name));
     let shared: serde_json::Map<_, _> = shared.map(|(name, value)| (name.clone(), value.clone())).collect();
     let mut part = if live.body_json().is_some() { manifest.clone() } else { json!({}) };
