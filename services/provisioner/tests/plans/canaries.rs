@@ -239,3 +239,24 @@ fn a_planned_key_shows_its_tags_and_is_the_same_on_both_tracks() {
     assert_eq!(manifest["metadata"]["annotations"][DEVICE_TAGS], "tag:a");
     assert_eq!((&config(&manifest)["Hostname"], key_in(&manifest)), (&json!("shop-web"), None));
 }
+
+#[test]
+fn a_devices_deletion_says_why() {
+    let mut world = World::new();
+    world.add_each_kind();
+    let mut deleted = custom("exit", json!({}));
+    deleted["metadata"]["deletionTimestamp"] = json!("2020-01-01T00:00:00Z");
+    for (resource, change, reason) in [
+        (Resource::ProxyGroup, custom("out", json!({"replicas": 1})), "(scaled down)"),
+        (Resource::Service, service("web", json!({"expose": null})), "(parent no longer asks for a proxy)"),
+        (Resource::Connector, deleted, "(parent deleted)"),
+    ] {
+        world.tailnet.borrow_mut().api_is_down = true;
+        world.apply(resource, change);
+        let planned = world.differences(stable(Args::default()));
+        let deletions = Vec::from_iter(planned.iter().filter(|it| it.starts_with("delete the device of")));
+        assert!(!deletions.is_empty() && deletions.iter().all(|it| it.ends_with(reason)), "{planned:?}");
+        world.tailnet.borrow_mut().api_is_down = false;
+        world.wait(60);
+    }
+}
