@@ -20,6 +20,8 @@ const ERROR_MARGIN: f64 = 0.25;
 /// It is slow past this many times stable's median, plus [`SLOW_MARGIN`] seconds.
 const SLOW_FACTOR: f64 = 2.0;
 const SLOW_MARGIN: f64 = 1.0;
+/// Stable's earlier times may be those of a quieter cluster.
+const SLOW_MARGIN_ACROSS_PERIODS: f64 = 5.0;
 
 pub struct Criteria<'a> {
     pub service: OwningController,
@@ -170,23 +172,26 @@ impl Assessment {
                 "{with_errors} of its {changes} changes met errors, and {theirs} of stable's {all}"
             ));
         }
-        if let (Some(ours), Some(theirs)) = (self.pace(&self.candidate), self.pace(&self.stable))
-            && ours > theirs * SLOW_FACTOR + SLOW_MARGIN
-        {
-            faults.push(format!(
-                "it is slow: a change takes it {}, and stable {}",
-                duration(ours),
-                duration(theirs)
-            ));
-        }
+        let margin = if self.is_same_period { SLOW_MARGIN } else { SLOW_MARGIN_ACROSS_PERIODS };
+        faults.extend(self.slowness(margin).map(|times| format!("it is slow: {times}")));
         faults
     }
 
-    /// Queues and rate limits grow with the load, so they count only where both tracks had the same.
-    fn pace(&self, figures: &Figures) -> Option<f64> {
-        let median =
-            if self.is_same_period { figures.median_work_seconds } else { figures.median_request_seconds };
-        median.filter(|_| self.candidate.changes >= SAMPLE)
+    /// Both tracks' times, if the candidate's is past stable's by more than the factor and this many seconds.
+    fn slowness(&self, margin: f64) -> Option<String> {
+        // Queues and rate limits grow with the load, so they count only where both tracks had the same.
+        let pace = |it: &Figures| {
+            if self.is_same_period { it.median_work_seconds } else { it.median_request_seconds }
+        };
+        let (ours, theirs) = (pace(&self.candidate)?, pace(&self.stable));
+        let is_slow = self.candidate.changes >= SAMPLE && ours > theirs.unwrap_or(0.0) * SLOW_FACTOR + margin;
+        is_slow.then(|| {
+            format!(
+                "a change takes it {}, and stable {}",
+                duration(ours),
+                theirs.map_or("no known time".into(), duration)
+            )
+        })
     }
 
     fn gaps(&self, candidates: &[&Answer], stable: &[&Answer], criteria: &Criteria) -> Vec<String> {
@@ -221,9 +226,10 @@ impl Assessment {
                 "no auth key has been compared; create an object that gets a proxy of its own".to_owned(),
             );
         }
-        if self.stable.changes == 0 && self.pace(&self.candidate).is_some_and(|ours| ours > SLOW_MARGIN) {
-            gaps.push("it may be slow, and stable remembers no change to compare with".to_owned());
-        }
+        let hint = "let stable make some changes at the same time";
+        gaps.extend(
+            self.slowness(SLOW_MARGIN).map(|times| format!("it or the cluster may be slow: {times}; {hint}")),
+        );
         gaps
     }
 }

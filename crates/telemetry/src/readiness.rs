@@ -3,12 +3,16 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio_util::sync::CancellationToken;
+
 /// The gates of one process. It is ready when it has at least one and all are open.
 #[derive(Clone, Debug, Default)]
 pub struct Readiness {
     gates: Arc<Mutex<Vec<State>>>,
     /// It was ready, and the log says that it no longer is.
     has_lapsed: Arc<AtomicBool>,
+    /// Gates close in the ordinary course of stopping.
+    pub(crate) shutdown: CancellationToken,
 }
 
 #[derive(Debug)]
@@ -65,7 +69,7 @@ impl Gate {
     /// Makes the process unready. `/readyz` shows `why`.
     pub fn close(&self, why: impl Into<String>) {
         let (mut gates, why) = (self.readiness.lock(), why.into());
-        if all_open(&gates) {
+        if all_open(&gates) && !self.readiness.shutdown.is_cancelled() {
             self.readiness.has_lapsed.store(true, Ordering::Relaxed);
             tracing::warn!(gate = gates[self.index].name, why, "the process is not ready");
         }

@@ -36,6 +36,7 @@ pub fn run<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
 ) -> ExitCode {
     logs::init(track);
     let mut process = Process { service, track, ..Process::default() };
+    process.readiness.shutdown = process.shutdown.clone();
     process.metrics = Metrics::labelled(process.component(), track);
     match run_traced(process, &args, main) {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tailspan_sandbox::faults::{Defect, Member};
-use tailspan_sandbox::{Json, Replica, Sandbox, Service, egress, eventually};
+use tailspan_sandbox::faults::{Defect, Member, Rig, World};
+use tailspan_sandbox::{Json, Replica, Sandbox, Service, Tailnet, egress, eventually};
 
 use super::{exposed, wait_metric};
 
@@ -31,7 +31,7 @@ type Bad = (Track, Flaw, &'static str);
 
 /// Has an object of each kind that a bad version could harm.
 async fn settled() -> Result<Sandbox> {
-    let sandbox = Sandbox::builder().env("TAILSPAN_TAILNET_RATE", 100).start().await?;
+    let sandbox = Sandbox::builder().whole_core(true).env("TAILSPAN_TAILNET_RATE", 100).start().await?;
     sandbox.tailnet.allow_every_tag();
     let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
     sandbox.kube.apply_json(&egress::dns_config()).await?;
@@ -91,6 +91,10 @@ async fn remove(sandbox: &Sandbox, objects: &[Value]) -> Result<()> {
     try_join_all(objects.iter().map(remove)).await.map(drop)
 }
 
+fn pin() -> Value {
+    json!({"tailspan.io/track": "canary"})
+}
+
 fn on_track(replica: &Replica, track: Track, percent: u8) -> Replica {
     match track {
         Track::Canary => replica.env("TAILSPAN_TRACK", "canary").env("TAILSPAN_CANARY_PERCENT", percent),
@@ -101,6 +105,10 @@ fn on_track(replica: &Replica, track: Track, percent: u8) -> Replica {
 /// Waits until the canary, which asks for everything, has taken it.
 async fn wait_in_charge(sandbox: &Sandbox, canary: &Replica) -> Result<()> {
     wait_metric(&sandbox.replica(canary.service())?, "tailspan_keys_owned", 0).await?;
+    wait_owning(canary).await
+}
+
+async fn wait_owning(canary: &Replica) -> Result<()> {
     eventually("the canary to own something", async || {
         ensure!(canary.metric("tailspan_keys_owned", &[]).await? > 0.0, "it owns nothing");
         Ok(())
@@ -165,7 +173,7 @@ async fn bad_versions_of_egress_are_caught() -> Result<()> {
     let versions = [
         (Track::Shadow, domain, "healthCheckEndpoint"),
         (Track::Canary, domain, "it rewrote Service shop/db"),
-        (Track::Canary, Flaw::Writes(Defect::Slow(Duration::from_millis(700))), "it is slow"),
+        (Track::Canary, Flaw::Writes(Defect::Slow(Duration::from_secs(2))), "it is slow"),
         (Track::Canary, Flaw::Writes(Defect::NeverSatisfied), "it writes in a loop"),
         (Track::Canary, Flaw::Writes(Defect::Forbidden), "it keeps failing"),
     ];
@@ -202,18 +210,27 @@ async fn bad_versions_of_dns_are_caught() -> Result<()> {
     each_is_caught(Service::Dns, &versions).await
 }
 
-/// Starts the same version as stable for every service, gives it work and asks until there is a verdict.
+/// Starts the same version as stable for every service, gives both tracks work and asks until there is a verdict.
 async fn trial(sandbox: &Sandbox, track: Track, round: usize) -> Result<()> {
     let one = async |service| {
-        let replica = on_track(&sandbox.add(service)?, track, 100).start().await?;
+        let replica = on_track(&sandbox.add(service)?, track, 0).start().await?;
         if track == Track::Canary {
-            wait_in_charge(sandbox, &replica).await?;
+            wait_owning(&replica).await?;
         }
         anyhow::Ok(replica)
     };
     let replicas = try_join_all(Service::CONSUMERS.map(one)).await?;
-    let new =
-        [objects(sandbox, Service::Egress, round)?, objects(sandbox, Service::Provisioner, round)?].concat();
+    let both = |round| {
+        Ok([objects(sandbox, Service::Egress, round)?, objects(sandbox, Service::Provisioner, round)?]
+            .concat())
+    };
+    let [mut new, mut pinned] = [both(2 * round), both(2 * round + 1)].map(Result::<Vec<Value>>::unwrap);
+    for object in &mut pinned {
+        object["metadata"]["labels"] = pin();
+        let group = object.pointer_mut("/metadata/annotations/tailscale.com~1proxy-group");
+        group.into_iter().for_each(|group| *group = "trial".into());
+    }
+    new.append(&mut pinned);
     apply(sandbox, &new).await?;
     let decided = async |service| {
         let ask = async || {
@@ -234,6 +251,10 @@ async fn trial(sandbox: &Sandbox, track: Track, round: usize) -> Result<()> {
 #[tokio::test]
 async fn the_same_version_as_stable_is_called_good_twenty_times_out_of_twenty() -> Result<()> {
     let sandbox = settled().await?;
+    sandbox.egress_group("trial", 1).await?;
+    for (kind, name) in [("ProxyGroup", "trial"), ("DNSConfig", "ts-dns")] {
+        sandbox.kube.patch(kind, name, json!({"metadata": {"labels": pin()}})).await?;
+    }
     for round in 0..20 {
         let track = if round % 4 == 3 { Track::Shadow } else { Track::Canary };
         trial(&sandbox, track, round).await.with_context(|| format!("round {round}, as a {track:?}"))?;
@@ -265,4 +286,32 @@ async fn an_idle_canary_or_shadow_is_never_called_good() -> Result<()> {
     try_join_all(new.iter().map(|object| wait_done(&sandbox, object))).await?;
     expect(Service::Provisioner, "canary", "it owns nothing").await?;
     sandbox.finish().await
+}
+
+/// The fault suite's worlds have every kind, with moves, edits and deletions between them.
+#[tokio::test]
+async fn the_same_version_differs_in_nothing_for_any_kind() -> Result<()> {
+    let mut rig = Rig::start_on(Tailnet::start().await?).await?;
+    for service in Service::CONSUMERS {
+        on_track(&rig.sandbox.add(service)?, Track::Shadow, 0).spawn()?;
+        on_track(&rig.sandbox.add(service)?, Track::Canary, 100).spawn()?;
+    }
+    rig.sandbox.wait_ready().await?;
+    let mut creations = 0;
+    for world in World::CYCLE.into_iter().chain(World::SERVED_CYCLE) {
+        rig.learn(&[world]).await?;
+        for (service, track) in Service::CONSUMERS.into_iter().flat_map(|it| [(it, "canary"), (it, "shadow")])
+        {
+            let (_, found) =
+                rig.sandbox.tailspan_json(&["canary", service.binary(), "--track", track]).await?;
+            let is_empty = |list| found.items_at(list).is_empty();
+            ensure!(
+                ["/differences", "/rewrites", "/looping"].into_iter().all(is_empty),
+                "{world:?}: {found:#}"
+            );
+            creations += found["compared"]["creations"].as_u64().unwrap();
+        }
+    }
+    assert!(creations > 0);
+    rig.finish().await
 }

@@ -170,6 +170,12 @@ impl Case<'_> {
                 self.rig.members_of(Service::Egress).into_iter().filter_map(|member| member.stream.as_ref());
             streams.for_each(|stream| stream.switch_to(watcher));
         }
+        if self.fault == Fault::AllStopped {
+            self.rig
+                .members_of(Service::Egress)
+                .iter()
+                .try_for_each(|member| member.replica.spawn().map(drop))?;
+        }
         self.rig.heal()?;
         self.rig.set_repair_deadline(None);
         Ok(())

@@ -86,3 +86,14 @@ fn time_in_a_queue_counts_only_if_stable_worked_in_the_same_period() {
     };
     assert_eq!([0, 60].map(queues), [Verdict::Bad, Verdict::Good]);
 }
+
+#[test]
+fn against_stables_earlier_times_only_a_great_slowness_is_bad() {
+    let takes = |seconds| {
+        verdict(&[], |canary, _| {
+            canary.report.as_mut().unwrap().started = Timestamp::from_second(60).unwrap();
+            work(canary).changes.iter_mut().for_each(|change| change.request_seconds = seconds);
+        })
+    };
+    assert_eq!([1.0, 3.0, 6.0].map(takes), [Verdict::Good, Verdict::Inconclusive, Verdict::Bad]);
+}

@@ -45,14 +45,20 @@ pub fn compare<C: Controller>(
                 || vec![Field::default()],
                 |live| fields::patched(target.resource(), as_json(live), &comparable(live, manifest)),
             );
-            found.extend(fields.into_iter().map(|field| action.difference(key, field)));
+            // The API server has filled in what the manifest leaves out.
+            let stated = fields.into_iter().filter(|[_, _, planned]| planned != fields::NONE);
+            found.extend(stated.map(|field| action.difference(key, field)));
         }
     }
     found
 }
 
 fn annotations(manifest: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    manifest["metadata"]["annotations"].as_object().into_iter().flatten()
+    manifest["metadata"]["annotations"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
 }
 
 /// Whether the child says what the owner asked of the tailnet. One from an earlier release may not.

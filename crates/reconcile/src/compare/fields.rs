@@ -9,6 +9,9 @@ use crate::manifest::same;
 /// Longer values are cut.
 const SHOWN_BYTES: usize = 400;
 
+/// Stands for a field that is not set.
+pub const NONE: &str = "(none)";
+
 /// A field's path, its live value and its planned one.
 pub type Field = [String; 3];
 
@@ -55,7 +58,7 @@ fn compare(path: &str, live: &Value, planned: &Value, found: &mut Vec<Field>) {
 
 fn shown(value: &Value) -> String {
     let mut text = match value {
-        Value::Null => "(none)".to_owned(),
+        Value::Null => NONE.to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };

@@ -90,7 +90,6 @@ impl<C: Controller> Engine<C> {
             }
             let state = self.state(key);
             state.pace.note_change();
-            state.note_cause();
             cause.iter().for_each(|cause| state.causes.add(key, cause, state.role == Role::Owner));
             self.wake(key);
         }

@@ -82,6 +82,7 @@ impl<C: Controller> Engine<C> {
         }
         let state = self.state(key);
         let (news, due) = (state.causes.take_news(), due.unwrap_or(now));
+        state.note_causes(news.len() + usize::from(state.change.is_none() && fresh.is_some()));
         let origin = || fresh.or_else(|| news.first().cloned());
         let change =
             state.change.get_or_insert_with(|| Box::new(OpenChange::begin(key, origin(), take_over, due)));

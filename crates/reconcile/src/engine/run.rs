@@ -46,7 +46,7 @@ impl<C: Controller> Engine<C> {
         let why = change.origin.as_ref().map_or_else(|| UNCAUSED.to_owned(), ToString::to_string);
         let context = change.start_run(key, served, now);
         let only_writes = plan.writes().next().is_some() && !has_effect(&plan);
-        state.uncaused_runs += u32::from(only_writes && state.retries == 0);
+        state.uncaused_runs += usize::from(only_writes && state.retries == 0);
         // An effect may wait long for the tailnet, which must not keep other keys from Kubernetes.
         let took_slot = self.free_slots > 0 && !has_effect(&plan);
         self.free_slots -= usize::from(took_slot);

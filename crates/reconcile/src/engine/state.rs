@@ -27,8 +27,8 @@ use crate::work::{Compared, Difference};
 use crate::writer::api::{Connection, Owns, Track};
 
 /// No plan of a working controller takes more than a few runs for one cause.
-const RUNS_PER_CAUSE: u32 = 4;
-const LOOPING_RUNS: u32 = 20;
+const RUNS_PER_CAUSE: usize = 6;
+const LOOPING_RUNS: usize = 20;
 const FAILING_RETRIES: u32 = 3;
 
 /// The differences of the steps that a key has had since that instant.
@@ -53,7 +53,7 @@ pub(super) struct KeyState {
     /// The message of its last fault, until a run succeeds.
     pub fault: Option<String>,
     /// Runs that wrote, beyond those that their causes account for.
-    pub uncaused_runs: u32,
+    pub uncaused_runs: usize,
     /// The objects that a direct read found ahead of the stream, and when.
     pub catching_up: Option<(Vec<ObjectKey>, Instant)>,
     pub causes: Causes,
@@ -70,8 +70,8 @@ pub(super) struct KeyState {
 }
 
 impl KeyState {
-    pub fn note_cause(&mut self) {
-        self.uncaused_runs = self.uncaused_runs.min(2 * LOOPING_RUNS).saturating_sub(RUNS_PER_CAUSE);
+    pub fn note_causes(&mut self, count: usize) {
+        self.uncaused_runs = self.uncaused_runs.min(2 * LOOPING_RUNS).saturating_sub(RUNS_PER_CAUSE * count);
     }
 
     pub fn is_looping(&self) -> bool {
