@@ -7,6 +7,7 @@
 mod access;
 mod backlog;
 mod contact;
+mod deployments;
 mod edit_time;
 mod hub;
 mod introduction;
@@ -77,6 +78,7 @@ pub async fn run(args: Args, process: Process) -> anyhow::Result<()> {
         };
         tokio::spawn(source.run());
     }
+    deployments::export(client.clone(), &namespace, &process.metrics);
     let is_cut_off = contact::monitor(client, process.readiness.gate("API server"));
     let subscribe = Subscribe { hub, access: Access::new(reviewer), is_cut_off, metrics };
     server::serve(listener, tls, subscribe, process).await
