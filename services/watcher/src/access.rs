@@ -1,57 +1,96 @@
 //! Who may subscribe, to what, and for how long.
+//!
+//! Tailspan's own accounts get fixed kinds. Any other account gets what RBAC grants it, of the kinds that may be
+//! granted, and has limits of its own so that it cannot crowd ours out.
 
 mod accounts;
+mod grantable;
+mod rbac;
+mod reviewer;
+mod slots;
 mod token;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tailspan_proto::Kind;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout_at};
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 
-pub use self::token::Reviewer;
+use self::accounts::Caller;
+pub use self::reviewer::Reviewer;
+use self::slots::{Slot, Slots};
+use self::token::Token;
 
-/// Per account, so that no account can shut out another.
-const SUBSCRIPTIONS: usize = 100;
+/// A stream can outlast its grant by this, and by the time of the reviews before and after it.
+const REVIEW_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Access {
     /// `None` lets anyone have anything.
-    reviewer: Option<Reviewer>,
-    slots: Mutex<HashMap<&'static str, Arc<Semaphore>>>,
+    reviewer: Option<Arc<Reviewer>>,
+    slots: Slots,
 }
 
 /// The right to one subscription. Dropping it frees the account's slot.
 pub struct Permit {
-    pub account: &'static str,
+    pub account: String,
     pub expires: Option<Instant>,
-    _slot: OwnedSemaphorePermit,
+    /// Set for an account that is not one of ours.
+    pub grant: Option<Grant>,
+    _slot: Slot,
 }
 
 impl Access {
     pub fn new(reviewer: Option<Reviewer>) -> Self {
-        Self { reviewer, slots: Mutex::default() }
+        Self { reviewer: reviewer.map(Arc::new), slots: Slots::default() }
     }
 
     pub async fn admit(&self, metadata: &MetadataMap, kinds: &[Kind]) -> Result<Permit, Status> {
-        let (account, expires) = match &self.reviewer {
-            Some(reviewer) => {
-                let (account, expires) = reviewer.review(metadata).await?;
-                account.check(kinds)?;
-                (account.name, Some(expires))
-            }
-            None => ("anonymous", None),
-        };
-        Ok(Permit { account, expires, _slot: self.take_slot(account)? })
+        let Some(reviewer) = &self.reviewer else { return self.permit(Caller::Own("anonymous"), None, None) };
+        let token = Token::from_metadata(metadata)?;
+        let caller = reviewer.admit(&token, kinds).await?;
+        let expires = Some(token.expires);
+        let grant = matches!(caller, Caller::Outside(_)).then(|| Grant {
+            reviewer: reviewer.clone(),
+            token,
+            kinds: kinds.to_vec(),
+        });
+        self.permit(caller, expires, grant)
     }
 
-    fn take_slot(&self, account: &'static str) -> Result<OwnedSemaphorePermit, Status> {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
-        let slots = slots.entry(account).or_insert_with(|| Arc::new(Semaphore::new(SUBSCRIPTIONS)));
-        (slots.clone().try_acquire_owned()).map_err(|_| {
-            Status::resource_exhausted(format!("{account} already has {SUBSCRIPTIONS} subscriptions"))
-        })
+    fn permit(
+        &self,
+        caller: Caller,
+        expires: Option<Instant>,
+        grant: Option<Grant>,
+    ) -> Result<Permit, Status> {
+        Ok(Permit { account: caller.name().to_owned(), expires, grant, _slot: self.slots.take(caller)? })
     }
+}
+
+/// What RBAC allowed an outside account when it subscribed.
+pub struct Grant {
+    reviewer: Arc<Reviewer>,
+    token: Token,
+    kinds: Vec<Kind>,
+}
+
+impl Grant {
+    /// Waits until the token or the grant no longer holds, or cannot be confirmed, and says why.
+    pub async fn lapse(&self) -> Status {
+        let keep_reviewing = async {
+            loop {
+                sleep(REVIEW_INTERVAL).await;
+                if let Err(refusal) = self.reviewer.confirm(&self.token, &self.kinds).await {
+                    return refusal;
+                }
+            }
+        };
+        timeout_at(self.token.expires, keep_reviewing).await.unwrap_or_else(|_| expired())
+    }
+}
+
+pub fn expired() -> Status {
+    Status::unauthenticated("the subscription has run its time; subscribe again")
 }

@@ -11,12 +11,12 @@ use tailspan_proto::encoded_server::{Message, SubscribeResponse, WatcherService}
 use tailspan_proto::{Heartbeat, Hello, Kind, SubscribeRequest};
 use tailspan_telemetry::VERSION;
 use tailspan_telemetry::connections::{Busy, Handle};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 use tonic::transport::server::TlsConnectInfo;
 use tonic::{Code, Request, Response, Status};
 
-use crate::access::{Access, Permit};
+use crate::access::{self, Access, Grant, Permit};
 use crate::contact::CUT_OFF;
 use crate::hub::{Hub, Outdated, Overflow, Subscription};
 use crate::metrics::WatcherMetrics;
@@ -40,7 +40,7 @@ impl WatcherService for Subscribe {
     ) -> Result<Response<Self::SubscribeStream>, Status> {
         let is_wanted = |kind: &Kind| request.get_ref().kinds().any(|wanted| wanted == *kind);
         let kinds: Vec<_> = Kind::ALL.iter().copied().filter(is_wanted).collect();
-        let permit = self.admit(&request, &kinds).await.inspect_err(|refusal| self.count(refusal))?;
+        let mut permit = self.admit(&request, &kinds).await.inspect_err(|refusal| self.count(refusal))?;
         let rate = NonZeroU32::new(request.get_ref().messages_per_second);
         let subscription = self.hub.subscribe(kinds.clone(), rate);
         check_current(&subscription).inspect_err(|refusal| self.count(refusal))?;
@@ -53,6 +53,7 @@ impl WatcherService for Subscribe {
         });
         let subscribers = self.metrics.subscribers.clone();
         subscribers.inc();
+        let grant = permit.grant.take();
         let feed = Feed {
             subscription,
             accepts_unreadable_namespaces: request.get_ref().accepts_unreadable_namespaces,
@@ -61,8 +62,10 @@ impl WatcherService for Subscribe {
             is_cut_off: self.is_cut_off.clone(),
             subscribers,
         };
-        let rest =
-            futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) });
+        let rest = match grant {
+            Some(grant) => feed.while_granted(grant),
+            None => feed.into_stream(),
+        };
         let messages = futures::stream::iter([Ok::<_, Status>(hello)]).chain(rest);
         Ok(Response::new(messages.map(|message| Ok(SubscribeResponse { message: Some(message?) })).boxed()))
     }
@@ -117,10 +120,43 @@ struct Feed {
 }
 
 impl Feed {
+    fn into_stream(self) -> BoxStream<'static, Result<Message, Status>> {
+        futures::stream::try_unfold(self, |mut feed| async { Ok(Some((feed.next().await?, feed))) }).boxed()
+    }
+
+    /// Runs in a task of its own, because the stream of a subscriber that has stopped reading is not polled, and
+    /// would keep its slot and its backlog after its grant had lapsed.
+    fn while_granted(mut self, grant: Grant) -> BoxStream<'static, Result<Message, Status>> {
+        let (sender, mut receiver) = mpsc::channel(1);
+        tokio::spawn(async move {
+            let forward = async {
+                loop {
+                    // Waiting for room first lets the backlog gather the latest values meanwhile.
+                    let room = sender.reserve().await.ok()?;
+                    match self.next().await {
+                        Ok(message) => room.send(Ok(message)),
+                        Err(end) => return Some(end),
+                    }
+                }
+            };
+            let end = tokio::select! {
+                end = forward => end,
+                lapse = grant.lapse() => Some(lapse),
+                () = sender.closed() => None,
+            };
+            let Some(end) = end else { return };
+            tracing::info!(account = self.permit.account, cause = end.message(), "ended a subscription");
+            drop(self);
+            // This fails only if the subscriber has gone.
+            let _ = sender.send(Err(end)).await;
+        });
+        futures::stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()
+    }
+
     async fn next(&mut self) -> Result<Message, Status> {
         let next = tokio::time::timeout(HEARTBEAT, self.subscription.next()).await;
         if self.permit.expires.is_some_and(|expires| expires <= Instant::now()) {
-            return Err(Status::unauthenticated("the subscription has run its time; subscribe again"));
+            return Err(access::expired());
         }
         check_current(&self.subscription)?;
         match next {

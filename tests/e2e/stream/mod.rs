@@ -2,6 +2,7 @@
 
 mod certificates;
 mod failover;
+mod grants;
 mod limits;
 mod refusals;
 mod relay;

@@ -1,8 +1,25 @@
-//! The ServiceAccounts that may subscribe, and the kinds that each one gets.
+//! Tailspan's own ServiceAccounts, and the kinds that each one gets whatever RBAC says.
 
 use tailspan_proto::Kind;
 use tailspan_resources::{OwningController, names};
 use tonic::Status;
+
+/// Who has subscribed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Caller {
+    Own(&'static str),
+    /// By its Kubernetes user name.
+    Outside(String),
+}
+
+impl Caller {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Own(name) => name,
+            Self::Outside(name) => name,
+        }
+    }
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Account {
