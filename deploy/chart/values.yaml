@@ -79,6 +79,9 @@ finalizerHooks:
 # RBAC subjects who may run tailspan status and explain, as in {kind: Group, name: developers}.
 viewers: []
 
+# Subjects who may also run tailspan trace and canary. They can forward a port to any Pod in the namespace.
+debuggers: []
+
 images:
   # Goes before tailspan-watcher and the other names, as in registry.example.com/team.
   registry: ""
@@ -103,6 +106,8 @@ tracing:
   endpoint: ""
   # grpc or http/protobuf.
   protocol: grpc
+  # A link to one trace in your backend, such as https://jaeger.example.com/trace/{trace_id}.
+  url: ""
 
 # Confine egress and dns to their own fields, and keep our Roles in a watched namespace that is being
 # deleted until its finalizers are released.
@@ -113,8 +118,10 @@ networkPolicy:
   enabled: true
   # NetworkPolicy peers that may read metrics. Empty means anyone.
   metricsFrom: []
+  # NetworkPolicy peers that may reach the stream, besides Tailspan's own Pods. They still need a grant by RBAC.
+  streamFrom: []
 
-# Needs the Prometheus operator.
+# For the four services and the nameserver. Needs the Prometheus operator.
 serviceMonitors:
   enabled: false
   labels: {}

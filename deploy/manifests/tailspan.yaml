@@ -210,6 +210,7 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["servicemonitors.monitoring.coreos.com"],"resources":["customresourcedefinitions"],"verbs":["list","watch"]}
   - {"apiGroups":["authentication.k8s.io"],"resources":["tokenreviews"],"verbs":["create"]}
+  - {"apiGroups":["authorization.k8s.io"],"resources":["subjectaccessreviews"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list","watch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch"]}
@@ -337,6 +338,21 @@ subjects:
     name: tailspan-provisioner
     namespace: tailscale
 ---
+# Source: tailspan/templates/debugger.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tailscale"
+  name: "tailspan-debugger"
+  labels:
+    app.kubernetes.io/part-of: tailspan
+    app.kubernetes.io/instance: "tailspan"
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+
+---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -414,6 +430,20 @@ rules:
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["list","watch","update"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["patch"]}
+---
+# Source: tailspan/templates/stream.yaml
+# Bind this to a client of the stream, which needs the CA and cannot mount it from another namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tailscale"
+  name: "tailspan-ca-reader"
+  labels:
+    app.kubernetes.io/part-of: tailspan
+    app.kubernetes.io/instance: "tailspan"
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [tailspan-ca], verbs: [get, list, watch]}
+
 ---
 # Source: tailspan/templates/viewer.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -507,7 +537,6 @@ spec:
     app.kubernetes.io/name: tailspan-watcher
   ports:
     - {name: stream, port: 7443, targetPort: stream}
-
 ---
 # Source: tailspan/templates/deployments.yaml
 apiVersion: apps/v1

@@ -16,6 +16,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ("kubectl", "kubernetes-client=1.34.3"),
     ("helm", "kubernetes-helm=4.2.0"),
     ("coredns", "coredns=1.8.4"),
+    ("grpcurl", "grpcurl=1.9.3"),
     ("prometheus", "prometheus=2.34.0"),
 ];
 

@@ -10,6 +10,10 @@ RUST_LOG: {{ has $logging (list "debug" "dev") | ternary "info,tailspan=debug" $
 OTEL_EXPORTER_OTLP_ENDPOINT: {{ quote . }}
 OTEL_EXPORTER_OTLP_PROTOCOL: {{ quote $values.tracing.protocol }}
 {{- end }}
+{{- with ($values.tracing).url }}
+{{- if not (contains "{trace_id}" (toString .)) }}{{ fail "tracing.url needs {trace_id} where the trace's ID goes" }}{{ end }}
+TAILSPAN_TRACE_URL: {{ quote . }}
+{{- end }}
 
 {{- if eq .service "watcher" }}
 TAILSPAN_GRPC_ADDR: ":7443"

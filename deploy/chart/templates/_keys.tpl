@@ -31,12 +31,13 @@ proxiesAccount: {enabled: , allSecrets: }
 openShift: {proxySCC: }
 watchNamespaces:
 viewers:
+debuggers:
 finalizerHooks: {enabled: }
 images: {registry: , tag: , pullPolicy: }
 tls: {secretName: , ca: }
-tracing: {endpoint: , protocol: }
+tracing: {endpoint: , protocol: , url: }
 admissionPolicies: {enabled: }
-networkPolicy: {enabled: , metricsFrom: }
+networkPolicy: {enabled: , metricsFrom: , streamFrom: }
 serviceMonitors: {enabled: , labels: , interval: }
 watcher: &service
   <<: &track {image: {repository: , repo: , tag: , digest: }, replicas: , resources: , nodeSelector: ,

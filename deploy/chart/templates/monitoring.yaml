@@ -1,5 +1,5 @@
 {{- if (.Values.serviceMonitors).enabled }}
-{{- range $service := include "tailspan.services" . | splitList " " }}
+{{- range $service := append (include "tailspan.services" . | splitList " ") "nameserver" }}
 {{- $name := print "tailspan-" $service }}
 ---
 apiVersion: v1
@@ -15,7 +15,12 @@ spec:
   # A replica that is not ready has the metrics that say why.
   publishNotReadyAddresses: true
   selector:
+    {{- if eq $service "nameserver" }}
+    {{- /* A nameserver that runs another image has no port named admin, and so is not scraped. */}}
+    app: nameserver
+    {{- else }}
     app.kubernetes.io/name: {{ $name }}
+    {{- end }}
   ports:
     - {name: admin, port: 8080, targetPort: admin}
 ---

@@ -21,6 +21,9 @@ spec:
       from:
         - podSelector: {matchLabels: {app.kubernetes.io/part-of: tailspan}}
         - podSelector: {matchLabels: {app: nameserver}}
+        {{- with $.Values.networkPolicy.streamFrom }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     {{- end }}
 {{- end }}
 {{- end }}

@@ -23,7 +23,7 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, list]}
   - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list]}
-{{- with .Values.viewers }}
+{{- with concat (.Values.viewers | default list) (.Values.debuggers | default list) | uniq }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -18,6 +18,8 @@ watchNamespaces: [default]
 openShift: {proxySCC: privileged}
 proxiesAccount: {allSecrets: true}
 viewers: [{kind: ServiceAccount, name: reader, namespace: tailscale}]
+debuggers: [{kind: ServiceAccount, name: on-call, namespace: tailscale}]
+networkPolicy: {streamFrom: [{namespaceSelector: {matchLabels: {team: network}}}]}
 watcher: {canary: {enabled: true}, autoscaling: {enabled: true}}
 egress: &tracks {canary: {enabled: true}, shadow: {enabled: true}}
 dns: *tracks
@@ -32,7 +34,15 @@ async fn every_pod_is_restricted_and_an_uninstall_keeps_the_crds() -> Result<()>
     assert_eq!(sandbox.kube.get("ProxyGroup", "kube-apiserver").await?.uid(), group.uid());
     let scc = json!({"group": "security.openshift.io", "resource": "securitycontextconstraints", "name": "privileged", "verb": "use"});
     let leases = json!({"group": "coordination.k8s.io", "resource": "leases", "verb": "list"});
-    let optional = [("proxies", secret("get", "operator-oauth")), ("ts-any-proxy", scc), ("reader", leases)];
+    let forward = |verb| json!({"resource": "pods", "subresource": "portforward", "verb": verb});
+    let optional = [
+        ("proxies", secret("get", "operator-oauth")),
+        ("ts-any-proxy", scc),
+        ("reader", leases),
+        ("on-call", json!({"resource": "services", "verb": "list"})),
+        ("on-call", forward("get")),
+        ("on-call", forward("create")),
+    ];
     for (account, right) in &optional {
         assert!(!may(&sandbox, account, right.clone()).await?, "{account} has {right} by default");
     }
@@ -41,7 +51,11 @@ async fn every_pod_is_restricted_and_an_uninstall_keeps_the_crds() -> Result<()>
     for (account, right) in &optional {
         assert!(may(&sandbox, account, right.clone()).await?, "{account} lacks {right}");
     }
-    assert!(!may(&sandbox, "reader", secret("list", "")).await?);
+    for (account, right) in
+        [("reader", secret("list", "")), ("on-call", secret("list", "")), ("reader", forward("get"))]
+    {
+        assert!(!may(&sandbox, account, right.clone()).await?, "{account} has {right}");
+    }
     sandbox.kube.wait_gone("ProxyGroup", "kube-apiserver").await?;
     let (kube, labels) = (&sandbox.kube, json!({"pod-security.kubernetes.io/enforce": "restricted"}));
     kube.patch("Namespace", NAMESPACE, json!({"metadata": {"labels": labels}})).await?;

@@ -11,6 +11,7 @@ mod installed;
 mod namespaces;
 mod revisions;
 mod rights;
+mod stream;
 mod values;
 
 use std::collections::BTreeMap;

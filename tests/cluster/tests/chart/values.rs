@@ -165,6 +165,52 @@ async fn tracks_inherit_from_stable_and_select_their_own_pods() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_link_to_a_trace_reaches_every_service() -> Result<()> {
+    let url = "https://jaeger.example.com/trace/{trace_id}";
+    let chart = render(&format!("tracing: {{url: '{url}'}}")).await?;
+    assert_eq!(SERVICES.map(|service| chart.env(service)["TAILSPAN_TRACE_URL"]), [url; 4]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn peers_of_the_stream_are_let_in_beside_our_own_pods() -> Result<()> {
+    let peers = async |values| {
+        let chart = render(values).await?;
+        anyhow::Ok(
+            chart
+                .find("NetworkPolicy", "tailspan-watcher")
+                .unwrap()
+                .items_at("/spec/ingress/1/from")
+                .to_vec(),
+        )
+    };
+    let peer = json!({"namespaceSelector": {"matchLabels": {"team": "network"}}});
+    let values = json!({"networkPolicy": {"streamFrom": [peer]}}).to_string();
+    assert_eq!(peers(values.as_str()).await?, [peers("{}").await?, vec![peer]].concat());
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_nameserver_is_scraped_and_no_network_policy_stands_in_the_way() -> Result<()> {
+    let chart = render("serviceMonitors: {enabled: true}").await?;
+    let monitor = &chart.find("ServiceMonitor", "tailspan-nameserver").unwrap()["spec"];
+    let service = chart.find("Service", "tailspan-nameserver-metrics").unwrap();
+    assert_eq!(
+        monitor["selector"]["matchLabels"],
+        json!({"tailspan.io/metrics": service.label("tailspan.io/metrics")})
+    );
+    assert_eq!(monitor["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+    assert_eq!(service["spec"]["selector"], json!({"app": "nameserver"}));
+    for policy in chart.0.iter().filter(|object| object["kind"] == "NetworkPolicy") {
+        assert_eq!(
+            policy["spec"]["podSelector"],
+            json!({"matchLabels": {"app.kubernetes.io/name": policy.name()}})
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_autoscaler_owns_the_replica_count() -> Result<()> {
     let chart = render("egress: {autoscaling: {enabled: true}}").await?;
     assert!(chart.find("HorizontalPodAutoscaler", "tailspan-egress").is_some());
@@ -220,6 +266,7 @@ async fn values_that_cannot_work_are_refused_by_name() {
         ("watcher: {shadow: {enabled: true}}", "watcher.shadow"),
         ("oauth: {audience: a}", "oauth.clientId"),
         ("apiServerProxyConfig: {mode: 'on'}", "apiServerProxyConfig.mode"),
+        ("tracing: {url: 'https://jaeger.example.com'}", "tracing.url"),
         ("tls: {ca: pem}", "tls.secretName"),
         ("egress: {canary: {enable: true}}", "egress.canary.enable"),
         ("dns: {shadow: {image: {tags: next}}}", "dns.shadow.image.tags"),
