@@ -42,9 +42,9 @@ tests:
   - name: one replica's bad credential is enough
     interval: 1m
     input_series:
-      - series: tailspan_tailnet_bad_credential{pod="a"}
+      - series: tailspan_tailnet_bad_credential{track="stable", pod="a"}
         values: 0x30
-      - series: tailspan_tailnet_bad_credential{pod="b"}
+      - series: tailspan_tailnet_bad_credential{track="stable", pod="b"}
         values: 0x10 1x20
     alert_rule_test:
       - {alertname: TailspanBadCredential, eval_time: 10m}
@@ -54,6 +54,19 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: The tailnet credentials are missing or refused, so no proxy can be added or removed.
+
+  - name: a canary's bad credential is not critical
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_tailnet_bad_credential{track="stable"}', values: 0x10}
+      - {series: 'tailspan_tailnet_bad_credential{track="canary"}', values: 1x10}
+    alert_rule_test:
+      - alertname: TailspanBadCredential
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, track: canary}
+            exp_annotations:
+              summary: The tailnet credentials of the provisioner's canary are missing or refused.
 
   - name: devices that are already gone are no outage
     interval: 1m
@@ -122,65 +135,170 @@ tests:
             exp_annotations:
               summary: The egress shadow would change the cluster; its log names the fields.
 
-  - name: unready objects are summed over replicas
+  - name: what stable reports about a canary is no shadow's difference
     interval: 1m
     input_series:
-      - series: tailspan_objects{pod="a", kind="ProxyGroup", condition="ProxyGroupReady", status="True"}
-        values: 9x20
-      - series: tailspan_objects{pod="a", kind="ProxyGroup", condition="ProxyGroupReady", status="False"}
-        values: 1x20
-      - series: tailspan_objects{pod="b", kind="ProxyGroup", condition="ProxyGroupReady", status="False"}
-        values: 2x20
+      - {series: 'tailspan_objects_differing{component="dns", track="shadow"}', values: 1x10}
+      - {series: 'tailspan_objects_differing{component="egress", track="stable"}', values: 1x10}
+    alert_rule_test:
+      - alertname: TailspanShadowDiffers
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: info, component: dns}
+            exp_annotations:
+              summary: The dns shadow would change the cluster; its log names the fields.
+
+  - name: unready objects are summed over replicas, under their own namespace and not the scraped Pod's
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="stable", kind="Service", object_namespace="shop"}', values: 1x20}
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="canary", kind="Service", object_namespace="shop"}', values: 2x20}
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="shadow", kind="Service", object_namespace="shop"}', values: 3x20}
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="stable", kind="Service", object_namespace="blog"}', values: 1x5 0x15}
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="stable", kind="Ingress", object_namespace="blog"}', values: 4x20}
+      - {series: 'tailspan_objects_not_ready{namespace="tailscale", track="stable", kind="ProxyGroup"}', values: 2x20}
     alert_rule_test:
       - {alertname: TailspanObjectsNotReady, eval_time: 10m}
       - alertname: TailspanObjectsNotReady
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: warning, kind: ProxyGroup, condition: ProxyGroupReady}
+          - exp_labels: {severity: warning, kind: Service, namespace: shop}
             exp_annotations:
-              summary: ProxyGroupReady is not True on 3 objects; run tailspan status.
+              summary: 3 objects of the kind Service are not ready in shop; run tailspan status.
+          - exp_labels: {severity: warning, kind: Ingress, namespace: blog}
+            exp_annotations:
+              summary: 4 objects of the kind Ingress are not ready in blog; run tailspan status.
+          - exp_labels: {severity: warning, kind: ProxyGroup}
+            exp_annotations:
+              summary: 2 objects of the kind ProxyGroup are not ready; run tailspan status.
 
-  - name: every kind alerts, whatever its condition is called
+  - name: slow changes are reported, but not a small share of them, nor a few
     interval: 1m
     input_series:
-      - {series: 'tailspan_objects{kind="Service", condition="TailscaleProxyReady", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Service", condition="TailscaleEgressSvcValid", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Service", condition="TailscaleEgressSvcReady", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Service", condition="TailscaleIngressSvcValid", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Service", condition="TailscaleIngressSvcConfigured", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Ingress", condition="Served", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="Connector", condition="ConnectorReady", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="ProxyGroup", condition="ProxyGroupReady", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="ProxyGroup", condition="KubeAPIServerProxyConfigured", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="ProxyClass", condition="ProxyClassReady", status="False"}', values: 0x4 1x20}
-      - {series: 'tailspan_objects{kind="DnsConfig", condition="NameserverReady", status="False"}', values: 0x4 1x20}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Service", le="5.0"}', values: 0+17x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Service", le="7.5"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Service", le="+Inf"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_count{component="egress", track="stable", kind="Service"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Ingress", le="5.0"}', values: 0+19x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Ingress", le="7.5"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Ingress", le="+Inf"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_count{component="egress", track="stable", kind="Ingress"}', values: 0+20x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Connector", le="5.0"}', values: 0x40}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Connector", le="7.5"}', values: 0x5 3x35}
+      - {series: 'tailspan_change_to_ready_seconds_bucket{component="egress", track="stable", kind="Connector", le="+Inf"}', values: 0x5 3x35}
+      - {series: 'tailspan_change_to_ready_seconds_count{component="egress", track="stable", kind="Connector"}', values: 0x5 3x35}
     alert_rule_test:
-      - {alertname: TailspanObjectsNotReady, eval_time: 16m}
-      - alertname: TailspanObjectsNotReady
-        eval_time: 24m
+      - alertname: TailspanChangesSlow
+        eval_time: 40m
         exp_alerts:
-          - exp_labels: {severity: warning, kind: Service, condition: TailscaleProxyReady}
-            exp_annotations: {summary: TailscaleProxyReady is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Service, condition: TailscaleEgressSvcValid}
-            exp_annotations: {summary: TailscaleEgressSvcValid is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Service, condition: TailscaleEgressSvcReady}
-            exp_annotations: {summary: TailscaleEgressSvcReady is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Service, condition: TailscaleIngressSvcValid}
-            exp_annotations: {summary: TailscaleIngressSvcValid is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Service, condition: TailscaleIngressSvcConfigured}
-            exp_annotations: {summary: TailscaleIngressSvcConfigured is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Ingress, condition: Served}
-            exp_annotations: {summary: Served is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: Connector, condition: ConnectorReady}
-            exp_annotations: {summary: ConnectorReady is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: ProxyGroup, condition: ProxyGroupReady}
-            exp_annotations: {summary: ProxyGroupReady is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: ProxyGroup, condition: KubeAPIServerProxyConfigured}
-            exp_annotations: {summary: KubeAPIServerProxyConfigured is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: ProxyClass, condition: ProxyClassReady}
-            exp_annotations: {summary: ProxyClassReady is not True on 1 objects; run tailspan status.}
-          - exp_labels: {severity: warning, kind: DnsConfig, condition: NameserverReady}
-            exp_annotations: {summary: NameserverReady is not True on 1 objects; run tailspan status.}
+          - exp_labels: {severity: warning, component: egress, track: stable, kind: Service}
+            exp_annotations:
+              summary: Over a tenth of Service changes take more than 5 s in egress; run tailspan trace.
+
+  - name: a change that never finishes is reported, though no histogram has it
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_oldest_change_seconds{component="dns", track="stable"}', values: 0+60x3 0+60x10}
+    alert_rule_test:
+      - {alertname: TailspanChangeStuck, eval_time: 6m}
+      - alertname: TailspanChangeStuck
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, component: dns, track: stable}
+            exp_annotations:
+              summary: A change has been unfinished in dns for five minutes; run tailspan status.
+
+  - name: a lasting fight over an object is reported
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_objects_looping{component="egress", track="stable"}', values: 1x3 0x3 2x15}
+    alert_rule_test:
+      - {alertname: TailspanObjectsLooping, eval_time: 12m}
+      - alertname: TailspanObjectsLooping
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, component: egress}
+            exp_annotations:
+              summary: egress writes to 2 objects over and over; something may be undoing its writes.
+
+  - name: a canary that never starts is reported once, as is a new version behind a ready old Pod, but no slow start
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_watcher_deployment_replicas{pod="a", deployment="tailspan-egress-canary", state="wanted"}', values: 1x20}
+      - {series: 'tailspan_watcher_deployment_replicas{pod="a", deployment="tailspan-egress-canary", state="ready"}', values: 0x20}
+      - {series: 'tailspan_watcher_deployment_replicas{pod="b", deployment="tailspan-egress-canary", state="wanted"}', values: 1x20}
+      - {series: 'tailspan_watcher_deployment_replicas{pod="b", deployment="tailspan-egress-canary", state="ready"}', values: 0x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns-shadow", state="wanted"}', values: 1x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns-shadow", state="ready"}', values: 1x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns-shadow", state="outdated"}', values: 1x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns", state="wanted"}', values: 2x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns", state="ready"}', values: 0x8 2x12}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="tailspan-dns", state="outdated"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: TailspanDeploymentNotReady, eval_time: 8m}
+      - alertname: TailspanDeploymentNotReady
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, deployment: tailspan-egress-canary}
+            exp_annotations:
+              summary: The Deployment tailspan-egress-canary has a Pod that does not start or become ready; describe its Pods.
+          - exp_labels: {severity: warning, deployment: tailspan-dns-shadow}
+            exp_annotations:
+              summary: The Deployment tailspan-dns-shadow has a Pod that does not start or become ready; describe its Pods.
+
+  - name: the nameserver is down with no ready replica, unless none is wanted
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="nameserver", state="wanted"}', values: 0x9 2x20}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="nameserver", state="ready"}', values: 0x9 1x9 0x10}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="nameserver-canary", state="wanted"}', values: 1x30}
+      - {series: 'tailspan_watcher_deployment_replicas{deployment="nameserver-canary", state="ready"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: TailspanNameserverDown, eval_time: 8m}
+      - {alertname: TailspanNameserverDown, eval_time: 18m}
+      - alertname: TailspanNameserverDown
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No stable nameserver is ready, so tailnet names may not resolve in the cluster.
+
+  - name: unknown names are no failures, and stable's answers do not hide a canary's
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_dns_queries_total{track="stable", rcode="NXDOMAIN"}', values: 0+1000x20}
+      - {series: 'tailspan_dns_queries_total{track="stable", rcode="SERVFAIL"}', values: 0+10x20}
+      - {series: 'tailspan_dns_queries_total{track="canary", rcode="NOERROR"}', values: 0+10x20}
+      - {series: 'tailspan_dns_queries_total{track="canary", rcode="SERVFAIL"}', values: 0+2x20}
+    alert_rule_test:
+      - alertname: TailspanNameserverFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, track: canary}
+            exp_annotations:
+              summary: The canary nameserver fails over 5% of queries; a name has no ready proxy, or its upstream servers do not answer.
+
+  - name: one nameserver with old records is enough
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_dns_following{track="stable", pod="a"}', values: 1x30}
+      - {series: 'tailspan_dns_following{track="stable", pod="b"}', values: 0x3 1x5 0x20}
+      - {series: 'tailspan_dns_rejected_loads_total{track="stable", pod="a"}', values: 0x15 1x15}
+    alert_rule_test:
+      - {alertname: TailspanNameserverStale, eval_time: 15m}
+      - alertname: TailspanNameserverStale
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, track: stable}
+            exp_annotations:
+              summary: A stable nameserver gets no records from the watcher, so its answers may be old; see its log.
+      - {alertname: TailspanNameserverRecordsRejected, eval_time: 15m}
+      - alertname: TailspanNameserverRecordsRejected
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, track: stable}
+            exp_annotations:
+              summary: A stable nameserver could not parse dnsrecords, and kept its last good records.
 
   - name: an unreadable namespace is counted once
     interval: 1m

@@ -1,9 +1,18 @@
-# Prometheus alert rules. Test them with: promtool test rules alerts.test.yaml
+# Prometheus alert rules. Test them with: promtool test rules *.test.yaml
 #
-# Running proxies forward without Tailspan, so "critical" means that changes are not being applied.
+# Running proxies forward without Tailspan, so "critical" means that changes are not being applied, or that tailnet
+# names do not resolve.
 groups:
   - name: tailspan
     rules:
+      - record: tailspan:deployment_incomplete
+        expr: |
+          group by (deployment) (
+            tailspan_watcher_deployment_replicas{state="ready"}
+              < ignoring (state) tailspan_watcher_deployment_replicas{state="wanted"}
+            or tailspan_watcher_deployment_replicas{state="outdated"} > 0
+          )
+
       - alert: TailspanServiceDown
         expr: |
           max by (component) (tailspan_ready{component="watcher"}) == 0
@@ -25,11 +34,18 @@ groups:
           summary: A {{ $labels.component }} replica is not ready; its /readyz says why.
 
       - alert: TailspanBadCredential
-        expr: max(tailspan_tailnet_bad_credential) == 1
+        expr: max(tailspan_tailnet_bad_credential{track="stable"}) == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: The tailnet credentials are missing or refused, so no proxy can be added or removed.
+
+      - alert: TailspanBadCredential
+        expr: max by (track) (tailspan_tailnet_bad_credential{track!="stable"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The tailnet credentials of the provisioner's {{ $labels.track }} are missing or refused.
 
       - alert: TailspanTailnetFailing
         expr: |
@@ -62,19 +78,59 @@ groups:
           summary: The {{ $labels.component }} canary fails more often than stable; roll it back.
 
       - alert: TailspanShadowDiffers
-        expr: max by (component) (tailspan_shadow_keys_differing) > 0
+        expr: |
+          max by (component) (tailspan_objects_differing{track="shadow"} > 0 or tailspan_shadow_keys_differing > 0)
         for: 5m
         labels: {severity: info}
         annotations:
           summary: The {{ $labels.component }} shadow would change the cluster; its log names the fields.
 
-      # Every condition that Tailspan sets is True on a working object. An Ingress has none, and counts as "Served".
+      # The label "namespace" is that of the objects, not that of the scraped Pod. Cluster-scoped kinds have none.
       - alert: TailspanObjectsNotReady
-        expr: sum by (kind, condition) (tailspan_objects{status!="True"}) > 0
+        expr: |
+          sum by (kind, namespace) (
+            label_replace(tailspan_objects_not_ready{track!="shadow"}, "namespace", "$1", "object_namespace", "(.*)")
+          ) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.condition }} is not True on {{ $value }} objects; run tailspan status."
+          summary: >-
+            {{ $value }} objects of the kind {{ $labels.kind }} are not ready{{ with $labels.namespace }} in {{ . }}{{ end }};
+            run tailspan status.
+
+      # The objective is 5 s. The count keeps a few changes that each wait for a new Pod from raising this.
+      - alert: TailspanChangesSlow
+        expr: |
+          histogram_quantile(0.9,
+            sum by (component, track, kind, le) (rate(tailspan_change_to_ready_seconds_bucket[30m]))) > 5
+          and sum by (component, track, kind) (increase(tailspan_change_to_ready_seconds_count[30m])) >= 10
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of {{ $labels.kind }} changes take more than 5 s in {{ $labels.component }}; run tailspan trace.
+
+      - alert: TailspanChangeStuck
+        expr: max by (component, track) (tailspan_oldest_change_seconds{track!="shadow"}) > 180
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A change has been unfinished in {{ $labels.component }} for five minutes; run tailspan status.
+
+      - alert: TailspanObjectsLooping
+        expr: sum by (component) (tailspan_objects_looping{track="stable"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.component }} writes to {{ $value }} objects over and over; something may be undoing its writes."
+
+      # A Pod that never starts exports nothing, so the watcher counts for it. "outdated" Pods are those that a new
+      # version has yet to replace.
+      - alert: TailspanDeploymentNotReady
+        expr: tailspan:deployment_incomplete
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The Deployment {{ $labels.deployment }} has a Pod that does not start or become ready; describe its Pods.
 
       - alert: TailspanQueueBehind
         expr: max by (component, track) (tailspan_queue_age_seconds) > 60
@@ -118,3 +174,113 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The watcher's certificate expires within a week and has not been renewed.
+
+  - name: tailspan-nameserver
+    rules:
+      - alert: TailspanNameserverDown
+        expr: |
+          max(tailspan_watcher_deployment_replicas{deployment="nameserver", state="ready"}) == 0
+            and max(tailspan_watcher_deployment_replicas{deployment="nameserver", state="wanted"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No stable nameserver is ready, so tailnet names may not resolve in the cluster.
+
+      - alert: TailspanNameserverFailing
+        expr: |
+          sum by (track) (rate(tailspan_dns_queries_total{rcode="SERVFAIL"}[5m]))
+            / sum by (track) (rate(tailspan_dns_queries_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The {{ $labels.track }} nameserver fails over 5% of queries; a name has no ready proxy, or its upstream
+            servers do not answer.
+
+      - alert: TailspanNameserverStale
+        expr: min by (track) (tailspan_dns_following) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.track }} nameserver gets no records from the watcher, so its answers may be old; see its log.
+
+      - alert: TailspanNameserverRecordsRejected
+        expr: sum by (track) (increase(tailspan_dns_rejected_loads_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.track }} nameserver could not parse dnsrecords, and kept its last good records.
+
+  # The verdict of `tailspan canary`, which deploy/examples/rollouts/analysis.yaml reads. Counters and histograms
+  # are taken whole, so that a canary's evidence is all that it has done since it started.
+  - name: tailspan-canary
+    rules:
+      - record: tailspan:canary_finished_changes
+        expr: sum by (component) (tailspan_changes_total{track="canary", result=~"ready|done"})
+
+      - record: tailspan:objects_failing:ratio
+        expr: |
+          sum by (component, track) (tailspan_objects_failing{track!="shadow"})
+            / clamp_min(sum by (component, track) (tailspan_objects_owned), 1)
+
+      # A track that has finished no change has no median.
+      - record: tailspan:change_work_seconds:median
+        expr: histogram_quantile(0.5, sum by (component, track, le) (tailspan_change_work_seconds_bucket)) >= 0
+
+      - record: tailspan:canary_fault
+        labels: {reason: unfit}
+        expr: group by (component) (tailspan_fit{track="canary"} == 0)
+
+      - record: tailspan:canary_fault
+        labels: {reason: rewrote}
+        expr: group by (component) (tailspan_objects_rewritten{track="canary"} > 0)
+
+      # Stable goes on planning what the canary owns, and compares.
+      - record: tailspan:canary_fault
+        labels: {reason: differs}
+        expr: |
+          group by (component) (tailspan_objects_differing{track="stable"} > 0)
+            and on (component) tailspan_fit{track="canary"}
+
+      - record: tailspan:canary_fault
+        labels: {reason: looping}
+        expr: group by (component) (tailspan_objects_looping{track="canary"} > 0)
+
+      - record: tailspan:canary_fault
+        labels: {reason: failing}
+        expr: |
+          group by (component) (
+            tailspan:objects_failing:ratio{track="canary"}
+              > on (component) 2 * tailspan:objects_failing:ratio{track="stable"}
+          )
+
+      - record: tailspan:canary_fault
+        labels: {reason: slow}
+        expr: |
+          group by (component) (
+            tailspan:change_work_seconds:median{track="canary"} > on (component) 1 + 2 * (
+              tailspan:change_work_seconds:median{track="stable"}
+                or on (component) 0 * tailspan:canary_finished_changes
+            )
+            and on (component) tailspan:canary_finished_changes >= 3
+          )
+
+      # As the command's exit status: 1 is bad, 0 good, and 3 not enough evidence. A canary is not good while stable
+      # is not there to compare, nor while the evidence may be that of the Pod which a new version is to replace.
+      - record: tailspan:canary_verdict
+        expr: |
+          group by (component) (tailspan:canary_fault)
+          or 0 * (
+            tailspan:canary_finished_changes >= 3
+              and on (component) tailspan_objects_owned{track="canary"} > 0
+              and on (component) tailspan_objects_compared{track="stable"}
+              unless on (component)
+                label_replace(tailspan:deployment_incomplete, "component", "$1", "deployment", "tailspan-(.+)-canary")
+          )
+          or 3 * group by (component) (tailspan_fit{track="canary"})
+
+      - alert: TailspanCanaryBad
+        expr: tailspan:canary_fault
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.component }} canary is bad ({{ $labels.reason }}); run tailspan canary {{ $labels.component }}.

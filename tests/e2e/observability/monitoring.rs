@@ -1,10 +1,11 @@
-//! The dashboard and the alert rules, against a real Prometheus that scrapes the real services.
+//! The dashboard, the alert rules and the example analysis, against a real Prometheus that scrapes the real services.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use tailspan_sandbox::dns::Resolver;
 use tailspan_sandbox::{Json, Port, Process, Sandbox, Service, egress, eventually, program, repository};
 
 /// Every PromQL expression in `deploy/monitoring`, with Grafana's variables filled in.
@@ -22,6 +23,14 @@ fn expressions() -> Result<Vec<String>> {
 fn metric_names(text: &str) -> BTreeSet<&str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     words.filter(|word| word.starts_with("tailspan_")).collect()
+}
+
+async fn use_a_nameserver(sandbox: &Sandbox) -> Result<Resolver> {
+    sandbox.dns_config().await?;
+    let (nameserver, resolver) = sandbox.nameserver()?;
+    nameserver.start().await?;
+    resolver.dig("db.tail1.ts.net").await?;
+    Ok(resolver)
 }
 
 /// A counter with labels appears only once it has counted something.
@@ -49,37 +58,63 @@ async fn make_everything_happen(sandbox: &Sandbox) -> Result<()> {
     sandbox.control_plane.restart_api_server().await
 }
 
-fn start_prometheus(sandbox: &Sandbox, port: &Port) -> Result<Process> {
-    let targets: Vec<_> = sandbox.all_replicas().iter().map(|replica| replica.admin_address()).collect();
-    let config = json!({
-        "global": {"scrape_interval": "1s"},
-        "rule_files": [repository().join("deploy/monitoring/alerts.yaml")],
-        "scrape_configs": [{"job_name": "tailspan", "static_configs": [{"targets": targets}]}],
-    });
-    let mut command = Command::new(program("prometheus")?);
-    command
-        .arg(format!(
-            "--config.file={}",
-            sandbox.write_file("prometheus.yaml", config.to_string())?.display()
-        ))
-        .arg(format!("--storage.tsdb.path={}", sandbox.path("prometheus").display()))
-        .arg(format!("--web.listen-address={port}"));
-    Process::spawn(&mut command, &sandbox.logs().join("prometheus.log"))
+/// A Prometheus that has the alert rules, and scrapes every replica of a sandbox.
+struct Prometheus {
+    port: Port,
+    client: reqwest::Client,
+    _process: Process,
+}
+
+impl Prometheus {
+    fn start(sandbox: &Sandbox) -> Result<Self> {
+        let targets: Vec<_> = sandbox.all_replicas().iter().map(|replica| replica.admin_address()).collect();
+        let config = json!({
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "rule_files": [repository().join("deploy/monitoring/alerts.yaml")],
+            "scrape_configs": [{"job_name": "tailspan", "static_configs": [{"targets": targets}]}],
+        });
+        let (config, port) = (sandbox.write_file("prometheus.yaml", config.to_string())?, Port::reserve()?);
+        let mut command = Command::new(program("prometheus")?);
+        command
+            .arg(format!("--config.file={}", config.display()))
+            .arg(format!("--storage.tsdb.path={}", sandbox.path("prometheus").display()))
+            .arg(format!("--web.listen-address={port}"));
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        Ok(Self {
+            port,
+            client,
+            _process: Process::spawn(&mut command, &sandbox.logs().join("prometheus.log"))?,
+        })
+    }
+
+    /// The value of each series of the result.
+    async fn query(&self, expression: &str) -> Result<Vec<String>> {
+        let request = self.client.get(format!("http://{}/api/v1/query", self.port));
+        let answer: Value = request.query(&[("query", expression)]).send().await?.json().await?;
+        ensure!(answer["status"] == "success", "{expression}: {answer}");
+        Ok(answer
+            .items_at("/data/result")
+            .iter()
+            .map(|series| series.str_at("/value/1").to_owned())
+            .collect())
+    }
+
+    async fn wait_value(&self, expression: &str, wanted: &str) -> Result<()> {
+        eventually(&format!("{expression} to be {wanted}"), async || {
+            let found = self.query(expression).await?;
+            ensure!(found == [wanted], "it is {found:?}");
+            Ok(())
+        })
+        .await
+    }
 }
 
 #[tokio::test]
 async fn every_query_runs_and_every_metric_that_it_or_the_manual_names_exists() -> Result<()> {
     let sandbox = Sandbox::start().await?;
+    let _resolver = use_a_nameserver(&sandbox).await?;
     make_everything_happen(&sandbox).await?;
-    let port = Port::reserve()?;
-    let _prometheus = start_prometheus(&sandbox, &port)?;
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-    let query = async |expression: &str| {
-        let request = client.get(format!("http://{port}/api/v1/query")).query(&[("query", expression)]);
-        let answer: Value = request.send().await?.json().await?;
-        ensure!(answer["status"] == "success", "{expression}: {answer}");
-        Ok(answer.items_at("/data/result").len())
-    };
+    let prometheus = Prometheus::start(&sandbox)?;
 
     let expressions = expressions()?;
     let manual = std::fs::read_to_string(repository().join("docs/observability.md"))?;
@@ -88,13 +123,58 @@ async fn every_query_runs_and_every_metric_that_it_or_the_manual_names_exists() 
     assert!(names.len() > 20, "{names:?}");
     for name in names {
         eventually(&format!("a sample of {name}"), async || {
-            ensure!(query(&format!(r#"{{__name__=~"{name}(_bucket)?"}}"#)).await? > 0, "there is none");
+            let samples = prometheus.query(&format!(r#"{{__name__=~"{name}(_bucket)?"}}"#)).await?;
+            ensure!(!samples.is_empty(), "there is none");
             Ok(())
         })
         .await?;
     }
     for expression in &expressions {
-        query(expression).await?;
+        prometheus.query(expression).await?;
     }
+    let wanted = r#"max(tailspan_watcher_deployment_replicas{deployment="nameserver", state="wanted"})"#;
+    prometheus.wait_value(wanted, "2").await?;
+    sandbox.finish().await
+}
+
+/// The queries of the example analysis for Argo Rollouts, with its argument filled in.
+fn analysis_queries(service: &str) -> Result<Vec<String>> {
+    let text = std::fs::read_to_string(repository().join("deploy/examples/rollouts/analysis.yaml"))?;
+    let template: Value = serde_saphyr::from_str(&text)?;
+    let fill =
+        |metric: &Value| metric.str_at("/provider/prometheus/query").replace("{{args.service}}", service);
+    let queries = Vec::from_iter(template.items_at("/spec/metrics").iter().map(fill));
+    ensure!(!queries.is_empty(), "the analysis has no metrics");
+    Ok(queries)
+}
+
+#[tokio::test]
+async fn the_example_analysis_tells_a_good_canary_from_an_idle_an_absent_and_an_unfit_one() -> Result<()> {
+    let sandbox = Sandbox::start().await?;
+    let canary = |service| anyhow::Ok(sandbox.add(service)?.env("TAILSPAN_TRACK", "canary"));
+    canary(Service::Egress)?.env("TAILSPAN_CANARY_PERCENT", 100).start().await?;
+    canary(Service::Provisioner)?
+        .env("CLIENT_SECRET_FILE", sandbox.write_file("wrong", "wrong")?.display())
+        .spawn()?;
+    let prometheus = Prometheus::start(&sandbox)?;
+    let wait_verdict = async |service, wanted| {
+        for query in analysis_queries(service)? {
+            prometheus.wait_value(&query, wanted).await?;
+        }
+        anyhow::Ok(())
+    };
+
+    // Until this has been recorded, the analysis would give 3 for want of any verdict.
+    prometheus.wait_value(r#"count(tailspan:canary_verdict{component="egress"})"#, "1").await?;
+    wait_verdict("egress", "3").await?;
+    wait_verdict("dns", "3").await?;
+    wait_verdict("provisioner", "1").await?;
+
+    let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
+    sandbox.egress_group("out", 1).await?;
+    for id in ["shop/a", "shop/b", "shop/c"] {
+        sandbox.egress_service(id, "out", &target, &[5432]).await?;
+    }
+    wait_verdict("egress", "0").await?;
     sandbox.finish().await
 }
