@@ -135,19 +135,6 @@ tests:
             exp_annotations:
               summary: The egress shadow would change the cluster; its log names the fields.
 
-  - name: what stable reports about a canary is no shadow's difference
-    interval: 1m
-    input_series:
-      - {series: 'tailspan_objects_differing{component="dns", track="shadow"}', values: 1x10}
-      - {series: 'tailspan_objects_differing{component="egress", track="stable"}', values: 1x10}
-    alert_rule_test:
-      - alertname: TailspanShadowDiffers
-        eval_time: 10m
-        exp_alerts:
-          - exp_labels: {severity: info, component: dns}
-            exp_annotations:
-              summary: The dns shadow would change the cluster; its log names the fields.
-
   - name: unready objects are summed over replicas, under their own namespace and not the scraped Pod's
     interval: 1m
     input_series:
@@ -281,9 +268,8 @@ tests:
   - name: one nameserver with old records is enough
     interval: 1m
     input_series:
-      - {series: 'tailspan_dns_following{track="stable", pod="a"}', values: 1x30}
-      - {series: 'tailspan_dns_following{track="stable", pod="b"}', values: 0x3 1x5 0x20}
-      - {series: 'tailspan_dns_rejected_loads_total{track="stable", pod="a"}', values: 0x15 1x15}
+      - {series: 'tailspan_dns_records_current{track="stable", pod="a"}', values: 1x30}
+      - {series: 'tailspan_dns_records_current{track="stable", pod="b"}', values: 0x3 1x5 0x20}
     alert_rule_test:
       - {alertname: TailspanNameserverStale, eval_time: 15m}
       - alertname: TailspanNameserverStale
@@ -291,14 +277,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, track: stable}
             exp_annotations:
-              summary: A stable nameserver gets no records from the watcher, so its answers may be old; see its log.
-      - {alertname: TailspanNameserverRecordsRejected, eval_time: 15m}
-      - alertname: TailspanNameserverRecordsRejected
-        eval_time: 25m
-        exp_alerts:
-          - exp_labels: {severity: warning, track: stable}
-            exp_annotations:
-              summary: A stable nameserver could not parse dnsrecords, and kept its last good records.
+              summary: A stable nameserver may give old answers, as it has no watcher or no valid dnsrecords.
 
   - name: an unreadable namespace is counted once
     interval: 1m

@@ -78,8 +78,7 @@ groups:
           summary: The {{ $labels.component }} canary fails more often than stable; roll it back.
 
       - alert: TailspanShadowDiffers
-        expr: |
-          max by (component) (tailspan_objects_differing{track="shadow"} > 0 or tailspan_shadow_keys_differing > 0)
+        expr: max by (component) (tailspan_shadow_keys_differing) > 0
         for: 5m
         labels: {severity: info}
         annotations:
@@ -198,17 +197,11 @@ groups:
             servers do not answer.
 
       - alert: TailspanNameserverStale
-        expr: min by (track) (tailspan_dns_following) == 0
+        expr: min by (track) (tailspan_dns_records_current) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A {{ $labels.track }} nameserver gets no records from the watcher, so its answers may be old; see its log.
-
-      - alert: TailspanNameserverRecordsRejected
-        expr: sum by (track) (increase(tailspan_dns_rejected_loads_total[30m])) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: A {{ $labels.track }} nameserver could not parse dnsrecords, and kept its last good records.
+          summary: A {{ $labels.track }} nameserver may give old answers, as it has no watcher or no valid dnsrecords.
 
   # The verdict of `tailspan canary`, which deploy/examples/rollouts/analysis.yaml reads. Counters and histograms
   # are taken whole, so that a canary's evidence is all that it has done since it started.
@@ -234,11 +227,11 @@ groups:
         labels: {reason: rewrote}
         expr: group by (component) (tailspan_objects_rewritten{track="canary"} > 0)
 
-      # Stable goes on planning what the canary owns, and compares.
+      # Each of the two tracks plans what the other owns, and compares.
       - record: tailspan:canary_fault
         labels: {reason: differs}
         expr: |
-          group by (component) (tailspan_objects_differing{track="stable"} > 0)
+          group by (component) (tailspan_objects_differing{track!="shadow"} > 0)
             and on (component) tailspan_fit{track="canary"}
 
       - record: tailspan:canary_fault
@@ -257,15 +250,28 @@ groups:
         labels: {reason: slow}
         expr: |
           group by (component) (
-            tailspan:change_work_seconds:median{track="canary"} > on (component) 1 + 2 * (
-              tailspan:change_work_seconds:median{track="stable"}
-                or on (component) 0 * tailspan:canary_finished_changes
-            )
+            tailspan:change_work_seconds:median{track="canary"}
+              > on (component) 1 + 2 * tailspan:change_work_seconds:median{track="stable"}
             and on (component) tailspan:canary_finished_changes >= 3
           )
 
-      # As the command's exit status: 1 is bad, 0 good, and 3 not enough evidence. A canary is not good while stable
-      # is not there to compare, nor while the evidence may be that of the Pod which a new version is to replace.
+      # What keeps a canary from being good without making it bad: it fails as stable does; it may be slow, and stable
+      # has no time to compare with; or the evidence may be that of a Pod which a new version is to replace.
+      - record: tailspan:canary_doubt
+        expr: |
+          group by (component) (
+            tailspan_objects_failing{track="canary"} > 0
+            or (
+              tailspan:change_work_seconds:median{track="canary"} > 1
+                unless on (component) tailspan:change_work_seconds:median{track="stable"}
+            )
+            or label_replace(
+              tailspan:deployment_incomplete{deployment=~"tailspan-.+-canary"},
+              "component", "$1", "deployment", "tailspan-(.+)-canary"
+            )
+          )
+
+      # As the command's exit status: 1 is bad, 0 good, and 3 not enough evidence.
       - record: tailspan:canary_verdict
         expr: |
           group by (component) (tailspan:canary_fault)
@@ -273,8 +279,7 @@ groups:
             tailspan:canary_finished_changes >= 3
               and on (component) tailspan_objects_owned{track="canary"} > 0
               and on (component) tailspan_objects_compared{track="stable"}
-              unless on (component)
-                label_replace(tailspan:deployment_incomplete, "component", "$1", "deployment", "tailspan-(.+)-canary")
+              unless on (component) tailspan:canary_doubt
           )
           or 3 * group by (component) (tailspan_fit{track="canary"})
 

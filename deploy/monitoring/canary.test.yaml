@@ -120,7 +120,17 @@ tests:
             exp_annotations:
               summary: The egress canary is bad (looping); run tailspan canary egress.
 
-  - name: failures count only if they are clearly more than stable's
+  - name: so is an object of stable's that the canary would write otherwise
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_fit{component="egress", track="canary"}', values: 1x10}
+      - {series: 'tailspan_objects_differing{component="egress", track="canary"}', values: 1x10}
+    promql_expr_test:
+      - expr: tailspan:canary_verdict
+        eval_time: 5m
+        exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 1}]
+
+  - name: failures make a canary bad if they are clearly more than stable's, and never good
     interval: 1m
     input_series:
       - {series: 'tailspan_fit{component="egress", track="canary"}', values: 1x20}
@@ -136,7 +146,7 @@ tests:
         exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 0}]
       - expr: tailspan:canary_verdict
         eval_time: 8m
-        exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 0}]
+        exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 3}]
       - expr: tailspan:canary_verdict
         eval_time: 15m
         exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 1}]
@@ -178,7 +188,7 @@ tests:
             exp_annotations:
               summary: The egress canary is bad (slow); run tailspan canary egress.
 
-  - name: an idle stable excuses no slow canary, but two changes are too few to tell
+  - name: a canary that takes 4.5 s is neither good nor bad beside an idle stable
     interval: 1m
     input_series:
       - {series: 'tailspan_fit{component="egress", track="canary"}', values: 1x20}
@@ -195,4 +205,4 @@ tests:
         exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 3}]
       - expr: tailspan:canary_verdict
         eval_time: 15m
-        exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 1}]
+        exp_samples: [{labels: 'tailspan:canary_verdict{component="egress"}', value: 3}]

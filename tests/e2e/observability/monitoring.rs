@@ -41,6 +41,7 @@ async fn make_everything_happen(sandbox: &Sandbox) -> Result<()> {
     sandbox.replica(Service::Provisioner)?.wait_log("TailnetUnavailable").await?;
     sandbox.tailnet.set_outage(false);
     sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
+    sandbox.kube.apply_json(&egress::service("shop/waiting", "no-such-group", &target, &[80])).await?;
 
     let shadow = sandbox.add(Service::Provisioner)?.env("TAILSPAN_SHADOW", true).env("PROXY_IMAGE", "other");
     shadow.start().await?.wait_log("shadow difference").await?;
@@ -134,6 +135,9 @@ async fn every_query_runs_and_every_metric_that_it_or_the_manual_names_exists() 
     }
     let wanted = r#"max(tailspan_watcher_deployment_replicas{deployment="nameserver", state="wanted"})"#;
     prometheus.wait_value(wanted, "2").await?;
+    prometheus
+        .wait_value(r#"count(ALERTS{alertname="TailspanObjectsNotReady", namespace="shop"})"#, "1")
+        .await?;
     sandbox.finish().await
 }
 
