@@ -120,7 +120,7 @@ impl axum::serve::Listener for Listener {
 /// Names a connection to the handlers of its requests.
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) peer: IpAddr,
+    pub peer: IpAddr,
     table: Arc<Mutex<Table>>,
     id: u64,
 }

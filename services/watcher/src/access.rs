@@ -10,6 +10,7 @@ mod reviewer;
 mod slots;
 mod token;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,10 +47,15 @@ impl Access {
         Self { reviewer: reviewer.map(Arc::new), slots: Slots::default() }
     }
 
-    pub async fn admit(&self, metadata: &MetadataMap, kinds: &[Kind]) -> Result<Permit, Status> {
+    pub async fn admit(
+        &self,
+        metadata: &MetadataMap,
+        kinds: &[Kind],
+        peer: Option<IpAddr>,
+    ) -> Result<Permit, Status> {
         let Some(reviewer) = &self.reviewer else { return self.permit(Caller::Own("anonymous"), None, None) };
         let token = Token::from_metadata(metadata)?;
-        let caller = reviewer.admit(&token, kinds).await?;
+        let caller = reviewer.admit(&token, kinds, peer).await?;
         let expires = Some(token.expires);
         let grant = matches!(caller, Caller::Outside(_)).then(|| Grant {
             reviewer: reviewer.clone(),

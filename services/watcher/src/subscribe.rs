@@ -79,7 +79,7 @@ impl Subscribe {
         if *self.is_cut_off.borrow() {
             return Err(Status::unavailable(CUT_OFF));
         }
-        self.access.admit(request.metadata(), kinds).await
+        self.access.admit(request.metadata(), kinds, connection(request).map(|it| it.peer)).await
     }
 
     /// Anyone can cause a refusal, so it is only counted. The subscriber logs it.

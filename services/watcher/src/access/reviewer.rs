@@ -1,5 +1,8 @@
 //! Puts a subscriber's token and kinds to the API server, a few at a time.
 
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use kube::Client;
@@ -13,31 +16,53 @@ use super::{grantable, rbac};
 
 const CONCURRENT_OWN_REVIEWS: usize = 8;
 const CONCURRENT_OUTSIDE_REVIEWS: usize = 4;
+/// Places in either queue, as anyone can claim one of our accounts.
+const PLACES_PER_ADDRESS: usize = 2;
 const REVIEW_DEADLINE: Duration = Duration::from_secs(5);
+
+/// A peer's address, and whether it claims one of our accounts. Behind a proxy, all peers have one address.
+type Origin = (Option<IpAddr>, bool);
 
 pub struct Reviewer {
     client: Client,
     namespace: String,
     own_queue: Semaphore,
     outside_queue: Semaphore,
+    places: Mutex<HashMap<Origin, Weak<Semaphore>>>,
 }
 
 impl Reviewer {
     pub fn new(client: Client, namespace: String) -> Self {
         let [own_queue, outside_queue] =
             [CONCURRENT_OWN_REVIEWS, CONCURRENT_OUTSIDE_REVIEWS].map(Semaphore::new);
-        Self { client, namespace, own_queue, outside_queue }
+        Self { client, namespace, own_queue, outside_queue, places: Mutex::default() }
     }
 
     /// Reviews a new subscription. The account that the token claims chooses its queue, and nothing else.
-    pub(super) async fn admit(&self, token: &Token, kinds: &[Kind]) -> Result<Caller, Status> {
+    pub(super) async fn admit(
+        &self,
+        token: &Token,
+        kinds: &[Kind],
+        peer: Option<IpAddr>,
+    ) -> Result<Caller, Status> {
         let claims_ours = Account::of(&token.claimed_user, &self.namespace).is_some();
         let queue = if claims_ours { &self.own_queue } else { &self.outside_queue };
+        let places = self.places_of((peer, claims_ours));
         in_time(async {
+            let _place = places.acquire().await;
             let _turn = queue.acquire().await;
             self.review(token, kinds).await
         })
         .await
+    }
+
+    fn places_of(&self, origin: Origin) -> Arc<Semaphore> {
+        let mut all = self.places.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|_, places| places.strong_count() > 0);
+        let places = all.get(&origin).and_then(Weak::upgrade);
+        let places = places.unwrap_or_else(|| Arc::new(Semaphore::new(PLACES_PER_ADDRESS)));
+        all.insert(origin, Arc::downgrade(&places));
+        places
     }
 
     /// Reviews an open subscription again. Those are few, and must not wait behind callers that will be refused.
@@ -103,16 +128,29 @@ mod tests {
         Reviewer::new(Client::new(server, "tailscale"), "tailscale".into())
     }
 
-    #[tokio::test(start_paused = true)]
-    async fn outside_accounts_whose_reviews_hang_hold_up_none_of_ours() {
-        let (reviewer, kinds) = (reviewer(), [Kind::DnsRecords]);
-        let outside = Token::claiming("system:serviceaccount:shop:nameserver");
-        let mut crowd = Box::pin(join_all((0..25).map(|_| reviewer.admit(&outside, &kinds))));
+    /// Whether our account is let in from the host 0, while the review of `other` hangs for each of `hosts`.
+    async fn admits_ours_beside(other: &str, hosts: impl Iterator<Item = u8>) -> bool {
+        let (reviewer, kinds, other) = (reviewer(), [Kind::DnsRecords], Token::claiming(other));
+        let address = |host| Some(IpAddr::from([127, 0, 0, host]));
+        let mut crowd = Box::pin(join_all(hosts.map(|host| reviewer.admit(&other, &kinds, address(host)))));
         assert!(crowd.as_mut().now_or_never().is_none());
 
-        assert_eq!(reviewer.admit(&Token::claiming(OURS), &kinds).await.unwrap(), Caller::Own("nameserver"));
+        let ours = reviewer.admit(&Token::claiming(OURS), &kinds, address(0)).await;
         assert!(
             crowd.await.into_iter().all(|outcome| outcome.unwrap_err().code() == tonic::Code::Unavailable)
+        );
+        ours.is_ok_and(|caller| caller == Caller::Own("nameserver"))
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn outside_accounts_whose_reviews_hang_hold_up_none_of_ours() {
+        assert!(admits_ours_beside("system:serviceaccount:shop:nameserver", (0..25).chain([0, 0])).await);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn one_address_that_claims_an_account_of_ours_holds_up_no_other() {
+        assert!(
+            admits_ours_beside("system:serviceaccount:tailscale:tailspan-dns", [1; 25].into_iter()).await
         );
     }
 }
