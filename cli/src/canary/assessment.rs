@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tailspan_reconcile::Fitness;
-use tailspan_reconcile::work::{Compared, Failing, Work};
+use tailspan_reconcile::work::{ChangeRecord, Compared, Failing, Work};
 use tailspan_resources::OwningController;
 
 use super::difference::{Difference, differences};
-use super::figures::Figures;
+use super::figures::{Figures, Pace, SLOW_FACTOR};
 use crate::output::{count, duration, listed};
 use crate::processes::{Answer, Trouble};
 
@@ -17,8 +17,7 @@ use crate::processes::{Answer, Trouble};
 const SAMPLE: usize = 3;
 /// How much more of its changes may meet an error than of stable's.
 const ERROR_MARGIN: f64 = 0.25;
-/// It is slow past this many times stable's median, plus [`SLOW_MARGIN`] seconds.
-const SLOW_FACTOR: f64 = 2.0;
+/// In seconds, beyond [`SLOW_FACTOR`].
 const SLOW_MARGIN: f64 = 1.0;
 /// Stable's earlier times may be those of a quieter cluster.
 const SLOW_MARGIN_ACROSS_PERIODS: f64 = 5.0;
@@ -71,6 +70,8 @@ pub struct Assessment {
     pub stable: Figures,
     /// False if stable has done too little since the canary started, so that its figures go further back.
     pub is_same_period: bool,
+    #[serde(skip)]
+    pace: Option<Pace>,
 }
 
 pub fn assess(answers: &[Answer], criteria: &Criteria) -> Assessment {
@@ -120,6 +121,10 @@ fn gather(all: &[Answer], candidates: &[&Answer], stable: &[&Answer], criteria: 
     let earlier = Vec::from_iter(works(stable).flat_map(|work| &work.changes));
     let beside = Vec::from_iter(earlier.iter().copied().filter(|change| Some(change.time) >= started));
     let is_same_period = beside.len() >= SAMPLE;
+    let ours = Vec::from_iter(works(candidates).flat_map(|work| &work.changes));
+    let theirs = if is_same_period { beside } else { earlier };
+    // Queues and rate limits grow with the load, so they count only where both tracks had the same.
+    let seconds = |it: &ChangeRecord| if is_same_period { it.work_seconds } else { it.request_seconds };
     let name = |it: &&Answer| {
         it.report.as_ref().map_or(it.name.clone(), |own| format!("{} ({})", it.name, own.version))
     };
@@ -135,8 +140,9 @@ fn gather(all: &[Answer], candidates: &[&Answer], stable: &[&Answer], criteria: 
         differences,
         failing: works(candidates).flat_map(|work| work.failing.clone()).collect(),
         looping: works(candidates).flat_map(|work| work.looping.clone()).collect(),
-        candidate: Figures::of(&Vec::from_iter(works(candidates).flat_map(|work| &work.changes))),
-        stable: Figures::of(if is_same_period { &beside } else { &earlier }),
+        candidate: Figures::of(&ours),
+        stable: Figures::of(&theirs),
+        pace: Pace::typical(&ours, &theirs, seconds),
         is_same_period,
         ..Assessment::default()
     }
@@ -177,21 +183,12 @@ impl Assessment {
         faults
     }
 
-    /// Both tracks' times, if the candidate's is past stable's by more than the factor and this many seconds.
+    /// Both tracks' times, if the candidate's is past the factor by more than this many seconds.
     fn slowness(&self, margin: f64) -> Option<String> {
-        // Queues and rate limits grow with the load, so they count only where both tracks had the same.
-        let pace = |it: &Figures| {
-            if self.is_same_period { it.median_work_seconds } else { it.median_request_seconds }
-        };
-        let (ours, theirs) = (pace(&self.candidate)?, pace(&self.stable));
-        let is_slow = self.candidate.changes >= SAMPLE && ours > theirs.unwrap_or(0.0) * SLOW_FACTOR + margin;
-        is_slow.then(|| {
-            format!(
-                "a change takes it {}, and stable {}",
-                duration(ours),
-                theirs.map_or("no known time".into(), duration)
-            )
-        })
+        let Pace { candidate, stable } = self.pace.filter(|_| self.candidate.changes >= SAMPLE)?;
+        let theirs = stable.map_or("no known time".into(), duration);
+        let is_slow = candidate > stable.unwrap_or(0.0) * SLOW_FACTOR + margin;
+        is_slow.then(|| format!("a change takes it {}, and stable {theirs}", duration(candidate)))
     }
 
     fn gaps(&self, candidates: &[&Answer], stable: &[&Answer], criteria: &Criteria) -> Vec<String> {

@@ -46,10 +46,9 @@ impl Explainer<'_> {
                 None => self.waiting(NAME, "their Deployment does not exist", key),
             };
         };
-        let mut pods = self
-            .view
-            .all::<Pod>()
-            .filter(|pod| pod.meta().labels.get("app").is_some_and(|app| app == names::NAMESERVER));
+        let mut pods = self.view.all::<Pod>().filter(|pod| {
+            pod.meta().labels.get("app").is_some_and(|app| app == names::NAMESERVER) && !pod.meta().canary
+        });
         let fix = format!("see: kubectl -n {namespace} describe pod -l app={}", names::NAMESERVER);
         match (deployment.ready_replicas, pods.find(|pod| !pod.trouble.is_empty())) {
             (1.., _) => Step::done(NAME, format!("{} ready", deployment.ready_replicas)),

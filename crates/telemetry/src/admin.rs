@@ -16,7 +16,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::TcpListener;
 
 use crate::connections::{Handle, Listener};
-use crate::process::variable;
+use crate::environment::variable;
 use crate::report::{self, Query, Report};
 use crate::{Process, VERSION, instance, listen};
 
@@ -30,10 +30,15 @@ struct Admin {
     process: Process,
     ready: Gauge,
     started: Timestamp,
+    trace_url: Option<String>,
 }
 
 /// Serves the endpoints in the background for the rest of the process's life.
-pub(crate) async fn start(address: Option<&str>, process: &Process) -> anyhow::Result<()> {
+pub(crate) async fn start(
+    address: Option<&str>,
+    trace_url: Option<&str>,
+    process: &Process,
+) -> anyhow::Result<()> {
     let listener = match address {
         Some(address) => listen(address)
             .await
@@ -51,7 +56,12 @@ pub(crate) async fn start(address: Option<&str>, process: &Process) -> anyhow::R
         .route("/metrics", get(metrics))
         .route(report::PATH, get(report))
         .layer(middleware::from_fn(keep_busy))
-        .with_state(Admin { process: process.clone(), ready, started: Timestamp::now() });
+        .with_state(Admin {
+            process: process.clone(),
+            ready,
+            started: Timestamp::now(),
+            trace_url: trace_url.map(str::to_owned),
+        });
     let service = router.into_make_service_with_connect_info::<Handle>();
     tokio::spawn(axum::serve(Listener::new(listener, IDLE_DEADLINE), service).into_future());
     Ok(())
@@ -113,7 +123,7 @@ async fn report(
         started: admin.started,
         obstacles: admin.obstacles(),
         peers,
-        trace_url: variable("TAILSPAN_TRACE_URL"),
+        trace_url: admin.trace_url.clone(),
         spans: query.trace.as_ref().map(|trace| reports.spans_of(trace, service)).unwrap_or_default(),
         work: if query.trace.is_some() { None } else { reports.ask(query).await },
     })

@@ -14,7 +14,7 @@ use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector
 use opentelemetry_sdk::trace::{BatchConfig, BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
 use tokio::runtime::Handle;
 
-use crate::process::variable;
+use crate::environment::variable;
 use crate::recent_spans::Keeping;
 use crate::{Process, VERSION, instance, one_line, trace};
 

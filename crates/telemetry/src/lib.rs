@@ -5,6 +5,7 @@
 
 mod admin;
 pub mod connections;
+mod environment;
 mod export;
 mod listen;
 mod logs;
@@ -17,9 +18,10 @@ mod run;
 pub mod trace;
 pub mod tree;
 
+pub use environment::instance;
 pub use listen::listen;
 pub use metrics::{Metrics, VERSION};
-pub use process::{Process, instance, one_line};
+pub use process::{Process, one_line};
 pub use readiness::{Gate, Readiness};
 pub use report::Reports;
 pub use run::{Args, run};

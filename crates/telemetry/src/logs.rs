@@ -12,7 +12,7 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFi
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::VERSION;
-use crate::process::variable;
+use crate::environment::variable;
 
 /// Libraries whose failures reach us as errors anyway, and that would log a reply's body (it may be a
 /// Secret), the collector's headers or their own start. Naming one of them in `RUST_LOG` turns it back on.

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tonic::metadata::MetadataMap;
 
-use crate::process::instance;
+use crate::environment::instance;
 use crate::recent_spans::RecentSpans;
 use crate::tree::Span;
 

@@ -24,6 +24,9 @@ pub struct Args {
     /// Where to serve /healthz, /readyz and /metrics [default: :8080, or any free port if that is taken]
     #[arg(long, env = "TAILSPAN_ADMIN_ADDR", value_name = "[HOST]:PORT")]
     pub admin_addr: Option<String>,
+    /// The link to your tracing backend that `tailspan trace` shows, with {trace_id} in it
+    #[arg(long, env = "TAILSPAN_TRACE_URL", value_name = "URL")]
+    pub trace_url: Option<String>,
 }
 
 /// Runs `main` as the whole of a service. It should return soon after `Process::shutdown` is cancelled.
@@ -57,7 +60,9 @@ fn run_traced<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     let traces = export::init(&process, runtime.handle());
     let outcome = runtime.block_on(async {
         let signals = Signals::listen().context("cannot listen for signals")?;
-        admin::start(args.admin_addr.as_deref().map(str::trim).filter(|a| !a.is_empty()), &process).await?;
+        let [address, trace_url] = [&args.admin_addr, &args.trace_url]
+            .map(|it| it.as_deref().map(str::trim).filter(|it| !it.is_empty()));
+        admin::start(address, trace_url, &process).await?;
         tracing::info!(instance = instance(), "starting {}", process.service);
         // This thread would be one more heap, which cannot reuse what the workers free.
         let main = AbortOnDropHandle::new(tokio::spawn(main(process.clone())));

@@ -293,8 +293,11 @@ async fn an_idle_canary_or_shadow_is_never_called_good() -> Result<()> {
 async fn the_same_version_differs_in_nothing_for_any_kind() -> Result<()> {
     let mut rig = Rig::start_on(Tailnet::start().await?).await?;
     for service in Service::CONSUMERS {
-        on_track(&rig.sandbox.add(service)?, Track::Shadow, 0).spawn()?;
-        on_track(&rig.sandbox.add(service)?, Track::Canary, 100).spawn()?;
+        // The nameserver is told of the watcher too, so another URL would be a difference.
+        let watcher = rig.member(service)?.stream.as_ref().context("it has no stream")?.url();
+        for track in [Track::Shadow, Track::Canary] {
+            on_track(&rig.sandbox.add(service)?, track, 100).env("TAILSPAN_WATCHER", watcher).spawn()?;
+        }
     }
     rig.sandbox.wait_ready().await?;
     let mut creations = 0;

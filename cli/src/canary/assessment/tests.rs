@@ -97,3 +97,15 @@ fn against_stables_earlier_times_only_a_great_slowness_is_bad() {
     };
     assert_eq!([1.0, 3.0, 6.0].map(takes), [Verdict::Good, Verdict::Inconclusive, Verdict::Bad]);
 }
+
+#[test]
+fn a_change_is_set_against_stables_changes_of_the_same_sort() {
+    let with_stables_creation = |seconds| {
+        verdict(&[], |canary, stable| {
+            work(canary).changes.iter_mut().for_each(|change| change.work_seconds = 3.0);
+            work(stable).changes[0].work_seconds = seconds;
+            work(stable).changes[1..].iter_mut().for_each(|change| change.cause = Some("deleting".into()));
+        })
+    };
+    assert_eq!([0.5, 2.0].map(with_stables_creation), [Verdict::Bad, Verdict::Good]);
+}

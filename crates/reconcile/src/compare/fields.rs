@@ -4,7 +4,7 @@ use serde_json::Value;
 use tailspan_normalize::Resource;
 
 use super::decode::open_files;
-use crate::manifest::same;
+use crate::manifest::{canonical, same};
 
 /// Longer values are cut.
 const SHOWN_BYTES: usize = 400;
@@ -30,9 +30,9 @@ fn compare(path: &str, live: &Value, planned: &Value, found: &mut Vec<Field>) {
         // Lists in a patch lack the defaults that live ones have.
         _ if same(live, planned) => {}
         (Value::Object(held), Value::Object(wanted)) => {
+            let [before, after] = [live, planned].map(canonical);
             for key in wanted.keys().chain(held.keys().filter(|key| !wanted.contains_key(*key))) {
-                let field = |side: &Value| serde_json::json!({ key: side[key] });
-                if !same(&field(live), &field(planned)) {
+                if before[key] != after[key] {
                     let path = format!("{path}.{key}");
                     compare(path.trim_start_matches('.'), &live[key], &planned[key], found);
                 }

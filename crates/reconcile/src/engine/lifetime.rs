@@ -31,6 +31,10 @@ impl<C: Controller> Engine<C> {
             return None;
         }
         if former == Role::Owner {
+            // An object that has gone is no longer pinned, nor in a group's shard.
+            if !self.mirror.view().contains(key) && plan.is_quiet() {
+                self.end_change(key, Outcome::Done);
+            }
             self.set_readiness(key, &mut Plan::default());
             let state = self.state(key);
             state.change.take().into_iter().for_each(|mut change| change.end(key, now));

@@ -10,7 +10,7 @@ use opentelemetry_otlp::{
 use tokio::runtime::Handle;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
-use crate::process::variable;
+use crate::environment::variable;
 
 /// An exporter setting, from the variable for traces or else the one for all signals.
 pub(super) fn setting(name: &str) -> Option<String> {
