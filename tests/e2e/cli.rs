@@ -5,15 +5,10 @@ use serde_json::{Value, json};
 use tailspan_sandbox::egress::{group, service};
 use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually, program};
 
-async fn tailspan(sb: &Sandbox, arguments: &str) -> Result<(Option<i32>, String)> {
-    let output = sb.run(sb.binary("tailspan"), &arguments.split(' ').collect::<Vec<_>>()).await?;
-    Ok((output.status.code(), String::from_utf8([output.stdout, output.stderr].concat())?))
-}
-
 /// Waits until `explain` blames `step`, for a reason that contains `why`, and offers a fix.
 async fn blames(sb: &Sandbox, object: &str, step: &str, why: &str) -> Result<()> {
     eventually(&format!("explain {object} to blame {step}: {why}"), async || {
-        let (code, text) = tailspan(sb, &format!("explain {object} -o json")).await?;
+        let (code, text) = sb.tailspan(&format!("explain {object} -o json")).await?;
         let report: Value = serde_json::from_str(&text)?;
         let is_right = report["cause"]["step"] == step && report.str_at("/cause/why").contains(why);
         ensure!(
@@ -21,7 +16,7 @@ async fn blames(sb: &Sandbox, object: &str, step: &str, why: &str) -> Result<()>
             "{}",
             report["cause"]
         );
-        println!("{}", tailspan(sb, &format!("explain {object}")).await?.1);
+        println!("{}", sb.tailspan(&format!("explain {object}")).await?.1);
         Ok(())
     })
     .await
@@ -29,7 +24,7 @@ async fn blames(sb: &Sandbox, object: &str, step: &str, why: &str) -> Result<()>
 
 async fn is_ready(sb: &Sandbox, object: &str) -> Result<String> {
     eventually(&format!("explain {object} to succeed"), async || {
-        let (code, text) = tailspan(sb, &format!("explain {object}")).await?;
+        let (code, text) = sb.tailspan(&format!("explain {object}")).await?;
         ensure!(code == Some(0), "{text}");
         println!("{text}");
         Ok(text)
@@ -39,7 +34,7 @@ async fn is_ready(sb: &Sandbox, object: &str) -> Result<String> {
 
 async fn status_says(sb: &Sandbox, words: &str) -> Result<()> {
     eventually(&format!("status to say {words}"), async || {
-        let (_, text) = tailspan(sb, "status").await?;
+        let (_, text) = sb.tailspan("status").await?;
         ensure!(text.contains(words), "{text}");
         println!("{text}");
         Ok(())
@@ -74,7 +69,7 @@ async fn explain_names_each_fault_of_group_egress_in_turn() -> Result<()> {
     blames(&sb, DB, "manifest", "no full MagicDNS name").await?;
     sb.kube.annotate("Service", "shop/db", "tailscale.com/tailnet-fqdn", Some("db.sandbox.ts.net")).await?;
     blames(&sb, DB, "ProxyGroup out", "does not exist").await?;
-    assert!(tailspan(&sb, "explain pg/out").await?.1.contains("no traffic flows for Service shop/db"));
+    assert!(sb.tailspan("explain pg/out").await?.1.contains("no traffic flows for Service shop/db"));
     sb.kube.apply_json(&group("out", 0)).await?;
     blames(&sb, DB, "ProxyGroup out", "0 replicas").await?;
     blames(&sb, "pg/out", "members", "no traffic flows for 1 member: Service shop/db").await?;
@@ -87,7 +82,7 @@ async fn explain_names_each_fault_of_group_egress_in_turn() -> Result<()> {
     sb.tailnet.add_peer("db", &["100.64.0.9"])?;
     let text = is_ready(&sb, DB).await?;
     assert!(text.contains("! DNS: there is no DNSConfig"), "{text}");
-    let row = tailspan(&sb, "status -n shop").await?.1.lines().last().unwrap_or_default().to_owned();
+    let row = sb.tailspan("status -n shop").await?.1.lines().last().unwrap_or_default().to_owned();
     assert!(row.contains(" yes ") && row.contains("warning"), "{row}");
     sb.dns_config().await?;
     sb.wait_routed("shop/db").await?;
@@ -161,7 +156,7 @@ async fn explain_names_the_faults_of_standalone_proxies() -> Result<()> {
 
     expose(&sb, "second", "hostname", "exit-connector").await?;
     blames(&sb, "service/second", "hostname", "Connector exit has the name").await?;
-    let advice = tailspan(&sb, "explain service/second").await?.1;
+    let advice = sb.tailspan("explain service/second").await?.1;
     assert!(!advice.contains("remove") && !advice.contains("delete"), "{advice}");
 
     status_says(&sb, "the credential is accepted").await?;
@@ -195,7 +190,7 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
     sb.kube.apply_json(&service("blog/db", "absent", "100.64.0.9", &[5432])).await?;
     is_ready(&sb, "pg/out").await?;
 
-    let status: Value = serde_json::from_str(&tailspan(&sb, "status -o json").await?.1)?;
+    let status: Value = serde_json::from_str(&sb.tailspan("status -o json").await?.1)?;
     let pick = |list: &str, fields: [&str; 2]| -> Vec<Value> {
         status.items_at(list).iter().map(|item| json!(fields.map(|field| &item[field]))).collect()
     };
@@ -218,7 +213,7 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
     for (arguments, expected) in
         [("status --context absent", "absent"), ("explain svc/db", "does not exist in namespace default")]
     {
-        let (code, text) = tailspan(&sb, arguments).await?;
+        let (code, text) = sb.tailspan(arguments).await?;
         assert!(code == Some(2) && text.contains(expected) && text.lines().count() == 1, "{text}");
     }
 
@@ -229,17 +224,17 @@ async fn status_lists_replicas_and_objects_and_the_flags_work_as_for_kubectl() -
         text.contains("you may not list") && text.contains("secrets") && !text.contains("is down"),
         "{text}"
     );
-    let (_, text) = tailspan(&sb, &format!("status -n shop --kubeconfig {}", viewer.display())).await?;
+    let (_, text) = sb.tailspan(&format!("status -n shop --kubeconfig {}", viewer.display())).await?;
     assert!(text.matches("unknown").count() == 5 && !text.contains("down"), "{text}");
     let (_, text) =
-        tailspan(&sb, &format!("explain svc/absent -n shop --kubeconfig {}", viewer.display())).await?;
+        sb.tailspan(&format!("explain svc/absent -n shop --kubeconfig {}", viewer.display())).await?;
     assert!(text.contains("does not exist"), "{text}");
 
     let routes: Vec<_> = (0..5000).map(|n| format!("10.{}.{}.1/24", n / 256, n % 256)).collect();
     custom(&sb, "Connector", "huge", json!({"subnetRouter": {"advertiseRoutes": routes}})).await?;
     expose(&sb, "huge", "tags", &"x".repeat(250_000)).await?;
     for arguments in ["status", "status -o json", "explain connector/huge", "explain svc/huge"] {
-        let (code, text) = tailspan(&sb, arguments).await?;
+        let (code, text) = sb.tailspan(arguments).await?;
         assert!(
             matches!(code, Some(0 | 1)) && text.contains("huge") && text.len() < 10_000,
             "{arguments}: {text}"

@@ -128,6 +128,12 @@ impl Sandbox {
         output.with_context(|| format!("cannot run {}", program.as_ref().display()))
     }
 
+    /// Runs the `tailspan` command with the words of `args`, and gives its exit status and all that it printed.
+    pub async fn tailspan(&self, args: &str) -> Result<(Option<i32>, String)> {
+        let output = self.run(self.binary("tailspan"), &Vec::from_iter(args.split(' '))).await?;
+        Ok((output.status.code(), String::from_utf8([output.stdout, output.stderr].concat())?))
+    }
+
     /// Runs the `tailspan` command with `-o json`, and gives its exit status and what it printed.
     pub async fn tailspan_json(&self, args: &[&str]) -> Result<(i32, Value)> {
         let output = self.run(self.binary("tailspan"), &[args, &["-o", "json"]].concat()).await?;

@@ -220,7 +220,8 @@ impl Assessment {
         }
         if criteria.service == OwningController::Provisioner && self.compared.tailnet_calls == 0 {
             gaps.push(
-                "no auth key has been compared; create an object that gets a proxy of its own".to_owned(),
+                "no auth key has been compared; create a ProxyGroup, or an object with a proxy of its own"
+                    .to_owned(),
             );
         }
         let hint = "let stable make some changes at the same time";

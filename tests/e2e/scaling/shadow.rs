@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
-use tailspan_sandbox::{Json, Replica, Sandbox, Service, consistently, egress};
+use serde_json::{Value, json};
+use tailspan_sandbox::{Json, Replica, Sandbox, Service, consistently, egress, eventually};
 
 use super::{QUIET, expose, exposed, leases, names, wait_metric};
 
@@ -76,5 +76,37 @@ async fn a_shadow_names_the_field_that_it_would_change_and_touches_nothing() -> 
     wait_metric(&shadow, "tailspan_shadow_keys_differing", 2).await?;
     assert!(sandbox.audit.writes(mark)?.is_empty());
     assert_only_logged_in(&sandbox, calls);
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn a_shadow_with_the_wrong_tags_says_so_of_each_kind_that_stable_creates_beside_it() -> Result<()> {
+    let sandbox = Sandbox::builder().services(&[Service::Watcher, Service::Provisioner]).start().await?;
+    let shadow = shadow(&sandbox, Service::Provisioner)?.env("PROXY_TAGS", "tag:wrong").start().await?;
+    let spec = json!({"exitNode": true});
+    let connector = json!({"apiVersion": "tailscale.com/v1alpha1", "kind": "Connector", "metadata": {"name": "exit"}, "spec": spec});
+    for object in [connector, egress::group("out", 2), exposed("web")] {
+        sandbox.kube.apply_json(&object).await?;
+    }
+    eventually("a difference for each", async || {
+        let (status, found) = sandbox.tailspan_json(&["canary", "provisioner"]).await?;
+        let differences = found.items_at("/differences");
+        let objects = Vec::from_iter(differences.iter().map(|it| it.str_at("/object")));
+        ensure!(
+            status == 1
+                && objects == ["Connector exit", "ProxyGroup out", "ProxyGroup out", "Service shop/web"],
+            "{found:#}"
+        );
+        ensure!(
+            differences.iter().all(|it| it["stable"] == "tag:k8s" && it["candidate"] == "tag:wrong"),
+            "{found:#}"
+        );
+        ensure!(found["compared"]["tailnetCalls"] == 4, "{found:#}");
+        Ok(())
+    })
+    .await?;
+    println!("{}", sandbox.tailspan("canary provisioner").await?.1);
+    assert!(shadow.wait_log("shadow difference").await?.contains("mint an auth key"));
+    wait_metric(&shadow, "tailspan_objects_differing", 3).await?;
     sandbox.finish().await
 }

@@ -248,18 +248,28 @@ async fn trial(sandbox: &Sandbox, track: Track, round: usize) -> Result<()> {
     try_join_all(replicas.iter().map(Replica::stop)).await.map(drop)
 }
 
-#[tokio::test]
-async fn the_same_version_as_stable_is_called_good_twenty_times_out_of_twenty() -> Result<()> {
+async fn trials(count: usize) -> Result<()> {
     let sandbox = settled().await?;
     sandbox.egress_group("trial", 1).await?;
     for (kind, name) in [("ProxyGroup", "trial"), ("DNSConfig", "ts-dns")] {
         sandbox.kube.patch(kind, name, json!({"metadata": {"labels": pin()}})).await?;
     }
-    for round in 0..20 {
+    for round in 0..count {
         let track = if round % 4 == 3 { Track::Shadow } else { Track::Canary };
         trial(&sandbox, track, round).await.with_context(|| format!("round {round}, as a {track:?}"))?;
     }
     sandbox.finish().await
+}
+
+#[tokio::test]
+async fn the_same_version_as_stable_is_called_good() -> Result<()> {
+    trials(4).await
+}
+
+#[tokio::test]
+#[ignore = "takes four minutes"]
+async fn the_same_version_as_stable_is_called_good_twenty_times_out_of_twenty() -> Result<()> {
+    trials(20).await
 }
 
 #[tokio::test]

@@ -224,3 +224,19 @@ proptest! {
         prop_assert_eq!(world.store.len(), world.members.len());
     }
 }
+
+#[test]
+fn a_successor_knows_until_when_the_former_owner_ran() {
+    let seconds_before_its_end = |end: fn(&mut World)| {
+        let mut world = settled_pair();
+        world.run_for(1);
+        let ended = (world.now - world.start).as_secs_f64();
+        end(&mut world);
+        world.run_for(15);
+        let seen = world.members[0].tracker.assignment().former_owner_seen(&shards(1).next().unwrap());
+        ended - seen.unwrap().as_duration().as_secs_f64()
+    };
+    // It last renewed at 5.25 s, and the deletion of its Lease is seen one step later.
+    assert_eq!(seconds_before_its_end(|world| drop(world.crash(1))), 0.75);
+    assert_eq!(seconds_before_its_end(|world| world.leave(1)), -0.25);
+}

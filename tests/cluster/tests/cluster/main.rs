@@ -1,6 +1,7 @@
 //! One installation's life on a real cluster. See `Settings` for the parameters, and run with `--ignored`.
 
 mod lifecycle;
+mod reports;
 
 use anyhow::Result;
 use tailspan_cluster_tests::{Settings, Site, rollout, steps, traffic};
@@ -25,6 +26,7 @@ async fn run_steps(site: &Site<'_>) -> Result<()> {
             traffic::the_peer_reaches_a_pod_through_a_connector,
             lifecycle::a_proxy_can_read_no_secret_but_its_own,
             lifecycle::upgrades_and_canaries_restart_no_proxy,
+            reports::the_command_reads_the_pods_through_a_port_forward,
             rollout::rolling_a_group_fails_no_connection,
             lifecycle::uninstalling_keeps_the_traffic_and_leaves_no_finalizer,
             lifecycle::a_new_install_removes_the_proxies_of_deleted_parents,
