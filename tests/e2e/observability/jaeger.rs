@@ -73,8 +73,9 @@ async fn jaeger_finds_a_change_by_its_objects_name_and_shows_the_wait_for_an_own
         ] {
             ensure!(spans.iter().any(|span| span["operationName"] == name), "no {name}");
         }
-        // Jaeger warns of a missing parent, or of times that cannot be.
-        ensure!(spans.iter().all(|span| span["warnings"].is_null()), "{trace}");
+        let warnings = Vec::from_iter(spans.iter().flat_map(|span| span.items_at("/warnings")));
+        // Jaeger takes a span that starts after its parent has ended for a sign of skewed clocks.
+        ensure!(warnings.iter().all(|it| it.str_at("").starts_with("clock skew")), "{warnings:?}");
         Ok(())
     })
     .await?;

@@ -82,7 +82,7 @@ impl<C: Controller> Engine<C> {
                     && traces.is_none_or(|(theirs, ours)| theirs.trace_id() == ours.trace_id()))
         };
         if let Some(superseded) = state.change.take_if(|change| !continues(change)) {
-            self.record_change(key, superseded, Outcome::Superseded);
+            self.record_change(key, *superseded, Outcome::Superseded);
         }
         let state = self.state(key);
         let (news, due) = (state.causes.take_news(), due.unwrap_or(now));
@@ -97,11 +97,11 @@ impl<C: Controller> Engine<C> {
         let state = self.state(key);
         state.causes = Causes::default();
         if let Some(change) = state.change.take() {
-            self.record_change(key, change, outcome);
+            self.record_change(key, *change, outcome);
         }
     }
 
-    fn record_change(&mut self, key: &ObjectKey, mut change: Box<OpenChange>, outcome: Outcome) {
+    fn record_change(&mut self, key: &ObjectKey, mut change: OpenChange, outcome: Outcome) {
         if !change.needed_work() && !change.is_waiting() {
             return;
         }
