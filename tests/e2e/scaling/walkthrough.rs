@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use tailspan_sandbox::{Json, Replica, Sandbox, Service, program, repository};
+use tailspan_sandbox::{Json, Replica, Sandbox, Service, eventually, program, repository};
 
 use super::{leases, worked_on};
 
 const TARGET: &str = "100.64.0.9";
 const SETTINGS: [&str; 3] = ["TAILSPAN_TRACK", "TAILSPAN_CANARY_PERCENT", "TAILSPAN_SHADOW"];
 
-/// After each block of commands: the Pods, how many hold a Lease, and whether the canary has the group
+const DECISION: &str = "tailspan canary egress\n";
+
+/// After each block of commands other than a decision: the Pods, how many hold a Lease, and whether the canary has the group
 /// `staging` for certain.
 const STAGES: [(&str, usize, bool); 7] = [
     ("3 × 0.1.0", 3, false),
@@ -72,6 +74,16 @@ async fn run(sandbox: &Sandbox, commands: &str) -> Result<()> {
     Ok(())
 }
 
+/// The stages before have made too few changes for a verdict.
+async fn decide(sandbox: &Sandbox, stage: usize) -> Result<()> {
+    let (status, text) = sandbox.tailspan(DECISION.trim_start_matches("tailspan ").trim()).await?;
+    ensure!(status == Some(3), "{text}");
+    for number in 0..3 {
+        sandbox.egress_service(&format!("shop/trial-{stage}-{number}"), "staging", TARGET, &[80]).await?;
+    }
+    eventually("a good verdict", async || run(sandbox, DECISION).await).await
+}
+
 #[tokio::test]
 async fn the_manuals_commands_scale_shadow_canary_promote_and_roll_back() -> Result<()> {
     let sandbox =
@@ -85,8 +97,15 @@ async fn the_manuals_commands_scale_shadow_canary_promote_and_roll_back() -> Res
     let manual = std::fs::read_to_string(repository().join("docs/scaling.md"))?;
     let blocks: Vec<_> =
         manual.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert_eq!(blocks.len(), STAGES.len());
-    for (stage, (commands, (described, holders, is_pinned))) in blocks.into_iter().zip(STAGES).enumerate() {
+    assert_eq!(blocks.iter().filter(|commands| **commands == DECISION).count(), 3);
+    assert_eq!(blocks.len(), STAGES.len() + 3);
+    let mut stages = STAGES.into_iter();
+    for (stage, commands) in blocks.into_iter().enumerate() {
+        if commands == DECISION {
+            decide(&sandbox, stage).await?;
+            continue;
+        }
+        let (described, holders, is_pinned) = stages.next().unwrap();
         run(&sandbox, commands).await?;
         let described = described.replace("0.1.0", env!("CARGO_PKG_VERSION"));
         assert_eq!(pods.follow_deployments(&sandbox).await?, described, "{commands}");
