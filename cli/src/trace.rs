@@ -3,7 +3,7 @@
 use anstyle::Style;
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use tailspan_reconcile::work::{ChangeRecord, Outcome};
+use tailspan_reconcile::work::{ChangeRecord, Outcome, UNCAUSED};
 use tailspan_telemetry::report::Query;
 use tailspan_telemetry::tree::{self, Span};
 
@@ -111,7 +111,7 @@ impl Change {
             Outcome::UnderWay => CAUTION,
             Outcome::Ready | Outcome::Done | Outcome::Superseded => Style::new(),
         };
-        let cause = cause.as_deref().unwrap_or("a timer, a start or a take-over");
+        let cause = cause.as_deref().unwrap_or(UNCAUSED);
         let cells = [
             time.strftime("%Y-%m-%d %H:%M:%SZ").to_string(),
             cause.strip_prefix(&format!("{object} ")).unwrap_or(cause).to_owned(),

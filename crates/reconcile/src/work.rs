@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 /// The most entries in each of a report's lists, but for its changes.
 pub const MOST_LISTED: usize = 1000;
 
+/// Stands for the cause of work that no change caused.
+pub const UNCAUSED: &str = "a timer, a start or a take-over";
+
 /// Whether a replica can do its work. Each text is one line, for `/readyz` and `tailspan canary`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -60,6 +60,7 @@ async fn jaeger_finds_a_change_by_its_objects_name_and_shows_the_wait_for_an_own
     let created = sandbox.egress_service("shop/db", "out", "100.64.0.9", &[5432]);
     tokio::try_join!(created, egress.start())?;
 
+    println!("{}", sandbox.tailspan("trace service/db -n shop").await?.1);
     let (_, listed) = sandbox.tailspan_json(&["trace", "service/db", "-n", "shop"]).await?;
     eventually("the whole trace", async || {
         let found = search().await?;

@@ -27,6 +27,7 @@ pub enum Fault {
     WatchLags,
     WatchersKilled,
     EverythingKilled,
+    ProvisionersKilled,
     RateLimited,
     TailnetDown,
 }
@@ -40,7 +41,7 @@ pub enum Action {
 }
 
 /// Each with the wait that its trace must have.
-pub const CASES: [(Fault, Action, &str); 14] = [
+pub const CASES: [(Fault, Action, &str); 15] = [
     (Fault::OwnerKilled, Action::Create, "an owner"),
     (Fault::OwnerKilled, Action::Edit, "an owner"),
     (Fault::OwnerKilled, Action::Delete, "an owner"),
@@ -53,6 +54,7 @@ pub const CASES: [(Fault, Action, &str); 14] = [
     (Fault::WatchLags, Action::Create, "the watcher"),
     (Fault::WatchersKilled, Action::Create, "the watcher"),
     (Fault::EverythingKilled, Action::Create, "the watcher"),
+    (Fault::ProvisionersKilled, Action::Create, "an owner"),
     (Fault::RateLimited, Action::Create, "the rate limit"),
     (Fault::TailnetDown, Action::Create, "a retry"),
 ];
@@ -79,9 +81,13 @@ pub async fn run(rig: &Rig, number: usize) -> Result<Times> {
 }
 
 impl Case<'_> {
-    /// The tailnet is the provisioner's business, so those faults are tried on an Ingress.
+    /// The provisioner's faults are tried on an Ingress.
     fn kind(&self) -> &'static str {
-        if matches!(self.fault, Fault::RateLimited | Fault::TailnetDown) { "Ingress" } else { "Service" }
+        if matches!(self.fault, Fault::ProvisionersKilled | Fault::RateLimited | Fault::TailnetDown) {
+            "Ingress"
+        } else {
+            "Service"
+        }
     }
 
     async fn run(&self, wait: &str) -> Result<Times> {
@@ -150,6 +156,7 @@ impl Case<'_> {
             Fault::WatchLags => watchers.iter().for_each(|watcher| watcher.api.hold_watches("services")),
             Fault::WatchersKilled => kill(&watchers),
             Fault::EverythingKilled => kill(&[egress, watchers].concat()),
+            Fault::ProvisionersKilled => kill(&self.rig.members_of(Service::Provisioner)),
             Fault::RateLimited => {
                 tailnet.fail_calls("POST", "/keys", Failure::RateLimited { retry_after_seconds: 3 })
             }

@@ -64,7 +64,8 @@ impl<C: Controller> Engine<C> {
     }
 
     fn date_edit(&mut self, key: ObjectKey, edit: &Edit, now: Timestamp) {
-        if let Some(state) = self.keys.get_mut(&key) {
+        let is_known = |known: &Arc<Cause>| Some(known.made) == time(edit.made_micros);
+        if let Some(state) = self.keys.get_mut(&key).filter(|it| !it.causes.edit().is_some_and(is_known)) {
             let new = self.mirror.view().object(&key).cloned();
             let delta = Delta { key, old: None, new, indexes: Vec::new() };
             let cause = Arc::new(Cause::of(&delta, None, now).dated(edit));

@@ -41,27 +41,28 @@ impl<C: Controller> Engine<C> {
             (state.disowned, state.retries, state.fault, state.uncaused_runs) = (Some(now), 0, None, 0);
         }
         let comparison = (role != Role::Observer).then(|| self.state(key).comparison.take()).flatten();
-        if role != Role::Owner || (is_new && self.owned_before_it_came(key)) {
+        let due = self.due_since_rebalance(key);
+        if role != Role::Owner || (is_new && due.is_some()) {
             return None;
         }
         let (is_ready, is_canary) = (self.is_ready(key), self.connection.track == Track::Canary);
-        let former_owner_seen = (self.former_owner_seen)(shard);
+        // Without a change of replicas, the key itself has moved, as by a label, and has had an owner throughout.
+        let former_owner_seen = due.or_else(|| (self.former_owner_seen)(shard));
         let state = self.state(key);
+        let owned_until = former_owner_seen.max(state.disowned);
+        state.causes.take_over(owned_until, is_ready, now);
         if let Some(pending) = comparison.and_then(|it| it.pending).filter(|_| !plan.is_quiet()) {
             state.is_inherited = !is_ready;
             if is_canary && is_ready && pending.is_reported && !state.causes.has_pending_edit() {
                 state.rewrites = pending.differences;
             }
         }
-        let owned_until = former_owner_seen.max(state.disowned);
-        state.causes.take_over(owned_until, is_ready, now);
         Some(TakeOver { owned_until })
     }
 
-    /// Whether nothing has changed hands since the key was woken.
-    fn owned_before_it_came(&self, key: &ObjectKey) -> bool {
-        let due = self.keys.get(key).and_then(|state| state.due);
-        due.is_some_and(|due| self.rebalanced.is_some_and(|rebalanced| rebalanced < due))
+    /// When the key was woken, if the replicas have stayed the same since.
+    fn due_since_rebalance(&self, key: &ObjectKey) -> Option<Timestamp> {
+        self.keys.get(key)?.due.filter(|due| self.rebalanced.is_some_and(|rebalanced| rebalanced < *due))
     }
 
     /// Settles which change the key's plan belongs to, and accounts for the time until that plan.

@@ -14,6 +14,7 @@ use super::cause::Cause;
 use super::change::{OpenChange, Phase, QUEUE};
 use super::state::Engine;
 use super::task::{Finished, Purpose, Task};
+use crate::work::UNCAUSED;
 use crate::writer::api::Api;
 use crate::writer::execute::Learned;
 use crate::{Controller, Failure, Fault, Plan, Step, Writer, doubled};
@@ -21,7 +22,6 @@ use crate::{Controller, Failure, Fault, Plan, Step, Writer, doubled};
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const EVENT_RETRY: Duration = Duration::from_secs(5);
-const UNCAUSED: &str = "a timer, a start or a take-over";
 const PARENTS_LOGGED: usize = 5;
 
 impl<C: Controller> Engine<C> {
