@@ -15,21 +15,20 @@ pub fn is_edit(old: Option<&Object>, new: &Object) -> bool {
         let Meta { uid, generation, deleting, .. } = object.meta();
         (uid, *generation, *deleting)
     }
-    let differs = |old| life(old) != life(new) || request(old) != request(new);
+    let differs = |old| life(old) != life(new) || asks_otherwise(old, new);
     Managed::of(new.kind()).is_some() && old.is_none_or(differs)
 }
 
-/// What is asked for by the kinds whose generation leaves something out, as it does annotations.
-fn request(object: &Object) -> Option<Object> {
-    if let Some(ingress) = Ingress::from_object(object) {
-        return Some(Ingress { meta: None, addresses: Vec::new(), ..ingress.clone() }.into());
+/// For the kinds whose generation leaves something out, as it does annotations.
+fn asks_otherwise(old: &Object, new: &Object) -> bool {
+    if let Some((old, new)) = Ingress::from_object(old).zip(Ingress::from_object(new)) {
+        return Ingress { meta: old.meta.clone(), addresses: old.addresses.clone(), ..new.clone() } != *old;
     }
     // The type, the selector and `externalName` are left out, since we write those of an egress Service.
-    let Service { ports, expose, load_balancer, target, proxy_group, options, errors, .. } =
-        Service::from_object(object)?.clone();
-    let asked =
-        Service { ports, expose, load_balancer, target, proxy_group, options, errors, ..Service::default() };
-    Some(asked.into())
+    fn request(it: &Service) -> impl PartialEq {
+        (&it.ports, it.expose, it.load_balancer, &it.target, &it.proxy_group, &it.options, &it.errors)
+    }
+    Service::from_object(old).map(request) != Service::from_object(new).map(request)
 }
 
 /// Whether an object of a kind that users write says that it has what it asks for.

@@ -1,21 +1,21 @@
 //! Making spans and carrying their context between processes.
 
 use std::cell::Cell;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use opentelemetry::Context;
 use opentelemetry::global::{self, BoxedTracer};
-use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::propagation::{Extractor, TextMapPropagator};
 use opentelemetry::trace::{Span, SpanBuilder, SpanContext, SpanId, TraceContextExt, TraceId, Tracer};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator};
 use sha2::{Digest, Sha256};
 
-/// The tracer for all of Tailspan's spans. Outside [`run`](crate::run()) it records nothing.
-pub fn tracer() -> BoxedTracer {
-    global::tracer("tailspan")
+/// The tracer for all of Tailspan's spans. It records nothing if it was first used outside [`run`](crate::run()).
+pub fn tracer() -> &'static BoxedTracer {
+    static TRACER: LazyLock<BoxedTracer> = LazyLock::new(|| global::tracer("tailspan"));
+    &TRACER
 }
 
 /// A shorter wait gets no span, as most would take longer to record than to sit out.
@@ -66,9 +66,22 @@ pub fn traceparent(context: &Context) -> Option<String> {
 
 /// The remote span that a W3C `traceparent` names, unless it is malformed.
 pub fn from_traceparent(traceparent: &str) -> Option<SpanContext> {
-    let headers = HashMap::from([("traceparent".to_owned(), traceparent.to_owned())]);
-    let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &headers);
+    let context =
+        TraceContextPropagator::new().extract_with_context(&Context::new(), &Traceparent(traceparent));
     Some(context.span().span_context().clone()).filter(SpanContext::is_valid)
+}
+
+/// Headers that have a `traceparent` and nothing else.
+struct Traceparent<'a>(&'a str);
+
+impl Extractor for Traceparent<'_> {
+    fn get(&self, key: &str) -> Option<&str> {
+        (key == "traceparent").then_some(self.0)
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        vec!["traceparent"]
+    }
 }
 
 /// Starts a span whose ID is a hash of `seed`, as is its trace's when `parent` has no span. Processes that

@@ -26,7 +26,10 @@ impl<C: Controller> Engine<C> {
                 let changed = &self.unreadable ^ &snapshot.unreadable;
                 self.unreadable.clone_from(&snapshot.unreadable);
                 self.wake_where(|_, key| changed.contains(&key.namespace));
-                self.mirror.remove_absent(&snapshot).iter().for_each(|delta| self.spread(delta, None, None));
+                self.mirror
+                    .remove_absent(&snapshot)
+                    .iter()
+                    .for_each(|delta| self.spread(delta, || None, None));
                 snapshot.into_changes().for_each(|change| self.follow(change, false));
             }
             Update::Changes(changes) => changes.into_iter().for_each(|change| self.follow(change, true)),
@@ -49,15 +52,18 @@ impl<C: Controller> Engine<C> {
             self.connection.metrics.stream_lag_seconds.observe(elapsed(observed, now).as_secs_f64());
         }
         let is_served = edit.is_none() && delta.new.is_some() && Managed::of(delta.key.kind).is_some();
-        let cause = observed.map(|observed| {
-            let cause =
-                Cause { observed, made: observed, ..Cause::of(&delta, from_traceparent(&traceparent), now) };
+        let cause = || {
+            let (observed, seen) = (observed?, Cause::of(&delta, None, now));
             // A snapshot's objects are all new to a process that has just started.
-            let is_edit = cause.is_edit && (is_live || delta.old.is_some() || edit.is_some());
-            edit.filter(|_| is_edit)
-                .map_or_else(|| Cause { is_edit, ..cause.clone() }, |edit| cause.dated(&edit))
-        });
-        self.spread(&delta, cause.filter(|cause| elapsed(cause.made, now) < LONGEST_PENDING), None);
+            let is_edit = seen.is_edit && (is_live || delta.old.is_some() || edit.is_some());
+            let seen = Cause { is_edit, observed, made: observed, ..seen };
+            let cause = match edit.as_ref().filter(|_| is_edit) {
+                Some(edit) => seen.dated(edit),
+                None => Cause { span: from_traceparent(&traceparent), ..seen },
+            };
+            Some(cause).filter(|cause| elapsed(cause.made, now) < LONGEST_PENDING)
+        };
+        self.spread(&delta, cause, None);
         if let Some(state) = self.keys.get_mut(&delta.key).filter(|_| is_served) {
             state.causes.note_ready(observed.unwrap_or(now));
         }
@@ -75,16 +81,27 @@ impl<C: Controller> Engine<C> {
     }
 
     /// Wakes the keys that a change affects, but for the `author` whose run made it.
-    pub(super) fn spread(&mut self, delta: &Delta, cause: Option<Cause>, author: Option<&ObjectKey>) {
+    pub(super) fn spread(
+        &mut self,
+        delta: &Delta,
+        cause: impl FnOnce() -> Option<Cause>,
+        author: Option<&ObjectKey>,
+    ) {
         self.view_changed = true;
         self.upstream.follow(delta);
-        let cause = cause.map(Arc::new);
+        let mut affected = self.planner.affected(delta);
+        affected.retain(|key| Some(key) != author);
+        // Most changes wake nothing.
+        if affected.is_empty() {
+            return;
+        }
+        let cause = cause().map(Arc::new);
         let created = delta
             .new
             .as_ref()
             .filter(|new| delta.old.as_ref().is_none_or(|old| old.meta().uid != new.meta().uid));
         let parent = created.and_then(|child| Some(child.meta().parent.as_ref()?.key()));
-        for key in self.planner.affected(delta).iter().filter(|key| Some(*key) != author) {
+        for key in &affected {
             let is_ours = self.keys.get(key).is_some_and(|state| state.role == Role::Owner);
             if !is_ours && self.has_planned && self.role(key) == Role::Observer {
                 self.note_for_comparison(key, delta, cause.as_deref(), parent.as_ref() == Some(key));
@@ -131,11 +148,11 @@ impl Cause {
     }
 
     /// The stream may have skipped to a later version, so the edit's own trace and times count.
-    fn dated(&self, edit: &Edit) -> Self {
+    fn dated(self, edit: &Edit) -> Self {
         let action = if self.action == "added" && !edit.is_creation { "changed" } else { self.action };
         let [made, observed] =
             [edit.made_micros, edit.observed_micros].map(|it| time(it).unwrap_or(self.observed));
-        Self { action, span: from_traceparent(&edit.traceparent), made, observed, ..self.clone() }
+        Self { action, span: from_traceparent(&edit.traceparent), made, observed, ..self }
     }
 }
 

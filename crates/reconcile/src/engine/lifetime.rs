@@ -24,9 +24,9 @@ impl<C: Controller> Engine<C> {
         plan: &Plan<C::Effect>,
     ) -> Option<TakeOver> {
         let now = self.connection.clock.now();
-        let is_new = !self.keys.get(key).is_some_and(|state| state.has_been_planned);
-        let former = std::mem::replace(&mut self.state(key).role, role);
-        self.state(key).has_been_planned = true;
+        let state = self.state(key);
+        let is_new = !std::mem::replace(&mut state.has_been_planned, true);
+        let former = std::mem::replace(&mut state.role, role);
         if former == role {
             return None;
         }

@@ -19,7 +19,7 @@ const BUSY_AFTER_A_RUN: Duration = Duration::from_secs(1);
 impl<C: Controller> Engine<C> {
     /// Housekeeping, once a second.
     pub fn tick(&mut self) {
-        self.mirror.expire().iter().for_each(|delta| self.spread(delta, None, None));
+        self.mirror.expire().iter().for_each(|delta| self.spread(delta, || None, None));
         let now = self.connection.clock.now();
         let (mut overdue, mut oldest) = (Vec::new(), Duration::ZERO);
         for (key, state) in &mut self.keys {

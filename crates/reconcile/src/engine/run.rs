@@ -125,7 +125,7 @@ impl<C: Controller> Engine<C> {
 
     /// Puts a run's replies into the view. Returns whether that changed the view's meaning.
     fn learn(&mut self, key: &ObjectKey, learned: Learned, span: SpanContext) -> bool {
-        let mut progressed = false;
+        let (mut progressed, now) = (false, self.connection.clock.now());
         learned.written.iter().for_each(|written| self.state(key).causes.forget_echo(written));
         let reads = learned.read.into_iter().map(|observation| (observation, None));
         for (observation, span) in reads.chain(learned.written.into_iter().map(|o| (o, Some(span.clone())))) {
@@ -133,9 +133,9 @@ impl<C: Controller> Engine<C> {
                 progressed = true;
                 let written = |span: SpanContext| {
                     let span = Some(span).filter(SpanContext::is_valid);
-                    Cause { is_edit: false, ..Cause::of(&delta, span, self.connection.clock.now()) }
+                    Cause { is_edit: false, ..Cause::of(&delta, span, now) }
                 };
-                self.spread(&delta, span.map(written), Some(key));
+                self.spread(&delta, || span.map(written), Some(key));
             }
         }
         progressed
