@@ -5,8 +5,6 @@ mod difference;
 mod figures;
 mod text;
 
-use std::time::Duration;
-
 use tailspan_resources::OwningController;
 use tailspan_telemetry::report::Query;
 
@@ -14,9 +12,6 @@ use self::assessment::{Assessment, Criteria, Verdict, assess};
 pub use self::difference::differences;
 use crate::cluster;
 use crate::processes::{Answer, Processes};
-
-/// By then a step that the owner has not taken is overdue.
-const SECOND_LOOK: Duration = Duration::from_millis(2500);
 
 #[derive(clap::Args)]
 #[group(id = "canary")]
@@ -63,7 +58,7 @@ pub async fn run(args: &Args, cluster: &cluster::Args) -> anyhow::Result<Assessm
     if assessment.verdict == Verdict::Good
         && answers.iter().filter_map(Answer::work).any(|it| !it.outstanding.is_empty())
     {
-        tokio::time::sleep(SECOND_LOOK).await;
+        tokio::time::sleep(difference::PATIENCE).await;
         return Ok(assess(&ask().await?, &criteria));
     }
     Ok(assessment)

@@ -1,6 +1,7 @@
 //! The quick part of the fault suite. `cargo faults` runs the rest.
 
 use anyhow::Context;
+use tailspan_sandbox::faults::timing::{Action, Fault};
 use tailspan_sandbox::faults::{
     Rig, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed, timing,
 };
@@ -25,13 +26,28 @@ async fn seeded_faults_break_no_invariant_and_leave_no_trace() -> Result<()> {
     rig.finish().await
 }
 
-#[tokio::test]
-async fn under_each_fault_a_change_has_its_true_time_and_one_whole_trace() -> Result<()> {
+async fn time_changes(is_wanted: impl Fn(Fault, Action) -> bool) -> Result<()> {
     let rig = Rig::start(2).await?;
-    for (number, case) in timing::CASES.iter().enumerate() {
+    for (number, case) in timing::CASES.iter().enumerate().filter(|(_, case)| is_wanted(case.0, case.1)) {
         println!("{case:?}: {:.2?}", timing::run(&rig, number).await?);
     }
     rig.finish().await
+}
+
+#[tokio::test]
+async fn a_change_keeps_its_time_and_its_trace_through_a_failover_a_restart_and_a_new_snapshot() -> Result<()>
+{
+    use Fault::*;
+    time_changes(|fault, action| {
+        action == Action::Create && matches!(fault, OwnerKilled | AllStopped | NewSnapshot)
+    })
+    .await
+}
+
+#[tokio::test]
+#[ignore = "takes two minutes"]
+async fn under_each_fault_a_change_has_its_true_time_and_one_whole_trace() -> Result<()> {
+    time_changes(|_, _| true).await
 }
 
 #[tokio::test]

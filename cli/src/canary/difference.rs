@@ -1,9 +1,17 @@
 //! Where the track on trial differs from stable, whichever of the two has noticed.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use serde::Serialize;
-use tailspan_reconcile::work::{self, Outstanding};
+use tailspan_reconcile::work::{self, Outcome, Outstanding};
 
 use crate::processes::Answer;
+
+/// How long a step must have been planned, and not taken by its owner. The owner's stream may lag the observer's.
+pub const PATIENCE: Duration = Duration::from_secs(4);
+/// The same while the owner waits for something in a change of that object, as it does most on a busy cluster.
+const PATIENCE_UNDER_WAY: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,8 +59,15 @@ pub fn differences(answers: &[Answer], track: &str) -> Vec<Difference> {
         owners().filter_map(Answer::work).any(|work| work.busy.as_ref().is_none_or(|busy| busy.contains(key)))
     };
     let has_every_owner = owners().next().is_some() && owners().all(|answer| answer.work().is_some());
+    let changes = owners().filter_map(Answer::work).flat_map(|work| &work.changes);
+    let under_way =
+        BTreeSet::from_iter(changes.filter(|it| it.outcome == Outcome::UnderWay).map(|it| &it.object));
     // Work that the owner has in hand is no difference, and neither is work that no owner is known to have seen.
-    let stands = |it: &&Outstanding| it.is_overdue && !is_busy(&it.key) && (it.is_settled || has_every_owner);
+    let stands = |it: &&Outstanding| {
+        let is_under_way = it.differences.iter().any(|difference| under_way.contains(&difference.object));
+        let patience = if is_under_way { PATIENCE_UNDER_WAY } else { PATIENCE };
+        it.seconds >= patience.as_secs_f64() && !is_busy(&it.key) && (it.is_settled || has_every_owner)
+    };
 
     let mut found = Vec::new();
     for answer in answers.iter().filter(|it| it.track == track || (it.track == "stable" && track == "canary"))

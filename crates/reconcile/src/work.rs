@@ -121,8 +121,8 @@ pub struct Difference {
 #[serde(default, rename_all = "camelCase")]
 pub struct Outstanding {
     pub key: String,
-    /// Whether the owner has had time to do it.
-    pub is_overdue: bool,
+    /// How long it has been planned without a change.
+    pub seconds: f64,
     /// Whether its object is ready, or was until something other than an edit happened to it.
     pub is_settled: bool,
     pub differences: Vec<Difference>,

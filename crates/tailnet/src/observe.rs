@@ -90,7 +90,7 @@ pub(crate) fn start_span(call: &Call<'_>, url: &Url) -> Context {
             KeyValue::new("server.address", url.host_str().unwrap_or_default().to_owned()),
             KeyValue::new("server.port", i64::from(url.port_or_known_default().unwrap_or_default())),
         ])
-        .start(trace::tracer());
+        .start(&*trace::tracer());
     Context::current_with_span(span)
 }
 

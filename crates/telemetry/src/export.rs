@@ -46,6 +46,7 @@ pub(crate) fn init(process: &Process, runtime: &Handle) -> Option<SdkTracerProvi
         .with_span_processor(Keeping { recent: process.reports.spans(), export })
         .build();
     opentelemetry::global::set_tracer_provider(provider.clone());
+    trace::keep_tracer();
     Some(provider)
 }
 

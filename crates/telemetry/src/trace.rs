@@ -1,7 +1,7 @@
 //! Making spans and carrying their context between processes.
 
 use std::cell::Cell;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use opentelemetry::Context;
@@ -12,10 +12,16 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator};
 use sha2::{Digest, Sha256};
 
-/// The tracer for all of Tailspan's spans. It records nothing if it was first used outside [`run`](crate::run()).
-pub fn tracer() -> &'static BoxedTracer {
-    static TRACER: LazyLock<BoxedTracer> = LazyLock::new(|| global::tracer("tailspan"));
-    &TRACER
+/// Kept once the provider is installed, as getting a tracer for each span is slow.
+static TRACER: OnceLock<Arc<BoxedTracer>> = OnceLock::new();
+
+/// The tracer for all of Tailspan's spans. Outside [`run`](crate::run()) it records nothing.
+pub fn tracer() -> Arc<BoxedTracer> {
+    TRACER.get().cloned().unwrap_or_else(|| Arc::new(global::tracer("tailspan")))
+}
+
+pub(crate) fn keep_tracer() {
+    let _ = TRACER.set(tracer());
 }
 
 /// A shorter wait gets no span, as most would take longer to record than to sit out.

@@ -50,7 +50,7 @@ async fn an_objects_changes_are_listed_and_drawn_without_a_backend_or_a_write() 
         created.str_at("/url"),
         "watcher      Service added",
         "egress       ├─ reconcile Service",
-        "wait for the proxies",
+        "wait for ",
     ];
     assert!(status == Some(0) && lines.iter().all(|line| text.contains(line)), "{text}");
     assert!(

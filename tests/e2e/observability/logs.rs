@@ -1,5 +1,7 @@
 //! The log lines that someone on call looks for.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use tailspan_sandbox::{Json, Replica, Sandbox, Service};
@@ -13,6 +15,7 @@ async fn a_write_names_its_parent_and_cause_and_a_loss_of_readiness_has_a_line()
     let sandbox = Sandbox::start().await?;
     let egress = sandbox.replica(Service::Egress)?;
     sandbox.egress_group("out", 1).await?;
+    sandbox.audit.settle_with_node(Duration::from_secs(1)).await?;
     sandbox.egress_service("shop/db", "out", "100.64.0.9", &[5432]).await?;
     let expected = json!(["Service shop/db", "Service shop/db added", "stable", env!("CARGO_PKG_VERSION")]);
     for write in ["create Service tailscale/", "patch ConfigMap tailscale/out-egress-config"] {

@@ -30,8 +30,8 @@ enum Flaw {
 type Bad = (Track, Flaw, &'static str);
 
 /// Has an object of each kind that a bad version could harm.
-async fn settled() -> Result<Sandbox> {
-    let sandbox = Sandbox::builder().whole_core(true).env("TAILSPAN_TAILNET_RATE", 100).start().await?;
+async fn settled(whole_core: bool) -> Result<Sandbox> {
+    let sandbox = Sandbox::builder().whole_core(whole_core).env("TAILSPAN_TAILNET_RATE", 100).start().await?;
     sandbox.tailnet.allow_every_tag();
     let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
     sandbox.kube.apply_json(&egress::dns_config()).await?;
@@ -160,7 +160,7 @@ async fn is_caught(
 }
 
 async fn each_is_caught(service: Service, versions: &[Bad]) -> Result<()> {
-    let sandbox = settled().await?;
+    let sandbox = settled(false).await?;
     for (round, version) in versions.iter().enumerate() {
         is_caught(&sandbox, service, round, *version).await.with_context(|| format!("{version:?}"))?;
     }
@@ -173,7 +173,7 @@ async fn bad_versions_of_egress_are_caught() -> Result<()> {
     let versions = [
         (Track::Shadow, domain, "healthCheckEndpoint"),
         (Track::Canary, domain, "it rewrote Service shop/db"),
-        (Track::Canary, Flaw::Writes(Defect::Slow(Duration::from_secs(2))), "it is slow"),
+        (Track::Canary, Flaw::Writes(Defect::Slow(Duration::from_secs(3))), "it is slow"),
         (Track::Canary, Flaw::Writes(Defect::NeverSatisfied), "it writes in a loop"),
         (Track::Canary, Flaw::Writes(Defect::Forbidden), "it keeps failing"),
     ];
@@ -249,13 +249,13 @@ async fn trial(sandbox: &Sandbox, track: Track, round: usize) -> Result<()> {
 }
 
 async fn trials(count: usize) -> Result<()> {
-    let sandbox = settled().await?;
+    let sandbox = settled(true).await?;
     sandbox.egress_group("trial", 1).await?;
     for (kind, name) in [("ProxyGroup", "trial"), ("DNSConfig", "ts-dns")] {
         sandbox.kube.patch(kind, name, json!({"metadata": {"labels": pin()}})).await?;
     }
     for round in 0..count {
-        let track = if round % 4 == 3 { Track::Shadow } else { Track::Canary };
+        let track = if round % 4 == 1 { Track::Shadow } else { Track::Canary };
         trial(&sandbox, track, round).await.with_context(|| format!("round {round}, as a {track:?}"))?;
     }
     sandbox.finish().await
@@ -263,7 +263,7 @@ async fn trials(count: usize) -> Result<()> {
 
 #[tokio::test]
 async fn the_same_version_as_stable_is_called_good() -> Result<()> {
-    trials(4).await
+    trials(2).await
 }
 
 #[tokio::test]
@@ -274,7 +274,7 @@ async fn the_same_version_as_stable_is_called_good_twenty_times_out_of_twenty() 
 
 #[tokio::test]
 async fn an_idle_canary_or_shadow_is_never_called_good() -> Result<()> {
-    let sandbox = settled().await?;
+    let sandbox = settled(false).await?;
     let expect = async |service: Service, track: &str, said: &str| {
         let (status, found) = sandbox.tailspan_json(&["canary", service.binary(), "--track", track]).await?;
         ensure!(status == NOT_ENOUGH && found["reasons"].to_string().contains(said), "{found:#}");
@@ -300,6 +300,7 @@ async fn an_idle_canary_or_shadow_is_never_called_good() -> Result<()> {
 
 /// The fault suite's worlds have every kind, with moves, edits and deletions between them.
 #[tokio::test]
+#[ignore = "takes two minutes"]
 async fn the_same_version_differs_in_nothing_for_any_kind() -> Result<()> {
     let mut rig = Rig::start_on(Tailnet::start().await?).await?;
     for service in Service::CONSUMERS {

@@ -10,6 +10,8 @@ use tailspan_sandbox::{Json, Replica, Sandbox, Service, eventually, program, rep
 use super::{leases, worked_on};
 
 const TARGET: &str = "100.64.0.9";
+/// Outside a canary's half, so that both tracks work at the same time.
+const STABLES_GROUP: &str = "production";
 const SETTINGS: [&str; 3] = ["TAILSPAN_TRACK", "TAILSPAN_CANARY_PERCENT", "TAILSPAN_SHADOW"];
 
 const DECISION: &str = "tailspan canary egress\n";
@@ -78,9 +80,11 @@ async fn run(sandbox: &Sandbox, commands: &str) -> Result<()> {
 async fn decide(sandbox: &Sandbox, stage: usize) -> Result<()> {
     let (status, text) = sandbox.tailspan(DECISION.trim_start_matches("tailspan ").trim()).await?;
     ensure!(status == Some(3), "{text}");
-    for number in 0..3 {
-        sandbox.egress_service(&format!("shop/trial-{stage}-{number}"), "staging", TARGET, &[80]).await?;
-    }
+    let create = async |(group, number)| {
+        sandbox.egress_service(&format!("shop/{group}-{stage}-{number}"), group, TARGET, &[80]).await
+    };
+    let services = ["staging", STABLES_GROUP].into_iter().flat_map(|group| (0..3).map(move |it| (group, it)));
+    futures::future::try_join_all(services.map(create)).await?;
     eventually("a good verdict", async || run(sandbox, DECISION).await).await
 }
 
@@ -92,7 +96,7 @@ async fn the_manuals_commands_scale_shadow_canary_promote_and_roll_back() -> Res
     let mut pods = Pods::default();
     pods.follow_deployments(&sandbox).await?;
     sandbox.tailnet.add_peer("db", &[TARGET])?;
-    sandbox.egress_group("staging", 1).await?;
+    tokio::try_join!(sandbox.egress_group("staging", 1), sandbox.egress_group(STABLES_GROUP, 1))?;
 
     let manual = std::fs::read_to_string(repository().join("docs/scaling.md"))?;
     let blocks: Vec<_> =
@@ -117,6 +121,6 @@ async fn the_manuals_commands_scale_shadow_canary_promote_and_roll_back() -> Res
             assert!(worked_on(&pods.0["tailspan-egress-canary"].1[0]).contains(&name), "{commands}");
         }
     }
-    assert_eq!(sandbox.tailnet.keys().len(), 1);
+    assert_eq!(sandbox.tailnet.keys().len(), 2);
     sandbox.finish().await
 }

@@ -12,9 +12,14 @@ use crate::case::FIXED_UID;
 /// The name and namespace are in each object's heading.
 const DROPPED_METADATA: [&str; 6] =
     ["name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp"];
-/// Whether these are there at all depends on timing, or on the control server.
-const DROPPED_ANNOTATIONS: [&str; 4] =
-    [names::TRACEPARENT, names::CONFIG_REFRESH, "tailspan.io/auth-key-id", "tailspan.io/auth-key-expires"];
+/// Whether these are there at all depends on timing or on the control server, or their value on the release.
+const DROPPED_ANNOTATIONS: [&str; 5] = [
+    names::TRACEPARENT,
+    names::MADE_BY,
+    names::CONFIG_REFRESH,
+    "tailspan.io/auth-key-id",
+    "tailspan.io/auth-key-expires",
+];
 /// Fields whose value is a time or a counter.
 const VARYING_FIELDS: [&str; 5] = [
     "deletionTimestamp",

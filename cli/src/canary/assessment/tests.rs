@@ -30,9 +30,9 @@ fn verdict(expected: &[String], spoil: impl FnOnce(&mut Answer, &mut Answer)) ->
     assess(&[canary, stable], &criteria).verdict
 }
 
-fn outstanding(is_overdue: bool, is_settled: bool) -> Vec<Outstanding> {
+fn outstanding(seconds: f64, is_settled: bool) -> Vec<Outstanding> {
     let differences = vec![work::Difference { field: "spec.externalName".into(), ..Default::default() }];
-    vec![Outstanding { key: "db".into(), is_overdue, is_settled, differences }]
+    vec![Outstanding { key: "db".into(), seconds, is_settled, differences }]
 }
 
 #[test]
@@ -50,17 +50,17 @@ fn good_takes_enough_changes_and_an_answer_from_both_tracks() {
 
 #[test]
 fn what_stable_would_still_do_counts_once_the_canary_has_had_its_chance() {
-    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(true, false)), Verdict::Bad);
-    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(false, true)), Verdict::Good);
+    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(5.0, false)), Verdict::Bad);
+    assert_eq!(verdict(&[], |_, stable| work(stable).outstanding = outstanding(3.0, true)), Verdict::Good);
     let in_hand = |canary: &mut Answer, stable: &mut Answer| {
-        (work(stable).outstanding, work(canary).busy) = (outstanding(true, true), Some(vec!["db".into()]));
+        (work(stable).outstanding, work(canary).busy) = (outstanding(5.0, true), Some(vec!["db".into()]));
     };
     assert_eq!(verdict(&[], in_hand), Verdict::Good);
 }
 
 #[test]
 fn only_an_expected_difference_is_excused() {
-    let differs = |_: &mut Answer, stable: &mut Answer| work(stable).outstanding = outstanding(true, true);
+    let differs = |_: &mut Answer, stable: &mut Answer| work(stable).outstanding = outstanding(5.0, true);
     let verdicts = ["externalName", "image"].map(|expected| verdict(&[expected.into()], differs));
     assert_eq!(verdicts, [Verdict::Good, Verdict::Bad]);
 }
@@ -108,4 +108,15 @@ fn a_change_is_set_against_stables_changes_of_the_same_sort() {
         })
     };
     assert_eq!([0.5, 2.0].map(with_stables_creation), [Verdict::Bad, Verdict::Good]);
+}
+
+#[test]
+fn an_owner_that_is_in_the_middle_of_a_change_gets_longer() {
+    let after = |seconds| {
+        verdict(&[], |canary, stable| {
+            work(canary).changes.push(ChangeRecord::default());
+            work(stable).outstanding = outstanding(seconds, false);
+        })
+    };
+    assert_eq!([10.0, 30.0].map(after), [Verdict::Good, Verdict::Bad]);
 }

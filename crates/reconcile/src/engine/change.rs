@@ -126,7 +126,7 @@ impl OpenChange {
             Phase::Waiting(what) => {
                 let builder = self.span(format!("wait for {what}"), key, Vec::new()).with_start_time(start);
                 builder
-                    .start_with_context(trace::tracer(), &under(self.parent.clone()))
+                    .start_with_context(&*trace::tracer(), &under(self.parent.clone()))
                     .end_with_timestamp(end.into());
             }
             Phase::Delayed(_) | Phase::Unowned(_) if elapsed(start, end) < SHORTEST_WAIT => {}
@@ -151,7 +151,7 @@ impl OpenChange {
         serves.extend(std::mem::take(&mut self.links));
         serves.retain(|span| Some(span) != parent.as_ref());
         let builder = self.span(format!("reconcile {}", key.kind.name()), key, serves);
-        let span = builder.start_with_context(trace::tracer(), &under(parent));
+        let span = builder.start_with_context(&*trace::tracer(), &under(parent));
         // Work that no change caused, as after an upgrade, is the root of a trace of its own.
         if self.parent.is_none() {
             self.parent = Some(span.span_context().clone()).filter(SpanContext::is_valid);

@@ -6,7 +6,6 @@ use tailspan_proto::ObjectKey;
 use tailspan_resources::edits::LONGEST_PENDING;
 
 use super::change::elapsed;
-use super::comparison::PATIENCE;
 use super::state::{Engine, KeyState};
 use crate::Controller;
 use crate::planner::Role;
@@ -102,7 +101,7 @@ impl<C: Controller> Engine<C> {
             add(&mut work.made_otherwise, comparison.made_otherwise.iter().cloned());
             let outstanding = comparison.pending.as_ref().map(|pending| Outstanding {
                 key: key.to_string(),
-                is_overdue: pending.since.elapsed() >= PATIENCE,
+                seconds: pending.since.elapsed().as_secs_f64(),
                 is_settled: comparison.was_settled || self.is_ready(key),
                 differences: pending.differences.clone(),
             });

@@ -207,10 +207,10 @@ impl<C: Controller> Engine<C> {
 
     /// Wakes the keys that have changed hands.
     pub fn rebalance(&mut self) {
-        self.rebalanced = Some(self.connection.clock.now());
         self.wake_where(|engine, key| {
             engine.keys.get(key).map(|it| it.role).unwrap_or_default() != engine.role(key)
         });
+        self.rebalanced = Some(self.connection.clock.now());
     }
 
     /// Wakes the keys that wait for a retry, and the permanent ones.

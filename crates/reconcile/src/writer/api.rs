@@ -97,7 +97,7 @@ impl Api {
             self.check_ownership()?;
         }
         let route = Route::new(&method, target, part);
-        let context = Context::current_with_span(route.span(&method, server).start(trace::tracer()));
+        let context = Context::current_with_span(route.span(&method, server).start(&*trace::tracer()));
         let content_type = match part {
             _ if method != Method::PATCH => "application/json",
             Part::PodStatus => "application/strategic-merge-patch+json",
