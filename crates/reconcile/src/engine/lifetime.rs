@@ -52,7 +52,7 @@ impl<C: Controller> Engine<C> {
         let owned_until = former_owner_seen.max(state.disowned);
         state.causes.take_over(owned_until, is_ready, now);
         if let Some(pending) = comparison.and_then(|it| it.pending).filter(|_| !plan.is_quiet()) {
-            state.is_inherited = !is_ready;
+            state.is_inherited = !is_ready && pending.is_reported;
             if is_canary && is_ready && pending.is_reported && !state.causes.has_pending_edit() {
                 state.rewrites = pending.differences;
             }

@@ -92,8 +92,16 @@ impl<C: Controller> Engine<C> {
         }
         let is_invalid = plan.ensured_events.iter().any(|event| event.severity == Some(Severity::Invalid));
         plan.ensured_events = self.due_events(key, &plan);
-        self.resume_change(key, take_over, due);
-        if plan.is_quiet() && plan.ensured_events.is_empty() {
+        let (state, is_quiet) = (self.state(key), plan.is_quiet() && plan.ensured_events.is_empty());
+        // A key that was woken for nothing has held up no change, so its waits get no spans.
+        if !is_quiet
+            || plan.waiting.is_some()
+            || state.change.is_some()
+            || all_true(&state.readiness) == Some(false)
+        {
+            self.resume_change(key, take_over, due);
+        }
+        if is_quiet {
             self.rest(key, plan.waiting, is_invalid, started);
         } else {
             self.spawn(key, shard, plan, Purpose::Plan, started);
