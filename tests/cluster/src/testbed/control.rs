@@ -77,6 +77,7 @@ pub async fn serve() -> Result<()> {
         .route("/api/v2/tailnet/-/keys", post(mint))
         .route("/api/v2/tailnet/-/keys/{id}", delete(revoke))
         .route("/api/v2/device/{id}", get(describe).delete(remove))
+        .route("/api/v2/device/{id}/tags", post(retag))
         .route("/api/v2/tailnet/-/devices", get(list))
         .route("/stay/{id}", get(stay))
         .route("/login", post(log_in))
@@ -104,6 +105,14 @@ async fn revoke(tailnet: Shared, Path(id): Path<String>) -> Answer<String> {
 
 async fn describe(tailnet: Shared, Path(id): Path<String>) -> Answer<Value> {
     found(tailnet.lock().await.devices.get(&id).map(Device::for_api))
+}
+
+/// This tailnet has one tag, which every device has.
+async fn retag(tailnet: Shared, id: Path<String>, Json(request): Json<Value>) -> Answer<Value> {
+    if request["tags"] != json!(["tag:k8s"]) {
+        return Err((StatusCode::BAD_REQUEST, Json(json!({"message": "these tags are not permitted"}))));
+    }
+    describe(tailnet, id).await
 }
 
 async fn list(tailnet: Shared) -> Json<Value> {
