@@ -37,6 +37,23 @@ pub async fn refusals(control: Control) -> Result<()> {
     Ok(())
 }
 
+/// A canary learns from these whether its credential works, before it takes a share.
+pub async fn scopes(control: Control) -> Result<()> {
+    for (scope, key_status, list_status) in [("auth_keys", 200, 403), ("devices:core", 403, 200)] {
+        let reply = token(&control.url, CLIENT_ID, &control.new_secret(&[scope]).await?).await?.ok()?;
+        assert_eq!(reply["scope"], scope);
+        let bearer = reply.str_at("/access_token").to_owned();
+        let api = Api { dialect: control.dialect, url: control.url.clone(), bearer };
+        for (answer, status) in
+            [(api.create_key("tag:k8s").await?, key_status), (api.list().await?, list_status)]
+        {
+            assert_eq!(answer.status, status, "{scope}: {answer:?}");
+            assert!(status == 200 || answer.is_refusal(status), "{scope}: {answer:?}");
+        }
+    }
+    Ok(())
+}
+
 pub async fn devices(subject: &Subject) -> Result<()> {
     let api = subject.control.api().await?;
     let (_, key) = api.mint().await?;

@@ -96,8 +96,11 @@ impl Headscale {
         self.new_secret("apikeys create")
     }
 
-    pub fn new_client_secret(&self) -> Result<String> {
-        self.new_secret("oauth-clients create --scope auth_keys --scope devices:core --tag tag:operator")
+    pub fn new_client_secret(&self, scopes: &[&str]) -> Result<String> {
+        self.new_secret(&format!(
+            "oauth-clients create --tag tag:operator --scope {}",
+            scopes.join(" --scope ")
+        ))
     }
 
     fn new_secret(&self, arguments: &str) -> Result<String> {

@@ -41,6 +41,7 @@ macro_rules! contract {
 contract! {
     v1_refuses_what_is_wrong_and_knows_what_is_gone(V1) => claims::refusals;
     v2_refuses_what_is_wrong_and_knows_what_is_gone(V2) => claims::refusals;
+    v2_names_a_tokens_scopes_and_refuses_what_is_outside_them(V2) => claims::scopes;
     v1_and_its_proxies_live_through_edits_outages_and_a_rebuild(V1) => devices_and_outages;
     v2_and_its_proxies_live_through_edits(V2) => devices;
 }

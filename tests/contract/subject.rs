@@ -58,15 +58,23 @@ impl Control {
 
     /// A client with fresh credentials.
     pub async fn api(&self) -> Result<Api> {
-        let mut bearer = match (&self.server, self.dialect) {
-            (Server::StandIn(tailnet), _) => tailnet.client_secret(),
-            (Server::Real(headscale), Dialect::V1) => headscale.lock().await.new_api_key()?,
-            (Server::Real(headscale), Dialect::V2) => headscale.lock().await.new_client_secret()?,
-        };
+        let mut bearer = self.new_secret(&["auth_keys", "devices:core"]).await?;
         if self.dialect == Dialect::V2 {
             bearer = token(&self.url, CLIENT_ID, &bearer).await?.ok()?.str_at("/access_token").to_owned();
         }
         Ok(Api { dialect: self.dialect, url: self.url.clone(), bearer })
+    }
+
+    /// An API key, or the secret of an OAuth client that has these scopes.
+    pub async fn new_secret(&self, scopes: &[&str]) -> Result<String> {
+        match (&self.server, self.dialect) {
+            (Server::StandIn(tailnet), _) => {
+                tailnet.set_scopes(scopes);
+                Ok(tailnet.client_secret())
+            }
+            (Server::Real(headscale), Dialect::V1) => headscale.lock().await.new_api_key(),
+            (Server::Real(headscale), Dialect::V2) => headscale.lock().await.new_client_secret(scopes),
+        }
     }
 
     pub async fn set_down(&self, down: bool) -> Result<()> {

@@ -16,12 +16,12 @@ impl Scope {
         }
     }
 
-    /// A list that needs this scope, if only for reading.
-    pub(crate) fn list(self) -> (&'static str, &'static str) {
+    /// A list that needs this scope, if only for reading. That of keys does not: it shows what the token may see.
+    pub(crate) fn list(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Self::AuthKeys => ("list_keys", "/api/v2/tailnet/-/keys"),
-            Self::Devices => ("list_devices", "/api/v2/tailnet/-/devices"),
-            Self::Services => ("list_services", "/api/v2/tailnet/-/vip-services"),
+            Self::AuthKeys => None,
+            Self::Devices => Some(("list_devices", "/api/v2/tailnet/-/devices")),
+            Self::Services => Some(("list_services", "/api/v2/tailnet/-/vip-services")),
         }
     }
 
@@ -33,6 +33,8 @@ impl Scope {
         let has = |suffix| {
             granted.split_whitespace().filter_map(|it| it.strip_suffix(suffix)).any(|it| names.contains(&it))
         };
-        has("").then_some(true).or(has(":read").then_some(false))
+        // A server that has our name for the scope of devices has ours for that of keys too.
+        let is_left_out = self == Self::AuthKeys && Self::Devices.is_writable_with(granted).is_some();
+        has("").then_some(true).or((has(":read") || is_left_out).then_some(false))
     }
 }

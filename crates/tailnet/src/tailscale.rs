@@ -68,7 +68,7 @@ pub(crate) async fn check_scope(session: &Session, scope: Scope, granted: &str) 
         Some(false) => return Err(Error::missing_scope(scope.name())),
         None => {}
     }
-    let (operation, route) = scope.list();
+    let Some((operation, route)) = scope.list() else { return Ok(()) };
     match session.call(Call { scope: scope.name(), ..Call::new(operation, Method::GET, route) }).await {
         // A server that has no such list says nothing of the credentials.
         Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Unsupported) => Ok(()),

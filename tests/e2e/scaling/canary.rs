@@ -118,7 +118,12 @@ async fn a_canary_takes_no_share_until_its_credential_works() -> Result<()> {
     assert!(!canary.is_ready().await && worked_on(&canary).is_empty());
     assert_eq!(leases(&sandbox, Service::Provisioner).await?.len(), 1);
 
+    sandbox.tailnet.set_scopes(&["devices:core"]);
     std::fs::write(secret, sandbox.tailnet.client_secret())?;
+    says(&sandbox, "canary provisioner", 1, &["cannot work", "the scope auth_keys"]).await?;
+    assert!(!canary.is_ready().await && worked_on(&canary).is_empty());
+
+    sandbox.tailnet.set_scopes(&["auth_keys", "devices:core"]);
     wait_metric(&canary, "tailspan_objects_owned", 2).await?;
     sandbox.finish().await
 }

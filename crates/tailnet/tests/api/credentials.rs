@@ -139,7 +139,7 @@ async fn wrong_settings_are_refused_by_name() {
 
 #[tokio::test]
 async fn scopes_are_taken_from_the_token_and_else_tried_by_reading() {
-    const LIST_KEYS: &str = "GET /api/v2/tailnet/-/keys";
+    const LIST_DEVICES: &str = "GET /api/v2/tailnet/-/devices";
     let script = Script::start().await;
     let tailnet = script.client_with(&script.args());
     for (granted, list_status, is_enough) in [
@@ -148,16 +148,20 @@ async fn scopes_are_taken_from_the_token_and_else_tried_by_reading() {
         (json!("devices"), None, true),
         (json!("auth_keys:read devices:core"), None, false),
         (json!("all:read"), None, false),
-        (json!("devices:core"), Some(403), false),
+        (json!("devices:core"), None, false),
+        (json!("auth_keys devices:core:read"), None, false),
+        (json!("auth_keys"), Some(403), false),
+        (json!("dns"), Some(403), false),
         (json!(null), Some(200), true),
         (json!(["odd"]), Some(404), true),
     ] {
         script.expect(TOKEN, 200, json!({ "access_token": "t1", "scope": granted }));
         list_status
             .into_iter()
-            .for_each(|status| script.expect(LIST_KEYS, status, json!({ "message": "m" })));
+            .for_each(|status| script.expect(LIST_DEVICES, status, json!({ "message": "m" })));
         tailnet.forget_token().await;
-        let failure = tailnet.check_scopes(&[Scope::AuthKeys]).await.err().map(|error| error.kind());
+        let failure =
+            tailnet.check_scopes(&[Scope::AuthKeys, Scope::Devices]).await.err().map(|error| error.kind());
         assert_eq!(failure, (!is_enough).then_some(ErrorKind::MissingScope), "{granted}");
     }
     script.finish();
