@@ -196,6 +196,11 @@ impl Assessment {
             return vec![format!("{} has no {} running", self.service, self.track)];
         }
         let mut gaps = Vec::from_iter(candidates.iter().filter_map(|answer| silence(answer)));
+        for answer in candidates {
+            if let Some(Fitness::Unknown(why)) = answer.work().map(|work| &work.fitness) {
+                gaps.push(format!("{} is not known to work: {why}", answer.name));
+            }
+        }
         gaps.extend(
             stable.iter().filter(|answer| answer.work().is_none()).filter_map(|answer| silence(answer)),
         );

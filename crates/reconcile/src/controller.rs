@@ -37,7 +37,7 @@ pub trait Controller: Send + Sync + 'static {
     }
 
     /// Whether what it needs outside the cluster works. Asked every second, so it must not wait. A canary takes
-    /// a share only while it is fit, and an unfit canary or shadow is not ready.
+    /// a share, and is ready, only while it is fit.
     fn fitness(&self) -> Fitness {
         Fitness::Fit
     }

@@ -82,7 +82,9 @@ async fn a_shadow_names_the_field_that_it_would_change_and_touches_nothing() -> 
 #[tokio::test]
 async fn a_shadow_with_the_wrong_tags_says_so_of_each_kind_that_stable_creates_beside_it() -> Result<()> {
     let sandbox = Sandbox::builder().services(&[Service::Watcher, Service::Provisioner]).start().await?;
-    let shadow = shadow(&sandbox, Service::Provisioner)?.env("PROXY_TAGS", "tag:wrong").start().await?;
+    let shadow = shadow(&sandbox, Service::Provisioner)?.env("PROXY_TAGS", "tag:wrong");
+    // It needs no credential to be ready and to compare.
+    shadow.env("CLIENT_SECRET_FILE", "/absent").start().await?;
     let spec = json!({"exitNode": true});
     let connector = json!({"apiVersion": "tailscale.com/v1alpha1", "kind": "Connector", "metadata": {"name": "exit"}, "spec": spec});
     for object in [connector, egress::group("out", 2), exposed("web")] {

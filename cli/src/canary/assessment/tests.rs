@@ -38,14 +38,15 @@ fn outstanding(seconds: f64, is_settled: bool) -> Vec<Outstanding> {
 #[test]
 fn good_takes_enough_changes_and_an_answer_from_both_tracks() {
     assert_eq!(verdict(&[], |_, _| {}), Verdict::Good);
-    let lacks: [fn(&mut Answer, &mut Answer); 5] = [
+    let lacks: [fn(&mut Answer, &mut Answer); 6] = [
+        |canary, _| work(canary).fitness = Fitness::Unknown("no answer".into()),
         |canary, _| work(canary).changes.truncate(2),
         |canary, _| work(canary).changes[0].cause = None,
         |canary, _| canary.report.as_mut().unwrap().obstacles = vec!["lease: not held".into()],
         |_, stable| (stable.report, stable.trouble) = (None, Some(Trouble::Unanswered("too old".into()))),
         |_, stable| stable.track = "shadow".into(),
     ];
-    assert_eq!(lacks.map(|lack| verdict(&[], lack)), [Verdict::Inconclusive; 5]);
+    assert_eq!(lacks.map(|lack| verdict(&[], lack)), [Verdict::Inconclusive; 6]);
 }
 
 #[test]

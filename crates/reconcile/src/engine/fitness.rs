@@ -29,7 +29,7 @@ impl FitnessGate {
     pub fn report(&self, fitness: &Fitness) -> bool {
         self.fit.set((*fitness == Fitness::Fit).into());
         match fitness {
-            Fitness::Unknown(why) | Fitness::Unfit(why) if self.track != Track::Stable => {
+            Fitness::Unknown(why) | Fitness::Unfit(why) if self.track == Track::Canary => {
                 self.gate.close(why);
                 false
             }
