@@ -196,11 +196,6 @@ impl Assessment {
             return vec![format!("{} has no {} running", self.service, self.track)];
         }
         let mut gaps = Vec::from_iter(candidates.iter().filter_map(|answer| silence(answer)));
-        for answer in candidates {
-            if let Some(Fitness::Unknown(why)) = answer.work().map(|work| &work.fitness) {
-                gaps.push(format!("{} is not known to work: {why}", answer.name));
-            }
-        }
         gaps.extend(
             stable.iter().filter(|answer| answer.work().is_none()).filter_map(|answer| silence(answer)),
         );
@@ -249,7 +244,10 @@ fn silence(answer: &Answer) -> Option<String> {
             format!("not ready: {}", report.obstacles.join("; "))
         }
         (None, Some(report)) if report.work.is_none() => "it does not answer about its work".to_owned(),
-        (None, _) => return None,
+        (None, _) => match &answer.work()?.fitness {
+            Fitness::Unknown(why) => format!("not known to work: {why}"),
+            Fitness::Fit | Fitness::Unfit(_) => return None,
+        },
     };
     Some(format!("{}: {why}", answer.name))
 }
