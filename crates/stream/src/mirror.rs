@@ -37,6 +37,8 @@ pub struct Delta {
 struct Overlay {
     /// What the stream says meanwhile.
     streamed: Option<Arc<Object>>,
+    /// The stream had shown the object before the first reply, so a snapshot that lacks it means that it has gone.
+    was_streamed: bool,
     version: u128,
     since: Instant,
 }
@@ -73,8 +75,13 @@ impl Mirror {
         let known = self.view.keys().chain(self.overlays.keys());
         for key in known.filter(|key| !snapshot.contains(key)).cloned().collect::<Vec<_>>() {
             match self.overlays.get_mut(&key) {
-                Some(overlay) => overlay.streamed = None,
-                None => deltas.extend(self.store(key, None)),
+                Some(overlay) if !overlay.was_streamed || !self.view.contains(&key) => {
+                    overlay.streamed = None
+                }
+                _ => {
+                    self.overlays.remove(&key);
+                    deltas.extend(self.store(key, None));
+                }
             }
         }
         deltas
@@ -114,8 +121,9 @@ impl Mirror {
         {
             return None;
         }
-        let streamed = self.overlays.remove(&key).map_or(current, |overlay| overlay.streamed);
-        self.overlays.insert(key.clone(), Overlay { streamed, version, since: Instant::now() });
+        let earlier = self.overlays.remove(&key).map(|overlay| (overlay.was_streamed, overlay.streamed));
+        let (was_streamed, streamed) = earlier.unwrap_or((current.is_some(), current));
+        self.overlays.insert(key.clone(), Overlay { streamed, was_streamed, version, since: Instant::now() });
         self.store(key, value.map(Arc::new))
     }
 
@@ -232,6 +240,16 @@ mod tests {
         assert!(mirror.expire().is_empty());
         tokio::time::advance(OVERLAY_LIFE / 2).await;
         assert_eq!(mirror.expire().len(), 1);
+        assert_eq!(seen(&mirror), None);
+    }
+
+    #[test]
+    fn a_reply_to_a_patch_does_not_keep_an_object_that_a_snapshot_lacks() {
+        let mut mirror = Mirror::default();
+        apply(&mut mirror, streamed(5, "x"));
+        mirror.observe(reply(6, Some("patched")));
+        mirror.observe(reply(7, Some("patched again")));
+        assert_eq!(swap(&mut mirror, &[]).len(), 1);
         assert_eq!(seen(&mirror), None);
     }
 
