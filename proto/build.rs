@@ -7,11 +7,13 @@ use prost_types::FileDescriptorSet;
 use prost_types::field_descriptor_proto::Type;
 
 /// Fields that are read alike from every kind that has them, each with its getter's type and body.
-const SHARED_FIELDS: [(&str, &str, &str); 8] = [
+const SHARED_FIELDS: [(&str, &str, &str); 10] = [
     ("addresses", "&[LoadBalancerAddress]", "&self.addresses"),
     ("body_json", "Option<&str>", "Some(&self.body_json)"),
     ("conditions", "&[Condition]", "&self.conditions"),
     ("errors", "&[Problem]", "&self.errors"),
+    ("unknown_fields", "&[Problem]", "&self.unknown_fields"),
+    ("tailnet", "&str", "&self.tailnet"),
     ("warnings", "&[Problem]", "&self.warnings"),
     ("options", "Option<&ProxyOptions>", "self.options.as_ref()"),
     ("proxy_group", "Option<&str>", "Some(&*self.proxy_group).filter(|it| !it.is_empty())"),

@@ -6,6 +6,7 @@ mod cluster;
 mod dns;
 mod doctor;
 mod explain;
+mod forward_api;
 mod last_trace;
 mod migrate;
 mod object_name;
@@ -70,6 +71,9 @@ enum Command {
     /// Merge a patch into a ProxyGroup, for a hook of the chart
     #[command(hide = true)]
     PatchGroup(patch_group::Args),
+    /// Pass connections on to k8s-proxy, in the Pod of an API server proxy
+    #[command(hide = true)]
+    ForwardApi,
     /// Print the CustomResourceDefinitions
     Crds,
     /// Print a shell's completion script
@@ -108,6 +112,7 @@ async fn run(Args { command, output, cluster }: Args) -> anyhow::Result<ExitCode
         Command::Migrate(args) => migrate::run(&args, &cluster, output).await,
         Command::Uninstall(args) => uninstall::run(&args, &cluster, output).await,
         Command::PatchGroup(args) => patch_group::run(&args, &cluster).await.map(|()| true),
+        Command::ForwardApi => forward_api::run().await.map(|()| true),
         Command::Crds => output::write(&crds(output)?).map(|()| true),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -206,14 +206,16 @@ metadata:
     app.kubernetes.io/part-of: tailspan
     app.kubernetes.io/instance: "tailspan"
 rules:
-  - {"apiGroups":["tailscale.com"],"resources":["connectors","dnsconfigs","proxyclasses","proxygroups"],"verbs":["list","watch"]}
+  - {"apiGroups":["tailscale.com"],"resources":["connectors","dnsconfigs","peerrelays","proxyclasses","proxygroups","recorders","tailnets"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["servicemonitors.monitoring.coreos.com"],"resources":["customresourcedefinitions"],"verbs":["list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["peerrelays.tailscale.com","proxygrouppolicies.tailscale.com","recorders.tailscale.com","servicemonitors.monitoring.coreos.com","tailnets.tailscale.com"],"resources":["customresourcedefinitions"],"verbs":["list","watch"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicies","validatingadmissionpolicybindings"],"verbs":["list","watch"]}
   - {"apiGroups":["authentication.k8s.io"],"resources":["tokenreviews"],"verbs":["create"]}
   - {"apiGroups":["authorization.k8s.io"],"resources":["subjectaccessreviews"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list","watch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch"]}
+  - {"apiGroups":["tailscale.com"],"resources":["proxygrouppolicies"],"verbs":["list","watch"]}
 ---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -254,15 +256,18 @@ metadata:
     app.kubernetes.io/part-of: tailspan
     app.kubernetes.io/instance: "tailspan"
 rules:
-  - {"apiGroups":["tailscale.com"],"resources":["connectors","proxyclasses","proxygroups"],"verbs":["get","patch"]}
-  - {"apiGroups":["tailscale.com"],"resources":["connectors/status","proxyclasses/status","proxygroups/status"],"verbs":["patch"]}
-  - {"apiGroups":["tailscale.com"],"resources":["proxygroups/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["tailscale.com"],"resources":["connectors","peerrelays","proxyclasses","proxygroups","recorders","tailnets"],"verbs":["get","patch"]}
+  - {"apiGroups":["tailscale.com"],"resources":["connectors/status","peerrelays/status","proxyclasses/status","proxygroups/status","recorders/status","tailnets/status"],"verbs":["patch"]}
+  - {"apiGroups":["tailscale.com"],"resources":["proxygroups/finalizers","recorders/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicies","validatingadmissionpolicybindings"],"verbs":["get","create","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","patch"]}
   - {"apiGroups":[""],"resources":["services/status"],"verbs":["patch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["get","patch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}
+  - {"apiGroups":["tailscale.com"],"resources":["proxygrouppolicies"],"verbs":["get"]}
+  - {"apiGroups":["tailscale.com"],"resources":["proxygrouppolicies/status"],"verbs":["patch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get"]}
 ---
 # Source: tailspan/templates/viewer.yaml
@@ -280,7 +285,7 @@ rules:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
-  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, proxyclasses, proxygroups], verbs: [get, list]}
+  - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, peerrelays, proxyclasses, proxygroups, recorders, tailnets], verbs: [get, list]}
 ---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -428,6 +433,7 @@ rules:
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resourceNames":["tailspan-provisioner"],"resources":["serviceaccounts/token"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["list","watch","update"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["patch"]}
 ---
@@ -873,6 +879,8 @@ spec:
               value: info
             - name: TAILSPAN_ADMIN_ADDR
               value: :8080
+            - name: TAILSPAN_FORWARDER_IMAGE
+              value: tailspan-provisioner:0.1.0
             - name: TAILSPAN_WATCHER
               value: https://tailspan-watcher.tailscale.svc:7443
           ports:

@@ -91,6 +91,15 @@ macro_rules! kinds {
                 match &self.value { $(Some(Value::$name(it)) => it.errors(),)* None => &[] }
             }
 
+            pub fn unknown_fields(&self) -> &[Problem] {
+                match &self.value { $(Some(Value::$name(it)) => it.unknown_fields(),)* None => &[] }
+            }
+
+            /// The Tailnet that it names. Empty for the default one.
+            pub fn tailnet(&self) -> &str {
+                match &self.value { $(Some(Value::$name(it)) => it.tailnet(),)* None => "" }
+            }
+
             pub fn options(&self) -> Option<&ProxyOptions> {
                 match self.value.as_ref()? { $(Value::$name(it) => it.options(),)* }
             }

@@ -1,5 +1,7 @@
 //! The config of the `k8s-proxy` image, which serves the Kubernetes API to a tailnet.
 
+use std::net::Ipv4Addr;
+
 use serde_json::{Value, json};
 
 use crate::egress::HEALTH_PORT;
@@ -8,6 +10,11 @@ use crate::tailscaled;
 /// The key in a proxy's config Secret.
 pub const FILE: &str = "config.hujson";
 pub const APP: &str = "k8s-operator-proxygroup-kube-apiserver";
+/// Where k8s-proxy and its forwarder listen beside a tailscaled, which lets peers reach every port of 127.0.0.1.
+pub const PRIVATE_LOOPBACK: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
+pub const FORWARDER_PORT: u16 = 8081;
+/// k8s-proxy's own, which cannot be chosen.
+pub const PROXY_PORT: u16 = 80;
 
 pub struct Config<'a> {
     /// The settings that any proxy has.

@@ -66,6 +66,7 @@ pub mod claim {
     pub const SERVE: &str = "serve.json";
     pub const MAPPING: &str = "mapping.json";
     pub const CLUSTER: &str = "cluster";
+    pub const TAILNET: &str = "tailnet";
     pub const APPROVED_GROUP: &str = "approved-group";
     pub const DRIFT: &str = "drift";
     pub const SHARED_SETTINGS: &str = "shared-settings";

@@ -1,4 +1,4 @@
-//! The ConfigMap in which the provisioner keeps what its last check of the tailnet found.
+//! The ConfigMap in which the provisioner keeps what its last check of a tailnet found.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,12 @@ pub const REASON: &str = "reason";
 pub const MESSAGE: &str = "message";
 /// JSON of [`LostDevices`].
 pub const LOST_DEVICES: &str = "lost-devices";
+/// For a Tailnet: a digest of the spec that [`REASON`] is about.
+pub const CHECKED: &str = "checked";
+/// For a Tailnet: its control server, when its credentials last worked.
+pub const LOGIN_SERVER: &str = "login-server";
+/// Beside [`LOGIN_SERVER`]: a digest of that and the client's ID, by which another tailnet's credentials are noticed.
+pub const FINGERPRINT: &str = "fingerprint";
 
 pub const ACCEPTED: &str = "Accepted";
 

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub const STANDALONE_VERSIONS: [u32; 2] = [95, APP_CONNECTOR_SINCE];
 /// The version written for a group's proxy.
 pub const GROUP_VERSION: u32 = 106;
+/// The version written for a peer relay.
+pub const RELAY_VERSION: u32 = 142;
 const APP_CONNECTOR_SINCE: u32 = 107;
 
 pub fn file_name(version: u32) -> String {
@@ -48,6 +50,10 @@ pub struct Config {
     pub no_stateful_filtering: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub static_endpoints: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay_server_port: Option<u16>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub relay_server_static_endpoints: Vec<String>,
 }
 
 impl Config {

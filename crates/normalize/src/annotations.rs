@@ -201,7 +201,7 @@ impl<'a> Annotations<'a> {
     }
 }
 
-fn quoted(value: &str) -> String {
+pub fn quoted(value: &str) -> String {
     let shown: String = value.chars().take(QUOTED_CHARS).collect();
     format!("{shown:?}{}", if shown.len() < value.len() { "..." } else { "" })
 }

@@ -8,7 +8,7 @@ use tailspan_proto::{
 };
 use tailspan_resources::names;
 
-use crate::common::{Result, body_json, child_meta, conditions, count, is_managed, label, part};
+use crate::common::{Result, body_json, child_meta, conditions, count, is_child, label, part};
 
 pub fn slices(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
     let slice = endpoint_slice(object)?;
@@ -60,14 +60,14 @@ pub fn manifest<T: Into<Object>>(
     object: &DynamicObject,
     make: impl FnOnce(Option<Meta>, String) -> T,
 ) -> Vec<Object> {
-    Vec::from_iter(is_managed(object).then(|| make(Some(child_meta(object)), body_json(object)).into()))
+    Vec::from_iter(is_child(object).then(|| make(Some(child_meta(object)), body_json(object)).into()))
 }
 
 /// The two accounts that the chart installs for proxies count as ours too.
 pub fn service_account(object: &DynamicObject) -> Vec<Object> {
     let is_shared = [names::AUTH_PROXY_ACCOUNT, names::SHARED_PROXY_ACCOUNT].contains(&&*object.name_any());
     let account = || ServiceAccount { meta: Some(child_meta(object)), body_json: body_json(object) }.into();
-    Vec::from_iter((is_shared || is_managed(object)).then(account))
+    Vec::from_iter((is_shared || is_child(object)).then(account))
 }
 
 pub fn stateful_set(object: &DynamicObject) -> Vec<Object> {

@@ -24,6 +24,12 @@ pub struct Error {
     source: serde_json::Error,
 }
 
+impl Error {
+    pub(crate) fn new(part: &'static str, source: serde_json::Error) -> Self {
+        Self { part, source }
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A Secret's `data` or a ConfigMap's `binaryData`.
@@ -55,6 +61,17 @@ pub fn label<'a>(object: &'a DynamicObject, key: &str) -> &'a str {
 
 pub fn is_managed(object: &DynamicObject) -> bool {
     label(object, names::MANAGED) == "true"
+}
+
+/// The Recorder that an object is for, by the labels that the Tailscale operator gives it.
+fn recorder(object: &DynamicObject) -> Option<Parent> {
+    let (name, mut labels) = (label(object, names::RECORDER_NAME), names::RECORDER_LABELS.into_iter());
+    let is_child = !name.is_empty() && labels.all(|(key, value)| label(object, key) == value);
+    is_child.then(|| Parent::new(ParentKind::Recorder, "", name))
+}
+
+pub fn is_child(object: &DynamicObject) -> bool {
+    is_managed(object) || recorder(object).is_some()
 }
 
 pub fn canonical_ip(address: &str) -> Option<String> {
@@ -100,7 +117,7 @@ pub fn child_meta(object: &DynamicObject) -> Meta {
 
 fn parent(object: &DynamicObject) -> Option<Parent> {
     if !is_managed(object) {
-        return None;
+        return recorder(object);
     }
     // Metrics objects name their parent in labels that Prometheus can copy.
     let keys = if object.labels().contains_key(names::METRICS_TARGET) {

@@ -1,20 +1,22 @@
-//! The cluster-scoped resources: the custom ones and Nodes.
+//! Connectors, ProxyGroups, ProxyClasses, DNSConfigs and Nodes.
 
 use k8s_openapi::api::core::v1::NodeStatus;
 use kube::ResourceExt;
 use kube::core::DynamicObject;
-use tailspan_proto::{
-    Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup, ProxyOptions,
-};
+use tailspan_proto::{Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup};
 use tailspan_resources::{
     ConnectorSpec, DNSConfigSpec, KubeApiServerMode, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType, names,
 };
 
-use crate::common::{Result, canonical_ip, conditions, count, json_without, meta, part};
+use crate::annotations::{is_dns_label, parse_tags, quoted};
+use crate::common::{Result, canonical_ip, conditions, count, meta, part};
 use crate::routes;
+use crate::spec::{self, bad_tailnet, options, status_json, too_many};
+
+const DEFAULT_OPERATOR_TAGS: &str = "tag:k8s-operator";
 
 pub fn connector(object: &DynamicObject) -> Result<Connector> {
-    let spec: ConnectorSpec = part(object, "spec")?;
+    let (spec, unknown_fields) = spec::decode::<ConnectorSpec>(object)?;
     let mut connector = Connector {
         meta: Some(meta(object)),
         replicas: spec.replicas.map_or(1, count),
@@ -27,29 +29,30 @@ pub fn connector(object: &DynamicObject) -> Result<Connector> {
         tailnet: spec.tailnet.unwrap_or_default(),
         conditions: conditions(object),
         status_json: status_json(object),
+        unknown_fields,
         ..Connector::default()
     };
     match routes::advertised(&connector) {
         Ok(routes) => connector.routes = routes,
         Err(problems) => connector.errors = problems,
     }
-    connector.errors.extend(other_tailnet(&connector.tailnet));
+    connector.errors.extend(bad_tailnet(&connector.tailnet));
     connector.errors.extend(too_many(spec.replicas));
     Ok(connector)
 }
 
 pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
-    let spec: ProxyGroupSpec = part(object, "spec")?;
+    let (spec, unknown_fields) = spec::decode::<ProxyGroupSpec>(object)?;
     let group_type = match spec.type_ {
         ProxyGroupType::Egress => GroupType::Egress,
         ProxyGroupType::Ingress => GroupType::Ingress,
         ProxyGroupType::KubeApiServer => GroupType::KubeApiserver,
     };
     let tailnet = spec.tailnet.unwrap_or_default();
-    let errors = [group_name(&object.name_any()), other_tailnet(&tailnet), too_many(spec.replicas)];
+    let errors = [group_name(&object.name_any()), bad_tailnet(&tailnet), too_many(spec.replicas)];
     let api = spec.kube_api_server.unwrap_or_default();
     let serves_api = group_type == GroupType::KubeApiserver;
-    Ok(ProxyGroup {
+    let mut group = ProxyGroup {
         impersonates: serves_api && api.mode.unwrap_or_default() == KubeApiServerMode::Auth,
         api_hostname: if serves_api {
             api.hostname.unwrap_or_else(|| object.name_any())
@@ -65,7 +68,42 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
         errors: errors.into_iter().flatten().collect(),
         conditions: conditions(object),
         status_json: status_json(object),
-    })
+        unknown_fields,
+        shares_acme_account: object.annotations().get(names::SHARE_ACME_ACCOUNT).map(|it| it == "true"),
+        ..ProxyGroup::default()
+    };
+    if serves_api {
+        read_operator_device(object, &mut group);
+    }
+    Ok(group)
+}
+
+fn read_operator_device(object: &DynamicObject, group: &mut ProxyGroup) {
+    /// The second device's name is 6 characters longer.
+    const MAX_HOSTNAME: usize = 57;
+    let annotation = |key| object.annotations().get(key).map(|it| it.trim()).filter(|it| !it.is_empty());
+    let Some(hostname) = annotation(names::OPERATOR_HOSTNAME) else { return };
+    group.operator_hostname = hostname.chars().take(MAX_HOSTNAME).collect();
+    if !is_dns_label(hostname) || hostname.len() > MAX_HOSTNAME {
+        let message = format!(
+            "{} is no hostname; use up to {MAX_HOSTNAME} letters, digits or hyphens",
+            quoted(hostname)
+        );
+        group.errors.push(Problem::new(names::OPERATOR_HOSTNAME, message));
+    }
+    if !group.tailnet.is_empty() {
+        let message =
+            "the Tailscale operator's device is on the default tailnet; remove this, or spec.tailnet";
+        group.errors.push(Problem::new(names::OPERATOR_HOSTNAME, message));
+    }
+    match parse_tags(annotation(names::OPERATOR_TAGS).unwrap_or(DEFAULT_OPERATOR_TAGS)) {
+        Ok(tags) => group.operator_tags = tags,
+        Err(message) => group.errors.push(Problem::new(names::OPERATOR_TAGS, message)),
+    }
+    let longest = spec::MAX_SET_NAME - names::operator_device_name("").len();
+    if group.errors.is_empty() {
+        group.errors.extend(spec::unfit_name(&object.name_any(), longest));
+    }
 }
 
 fn group_name(name: &str) -> Option<Problem> {
@@ -73,34 +111,14 @@ fn group_name(name: &str) -> Option<Problem> {
         let message = "its Pods would run as the ServiceAccount that may impersonate; choose another name";
         return Some(Problem::new("metadata.name", message));
     }
-    // Each Pod has a label that holds its StatefulSet's name and 11 more characters.
-    (name.len() > 52 || name.contains('.')).then(|| {
-        Problem::new(
-            "metadata.name",
-            "the group's Pods are named after it; use at most 52 characters and no dot",
-        )
-    })
-}
-
-/// Each Pod mounts every replica's Secret, and each replica is a device.
-fn too_many(replicas: Option<i32>) -> Option<Problem> {
-    const MOST: i32 = 256;
-    (replicas > Some(MOST)).then(|| Problem::new("spec.replicas", format!("must be at most {MOST}")))
-}
-
-fn other_tailnet(tailnet: &str) -> Option<Problem> {
-    (!tailnet.is_empty()).then(|| {
-        Problem::new(
-            "spec.tailnet",
-            "further tailnets are not supported; create the object again without this field",
-        )
-    })
+    spec::unfit_name(name, spec::MAX_SET_NAME)
 }
 
 pub fn proxy_class(object: &DynamicObject) -> Result<ProxyClass> {
     Ok(ProxyClass {
         meta: Some(meta(object)),
-        spec_json: checked_spec::<ProxyClassSpec>(object)?,
+        unknown_fields: spec::decode::<ProxyClassSpec>(object)?.1,
+        spec_json: spec::json(object),
         conditions: conditions(object),
     })
 }
@@ -108,7 +126,8 @@ pub fn proxy_class(object: &DynamicObject) -> Result<ProxyClass> {
 pub fn dns_config(object: &DynamicObject) -> Result<DnsConfig> {
     Ok(DnsConfig {
         meta: Some(meta(object)),
-        spec_json: checked_spec::<DNSConfigSpec>(object)?,
+        unknown_fields: spec::decode::<DNSConfigSpec>(object)?.1,
+        spec_json: spec::json(object),
         conditions: conditions(object),
         nameserver_ip: object.data["status"]["nameserver"]["ip"].as_str().unwrap_or_default().to_owned(),
     })
@@ -121,22 +140,4 @@ pub fn node(object: &DynamicObject) -> Result<Node> {
         meta: Some(Meta { labels: object.labels().clone(), ..meta(object) }),
         external_ips: external.filter_map(|address| canonical_ip(&address.address)).collect(),
     })
-}
-
-fn options(hostname: Option<String>, tags: Vec<String>, class: Option<String>) -> ProxyOptions {
-    ProxyOptions {
-        hostname: hostname.unwrap_or_default(),
-        tags,
-        proxy_class: class.filter(|name| !name.is_empty()),
-    }
-}
-
-/// The spec as JSON text that is known to decode as `T`.
-fn checked_spec<T: serde::de::DeserializeOwned + Default>(object: &DynamicObject) -> Result<String> {
-    part::<T>(object, "spec")?;
-    Ok(json_without(&object.data["spec"], ""))
-}
-
-fn status_json(object: &DynamicObject) -> String {
-    json_without(&object.data["status"], "conditions")
 }

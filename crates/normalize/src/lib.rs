@@ -3,6 +3,7 @@
 //! The watcher runs this on what it watches, the writer on the replies to its writes, and the command
 //! line on lists and files, so all three see an object the same way. No key or certificate gets through.
 
+mod admission;
 mod annotations;
 mod children;
 mod common;
@@ -10,11 +11,15 @@ mod config_map;
 mod custom;
 mod ingress;
 mod managed_fields;
+mod peer_relay;
 mod pod;
+mod recorder;
 mod routes;
 mod secret;
 mod served;
 mod service;
+mod spec;
+mod tailnet;
 mod without_managed_fields;
 
 pub use annotations::{is_dns_label, parse_tags};
@@ -40,6 +45,12 @@ pub fn normalize(
         Resource::ProxyGroup => vec![custom::proxy_group(object)?.into()],
         Resource::ProxyClass => vec![custom::proxy_class(object)?.into()],
         Resource::DnsConfig => vec![custom::dns_config(object)?.into()],
+        Resource::Tailnet => vec![tailnet::normalize(object)?.into()],
+        Resource::Recorder => vec![recorder::normalize(object)?.into()],
+        Resource::PeerRelay => vec![peer_relay::normalize(object)?.into()],
+        Resource::ProxyGroupPolicy => vec![admission::group_policy(object)?.into()],
+        Resource::AdmissionPolicy => Vec::from_iter(admission::policy(object).map(Object::from)),
+        Resource::AdmissionBinding => Vec::from_iter(admission::binding(object).map(Object::from)),
         Resource::Node => vec![custom::node(object)?.into()],
         Resource::Definition => vec![ResourceDefinition { meta: Some(meta(object)) }.into()],
         Resource::EndpointSlice => children::slices(object, own_namespace)?,

@@ -6,7 +6,7 @@ use kube::core::DynamicObject;
 use tailspan_proto::{Pod, PodRefusal};
 use tailspan_resources::names;
 
-use crate::common::{Result, canonical_ip, child_meta, count, is_managed, label, meta, part};
+use crate::common::{Result, canonical_ip, child_meta, count, is_child, label, meta, part};
 
 /// What every container waits for on its way up.
 const ROUTINE_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];
@@ -15,7 +15,7 @@ const ONLY_GATES_ARE_CLOSED: &str = "ReadinessGatesNotReady";
 
 pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
     let is_operator = is_tailscale_operator(object);
-    if !is_managed(object) && !is_operator && label(object, "app") != names::NAMESERVER {
+    if !is_child(object) && !is_operator && label(object, "app") != names::NAMESERVER {
         return Ok(None);
     }
     let status: PodStatus = part(object, "status")?;
@@ -46,11 +46,13 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
     }))
 }
 
-/// Other products in a shared namespace have the same label, but not the variable. Our own provisioner has the
-/// variable, and may be given the label.
+/// Other products in a shared namespace have the same label, and a renamed release has another. Our own provisioner
+/// has the same variables, and may be given the label.
 fn is_tailscale_operator(object: &DynamicObject) -> bool {
     let has = |name| variable(object, name).is_some();
-    label(object, "app") == "operator" && has("PROXY_IMAGE") && !has("TAILSPAN_WATCHER")
+    (label(object, "app") == "operator" || has("OPERATOR_SECRET"))
+        && has("PROXY_IMAGE")
+        && !has("TAILSPAN_WATCHER")
 }
 
 /// The last of this name, which is the one that counts.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use aws_lc_rs::agreement::{PrivateKey, X25519};
 use kube::core::DynamicObject;
 use serde_json::{Map, Value};
-use tailspan_formats::egress;
+use tailspan_formats::{egress, recorder};
 use tailspan_proto::{ConfigFile, EgressReport, ForwardedEntry, Meta, Object, ParentKind, ProxySecret};
 use tailspan_resources::names;
 
@@ -26,6 +26,9 @@ pub fn normalize(object: &DynamicObject) -> Result<Vec<Object>> {
         return Ok(vec![served::certificate(meta, &files).into()]);
     }
     let secret = proxy_secret(meta.clone(), &files);
+    if meta.parent.as_ref().is_some_and(|parent| parent.kind() == ParentKind::Recorder) {
+        return Ok(vec![recorder_secret(secret, &files).into()]);
+    }
     let in_group = meta.parent.as_ref().is_some_and(|parent| parent.kind() == ParentKind::ProxyGroup);
     let mut messages = Vec::new();
     if in_group && label(object, names::SECRET_TYPE) == "state" {
@@ -52,6 +55,19 @@ fn proxy_secret(meta: Meta, files: &Files) -> ProxySecret {
         failed_key_digest: files.get("reissue_authkey").map(|key| digest(key)),
         machine_key: machine_key(files).unwrap_or_default(),
     }
+}
+
+/// A recorder reads a bare auth key, and reports nothing of its device. The provisioner notes that for it.
+fn recorder_secret(mut secret: ProxySecret, files: &Files) -> ProxySecret {
+    if let Some(key) = files.get(recorder::KEY_FILE) {
+        let file = ConfigFile { json: Value::Null.to_string(), auth_key_digest: digest(key) };
+        secret.config_files.insert(recorder::KEY_FILE.to_owned(), file);
+    }
+    secret.device_id = secret.profile_node_id.clone();
+    let noted = secret.meta.as_ref().and_then(|meta| meta.annotations.get(names::DEVICE_DESCRIPTION));
+    let noted = noted.and_then(|text| serde_json::from_str::<recorder::Description>(text).ok());
+    let description = noted.filter(|it| it.id == secret.device_id).unwrap_or_default();
+    ProxySecret { device_fqdn: description.name, device_ips: description.addresses, ..secret }
 }
 
 fn machine_key(files: &Files) -> Option<String> {

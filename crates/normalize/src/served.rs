@@ -38,6 +38,7 @@ pub fn claim(object: &DynamicObject) -> Result<Claim> {
         serve_json: field(key::SERVE),
         mapping_json: field(key::MAPPING),
         cluster: field(key::CLUSTER),
+        tailnet: field(key::TAILNET),
         approved_group: field(key::APPROVED_GROUP),
         drift: field(key::DRIFT),
         shared_settings: field(key::SHARED_SETTINGS),

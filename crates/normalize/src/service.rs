@@ -22,7 +22,7 @@ use crate::managed_fields;
 pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
     let spec: ServiceSpec = part(object, "spec")?;
     if is_managed(object) && object.namespace().as_deref() == Some(own_namespace) {
-        return Ok(vec![managed(object, &spec).into()]);
+        return Ok(vec![managed(object, &spec)?.into()]);
     }
     let mut messages = vec![backend(object, &spec).into()];
     if !is_managed(object) {
@@ -31,7 +31,7 @@ pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Obje
     Ok(messages)
 }
 
-fn managed(object: &DynamicObject, spec: &ServiceSpec) -> ManagedService {
+fn managed(object: &DynamicObject, spec: &ServiceSpec) -> Result<ManagedService> {
     let meta = child_meta(object);
     let is_for = |kind| meta.parent.as_ref().is_some_and(|parent| parent.kind() == kind);
     let roles = [
@@ -42,17 +42,19 @@ fn managed(object: &DynamicObject, spec: &ServiceSpec) -> ManagedService {
             ServiceRole::GroupEgress,
         ),
         (is_for(ParentKind::ProxyGroup) && meta.name.ends_with("-nodeport"), ServiceRole::StaticEndpoint),
+        (is_for(ParentKind::PeerRelay), ServiceRole::PeerRelay),
         (meta.parent.is_some() && is_headless(spec), ServiceRole::Headless),
     ];
     let role = roles.into_iter().find_map(|(applies, role)| applies.then_some(role)).unwrap_or_default();
-    ManagedService {
+    Ok(ManagedService {
+        addresses: if role == ServiceRole::PeerRelay { addresses(object)? } else { Vec::new() },
         meta: Some(meta),
         role: role.into(),
         proxy_group: label(object, names::PROXY_GROUP).to_owned(),
         cluster_ips: cluster_ips(spec),
         ports: ports(spec),
         body_json: body_json(object),
-    }
+    })
 }
 
 fn backend(object: &DynamicObject, spec: &ServiceSpec) -> Backend {

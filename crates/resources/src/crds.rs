@@ -11,8 +11,27 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     let mut crds: Vec<_> = Resource::ALL.iter().filter_map(|it| it.custom()).map(|it| (it.crd)()).collect();
     crds.sort_by_key(|crd| crd.metadata.name.clone());
     let versions = crds.iter_mut().flat_map(|crd| &mut crd.spec.versions);
-    versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(drop_nulls);
+    for schema in versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()) {
+        drop_nulls(schema);
+        schema
+            .properties
+            .iter_mut()
+            .filter_map(|fields| fields.get_mut("spec"))
+            .for_each(keep_unknown_fields);
+    }
     crds
+}
+
+/// These CRDs may replace those of a newer Tailscale operator. The API server would then drop each stored field
+/// that they lack. Kept, such a field is reported, and is still there for whoever goes back.
+fn keep_unknown_fields(schema: &mut JSONSchemaProps) {
+    if let Some(fields) = &mut schema.properties {
+        schema.x_kubernetes_preserve_unknown_fields = Some(true);
+        fields.values_mut().for_each(keep_unknown_fields);
+    }
+    if let Some(JSONSchemaPropsOrArray::Schema(item)) = &mut schema.items {
+        keep_unknown_fields(item);
+    }
 }
 
 /// Makes the API server discard a key that was left blank, so that CEL's `has()` does not count it as set.

@@ -5,16 +5,24 @@
 
 mod connector;
 mod dns_config;
+mod peer_relay;
 mod proxy_class;
 mod proxy_group;
+mod proxy_group_policy;
+mod recorder;
+mod tailnet;
 
 use kube::CustomResourceExt;
 use tailspan_proto::{Kind, ParentKind};
 
 pub use self::connector::*;
 pub use self::dns_config::*;
+pub use self::peer_relay::*;
 pub use self::proxy_class::*;
 pub use self::proxy_group::*;
+pub use self::proxy_group_policy::*;
+pub use self::recorder::*;
+pub use self::tailnet::*;
 use crate::facts::{Custom, Managed, OwningController, ParentLabels, Reach};
 use crate::names;
 
@@ -109,6 +117,42 @@ resources! {
         labels: ParentLabels { parent_type: "nameserver", proxy_type: "nameserver", has_namespace: false },
         custom: Custom { crd: DNSConfig::crd, broken_rules: |_| Vec::new() };
 
+    Tailnet "tailscale.com/v1alpha1" "Tailnet" "tailnets" Cluster [Tailnet] OPTIONAL,
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["tn"],
+            ready: Some(names::TAILNET_READY), failed: None,
+            finalizers: &[names::FINALIZER],
+        },
+        custom: Custom { crd: Tailnet::crd, broken_rules: |_| Vec::new() };
+
+    Recorder "tailscale.com/v1alpha1" "Recorder" "recorders" Cluster [Recorder] OPTIONAL,
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["rec"],
+            ready: Some(names::RECORDER_READY), failed: Some("RecorderCreationFailed"),
+            finalizers: &[names::FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "recorder", proxy_type: "recorder", has_namespace: false },
+        custom: Custom { crd: Recorder::crd, broken_rules: recorder::broken_rules };
+
+    PeerRelay "tailscale.com/v1alpha1" "PeerRelay" "peerrelays" Cluster [PeerRelay] OPTIONAL,
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["pr"],
+            ready: Some(names::RELAY_READY), failed: Some("PeerRelayCreationFailed"),
+            finalizers: &[names::FINALIZER],
+        },
+        labels: ParentLabels { parent_type: "peerrelay", proxy_type: "peerrelay", has_namespace: false },
+        custom: Custom { crd: PeerRelay::crd, broken_rules: peer_relay::broken_rules };
+
+    ProxyGroupPolicy "tailscale.com/v1alpha1" "ProxyGroupPolicy" "proxygrouppolicies" AllNamespaces [ProxyGroupPolicy] OPTIONAL,
+        managed: Managed {
+            controller: OwningController::Provisioner, short_names: &["pgp"],
+            ready: Some(names::POLICY_READY), failed: Some("ProxyGroupPolicyFailed"),
+            finalizers: &[],
+        },
+        custom: Custom { crd: ProxyGroupPolicy::crd, broken_rules: |_| Vec::new() };
+
+    AdmissionPolicy "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicy" "validatingadmissionpolicies" Cluster [AdmissionPolicy];
+    AdmissionBinding "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "validatingadmissionpolicybindings" Cluster [AdmissionBinding];
     EndpointSlice "discovery.k8s.io/v1" "EndpointSlice" "endpointslices" AllNamespaces [EndpointSlice BackendSlice];
     Pod "v1" "Pod" "pods" OwnNamespace [Pod];
     Secret "v1" "Secret" "secrets" OwnNamespace [ProxySecret EgressReport IngressReport Certificate];

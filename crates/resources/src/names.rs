@@ -16,6 +16,11 @@ pub const FORWARD_CLUSTER_TRAFFIC: &str = "tailscale.com/experimental-forward-cl
 pub const PROXY_CLASS: &str = "tailscale.com/proxy-class";
 /// Also the label on what egress makes for a Service.
 pub const PROXY_GROUP: &str = "tailscale.com/proxy-group";
+/// On a ProxyGroup of type ingress.
+pub const SHARE_ACME_ACCOUNT: &str = "tailscale.com/share-acme-account";
+/// On a ProxyGroup of type kube-apiserver, which then stands in for the Tailscale operator's own device.
+pub const OPERATOR_HOSTNAME: &str = "tailspan.io/operator-hostname";
+pub const OPERATOR_TAGS: &str = "tailspan.io/operator-tags";
 
 /// The label that pins a parent to the canary track.
 pub const TRACK: &str = "tailspan.io/track";
@@ -31,6 +36,12 @@ pub const METRICS_TARGET: &str = "tailscale.com/metrics-target";
 pub const DOMAIN: &str = "tailscale.com/domain";
 /// Marks a ConfigMap as the claim on a Tailscale Service's name.
 pub const CLAIM: &str = "tailspan.io/claim";
+pub const RELAY_REPLICA: &str = "tailscale.com/peer-relay-replica";
+/// Beside [`RECORDER_LABELS`], the name of the Recorder.
+pub const RECORDER_NAME: &str = "app.kubernetes.io/instance";
+/// The Tailscale operator gives a Recorder's children these in place of the labels above. They select its Pods.
+pub const RECORDER_LABELS: [(&str, &str); 2] =
+    [("app.kubernetes.io/name", "recorder"), ("app.kubernetes.io/managed-by", "tailscale-operator")];
 pub const SLICE_SERVICE: &str = "kubernetes.io/service-name";
 
 // Annotations on children.
@@ -43,6 +54,14 @@ pub const DEVICE_TAGS: &str = "tailspan.io/device-tags";
 pub const TAGGED_BY: &str = "tailspan.io/tagged-by";
 /// The parent's name, where [`PARENT_NAME`] is too short to hold it.
 pub const FULL_PARENT_NAME: &str = "tailspan.io/parent-name";
+/// On a proxy's Secrets and its record of devices: the Tailnet that it joined. Absent for the default one.
+pub const TAILNET: &str = "tailspan.io/tailnet";
+/// On a recorder's state Secret: JSON of what the tailnet says of its device, as a recorder reports none of that.
+pub const DEVICE_DESCRIPTION: &str = "tailspan.io/device";
+/// On a state Secret: the ID of the Tailscale operator's own device, which the proxy has taken over.
+pub const INHERITED_DEVICE: &str = "tailspan.io/inherited-device";
+/// On an admission policy and its binding: the ProxyGroupPolicies that it enforces. Comma-separated.
+pub const ENFORCES: &str = "tailspan.io/enforces";
 pub const MAGIC_DNS_NAME: &str = "tailscale.com/magic-dnsname";
 /// Changing any annotation of a Pod makes the kubelet refresh its mounted files. Each service has its own.
 pub const EGRESS_REFRESH: &str = "tailspan.io/egress-refresh";
@@ -71,6 +90,10 @@ pub const GROUP_READY: &str = "ProxyGroupReady";
 pub const CONNECTOR_READY: &str = "ConnectorReady";
 pub const CLASS_READY: &str = "ProxyClassReady";
 pub const NAMESERVER_READY: &str = "NameserverReady";
+pub const TAILNET_READY: &str = "TailnetReady";
+pub const RECORDER_READY: &str = "RecorderReady";
+pub const RELAY_READY: &str = "PeerRelayReady";
+pub const POLICY_READY: &str = "ProxyGroupPolicyReady";
 /// On a proxy's Pod.
 pub const DEVICE_LOST: &str = "tailspan.io/DeviceLost";
 /// Every condition that Tailspan puts on a user's Service.
@@ -87,8 +110,44 @@ pub const DNS_RECORDS: &str = "dnsrecords";
 pub const AUTH_PROXY_ACCOUNT: &str = "kube-apiserver-auth-proxy";
 /// The ServiceAccount that the Tailscale operator's standalone proxies share.
 pub const SHARED_PROXY_ACCOUNT: &str = "proxies";
-/// The ConfigMap with what the last read of the tailnet found.
+/// The ConfigMap with what the last read of the default tailnet found.
 pub const TAILNET_STATUS: &str = "tailspan-tailnet";
+/// The Secret with the ACME accounts that ingress groups share, one for each tailnet.
+pub const ACME_ACCOUNTS: &str = "tailscale-acme-accounts";
+/// Followed by a namespace, these name the admission policies that enforce its ProxyGroupPolicies.
+pub const INGRESS_POLICY_PREFIX: &str = "ts-ingress-";
+pub const EGRESS_POLICY_PREFIX: &str = "ts-egress-";
+
+/// The ConfigMap with what the last read of a tailnet found. `tailnet` is empty for the default one.
+pub fn tailnet_status_name(tailnet: &str) -> String {
+    if tailnet.is_empty() { TAILNET_STATUS.to_owned() } else { format!("{TAILNET_STATUS}-{tailnet}") }
+}
+
+/// The reverse of [`tailnet_status_name`].
+pub fn tailnet_of_status(config_map: &str) -> Option<&str> {
+    let rest = config_map.strip_prefix(TAILNET_STATUS)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('-') }
+}
+
+/// The namespace that an admission policy of this name is for.
+pub fn policed_namespace(policy: &str) -> Option<&str> {
+    policy.strip_prefix(INGRESS_POLICY_PREFIX).or(policy.strip_prefix(EGRESS_POLICY_PREFIX))
+}
+
+/// The StatefulSet of a PeerRelay.
+pub fn relay_name(relay: &str) -> String {
+    format!("peerrelay-{relay}")
+}
+
+/// The StatefulSet of a group that stands in for the Tailscale operator's device. Its one Pod is two devices.
+pub fn operator_device_name(group: &str) -> String {
+    format!("{group}-device")
+}
+
+/// The Secret with the auth key of one of a Recorder's replicas.
+pub fn recorder_key_name(recorder: &str, ordinal: u32) -> String {
+    format!("{recorder}-auth-{ordinal}")
+}
 
 pub fn egress_config_name(group: &str) -> String {
     format!("{group}-egress-config")
@@ -103,7 +162,8 @@ pub fn device_records_name(proxy: &str) -> String {
     format!("{proxy}-devices")
 }
 
-/// `service` may be given with or without `svc:`.
-pub fn claim_name(service: &str) -> String {
-    format!("ts-service-{}", service.trim_start_matches("svc:").to_ascii_lowercase())
+/// `service` may be given with or without `svc:`. `tailnet` is empty for the default one.
+pub fn claim_name(service: &str, tailnet: &str) -> String {
+    let dot = if tailnet.is_empty() { "" } else { "." };
+    format!("ts-service-{}{dot}{tailnet}", service.trim_start_matches("svc:").to_ascii_lowercase())
 }

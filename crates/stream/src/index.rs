@@ -24,6 +24,8 @@ pub enum IndexKey {
     NodePort,
     /// Users' Services and Ingresses, by each of their finalizers.
     Finalizer(String),
+    /// ProxyGroupPolicies, by their namespace.
+    Namespace(String),
 }
 
 pub fn index_keys(object: &Object) -> Vec<IndexKey> {
@@ -45,6 +47,8 @@ pub fn index_keys(object: &Object) -> Vec<IndexKey> {
         keys.extend(service.ports.iter().any(|port| port.node_port != 0).then_some(IndexKey::NodePort));
     } else if let Some(slice) = BackendSlice::from_object(object) {
         keys.push(IndexKey::Backend(meta.namespace.clone(), slice.service.clone()));
+    } else if object.kind() == Kind::ProxyGroupPolicy {
+        keys.push(IndexKey::Namespace(meta.namespace.clone()));
     }
     keys.extend(meta.parent.clone().map(IndexKey::Parent));
     if matches!(object.kind(), Kind::Service | Kind::Ingress) {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, ensure};
 use reqwest::Url;
 
+use crate::ExposeSecret;
 use crate::credentials::{CredentialFile, Source, Supplied};
 
 const TAILSCALE: &str = "https://controlplane.tailscale.com";
@@ -54,6 +55,23 @@ pub struct Args {
 }
 
 impl Args {
+    /// The name under which [`Self::for_secret`] looks for the token of a workload identity.
+    pub const IDENTITY_TOKEN: &str = "token";
+
+    /// For a Tailnet resource, whose Secret has `api_key`, or `client_id` with `audience` or `client_secret`.
+    pub fn for_secret(login_url: &str, secret: Supplied, rate: Option<String>) -> Self {
+        let text = |key| secret.get(key).map(|value| value.expose_secret().to_owned());
+        Self {
+            login_server: Some(login_url.to_owned()),
+            client_id: text("client_id").filter(|_| secret.get(Self::IDENTITY_TOKEN).is_some()),
+            headscale_api_key_file: secret.get("api_key").map(|_| "api_key".to_owned()),
+            headscale_user: text("user"),
+            tailnet_rate: rate,
+            supplied: Some(secret),
+            ..Self::default()
+        }
+    }
+
     /// The control server that proxies must be pointed at, unless it is Tailscale's own.
     pub fn login_server(&self) -> Option<String> {
         given(&self.login_server).map(|url| url.trim_end_matches('/').to_owned())

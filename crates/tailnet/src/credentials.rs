@@ -87,7 +87,7 @@ impl Source {
                 "the tailnet refused the OAuth client; check its client_id and client_secret"
             }
             Self::WorkloadIdentity { .. } => {
-                "the tailnet refused the workload identity; check CLIENT_ID and its issuer, subject and audience"
+                "the tailnet refused the workload identity; check its client ID, issuer, subject and audience"
             }
             Self::ApiKey(_) => "Headscale refused the API key; it may have expired",
         };

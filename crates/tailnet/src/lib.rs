@@ -55,7 +55,20 @@ enum Api {
 impl Tailnet {
     /// Checks the settings. Credentials are not read before the first call.
     pub fn new(args: &Args, metrics: &Metrics) -> anyhow::Result<Self> {
-        let http = Http::new(args.base_url()?, args.rate()?, Observer::new(metrics))
+        Self::observed(args, Observer::new(metrics))
+    }
+
+    /// A client of the Tailnet resource `name`. It shares this one's metrics, and none of its limits.
+    pub fn further(&self, name: &str, args: &Args) -> anyhow::Result<Self> {
+        match &*self.session {
+            Session::Remote(remote) => Self::observed(args, remote.http.observer.named(name)),
+            #[cfg(feature = "simulation")]
+            Session::InMemory(server) => Ok(Self::in_memory(simulation::at(server, args))),
+        }
+    }
+
+    fn observed(args: &Args, observer: Observer) -> anyhow::Result<Self> {
+        let http = Http::new(args.base_url()?, args.rate()?, observer)
             .context("cannot set up the client for the tailnet's API")?;
         let api =
             if args.is_headscale() { Api::Headscale { user: args.headscale_user() } } else { Api::Tailscale };

@@ -15,17 +15,21 @@ use tailspan_telemetry::{Metrics, trace};
 use crate::call::Call;
 use crate::{Error, ErrorKind};
 
+type Labels = Vec<(&'static str, String)>;
+
 pub(crate) struct Observer {
-    requests: Family<[(&'static str, String); 2], Counter>,
-    durations: Family<[(&'static str, &'static str); 1], Histogram>,
-    bad_credential: Gauge,
+    requests: Family<Labels, Counter>,
+    durations: Family<Labels, Histogram>,
+    bad_credential: Family<Labels, Gauge>,
+    /// The name of a Tailnet resource. `None` for the default tailnet, whose metrics have no such label.
+    tailnet: Option<String>,
     is_unreachable: AtomicBool,
 }
 
 impl Observer {
     pub(crate) fn new(metrics: &Metrics) -> Self {
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.025, 2.0, 10));
-        Self {
+        let observer = Self {
             requests: metrics.register(
                 "tailnet_requests",
                 "Requests to the tailnet's API, by HTTP status code or none",
@@ -39,10 +43,29 @@ impl Observer {
             bad_credential: metrics.register(
                 "tailnet_bad_credential",
                 "1 if the credentials were missing or refused when last used",
-                Gauge::default(),
+                Family::default(),
             ),
+            tailnet: None,
+            is_unreachable: AtomicBool::new(false),
+        };
+        observer.bad_credential.get_or_create(&Labels::new()).set(0);
+        observer
+    }
+
+    /// One that adds to the same metrics, under the name of a Tailnet.
+    pub(crate) fn named(&self, tailnet: &str) -> Self {
+        Self {
+            requests: self.requests.clone(),
+            durations: self.durations.clone(),
+            bad_credential: self.bad_credential.clone(),
+            tailnet: Some(tailnet.to_owned()),
             is_unreachable: AtomicBool::new(false),
         }
+    }
+
+    fn labels<const N: usize>(&self, labels: [(&'static str, &str); N]) -> Labels {
+        let tailnet = self.tailnet.as_deref().map(|name| ("tailnet", name));
+        labels.into_iter().chain(tailnet).map(|(key, value)| (key, value.to_owned())).collect()
     }
 
     pub(crate) fn finish(
@@ -53,10 +76,12 @@ impl Observer {
         took: Duration,
     ) {
         let code = outcome.map_or_else(|_| "none".to_owned(), |status| status.as_str().to_owned());
-        self.requests.get_or_create(&[("operation", call.operation.to_owned()), ("code", code)]).inc();
-        self.durations.get_or_create(&[("operation", call.operation)]).observe(took.as_secs_f64());
+        self.requests.get_or_create(&self.labels([("operation", call.operation), ("code", &code)])).inc();
+        self.durations
+            .get_or_create(&self.labels([("operation", call.operation)]))
+            .observe(took.as_secs_f64());
         if outcome.is_ok() && self.is_unreachable.swap(false, Ordering::Relaxed) {
-            tracing::info!("the tailnet's API answers again");
+            tracing::info!(tailnet = self.tailnet, "the tailnet's API answers again");
         }
         end_span(context, outcome);
     }
@@ -64,17 +89,27 @@ impl Observer {
     /// The cause goes to the log alone, and once: it varies too much for a condition.
     pub(crate) fn unreachable(&self, cause: &str) {
         if !self.is_unreachable.swap(true, Ordering::Relaxed) {
-            tracing::warn!("cannot reach the tailnet's API: {cause}");
+            tracing::warn!(tailnet = self.tailnet, "cannot reach the tailnet's API: {cause}");
         }
     }
 
     pub(crate) fn record_credentials(&self, error: Option<&Error>) {
+        let (is_bad, tailnet) = (self.bad_credential.get_or_create_owned(&self.labels([])), &self.tailnet);
         match error.map(|error| (error.kind(), error)) {
-            Some((ErrorKind::BadCredential, error)) if self.bad_credential.set(1) == 0 => {
-                tracing::error!("{error}")
+            Some((ErrorKind::BadCredential, error)) if is_bad.set(1) == 0 => {
+                tracing::error!(tailnet, "{error}")
             }
-            None if self.bad_credential.set(0) == 1 => tracing::info!("the tailnet accepts the credentials"),
+            None if is_bad.set(0) == 1 => tracing::info!(tailnet, "the tailnet accepts the credentials"),
             _ => {}
+        }
+    }
+}
+
+/// The gauge of a Tailnet that has gone would keep an alert firing.
+impl Drop for Observer {
+    fn drop(&mut self) {
+        if self.tailnet.is_some() {
+            self.bad_credential.remove(&self.labels([]));
         }
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use serde_json::Value;
 
+use crate::args::Args;
 use crate::call::{Body, Call, Reply};
 use crate::error::Error;
 
@@ -14,6 +15,12 @@ const RETRY_AFTER: Duration = Duration::from_secs(3);
 
 /// Stands in for `/api/v2`: from a request line such as `GET /api/v2/device/n1` and a body, to a status and a body.
 pub type Server = Arc<dyn Fn(&str, &Value) -> (u16, Value) + Send + Sync>;
+
+/// For a further tailnet, whose request lines have its server before the path.
+pub(crate) fn at(server: &Server, args: &Args) -> Server {
+    let (server, base) = (server.clone(), format!(" {}", args.login_server().unwrap_or_default()));
+    Arc::new(move |line, body| server(&line.replacen(' ', &base, 1), body))
+}
 
 pub(crate) fn call(server: &Server, call: &Call<'_>) -> Result<Option<Reply>, Error> {
     let body = if let Body::Json(body) = &call.body { body } else { &Value::Null };

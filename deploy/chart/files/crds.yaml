@@ -52,6 +52,7 @@ spec:
                     minItems: 1
                     type: array
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               exitNode:
                 description: Offers the devices as exit nodes.
                 type: boolean
@@ -84,6 +85,7 @@ spec:
                 required:
                 - advertiseRoutes
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               tags:
                 description: >-
                   Tags for the devices, in place of the default tags. A device keeps the tags it
@@ -99,6 +101,7 @@ spec:
                 - message: "tailnet cannot be changed: create a new object instead"
                   rule: self == oldSelf
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
             - message: "give the Connector a job: set subnetRouter, appConnector or exitNode: true"
               rule: >-
@@ -239,8 +242,9 @@ spec:
                         description: The image's tag. With only a repository given, stable.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   pod:
-                    description: Where the nameserver's Pods may run.
+                    description: Where the nameserver's Pods may run, and how they pull their image.
                     properties:
                       affinity:
                         description: As in a Pod's spec.
@@ -267,6 +271,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchFields:
                                           items:
@@ -283,9 +288,11 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -293,6 +300,7 @@ spec:
                                   - preference
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 properties:
@@ -314,6 +322,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchFields:
                                           items:
@@ -330,15 +339,19 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type: array
                                 required:
                                 - nodeSelectorTerms
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           podAffinity:
                             properties:
                               preferredDuringSchedulingIgnoredDuringExecution:
@@ -363,6 +376,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -370,6 +384,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         matchLabelKeys:
                                           items:
                                             type: string
@@ -395,6 +410,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -402,6 +418,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         namespaces:
                                           items:
                                             type: string
@@ -411,6 +428,7 @@ spec:
                                       required:
                                       - topologyKey
                                       type: object
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -418,6 +436,7 @@ spec:
                                   - podAffinityTerm
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 items:
@@ -439,6 +458,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -446,6 +466,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -471,6 +492,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -478,6 +500,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -487,8 +510,10 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           podAntiAffinity:
                             properties:
                               preferredDuringSchedulingIgnoredDuringExecution:
@@ -513,6 +538,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -520,6 +546,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         matchLabelKeys:
                                           items:
                                             type: string
@@ -545,6 +572,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -552,6 +580,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         namespaces:
                                           items:
                                             type: string
@@ -561,6 +590,7 @@ spec:
                                       required:
                                       - topologyKey
                                       type: object
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -568,6 +598,7 @@ spec:
                                   - podAffinityTerm
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 items:
@@ -589,6 +620,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -596,6 +628,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -621,6 +654,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -628,6 +662,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -637,9 +672,23 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      imagePullSecrets:
+                        description: As in a Pod's spec.
+                        items:
+                          properties:
+                            name:
+                              default: ""
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       nodeSelector:
                         additionalProperties:
                           type: string
@@ -661,8 +710,10 @@ spec:
                             value:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   replicas:
                     description: How many Pods to run. Two if unset.
                     format: int32
@@ -677,10 +728,13 @@ spec:
                           its own.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - nameserver
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: What the dns service last saw of the nameserver.
             properties:
@@ -745,6 +799,190 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: peerrelays.tailscale.com
+spec:
+  group: tailscale.com
+  names:
+    kind: PeerRelay
+    plural: peerrelays
+    shortNames:
+    - pr
+    singular: peerrelay
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type == "PeerRelayReady")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.endpoints[*].address
+      name: Endpoints
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Tailnet devices that relay for peers with no direct path, each behind a UDP
+          load balancer.
+        properties:
+          spec:
+            description: How many relays to run, and how peers reach them.
+            properties:
+              aws:
+                description: Settings for load balancers on AWS.
+                properties:
+                  elasticIPs:
+                    description: A fixed address for each replica, in order.
+                    items:
+                      properties:
+                        allocationID:
+                          description: The Elastic IP, such as eipalloc-0a1b2c3d.
+                          pattern: ^eipalloc-[0-9a-f]+$
+                          type: string
+                        subnetID:
+                          description: The public subnet of its load balancer, such as subnet-0a1b2c3d.
+                          pattern: ^subnet-[0-9a-f]+$
+                          type: string
+                      required:
+                      - allocationID
+                      - subnetID
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - elasticIPs
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              hostnamePrefix:
+                description: >-
+                  Start of each device's hostname; the replica's number follows it. The
+                  PeerRelay's name if unset.
+                pattern: ^[a-z0-9][a-z0-9-]{0,61}$
+                type: string
+              proxyClass:
+                description: The ProxyClass that shapes the Pods. The default class does not apply.
+                type: string
+              replicas:
+                default: 1
+                description: How many relays to run.
+                format: int32
+                minimum: 0.0
+                type: integer
+              service:
+                description: Settings of each replica's Service.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Extra annotations for the Services. Those that make a load balancer public
+                      cannot be replaced.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tags:
+                description: Tags for the devices, in place of the default tags.
+                items:
+                  pattern: ^tag:[a-zA-Z][a-zA-Z0-9-]*$
+                  type: string
+                type: array
+              tailnet:
+                description: The Tailnet resource to join, if not the default tailnet. Cannot be edited.
+                type: string
+                x-kubernetes-validations:
+                - message: "tailnet cannot be changed: create a new object instead"
+                  rule: self == oldSelf
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: "each replica needs an Elastic IP of its own: add entries to aws.elasticIPs, or lower replicas"
+              rule: "!has(self.aws) || size(self.aws.elasticIPs) >= self.replicas"
+          status:
+            description: What the provisioner last saw of the relays.
+            properties:
+              conditions:
+                description: PeerRelayReady is true while every replica runs and has a public address.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endpoints:
+                description: Where peers reach the replicas.
+                items:
+                  properties:
+                    address:
+                      description: An IP address of its load balancer.
+                      type: string
+                    port:
+                      description: The UDP port.
+                      format: int32
+                      type: integer
+                    replica:
+                      description: The replica's number.
+                      format: int32
+                      type: integer
+                  required:
+                  - address
+                  - port
+                  - replica
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - replica
+                - address
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: PeerRelay
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: proxyclasses.tailscale.com
 spec:
   group: tailscale.com
@@ -793,9 +1031,11 @@ spec:
                     required:
                     - enable
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 required:
                 - enable
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - message: "a ServiceMonitor would have nothing to scrape: set metrics.enable to true as well"
                   rule: self.enable || !has(self.serviceMonitor) || !self.serviceMonitor.enable
@@ -842,6 +1082,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchFields:
                                           items:
@@ -858,9 +1099,11 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -868,6 +1111,7 @@ spec:
                                   - preference
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 properties:
@@ -889,6 +1133,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchFields:
                                           items:
@@ -905,15 +1150,19 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     type: array
                                 required:
                                 - nodeSelectorTerms
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           podAffinity:
                             properties:
                               preferredDuringSchedulingIgnoredDuringExecution:
@@ -938,6 +1187,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -945,6 +1195,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         matchLabelKeys:
                                           items:
                                             type: string
@@ -970,6 +1221,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -977,6 +1229,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         namespaces:
                                           items:
                                             type: string
@@ -986,6 +1239,7 @@ spec:
                                       required:
                                       - topologyKey
                                       type: object
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -993,6 +1247,7 @@ spec:
                                   - podAffinityTerm
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 items:
@@ -1014,6 +1269,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -1021,6 +1277,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1046,6 +1303,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -1053,6 +1311,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1062,8 +1321,10 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           podAntiAffinity:
                             properties:
                               preferredDuringSchedulingIgnoredDuringExecution:
@@ -1088,6 +1349,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -1095,6 +1357,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         matchLabelKeys:
                                           items:
                                             type: string
@@ -1120,6 +1383,7 @@ spec:
                                                 - key
                                                 - operator
                                                 type: object
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: array
                                             matchLabels:
                                               additionalProperties:
@@ -1127,6 +1391,7 @@ spec:
                                               type: object
                                           type: object
                                           x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
                                         namespaces:
                                           items:
                                             type: string
@@ -1136,6 +1401,7 @@ spec:
                                       required:
                                       - topologyKey
                                       type: object
+                                      x-kubernetes-preserve-unknown-fields: true
                                     weight:
                                       format: int32
                                       type: integer
@@ -1143,6 +1409,7 @@ spec:
                                   - podAffinityTerm
                                   - weight
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               requiredDuringSchedulingIgnoredDuringExecution:
                                 items:
@@ -1164,6 +1431,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -1171,6 +1439,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1196,6 +1465,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                         matchLabels:
                                           additionalProperties:
@@ -1203,6 +1473,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1212,9 +1483,12 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       annotations:
                         additionalProperties:
                           type: string
@@ -1235,12 +1509,14 @@ spec:
                                 value:
                                   type: string
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                           searches:
                             items:
                               type: string
                             type: array
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       dnsPolicy:
                         description: As in a Pod's spec.
                         enum:
@@ -1258,6 +1534,7 @@ spec:
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                       labels:
                         additionalProperties:
@@ -1289,6 +1566,7 @@ spec:
                             required:
                             - type
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           fsGroup:
                             format: int64
                             type: integer
@@ -1315,6 +1593,7 @@ spec:
                               user:
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           seccompProfile:
                             properties:
                               localhostProfile:
@@ -1324,6 +1603,7 @@ spec:
                             required:
                             - type
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           supplementalGroups:
                             items:
                               format: int64
@@ -1342,6 +1622,7 @@ spec:
                               - name
                               - value
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                           windowsOptions:
                             properties:
@@ -1354,7 +1635,9 @@ spec:
                               runAsUserName:
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       tailscaleContainer:
                         description: Changes to the container that runs the proxy.
                         properties:
@@ -1365,6 +1648,7 @@ spec:
                                 description: Serves profiles and internal metrics on port 9001 of the Pod.
                                 type: boolean
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           env:
                             description: Extra variables. They come last, so they win over those that Tailspan sets.
                             items:
@@ -1379,6 +1663,7 @@ spec:
                               required:
                               - name
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                           image:
                             description: The image to run, in place of the default proxy image.
@@ -1403,6 +1688,7 @@ spec:
                                   required:
                                   - name
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                                 x-kubernetes-list-map-keys:
                                 - name
@@ -1420,6 +1706,7 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           securityContext:
                             description: Replaces the container's whole security context.
                             properties:
@@ -1434,6 +1721,7 @@ spec:
                                 required:
                                 - type
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               capabilities:
                                 properties:
                                   add:
@@ -1445,6 +1733,7 @@ spec:
                                       type: string
                                     type: array
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               privileged:
                                 type: boolean
                               procMount:
@@ -1470,6 +1759,7 @@ spec:
                                   user:
                                     type: string
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               seccompProfile:
                                 properties:
                                   localhostProfile:
@@ -1479,6 +1769,7 @@ spec:
                                 required:
                                 - type
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               windowsOptions:
                                 properties:
                                   gmsaCredentialSpec:
@@ -1490,8 +1781,11 @@ spec:
                                   runAsUserName:
                                     type: string
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       tailscaleInitContainer:
                         description: Changes to the init container that turns on forwarding.
                         properties:
@@ -1502,6 +1796,7 @@ spec:
                                 description: Serves profiles and internal metrics on port 9001 of the Pod.
                                 type: boolean
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           env:
                             description: Extra variables. They come last, so they win over those that Tailspan sets.
                             items:
@@ -1516,6 +1811,7 @@ spec:
                               required:
                               - name
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                           image:
                             description: The image to run, in place of the default proxy image.
@@ -1540,6 +1836,7 @@ spec:
                                   required:
                                   - name
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                                 x-kubernetes-list-map-keys:
                                 - name
@@ -1557,6 +1854,7 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           securityContext:
                             description: Replaces the container's whole security context.
                             properties:
@@ -1571,6 +1869,7 @@ spec:
                                 required:
                                 - type
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               capabilities:
                                 properties:
                                   add:
@@ -1582,6 +1881,7 @@ spec:
                                       type: string
                                     type: array
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               privileged:
                                 type: boolean
                               procMount:
@@ -1607,6 +1907,7 @@ spec:
                                   user:
                                     type: string
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               seccompProfile:
                                 properties:
                                   localhostProfile:
@@ -1616,6 +1917,7 @@ spec:
                                 required:
                                 - type
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               windowsOptions:
                                 properties:
                                   gmsaCredentialSpec:
@@ -1627,8 +1929,11 @@ spec:
                                   runAsUserName:
                                     type: string
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       tolerations:
                         description: As in a Pod's spec.
                         items:
@@ -1645,6 +1950,7 @@ spec:
                             value:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                       topologySpreadConstraints:
                         description: As in a Pod's spec.
@@ -1667,6 +1973,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                 matchLabels:
                                   additionalProperties:
@@ -1674,6 +1981,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -1697,9 +2005,12 @@ spec:
                           - topologyKey
                           - whenUnsatisfiable
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               staticEndpoints:
                 description: Gives a ProxyGroup's proxies fixed endpoints at which peers reach them directly.
                 properties:
@@ -1723,6 +2034,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         minItems: 1
                         type: array
                       selector:
@@ -1733,9 +2045,11 @@ spec:
                     required:
                     - ports
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 required:
                 - nodePort
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               tailscale:
                 description: Settings of the Tailscale client in each proxy.
                 properties:
@@ -1743,10 +2057,12 @@ spec:
                     description: Uses the routes that the tailnet's subnet routers offer.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               useLetsEncryptStagingEnvironment:
                 description: "Takes certificates from Let's Encrypt's staging service: its limits are looser, and clients do not trust it."
                 type: boolean
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Whether the class can be used.
             properties:
@@ -1795,6 +2111,107 @@ spec:
         required:
         - spec
         title: ProxyClass
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: proxygrouppolicies.tailscale.com
+spec:
+  group: tailscale.com
+  names:
+    kind: ProxyGroupPolicy
+    plural: proxygrouppolicies
+    shortNames:
+    - pgp
+    singular: proxygrouppolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type == "ProxyGroupPolicyReady")].reason
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Limits the ProxyGroups that the Services and Ingresses of its namespace may
+          name.
+        properties:
+          spec:
+            description: >-
+              The groups that this namespace may use. The lists of all policies in a
+              namespace add up.
+            properties:
+              egress:
+                description: Groups that Services with a tailnet target may name. None if unset.
+                items:
+                  type: string
+                type: array
+              ingress:
+                description: Groups that Ingresses and exposed Services may name. None if unset.
+                items:
+                  type: string
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Whether the policy is in force.
+            properties:
+              conditions:
+                description: >-
+                  ProxyGroupPolicyReady is true once the API server has the admission policies
+                  that enforce it.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: ProxyGroupPolicy
         type: object
     served: true
     storage: true
@@ -1856,6 +2273,7 @@ spec:
                     - noauth
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               proxyClass:
                 description: The ProxyClass that shapes the proxies, in place of the default class.
                 type: string
@@ -1891,6 +2309,7 @@ spec:
             required:
             - type
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: What the provisioner last saw of the group.
             properties:
@@ -1966,6 +2385,1012 @@ spec:
         required:
         - spec
         title: ProxyGroup
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: recorders.tailscale.com
+spec:
+  group: tailscale.com
+  names:
+    kind: Recorder
+    plural: recorders
+    shortNames:
+    - rec
+    singular: recorder
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type == "RecorderReady")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.devices[?(@.url != "")].url
+      name: URL
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Tailnet devices that receive recordings of SSH and kubectl sessions.
+        properties:
+          spec:
+            description: Where recordings go, and how the recorder runs.
+            properties:
+              enableUI:
+                description: Serves a web page that lists and plays the recordings. Required without S3.
+                type: boolean
+              replicas:
+                default: 1
+                description: How many recorders to run. More than one needs S3.
+                format: int32
+                minimum: 0.0
+                type: integer
+              statefulSet:
+                description: Changes to the recorder's StatefulSet.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Extra annotations for the StatefulSet.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Extra labels for the StatefulSet.
+                    type: object
+                  pod:
+                    description: Changes to the Pod template. An edit replaces the Pods.
+                    properties:
+                      affinity:
+                        description: As in a Pod's spec.
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - preference
+                                  - weight
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                                x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          podAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          podAntiAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Extra annotations for the Pods.
+                        type: object
+                      container:
+                        description: Changes to the container that runs the recorder.
+                        properties:
+                          env:
+                            description: Extra variables.
+                            items:
+                              properties:
+                                name:
+                                  description: The variable's name.
+                                  pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                                  type: string
+                                value:
+                                  description: The variable's value, in which Kubernetes expands $(OTHER).
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          image:
+                            description: The image to run, in place of tailscale/tsrecorder.
+                            type: string
+                          imagePullPolicy:
+                            description: As in a container's spec.
+                            enum:
+                            - Always
+                            - Never
+                            - IfNotPresent
+                            type: string
+                          resources:
+                            description: As in a container's spec.
+                            properties:
+                              claims:
+                                items:
+                                  properties:
+                                    name:
+                                      type: string
+                                    request:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  pattern: >-
+                                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  pattern: >-
+                                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          securityContext:
+                            description: As in a container's spec.
+                            properties:
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              appArmorProfile:
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              capabilities:
+                                properties:
+                                  add:
+                                    items:
+                                      type: string
+                                    type: array
+                                  drop:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              privileged:
+                                type: boolean
+                              procMount:
+                                type: string
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              runAsGroup:
+                                format: int64
+                                type: integer
+                              runAsNonRoot:
+                                type: boolean
+                              runAsUser:
+                                format: int64
+                                type: integer
+                              seLinuxOptions:
+                                properties:
+                                  level:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  user:
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              seccompProfile:
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              windowsOptions:
+                                properties:
+                                  gmsaCredentialSpec:
+                                    type: string
+                                  gmsaCredentialSpecName:
+                                    type: string
+                                  hostProcess:
+                                    type: boolean
+                                  runAsUserName:
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      imagePullSecrets:
+                        description: As in a Pod's spec.
+                        items:
+                          properties:
+                            name:
+                              default: ""
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          Extra labels for the Pods. Those that are set at creation select the Pods, and
+                          stay.
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: As in a Pod's spec.
+                        type: object
+                      securityContext:
+                        description: As in a Pod's spec.
+                        properties:
+                          appArmorProfile:
+                            properties:
+                              localhostProfile:
+                                type: string
+                              type:
+                                type: string
+                            required:
+                            - type
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          fsGroup:
+                            format: int64
+                            type: integer
+                          fsGroupChangePolicy:
+                            type: string
+                          runAsGroup:
+                            format: int64
+                            type: integer
+                          runAsNonRoot:
+                            type: boolean
+                          runAsUser:
+                            format: int64
+                            type: integer
+                          seLinuxChangePolicy:
+                            type: string
+                          seLinuxOptions:
+                            properties:
+                              level:
+                                type: string
+                              role:
+                                type: string
+                              type:
+                                type: string
+                              user:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          seccompProfile:
+                            properties:
+                              localhostProfile:
+                                type: string
+                              type:
+                                type: string
+                            required:
+                            - type
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          supplementalGroups:
+                            items:
+                              format: int64
+                              type: integer
+                            type: array
+                          supplementalGroupsPolicy:
+                            type: string
+                          sysctls:
+                            items:
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          windowsOptions:
+                            properties:
+                              gmsaCredentialSpec:
+                                type: string
+                              gmsaCredentialSpecName:
+                                type: string
+                              hostProcess:
+                                type: boolean
+                              runAsUserName:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      serviceAccount:
+                        description: The ServiceAccount that Tailspan creates for the Pods.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Its annotations, such as a cloud role that opens the bucket.
+                            type: object
+                          name:
+                            description: Its name, which no other ServiceAccount may have. The Recorder's name if unset.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([a-z0-9-.]{0,61}[a-z0-9])?$
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      tolerations:
+                        description: As in a Pod's spec.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              storage:
+                description: Where recordings are kept. If unset, they are in the Pod and end with it.
+                properties:
+                  s3:
+                    description: Keeps recordings in a bucket of S3, or of a service with the same API.
+                    properties:
+                      bucket:
+                        description: The name of a bucket that exists.
+                        type: string
+                      credentials:
+                        description: What opens the bucket, unless the Pod's ServiceAccount does.
+                        properties:
+                          secret:
+                            description: A Secret whose keys become the recorder's variables, such as AWS_ACCESS_KEY_ID.
+                            properties:
+                              name:
+                                description: Its name, in Tailspan's namespace.
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      endpoint:
+                        description: The service's host, such as s3.us-east-1.amazonaws.com.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tags:
+                description: Tags for the devices. tag:k8s if unset.
+                items:
+                  pattern: ^tag:[a-zA-Z][a-zA-Z0-9-]*$
+                  type: string
+                type: array
+              tailnet:
+                description: The Tailnet resource to join, if not the default tailnet. Cannot be edited.
+                type: string
+                x-kubernetes-validations:
+                - message: "tailnet cannot be changed: create a new object instead"
+                  rule: self == oldSelf
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: "several recorders need storage that they share: set storage.s3, or replicas: 1"
+              rule: self.replicas <= 1 || (has(self.storage) && has(self.storage.s3))
+          status:
+            description: What the provisioner last saw of the Recorder.
+            properties:
+              conditions:
+                description: RecorderReady is true while every replica runs and has joined the tailnet.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              devices:
+                description: One entry for each replica that has joined the tailnet.
+                items:
+                  properties:
+                    hostname:
+                      description: The device's hostname.
+                      type: string
+                    tailnetIPs:
+                      description: The device's addresses on the tailnet.
+                      items:
+                        type: string
+                      type: array
+                    url:
+                      description: Where its web page is, if that is turned on.
+                      type: string
+                  required:
+                  - hostname
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - hostname
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: Recorder
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tailnets.tailscale.com
+spec:
+  group: tailscale.com
+  names:
+    kind: Tailnet
+    plural: tailnets
+    shortNames:
+    - tn
+    singular: tailnet
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type == "TailnetReady")].reason
+      name: Status
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A further tailnet, which Connectors, ProxyGroups, Recorders and PeerRelays name
+          in spec.tailnet.
+        properties:
+          spec:
+            description: How to reach the tailnet's API.
+            properties:
+              credentials:
+                description: What opens the tailnet's API.
+                properties:
+                  secretName:
+                    description: >-
+                      A Secret in Tailspan's namespace, with client_id and either client_secret or
+                      audience, or with api_key.
+                    type: string
+                required:
+                - secretName
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              loginUrl:
+                description: >-
+                  The tailnet's control server. Tailscale's own if unset, whatever the default
+                  tailnet uses.
+                type: string
+            required:
+            - credentials
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: What the last check of the tailnet found.
+            properties:
+              conditions:
+                description: TailnetReady is true while the tailnet accepts the credentials.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: Tailnet
         type: object
     served: true
     storage: true

@@ -47,6 +47,9 @@ OPERATOR_LOGIN_SERVER: {{ quote $values.loginServer }}
 OPERATOR_INGRESS_CLASS_NAME: {{ quote ($values.ingressClass).name }}
 PROXY_IMAGE: {{ include "tailspan.image" (list $proxies.image "tailscale/tailscale" "v1.102.3") | quote }}
 K8S_PROXY_IMAGE: {{ include "tailspan.image" (list ($values.apiServerProxyConfig).image "tailscale/k8s-proxy" "v1.102.3") | quote }}
+{{- /* Every track names the stable image, so that their plans agree. */}}
+TAILSPAN_FORWARDER_IMAGE: {{ include "tailspan.serviceImage" (list .root "provisioner" $values.provisioner.image) | quote }}
+OPERATOR_SHARED_ACME_ACCOUNT_KEY: {{ ($values.operatorConfig).sharedACMEAccountKey | default "" | toString | quote }}
 TAILSPAN_PROXY_PULL_SECRETS: {{ include "tailspan.pullSecrets" .root | quote }}
 PROXY_TAGS: {{ include "tailspan.commas" $proxies.defaultTags | quote }}
 PROXY_FIREWALL_MODE: {{ quote $proxies.firewallMode }}

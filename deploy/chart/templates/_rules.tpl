@@ -4,20 +4,22 @@ Events are in "cluster" because those about cluster-scoped objects go to the nam
 */}}
 
 {{- define "tailspan.customResources" -}}
-[connectors, dnsconfigs, proxyclasses, proxygroups]
+[connectors, dnsconfigs, peerrelays, proxyclasses, proxygroups, recorders, tailnets]
 {{- end }}
 
 {{- define "tailspan.rules.watcher" -}}
 cluster:
   - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" . }}, verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [servicemonitors.monitoring.coreos.com], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [peerrelays.tailscale.com, proxygrouppolicies.tailscale.com, recorders.tailscale.com, servicemonitors.monitoring.coreos.com, tailnets.tailscale.com], verbs: [list, watch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 watched:
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [tailscale.com], resources: [proxygrouppolicies], verbs: [list, watch]}
 own:
   - {apiGroups: [""], resources: [configmaps, events, pods, secrets, serviceaccounts], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
@@ -72,9 +74,10 @@ own:
 
 {{- define "tailspan.rules.provisioner" -}}
 cluster:
-  - {apiGroups: [tailscale.com], resources: [connectors, proxyclasses, proxygroups], verbs: [get, patch]}
-  - {apiGroups: [tailscale.com], resources: [connectors/status, proxyclasses/status, proxygroups/status], verbs: [patch]}
-  - {apiGroups: [tailscale.com], resources: [proxygroups/finalizers], verbs: [update]}
+  - {apiGroups: [tailscale.com], resources: [connectors, peerrelays, proxyclasses, proxygroups, recorders, tailnets], verbs: [get, patch]}
+  - {apiGroups: [tailscale.com], resources: [connectors/status, peerrelays/status, proxyclasses/status, proxygroups/status, recorders/status, tailnets/status], verbs: [patch]}
+  - {apiGroups: [tailscale.com], resources: [proxygroups/finalizers, recorders/finalizers], verbs: [update]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get, create, patch, delete]}
   # Its UID tells this cluster from a restored copy.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [get, create]}
@@ -83,6 +86,8 @@ watched:
   - {apiGroups: [""], resources: [services/status], verbs: [patch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, patch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch]}
+  - {apiGroups: [tailscale.com], resources: [proxygrouppolicies], verbs: [get]}
+  - {apiGroups: [tailscale.com], resources: [proxygrouppolicies/status], verbs: [patch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get]}
 own:
   - {apiGroups: [""], resources: [configmaps, secrets, serviceaccounts, services], verbs: [get, create, patch, delete]}
@@ -93,6 +98,8 @@ own:
   - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}
+  # For a Tailnet that uses workload identity.
+  - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [tailspan-provisioner], verbs: [create]}
   # Not for its own use: it can grant a proxy only what it holds.
   - {apiGroups: [""], resources: [secrets], verbs: [list, watch, update]}
   - {apiGroups: [""], resources: [events], verbs: [patch]}

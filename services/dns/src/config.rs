@@ -47,6 +47,7 @@ pub fn plan(name: &str, scope: &Scope, settings: &Settings) -> Plan<NoEffect> {
         return plan;
     }
     plan.set_finalizer(config, names::FINALIZER, true);
+    plan.report_unknown_fields(config);
     if let [other, ..] = others[..] {
         let message = format!("a cluster has one nameserver; delete this DNSConfig or {}", other.meta().name);
         set_ready(config, "MultipleDNSConfigsPresent", &message, scope, &mut plan);

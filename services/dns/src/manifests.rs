@@ -141,7 +141,9 @@ pub fn template(spec: &Nameserver, settings: &Settings, live: Option<&Deployment
         container.lifecycle.get_or_insert_default().pre_stop = Some(sleep);
     }
     let pull_secrets = settings.pull_secrets.iter().cloned().map(|name| LocalObjectReference { name });
-    pod.image_pull_secrets = Some(pull_secrets.collect());
+    let own = pod.image_pull_secrets.take().unwrap_or_default();
+    pod.image_pull_secrets =
+        Some(pull_secrets.filter(|secret| !own.contains(secret)).chain(own.clone()).collect());
     let mut spread = parts::spread_over_nodes(matching(selector()));
     // Only the Pods of one revision count, as a rollout could otherwise end with all on one node.
     spread.match_label_keys = Some(vec!["pod-template-hash".into()]);
@@ -157,6 +159,7 @@ fn plain_pod(spec: &Nameserver, image: &str) -> (PodSpec, Container) {
         affinity: placement.affinity,
         node_selector: Some(placement.node_selector),
         tolerations: Some(placement.tolerations),
+        image_pull_secrets: Some(placement.image_pull_secrets).filter(|secrets| !secrets.is_empty()),
         volumes: Some(vec![parts::config_map_volume(DNS_RECORDS, DNS_RECORDS)]),
         ..Default::default()
     };

@@ -7,7 +7,7 @@ use tailspan_tailnet::Tailnet;
 
 use crate::{Provisioner, Settings};
 
-/// Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
+/// Creates the proxies that Services, Ingresses and Tailscale's custom resources ask for, and looks after their devices.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -28,8 +28,8 @@ pub fn main() -> ExitCode {
     tailspan_reconcile::main("tailspan-provisioner", cli.reconcile, move |process, namespace| {
         let domain = cli.cluster_domain.resolve(namespace);
         let settings = cli.proxies.resolve(namespace, &domain, cli.tailnet.login_server().as_deref())?;
-        let (settings, tailnet) =
-            (Settings { is_canary, ..settings }, Tailnet::new(&cli.tailnet, &process.metrics)?);
+        let settings = Settings { is_canary, tailnet_rate: cli.tailnet.tailnet_rate.clone(), ..settings };
+        let tailnet = Tailnet::new(&cli.tailnet, &process.metrics)?;
         Ok(if is_shadow {
             Provisioner::shadow(settings, tailnet)
         } else {

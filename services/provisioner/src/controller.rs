@@ -1,26 +1,27 @@
 //! The provisioner as the loop sees it: its keys, and who plans each.
 //!
-//! The keys of a parent and of its StatefulSet go to its [`Driver`], and a ProxyClass's to `kinds::class`. The
-//! periodic check of the tailnet is one more key, so one replica makes it for the whole installation.
+//! The keys of a parent and of its StatefulSet go to its [`Driver`], and those of kinds without Pods to their modules
+//! in `kinds`. The periodic check of each tailnet is one more key, so one replica makes it for the whole installation.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
-use tailspan_proto::{Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet};
-use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, Write, Writer};
-use tailspan_resources::names;
+use tailspan_proto::{
+    self as proto, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet,
+};
+use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, View, Write, Writer};
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
 
 use crate::kinds;
 use crate::lifecycle::Driver;
-use crate::model::{Call, Check, Effect, Plan, Settings, TailnetName};
-use crate::perform::{Connection, Credential, Tailnets, perform};
+use crate::model::{self, Effect, Plan, Settings};
+use crate::perform::{Connections, Credential, perform};
 use crate::workload::{Children, Context, is_provisioned};
 
 pub struct Provisioner {
     settings: Settings,
-    tailnets: Tailnets,
+    connections: Connections,
     /// `None` for one that has no client of the tailnet.
     credential: Option<Arc<Credential>>,
     new_credentials: Arc<Notify>,
@@ -30,9 +31,10 @@ impl Provisioner {
     /// Must be called inside the runtime, as it starts to watch the credentials.
     pub fn new(settings: Settings, tailnet: Tailnet) -> Self {
         let credential = Arc::new(Credential::new(tailnet.clone(), settings.is_canary));
-        let connection =
-            Connection { client: tailnet, credential: credential.clone(), targets: Default::default() };
-        Self { tailnets: [(TailnetName::Default, connection)].into(), ..Self::watching(settings, credential) }
+        Self {
+            connections: Connections::new(tailnet, credential.clone()),
+            ..Self::watching(settings, credential)
+        }
     }
 
     /// One that plans and checks its credentials, and cannot act on the tailnet. Must be called inside the runtime.
@@ -54,7 +56,12 @@ impl Provisioner {
 
     /// One that plans, and cannot act on the tailnet.
     pub fn offline(settings: Settings) -> Self {
-        Self { settings, tailnets: Tailnets::new(), credential: None, new_credentials: Arc::default() }
+        Self {
+            settings,
+            connections: Connections::default(),
+            credential: None,
+            new_credentials: Arc::default(),
+        }
     }
 
     /// Plans in the context of a parent, if that is of a kind of ours.
@@ -69,7 +76,9 @@ impl Provisioner {
             && let Some(driver) = kinds::driver(parent.kind())
         {
             let children = Children::of(scope, parent, driver.layout);
-            let (settings, tailnet, member_kinds) = (&self.settings, TailnetName::Default, kinds::MEMBERS);
+            let tailnet = model::Tailnet::find(scope, &(driver.tailnet)(scope, parent));
+            let own = tailnet.login_server().map(|url| self.settings.with_login_server(url));
+            let (settings, member_kinds) = (own.as_ref().unwrap_or(&self.settings), kinds::MEMBERS);
             run(&driver, &Context { settings, scope, parent, children, tailnet, member_kinds }, &mut plan);
         }
         plan
@@ -82,10 +91,6 @@ fn parent_of(key: &ObjectKey, scope: &Scope) -> Option<Parent> {
         true => scope.get::<StatefulSet>(&key.namespace, &key.name)?.meta().parent.clone(),
         false => Parent::from_key(key),
     }
-}
-
-fn check_key(namespace: &str) -> ObjectKey {
-    ObjectKey::new(Kind::ConfigMap, namespace, names::TAILNET_STATUS)
 }
 
 impl Controller for Provisioner {
@@ -110,6 +115,7 @@ impl Controller for Provisioner {
     const MESSAGES_PER_SECOND: u32 = 20;
 
     async fn prepare(&mut self, client: &kube::Client) -> kube::Result<()> {
+        self.connections.kube = Some(client.clone());
         match kube::Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await {
             Ok(namespace) => self.settings.cluster_id = namespace.metadata.uid.unwrap_or_default(),
             Err(kube::Error::Api(status)) if status.code == 403 => tracing::warn!(
@@ -122,7 +128,7 @@ impl Controller for Provisioner {
     }
 
     fn permanent_keys(&self, namespace: &str) -> Vec<ObjectKey> {
-        vec![check_key(namespace)]
+        vec![kinds::tailnet::check_key(namespace, "")]
     }
 
     async fn outside_change(&self) {
@@ -135,6 +141,11 @@ impl Controller for Provisioner {
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let (kind, parent) = (object.kind(), object.meta().parent.as_ref());
+        if let Some(keys) =
+            kinds::tailnet::keys(&self.settings, object).or_else(|| kinds::policy::keys(object))
+        {
+            return keys;
+        }
         if let Some(own) =
             ParentKind::ALL.iter().find(|it| it.kind() == kind).and_then(|it| kinds::driver(*it))
         {
@@ -152,6 +163,8 @@ impl Controller for Provisioner {
             |parent: Parent| Some((kinds::driver(parent.kind())?.shard)(&self.settings, scope, &parent));
         parent_of(key, scope)
             .and_then(of_parent)
+            .or_else(|| kinds::tailnet::shard(scope, key))
+            .or_else(|| kinds::policy::shard(scope, key))
             .unwrap_or_else(|| Shard { name: key.to_string(), pinned_to_canary: false })
     }
 
@@ -159,11 +172,14 @@ impl Controller for Provisioner {
         if key.kind == Kind::ProxyClass {
             return kinds::class::plan(scope, &key.name);
         }
-        // Only the clock wakes the check, and a failure waits for the next round.
-        if *key == check_key(scope.namespace()) && scope.every("check", self.settings.check_interval) {
-            let mut plan = Plan::default();
-            plan.effect(Effect::Tailnet(TailnetName::Default, Box::new(Call::Check(Check::of(scope)))));
-            return plan;
+        if key.kind == Kind::Tailnet {
+            return kinds::tailnet::plan(scope, &key.name);
+        }
+        if key.kind == Kind::ProxyGroupPolicy {
+            return kinds::policy::plan(scope, key);
+        }
+        if let Some(tailnet) = kinds::tailnet::checked_by(key) {
+            return kinds::tailnet::check(&self.settings, scope, tailnet);
         }
         self.plan_for(parent_of(key, scope), scope, |driver, cx, plan| match key.kind == Kind::StatefulSet {
             true => (driver.upkeep)(cx, &key.name, plan),
@@ -172,6 +188,9 @@ impl Controller for Provisioner {
     }
 
     fn report(&self, key: &ObjectKey, scope: &Scope, fault: &Fault) -> Plan {
+        if key.kind == Kind::ProxyGroupPolicy {
+            return kinds::policy::report(scope, key, fault);
+        }
         self.plan_for(Parent::from_key(key), scope, |driver, cx, plan| (driver.report)(cx, fault, plan))
     }
 
@@ -188,6 +207,10 @@ impl Controller for Provisioner {
     }
 
     async fn perform(&self, effect: Effect, writer: &Writer) -> Result<(), Failure> {
-        perform(effect, &self.settings, &self.tailnets, writer).await
+        perform(effect, &self.settings, &self.connections, writer).await
+    }
+
+    fn measure(&self, view: &View) {
+        self.connections.retain(|name| view.get::<proto::Tailnet>("", name).is_some());
     }
 }

@@ -1,4 +1,4 @@
-//! Creates the proxies that Services, Ingresses, Connectors and ProxyGroups ask for, and looks after their devices.
+//! Creates the proxies that Services, Ingresses and Tailscale's custom resources ask for, and looks after their devices.
 //!
 //! A module imports only from those below it:
 //!

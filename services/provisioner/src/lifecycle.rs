@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tailspan_proto::{Kinded, Object, Parent, ProxyGroup};
+use tailspan_proto::{Kinded, Object, Parent, Problem, ProxyGroup};
 use tailspan_reconcile::{Event, Fault, NotReady, Scope, Shard};
 use tailspan_resources::names;
 
-use crate::model::{Plan, Settings};
+use crate::model::{NO_TAILNET, Plan, Settings, Tailnet, tailnet};
 use crate::status::{self, Readiness};
-use crate::tailnet_service::{claim, own_proxy, release, renewal};
+use crate::tailnet_service::{claim, own_proxy, release};
 use crate::workload::{
     Context, Layout, Replica, Workload, access, auth_key, devices, health, lost_device, provision,
     remove_all, replicas_wanted,
@@ -65,9 +65,12 @@ pub trait ParentController: Kinded {
 
     fn set_ready(&self, cx: &Context, readiness: Readiness, plan: &mut Plan);
 
+    /// What this kind's StatefulSet needs besides, whatever the parent says and even without one.
+    fn upkeep(_cx: &Context, _plan: &mut Plan) {}
+
     /// Tells the user of a step that failed.
     fn report(&self, cx: &Context, fault: &Fault, plan: &mut Plan) {
-        let cause = status::failure::<Self>(&fault.message);
+        let cause = status::cause_of::<Self>(fault);
         plan.report_not_ready(self, &cause);
         if status::should_clear_ready(self, fault) {
             self.set_ready(cx, Err(cause), plan);
@@ -77,14 +80,20 @@ pub trait ParentController: Kinded {
 
 /// Gives a parent the workload that it asks for.
 pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
-    let workload = match parent.admit(cx, plan) {
-        Ok(workload) => workload,
-        Err(cause) => {
-            parent.narrow(cx, plan);
-            plan.report_not_ready(parent, &cause);
-            return parent.set_ready(cx, Err(cause), plan);
-        }
-    };
+    plan.report_unknown_fields(parent);
+    let workload =
+        match parent.admit(cx, plan).and_then(|workload| may_provision(cx, parent).map(|()| workload)) {
+            Ok(workload) => workload,
+            // What the Tailscale operator left Ready stays so until its Tailnet has been checked.
+            Err(cause) if cause.is_waiting() && status::is_ready(parent) => {
+                return plan.wait_for("the Tailnet's check");
+            }
+            Err(cause) => {
+                parent.narrow(cx, plan);
+                plan.report_not_ready(parent, &cause);
+                return parent.set_ready(cx, Err(cause), plan);
+            }
+        };
     // Nothing is made before the finalizer is there.
     if !parent.meta().has_finalizer(names::FINALIZER) {
         return plan.set_finalizer(parent, names::FINALIZER, true);
@@ -106,10 +115,41 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     parent.write_conditions(cx, &workload, health.and(published), plan);
 }
 
+/// What holds up a parent of any kind: its Tailnet, or a field that nothing would act on.
+pub fn may_provision<P: Kinded>(cx: &Context, parent: &P) -> Result<(), NotReady> {
+    let is_new = !parent.meta().has_finalizer(names::FINALIZER) && cx.children.is_empty();
+    // One that runs is served as far as it is understood, as the field may be from a newer Tailscale operator.
+    if is_new && !parent.unknown_fields().is_empty() {
+        return Err(NotReady::invalid("UnknownField", Problem::join(parent.unknown_fields())));
+    }
+    if parent.tailnet() != cx.tailnet.name() {
+        let fix = match cx.tailnet.name() {
+            "" => "the devices are on the default tailnet and cannot move; remove the field".to_owned(),
+            name => format!("the devices are on Tailnet {name} and cannot move; set the field to that"),
+        };
+        return Err(NotReady::invalid(
+            "TailnetDiffers",
+            format!("spec.tailnet: {fix}, or create the object again"),
+        ));
+    }
+    match &cx.tailnet {
+        Tailnet::Unavailable { cause, .. } => {
+            Err(NotReady { message: format!("spec.tailnet: {}", cause.message), ..cause.clone() })
+        }
+        Tailnet::Named(access) if access.is_deleting && is_new => {
+            let message = format!("spec.tailnet: Tailnet {} is being deleted; create it again", access.name);
+            Err(NotReady::failed(NO_TAILNET, message))
+        }
+        Tailnet::Named(_) | Tailnet::Default => Ok(()),
+    }
+}
+
 /// A [`ParentController`] without its type, so that all kinds fit in one list.
 pub struct Driver {
     pub layout: Layout,
     pub needs_planning: fn(&Object) -> bool,
+    /// The name of the Tailnet that has its devices.
+    pub tailnet: fn(&Scope, &Parent) -> String,
     /// Plans for the StatefulSet of this name.
     pub upkeep: fn(&Context, &str, &mut Plan),
     pub shard: fn(&Settings, &Scope, &Parent) -> Shard,
@@ -122,6 +162,11 @@ impl Driver {
         Self {
             layout: P::LAYOUT,
             needs_planning: |object| P::from_object(object).is_some_and(P::needs_planning),
+            // Services and Ingresses cannot name a Tailnet.
+            tailnet: |scope, parent| match parent.namespace.is_empty() {
+                true => tailnet::of_parent(scope, parent, get::<P>(scope, parent).map_or("", P::tailnet)),
+                false => String::new(),
+            },
             upkeep: upkeep::<P>,
             shard: shard::<P>,
             plan: |cx, plan| match get::<P>(cx.scope, cx.parent) {
@@ -160,13 +205,13 @@ fn shard<P: ParentController>(settings: &Settings, scope: &Scope, parent: &Paren
 fn upkeep<P: ParentController>(cx: &Context, name: &str, plan: &mut Plan) {
     let Some(set) = cx.children.set(name).filter(|set| !set.meta().deleting) else { return };
     access::bind_shared_account(cx.scope, &cx.children, set, plan);
-    cx.children.replicas_of(name).for_each(|replica| lost_device::rejoin(cx.scope, replica, plan));
-    if P::KIND == ProxyGroup::KIND {
-        renewal::replace_pods(cx, plan);
+    lost_device::rejoin_all(cx, name, plan);
+    P::upkeep(cx, plan);
+    let parent = get::<P>(cx.scope, cx.parent);
+    if cx.has_a_tailnet() && parent.is_none_or(|parent| parent.tailnet() == cx.tailnet.name()) {
+        cx.children.replicas_of(name).for_each(|replica| auth_key::restart_if_waiting(cx, replica, plan));
+        devices::record(cx, name, parent.is_some_and(|parent| !parent.meta().deleting), plan);
     }
-    cx.children.replicas_of(name).for_each(|replica| auth_key::restart_if_waiting(cx, replica, plan));
-    let has_parent = get::<P>(cx.scope, cx.parent).is_some_and(|parent| !parent.meta().deleting);
-    devices::record(cx, name, has_parent, plan);
 }
 
 /// For a parent that is not in the view.

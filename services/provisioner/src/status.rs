@@ -6,7 +6,7 @@ use tailspan_reconcile::manifest::difference;
 use tailspan_reconcile::{Event, Fault, NotReady, Severity, Step, Write, condition};
 use tailspan_resources::{Managed, names};
 
-use crate::model::Plan;
+use crate::model::{NO_TAILNET, Plan};
 use crate::workload::{Children, Context};
 
 /// The reason of the Event about a parent that may be ours, but for a setting that a migration has lost.
@@ -20,15 +20,20 @@ pub struct Reasons {
     pub ready: &'static str,
     pub pending: &'static str,
     pub invalid: &'static str,
+    /// For a parent whose Tailnet cannot be used, if that is not an ordinary failure.
+    pub no_tailnet: Option<&'static str>,
 }
 
 impl Reasons {
     pub fn condition<T: Kinded>(&self, readiness: Readiness) -> Condition {
         let (reason, message) = match readiness {
             Ok(message) => (self.ready, message),
-            Err(NotReady { severity, message, .. }) => match severity {
+            Err(NotReady { severity, reason, message }) => match severity {
                 Severity::Invalid => (self.invalid, message),
-                Severity::Failed => (failure::<T>("").reason, message),
+                Severity::Failed => (
+                    self.no_tailnet.filter(|_| reason == NO_TAILNET).unwrap_or(failure::<T>("").reason),
+                    message,
+                ),
                 Severity::Pending | Severity::Waiting => (self.pending, message),
             },
         };
@@ -42,6 +47,14 @@ fn ready_type<T: Kinded>() -> &'static str {
 
 pub fn failure<T: Kinded>(message: impl Into<String>) -> NotReady {
     NotReady::failed(Managed::of(T::KIND).and_then(|facts| facts.failed).unwrap_or("Failed"), message)
+}
+
+/// What a step that failed means for a parent.
+pub fn cause_of<T: Kinded>(fault: &Fault) -> NotReady {
+    match fault.reason {
+        NO_TAILNET => NotReady::failed(NO_TAILNET, &fault.message),
+        _ => failure::<T>(&fault.message),
+    }
 }
 
 /// Whether a parent says that it is Ready, of its present spec.

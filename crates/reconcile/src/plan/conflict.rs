@@ -35,6 +35,9 @@ pub fn reclaim(target: &Ref, live: &Meta, wanted: &Value, is_proven: bool) -> Re
             "belongs to {holder}; delete one of the two, and make it again under another name"
         ));
     }
+    if target.key.namespace.is_empty() {
+        return taken("exists and was not made for this; delete it, or give it another name".to_owned());
+    }
     if wanted["labels"][names::MANAGED] != "true" || !(is_proven || was_made_from(live, wanted)) {
         let label = names::MANAGED;
         return taken(format!(
@@ -45,17 +48,18 @@ pub fn reclaim(target: &Ref, live: &Meta, wanted: &Value, is_proven: bool) -> Re
     Ok(Write::Patch { target, part: Part::Main, patch: json!({"metadata": {"labels": wanted["labels"]}}) })
 }
 
-/// Labels aside, a child shows its parent by its owner, by an annotation of ours, or by a generated name.
+/// Our labels aside, a child shows its parent by a recorder's labels, its owner, an annotation of ours or its name.
 fn was_made_from(live: &Meta, wanted: &Value) -> bool {
     let has_owner =
         !live.owner_uid.is_empty() && wanted["ownerReferences"][0]["uid"] == live.owner_uid.as_str();
     let has_annotation = (live.annotations.iter())
         .any(|(key, value)| key.starts_with("tailspan.io/") && wanted["annotations"][key] == value.as_str());
-    // Users choose the names of groups and of claims.
-    let is_chosen = wanted["labels"][names::PARENT_TYPE] == "proxygroup"
-        || wanted["labels"]["ts_proxy_type"] == "proxygroup"
-        || [names::CLAIM, names::DOMAIN].iter().any(|label| !wanted["labels"][label].is_null());
-    has_owner || has_annotation || (live.name.starts_with("ts-") && !is_chosen)
+    // Users choose the names of groups, of recorders and of claims.
+    let is_chosen =
+        ["proxygroup", "recorder"].iter().any(|kind| wanted["labels"][names::PARENT_TYPE] == *kind)
+            || wanted["labels"]["ts_proxy_type"] == "proxygroup"
+            || [names::CLAIM, names::DOMAIN].iter().any(|label| !wanted["labels"][label].is_null());
+    live.parent.is_some() || has_owner || has_annotation || (live.name.starts_with("ts-") && !is_chosen)
 }
 
 #[cfg(test)]

@@ -148,6 +148,13 @@ impl<E> Plan<E> {
         }
     }
 
+    /// Ensures a Warning for each field of the spec that this release does not implement.
+    pub fn report_unknown_fields<T: Kinded>(&mut self, object: &T) {
+        for field in object.unknown_fields() {
+            self.ensure_event(Event::warning(object, "UnknownField", field.to_string()));
+        }
+    }
+
     pub fn effect(&mut self, effect: E) {
         self.steps.push(Step::Effect(effect));
     }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::{apps, core, discovery, policy, rbac};
+use k8s_openapi::api::{admissionregistration as admission, apps, core, discovery, policy, rbac};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tailspan_proto::{self as proto, Kind, Kinded, Meta, ObjectKey};
-use tailspan_resources::service_monitor;
+use tailspan_resources::{Reach, Resource, service_monitor};
 
 use super::conflict;
 use super::intent::{Plan, combine};
@@ -64,6 +64,8 @@ children! {
     RoleBinding: rbac::v1::RoleBinding, with body_json;
     DisruptionBudget: policy::v1::PodDisruptionBudget, with body_json;
     ServiceMonitor: service_monitor::ServiceMonitor, with body_json;
+    AdmissionPolicy: admission::v1::ValidatingAdmissionPolicy, with body_json;
+    AdmissionBinding: admission::v1::ValidatingAdmissionPolicyBinding, with body_json;
     EndpointSlice: discovery::v1::EndpointSlice;
     ProxySecret: core::v1::Secret;
     Certificate: core::v1::Secret;
@@ -120,10 +122,13 @@ impl<E> Plan<E> {
         let mut wanted = json!(wanted);
         combine(&mut wanted, patch);
         note_added_keys(&mut wanted["metadata"]);
-        let Some(live) = scope.child::<T>(wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
+        let is_global = Resource::of(T::KIND).is_some_and(|resource| resource.reach() == Reach::Cluster);
+        let namespace = if is_global { "" } else { scope.namespace() };
+        let Some(live) = scope.get::<T>(namespace, wanted["metadata"]["name"].as_str().unwrap_or_default())
+        else {
             let mut manifest = json!({});
             json_patch::merge(&mut manifest, &wanted);
-            self.write(creation(T::KIND, scope.namespace(), manifest));
+            self.write(creation(T::KIND, namespace, manifest));
             return None;
         };
         if conflict::belongs_elsewhere(live.meta(), &wanted["metadata"]) {

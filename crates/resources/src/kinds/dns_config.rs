@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Affinity, Toleration};
+use k8s_openapi::api::core::v1::{Affinity, LocalObjectReference, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -30,7 +30,7 @@ pub struct Nameserver {
     pub image: Option<NameserverImage>,
     /// Settings of the nameserver's Service.
     pub service: Option<NameserverService>,
-    /// Where the nameserver's Pods may run.
+    /// Where the nameserver's Pods may run, and how they pull their image.
     pub pod: Option<NameserverPod>,
     /// How many Pods to run. Two if unset.
     #[schemars(range(min = 0))]
@@ -67,6 +67,10 @@ pub struct NameserverPod {
     /// As in a Pod's spec.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub node_selector: BTreeMap<String, String>,
+    /// As in a Pod's spec.
+    #[schemars(transform = schema::secret_references)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub image_pull_secrets: Vec<LocalObjectReference>,
 }
 
 /// What the dns service last saw of the nameserver.

@@ -14,6 +14,7 @@ pub fn plan(scope: &Scope, name: &str) -> Plan {
         plan.set_finalizer(object, names::FINALIZER, false);
         return plan;
     }
+    plan.report_unknown_fields(object);
     let ready = match class::check(scope, object) {
         Ok(class) => {
             for variable in class.proxy_variables() {

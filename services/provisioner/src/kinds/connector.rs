@@ -11,8 +11,12 @@ use crate::programs::Standalone;
 use crate::status::{self, Readiness, Reasons};
 use crate::workload::{Context, Hostname, Layout, Workload, health, mounted_files};
 
-const READY: Reasons =
-    Reasons { ready: "ConnectorCreated", pending: "ConnectorCreating", invalid: "ConnectorInvalid" };
+const READY: Reasons = Reasons {
+    ready: "ConnectorCreated",
+    pending: "ConnectorCreating",
+    invalid: "ConnectorInvalid",
+    no_tailnet: None,
+};
 
 impl ParentController for Connector {
     const LAYOUT: Layout = Layout::Standalone;

@@ -4,9 +4,13 @@ pub mod class;
 mod connector;
 mod group;
 mod ingress;
+mod peer_relay;
+pub mod policy;
+mod recorder;
 mod service;
+pub mod tailnet;
 
-use tailspan_proto::{Connector, Ingress, ParentKind, ProxyGroup, Service};
+use tailspan_proto::{Connector, Ingress, ParentKind, PeerRelay, ProxyGroup, Recorder, Service};
 
 use crate::lifecycle::Driver;
 use crate::tailnet_service::member;
@@ -19,6 +23,8 @@ pub fn driver(kind: ParentKind) -> Option<Driver> {
         ParentKind::Ingress => Driver::of::<Ingress>(),
         ParentKind::Connector => Driver::of::<Connector>(),
         ParentKind::ProxyGroup => Driver::of::<ProxyGroup>(),
+        ParentKind::Recorder => Driver::of::<Recorder>(),
+        ParentKind::PeerRelay => Driver::of::<PeerRelay>(),
         ParentKind::DnsConfig | ParentKind::Unspecified => return None,
     })
 }

@@ -17,3 +17,5 @@ pub const FIREWALL_MODE_BEFORE_CANARY: &str = "tailspan.io/firewall-mode-before-
 pub const IMAGE_BEFORE_CANARY: &str = "tailspan.io/image-before-canary";
 /// On a config Secret: the login server that a canary replaced. Empty for a new proxy.
 pub const SERVER_BEFORE_CANARY: &str = "tailspan.io/login-server-before-canary";
+/// On a peer relay's Service: `<hostname>=<address>,<address>`, for a load balancer that has a name and no address.
+pub const RESOLVED: &str = "tailspan.io/resolved";

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
+use tailspan_formats::recorder;
 use tailspan_formats::tailscaled::AuthKey;
 use tailspan_reconcile::Write;
 
@@ -36,7 +37,11 @@ impl ConfigWrite {
             if let Some(key) = key {
                 json_patch::merge(&mut config, &json!({"AuthKey": key}));
             }
-            self.merge(&json!({"data": {name: bytes(&config)}}));
+            let file = match name == recorder::KEY_FILE {
+                true => bytes(key.map_or("", |key| &key.0)),
+                false => bytes(&config),
+            };
+            self.merge(&json!({"data": {name: file}}));
         }
         self.write
     }

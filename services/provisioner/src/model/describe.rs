@@ -13,13 +13,23 @@ impl Effect {
                 format!("rewrite the config in {}, keeping its auth key", config.write.target().key.name)
             }
             Self::Relabel { secret, .. } => format!("give {secret} its labels back, if it exists"),
-            Self::Tailnet(_, call) => match &**call {
-                Call::MintKey(request) => mint(request),
-                Call::RevokeKey(secret) => format!("revoke the auth key in {}", secret.key.name),
-                Call::Device(request) => device(request),
-                Call::Service(request) => service(request),
-                Call::Check(_) => self.to_string(),
-            },
+            Self::Inherit(write) => {
+                format!("create {}, with the Tailscale operator's device if there is one", write.target())
+            }
+            Self::Resolve(lookup) => format!("look up {} for {}", lookup.hostname, lookup.service),
+            Self::Tailnet(tailnet, call) => {
+                let line = match &**call {
+                    Call::MintKey(request) => mint(request),
+                    Call::RevokeKey(secret) => format!("revoke the auth key in {}", secret.key.name),
+                    Call::Device(request) => device(request),
+                    Call::Service(request) => service(request),
+                    Call::Check(_) => self.to_string(),
+                };
+                match tailnet.name() {
+                    "" => line,
+                    name => format!("{line}, on Tailnet {name}"),
+                }
+            }
         }
     }
 }
@@ -31,6 +41,7 @@ fn mint(Mint { config, tags, .. }: &Mint) -> String {
 fn device(DeviceRequest { change, pod, .. }: &DeviceRequest) -> String {
     match change {
         Change::Record { .. } => format!("record the device of {pod}"),
+        Change::Describe { .. } => format!("note the name and addresses of the device of {pod}"),
         Change::Delete { reason, .. } => format!("delete the device of {pod} ({reason})"),
         Change::Retag { tags, .. } => format!("retag the device of {pod} to {}", tags.join(",")),
         Change::Rename(Some(name)) => format!("rename the device of {pod} to {name}"),

@@ -3,7 +3,10 @@
 //! A plan makes a [`DeviceRequest`], and [`DeviceRequest::decide`] turns the tailnet's answers into an [`Outcome`].
 //! Only an outcome holds a [`DeviceCall`].
 
+use serde_json::json;
+use tailspan_formats::recorder::Description;
 use tailspan_reconcile::{Event, Failure, Ref, Write};
+use tailspan_resources::names;
 use tailspan_tailnet::Device;
 
 use super::config_write::Mint;
@@ -28,6 +31,11 @@ pub enum Change {
         if_own: Box<Write>,
         if_absent: Box<Write>,
         if_foreign: Box<Write>,
+    },
+    /// Notes the device's name and addresses on the state Secret, for a program that does not report them.
+    Describe {
+        state: Ref,
+        held: Option<Description>,
     },
     /// For a replica whose Pod has gone. While `waits`, a device that is still connected holds the plan up.
     Delete {
@@ -79,6 +87,7 @@ impl Change {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Record { .. } => "record a device",
+            Self::Describe { .. } => "describe a device",
             Self::Delete { .. } => "delete a device",
             Self::Retag { .. } => "retag a device",
             Self::Rename(_) => "rename a device",
@@ -111,6 +120,19 @@ impl DeviceRequest {
                 Some(_) => *if_foreign,
                 None => *if_absent,
             }),
+            Change::Describe { state, held } => {
+                let Device { name, hostname, addresses, .. } =
+                    own.first().map(|(_, it)| (*it).clone()).unwrap_or_default();
+                let id = candidates.last().map(|it| it.id.clone()).unwrap_or_default();
+                let description = Description { id, name, hostname, addresses };
+                // A device that has gone keeps its last description, and the periodic check says what happened.
+                if held.is_none_or(|held| held != description && !own.is_empty()) {
+                    let annotations = json!({names::DEVICE_DESCRIPTION: json!(description).to_string()});
+                    outcome
+                        .writes
+                        .push(Write::patch(state, json!({"metadata": {"annotations": annotations}})));
+                }
+            }
             Change::Delete { waits, reason } => {
                 let is_restored = record.as_ref().is_some_and(|it| it.is_from_another_cluster(settings));
                 for found @ (_, device) in &own {

@@ -7,8 +7,9 @@ use tailspan_reconcile::{Ref, Write};
 
 use super::check::Check;
 use super::config_write::{ConfigWrite, Mint};
-use super::device_gate::DeviceRequest;
-use super::service_request::ServiceRequest;
+use super::device_gate::{Change, DeviceRequest};
+use super::service_request::{Action, ServiceRequest};
+use super::tailnet::Tailnet;
 
 pub type Plan = tailspan_reconcile::Plan<Effect>;
 
@@ -21,13 +22,19 @@ pub enum Effect {
         secret: Ref,
         metadata: Value,
     },
-    Tailnet(TailnetName, Box<Call>),
+    /// Creates a state Secret, with the identity of the Tailscale operator's own device if that is there to be had.
+    Inherit(Box<Write>),
+    Resolve(Lookup),
+    Tailnet(Tailnet, Box<Call>),
 }
 
-/// Chooses the credentials of a call. An installation has one tailnet.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum TailnetName {
-    Default,
+/// Looks up the name of a load balancer, and notes its addresses on the Service.
+#[derive(Debug, PartialEq)]
+pub struct Lookup {
+    pub service: Ref,
+    pub hostname: String,
+    /// The note that the Service has now.
+    pub held: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,6 +45,18 @@ pub enum Call {
     Device(DeviceRequest),
     Service(ServiceRequest),
     Check(Check),
+}
+
+impl Call {
+    /// Whether it only takes something away that we made.
+    pub fn is_cleanup(&self) -> bool {
+        match self {
+            Self::RevokeKey(_) => true,
+            Self::Device(request) => matches!(request.change, Change::Delete { .. }),
+            Self::Service(request) => matches!(request.action, Action::Release { .. }),
+            Self::MintKey(_) | Self::Check(_) => false,
+        }
+    }
 }
 
 impl Effect {
@@ -54,7 +73,8 @@ impl Effect {
                 Call::MintKey(mint) => &mint.config,
                 Call::RevokeKey(_) | Call::Device(_) | Call::Service(_) | Call::Check(_) => return None,
             },
-            Self::Relabel { .. } => return None,
+            Self::Inherit(write) => return Some(Write::clone(write)),
+            Self::Relabel { .. } | Self::Resolve(_) => return None,
         };
         Some(ConfigWrite::clone(config).with_key(None))
     }
@@ -66,6 +86,8 @@ impl fmt::Display for Effect {
         f.write_str(match self {
             Self::KeepKey(_) => "rewrite a config, keeping its auth key",
             Self::Relabel { .. } => "look for a Secret without its labels",
+            Self::Inherit(_) => "take over the Tailscale operator's device",
+            Self::Resolve(_) => "look up a load balancer's name",
             Self::Tailnet(_, call) => match &**call {
                 Call::MintKey(_) => "mint an auth key",
                 Call::RevokeKey(_) => "revoke an auth key",

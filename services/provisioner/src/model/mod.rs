@@ -13,6 +13,7 @@ pub mod narrowing;
 mod service_owners;
 mod service_request;
 mod settings;
+pub mod tailnet;
 
 pub use annotations::*;
 pub use check::Check;
@@ -21,7 +22,8 @@ pub use class::Class;
 pub use config_write::{ConfigWrite, Mint, bytes};
 pub use device_gate::{Change, DeviceCall, DeviceRequest, Edit, MISMATCH, mismatch};
 pub use device_record::{Identity, Record};
-pub use effect::{Call, Effect, Plan, TailnetName};
+pub use effect::{Call, Effect, Lookup, Plan};
 pub use service_owners::{Definition, Release};
 pub use service_request::*;
 pub use settings::{Args, Image, Settings};
+pub use tailnet::{NO_TAILNET, Tailnet};

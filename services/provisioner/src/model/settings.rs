@@ -20,6 +20,15 @@ pub struct Args {
     /// The image of API server proxies [default: tailscale/k8s-proxy:v1.102.3]
     #[arg(long, env = "K8S_PROXY_IMAGE", value_name = "IMAGE")]
     pub k8s_proxy_image: Option<String>,
+    /// An image with /usr/local/bin/tailspan, which a group that stands in for the Tailscale operator's device runs
+    #[arg(long, env = "TAILSPAN_FORWARDER_IMAGE", value_name = "IMAGE")]
+    pub forwarder_image: Option<String>,
+    /// The Secret in which the Tailscale operator kept its own device [default: operator]
+    #[arg(long, env = "OPERATOR_SECRET", value_name = "NAME")]
+    pub operator_secret: Option<String>,
+    /// Let ingress groups share one ACME account for each tailnet [default: false]
+    #[arg(long, env = "OPERATOR_SHARED_ACME_ACCOUNT_KEY", value_name = "BOOL")]
+    pub shared_acme_account_key: Option<String>,
     /// Secrets with which to pull the proxies' images, comma-separated. They go on each proxy's ServiceAccount
     #[arg(long, env = "TAILSPAN_PROXY_PULL_SECRETS", value_name = "NAME", value_delimiter = ',')]
     pub proxy_pull_secrets: Vec<String>,
@@ -69,6 +78,13 @@ pub struct Settings {
     pub names_login_server: bool,
     pub image: Image,
     pub api_server_image: Image,
+    pub recorder_image: Image,
+    /// Empty if none is set.
+    pub forwarder_image: String,
+    pub operator_secret: String,
+    pub shares_acme_account: bool,
+    /// The most requests a second to each Tailnet's API, as it was given.
+    pub tailnet_rate: Option<String>,
     pub pull_secrets: Vec<String>,
     /// Empty if it is to be looked up.
     pub owner_id: String,
@@ -90,6 +106,12 @@ impl Settings {
         if own.is_empty() { &self.tags } else { own }.to_vec()
     }
 
+    /// These settings for the devices of a Tailnet. Its login server is Tailscale's if `url` is empty.
+    pub fn with_login_server(&self, url: &str) -> Self {
+        let login_server = if url.is_empty() { DEFAULT_LOGIN_SERVER } else { url }.to_owned();
+        Self { login_server, names_login_server: true, ..self.clone() }
+    }
+
     /// How annotations name this replica, such as `canary/0.2.0`.
     pub fn track_and_version(&self) -> String {
         format!("{}/{}", if self.is_canary { "canary" } else { "stable" }, self.version)
@@ -101,17 +123,25 @@ pub struct Image {
     pub name: String,
     /// The repository, if the user has named no image.
     default_repository: Option<&'static str>,
+    /// Any tag of that repository stays. A new image would cost a recorder the recordings in its Pod.
+    keeps_any_tag: bool,
 }
 
 impl Image {
     fn new(setting: &Option<String>, repository: &'static str) -> Self {
         let name = or(setting, &format!("{repository}:{PROXY_VERSION}"));
-        Self { name, default_repository: or(setting, "").is_empty().then_some(repository) }
+        Self {
+            name,
+            default_repository: or(setting, "").is_empty().then_some(repository),
+            keeps_any_tag: false,
+        }
     }
 
     /// Whether a proxy that runs `live` may keep it: nobody has asked for an image, and `latest` may be newer.
     pub fn stands_for(&self, live: &str) -> bool {
-        self.default_repository.is_some_and(|repository| live.strip_suffix(":latest") == Some(repository))
+        let tag =
+            self.default_repository.and_then(|repository| live.strip_prefix(repository)?.strip_prefix(':'));
+        tag.is_some_and(|tag| tag == "latest" || self.keeps_any_tag)
     }
 }
 
@@ -149,6 +179,15 @@ impl Args {
             names_login_server: login_server.is_some(),
             image: Image::new(&self.proxy_image, "tailscale/tailscale"),
             api_server_image: Image::new(&self.k8s_proxy_image, "tailscale/k8s-proxy"),
+            recorder_image: Image { keeps_any_tag: true, ..Image::new(&None, "tailscale/tsrecorder") },
+            forwarder_image: or(&self.forwarder_image, ""),
+            operator_secret: or(&self.operator_secret, "operator"),
+            shares_acme_account: switch(
+                "OPERATOR_SHARED_ACME_ACCOUNT_KEY",
+                &self.shared_acme_account_key,
+                false,
+            ),
+            tailnet_rate: None,
             pull_secrets: pull_secrets.map(str::to_owned).collect(),
             owner_id: or(&self.owner_id, ""),
             tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,

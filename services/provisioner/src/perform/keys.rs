@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use serde_json::json;
+use tailspan_formats::recorder;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
 use tailspan_resources::names::TAGGED_BY;
@@ -75,6 +76,12 @@ fn revocable_key(secret: &DynamicObject) -> Option<tailnet::AuthKey> {
 }
 
 fn stored_key(secret: &DynamicObject) -> Option<AuthKey> {
-    let (_, newest) = secret.data["data"].as_object()?.iter().max_by_key(|(name, _)| file_version(name))?;
-    serde_json::from_slice::<Config>(&BASE64_STANDARD.decode(newest.as_str()?).ok()?).ok()?.auth_key
+    let files = secret.data["data"].as_object()?;
+    let (name, newest) =
+        files.iter().max_by_key(|(name, _)| (file_version(name), *name == recorder::KEY_FILE))?;
+    let file = BASE64_STANDARD.decode(newest.as_str()?).ok()?;
+    match name == recorder::KEY_FILE {
+        true => String::from_utf8(file).ok().map(AuthKey),
+        false => serde_json::from_slice::<Config>(&file).ok()?.auth_key,
+    }
 }

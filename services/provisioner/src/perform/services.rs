@@ -3,23 +3,15 @@
 
 use std::collections::BTreeSet;
 
-use base64::prelude::*;
-use k8s_openapi::api::core::v1::Secret;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde_json::Value;
-use tailspan_proto::{Kind, ObjectKey, ProxySecret};
-use tailspan_reconcile::{Failure, Ref, Write, Writer};
+use tailspan_reconcile::{Failure, Writer};
 use tailspan_tailnet::{Error, ErrorKind, Service, Tailnet};
 
 use super::failure::{failure, is_lasting};
+use super::operator::owner_id;
 use crate::model::{
-    Action, Definition, HOSTNAME_TAKEN, NOT_APPROVED, NOT_LISTED, REFUSED, Release, ServiceRequest, bytes,
+    Action, Definition, HOSTNAME_TAKEN, NOT_APPROVED, NOT_LISTED, REFUSED, Release, ServiceRequest, Settings,
 };
 
-/// Where the Tailscale operator keeps its own device.
-const OPERATOR_SECRET: &str = "operator";
-/// Holds the owner ID of a cluster that never ran that operator.
-const OWNER_SECRET: &str = "tailspan-owner";
 const COMMENT: &str = "Managed from Kubernetes by Tailspan. Edits made here may be overwritten.";
 
 impl ServiceRequest {
@@ -174,9 +166,14 @@ fn log_registration(before: Option<&Service>, now: &Service, definition: &Defini
     tracing::info!(service, ports, tags, former_ports, former_tags, reason, "changed a Tailscale Service");
 }
 
-pub async fn perform(mut request: ServiceRequest, tailnet: &Tailnet, writer: &Writer) -> Result<(), Failure> {
+pub async fn perform(
+    mut request: ServiceRequest,
+    settings: &Settings,
+    tailnet: &Tailnet,
+    writer: &Writer,
+) -> Result<(), Failure> {
     if request.owner.id.is_empty() {
-        request.owner.id = owner_id(&request.claim, &request.owner.cluster, writer).await?;
+        request.owner.id = owner_id(&request.claim, &request.owner.cluster, settings, writer).await?;
     }
     let mut service = Service::default();
     match &request.action {
@@ -191,36 +188,4 @@ pub async fn perform(mut request: ServiceRequest, tailnet: &Tailnet, writer: &Wr
     }
     request.owner = request.owner.as_listed(Some(&service));
     writer.send(request.outcome(&service)).await.map(drop)
-}
-
-/// The ID of the Tailscale operator's device, so that its Services stay ours. Else one made of the cluster's
-/// identity, which outlasts the namespace, and kept in a Secret, which moves with the namespace.
-async fn owner_id(claim: &Ref, cluster: &str, writer: &Writer) -> Result<String, Failure> {
-    let secret = |name| Ref::unseen(ObjectKey::new(Kind::ProxySecret, &claim.key.namespace, name));
-    if let Some(id) = writer.read(&secret(OPERATOR_SECRET)).await?.and_then(|state| node_id(&state.data)) {
-        return Ok(id);
-    }
-    if let Some(stored) = writer.read(&secret(OWNER_SECRET)).await? {
-        let missing = || Failure::rejected("NoOwnerID", format!("Secret {OWNER_SECRET} lacks the key id"));
-        return text(&stored.data, "id").filter(|id| !id.is_empty()).ok_or_else(missing);
-    }
-    let id = format!("tailspan-{}", if cluster.is_empty() { &claim.uid } else { cluster });
-    let metadata = ObjectMeta { name: Some(OWNER_SECRET.to_owned()), ..Default::default() };
-    let manifest =
-        Secret { metadata, data: Some([("id".to_owned(), bytes(&id))].into()), ..Default::default() };
-    match writer.send(Write::create::<ProxySecret>(&claim.key.namespace, &manifest).untraced()).await {
-        // Another claim came first, and the next try reads its ID.
-        Err(Failure::Fault(fault)) if fault.reason == "NameTaken" => Err(Failure::Stale),
-        result => result.map(|_| id),
-    }
-}
-
-fn node_id(state: &Value) -> Option<String> {
-    let profile: Value = serde_json::from_str(&text(state, &text(state, "_current-profile")?)?).ok()?;
-    profile["Config"]["NodeID"].as_str().filter(|id| !id.is_empty()).map(str::to_owned)
-}
-
-fn text(secret: &Value, key: &str) -> Option<String> {
-    let bytes = BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
 }

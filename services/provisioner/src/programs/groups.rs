@@ -3,22 +3,24 @@
 use k8s_openapi::api::core::v1::{
     self as core, Container, Lifecycle, LifecycleHandler, PodSpec, PodTemplateSpec,
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
-use tailspan_children::naming::label_value;
+use tailspan_children::naming::{label_value, map};
 use tailspan_children::parts::{config_map_volume, http_get, variable};
 use tailspan_formats::egress::HEALTH_PINGS_FILE;
 use tailspan_formats::ingress::{MAPPINGS_FILE, SERVE_FILE};
 use tailspan_formats::tailscaled::GROUP_VERSION;
-use tailspan_proto::ConfigMap;
+use tailspan_proto::{ConfigMap, ProxySecret};
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
 use super::container::{LOCAL_PORT, choose_acme_server, device_config, open_ports, set_readiness_gate};
 use super::tailscaled::{self, Options};
 use crate::model::{Plan, bytes};
-use crate::workload::{Config, Program, Replica, Workload, rollback};
+use crate::workload::{Config, Program, Replica, Workload, meaning, rollback};
 
 const GROUP_FILES: &str = "/etc/proxies";
+const ACME_SECRET: &str = "TS_ACME_ACCOUNT_SECRET_NAME";
 /// For kube-proxy to stop routing to the Pod, the hook's own 10 s, and tailscaled's 25 s to stop.
 const DRAIN_SECONDS: i64 = 90;
 /// Health checks, for each replica, that must all miss a terminating Pod before it stops.
@@ -33,6 +35,7 @@ impl Program for EgressGroup {
         let options = Options {
             app: "k8s-operator-proxygroup-egress",
             is_userspace: false,
+            keeps_its_acme_account: false,
             firewall_mode: gets_nftables(workload).then_some("nftables"),
             env: vec![
                 variable("TS_EGRESS_PROXIES_CONFIG_PATH", GROUP_FILES),
@@ -99,12 +102,15 @@ pub struct IngressGroup {
     pub advertised: Vec<Vec<String>>,
     /// When the group's ConfigMap last changed.
     pub files_changed: Option<String>,
+    /// Its certificates come from the account that all groups of its tailnet share, and that outlives them.
+    pub shares_acme_account: bool,
 }
 
 impl Program for IngressGroup {
     fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
-        let options = Options {
+        let mut options = Options {
             app: "k8s-operator-proxygroup-ingress",
+            keeps_its_acme_account: self.shares_acme_account,
             env: vec![
                 variable("TS_INGRESS_PROXIES_CONFIG_PATH", &format!("{GROUP_FILES}/{MAPPINGS_FILE}")),
                 variable("TS_SERVE_CONFIG", &format!("{GROUP_FILES}/{SERVE_FILE}")),
@@ -113,6 +119,12 @@ impl Program for IngressGroup {
             volumes: vec![group_files(&names::ingress_config_name(&workload.name))],
             ..Options::default()
         };
+        if self.shares_acme_account {
+            let tailnet =
+                Some(workload.cx.tailnet.name()).filter(|name| !name.is_empty()).unwrap_or("_default");
+            let field = variable("TS_ACME_ACCOUNT_FIELD", &format!("{tailnet}.acme-account.key.pem"));
+            options.env.extend([variable(ACME_SECRET, names::ACME_ACCOUNTS), field]);
+        }
         PodTemplateSpec { metadata: None, spec: Some(tailscaled::pod(workload, image, replicas, options)) }
     }
 
@@ -127,6 +139,25 @@ impl Program for IngressGroup {
 
     fn config(&self, workload: &Workload, replica: Replica) -> Config {
         tailscaled::config(&device_config(workload, replica), &[GROUP_VERSION], replica)
+    }
+
+    /// The proxies fill the Secret. It has no owner, as its accounts are to outlive every group.
+    fn ensure_children(&self, _: &Workload, scope: &Scope, plan: &mut Plan) {
+        if self.shares_acme_account
+            && scope.select(|_: &ProxySecret| ()).child(names::ACME_ACCOUNTS).is_none()
+        {
+            let (name, labels) =
+                (Some(names::ACME_ACCOUNTS.to_owned()), Some(map([(names::MANAGED, "true")])));
+            let metadata = ObjectMeta { name, labels, ..Default::default() };
+            plan.create::<ProxySecret>(scope, core::Secret { metadata, ..Default::default() });
+        }
+    }
+
+    /// A template that was taken over may use the Secret though no setting says so.
+    fn shared_secrets(&self, workload: &Workload) -> Vec<String> {
+        let live = meaning::variable(&workload.live["template"], ACME_SECRET);
+        let is_used = self.shares_acme_account || live.is_some_and(|name| name == names::ACME_ACCOUNTS);
+        Vec::from_iter(is_used.then(|| names::ACME_ACCOUNTS.to_owned()))
     }
 
     fn advertised(&self, ordinal: u32) -> Vec<String> {

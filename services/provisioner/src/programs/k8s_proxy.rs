@@ -18,23 +18,7 @@ pub struct K8sProxy {
 
 impl Program for K8sProxy {
     fn pod(&self, workload: &Workload, image: &str, _replicas: u32) -> PodTemplateSpec {
-        let config = format!("kube:{}/$(POD_NAME)-config", workload.cx.settings.namespace);
-        let mut env = vec![
-            field_variable("POD_NAME", "metadata.name"),
-            field_variable("POD_UID", "metadata.uid"),
-            field_variable("POD_IP", "status.podIP"),
-            field_variable("POD_IPS", "status.podIPs"),
-            variable("TS_K8S_PROXY_CONFIG", &config),
-            variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
-        ];
-        env.extend(listen_port(workload));
-        let container = Container {
-            name: "tailscale".to_owned(),
-            image: Some(image.to_owned()),
-            env: Some(env),
-            ports: Some(vec![container_port("k8s-proxy", None, 443)]),
-            ..Default::default()
-        };
+        let container = container(workload, image, "$(POD_NAME)-config");
         let service_account_name = Some(workload.account_name().to_owned());
         let spec = PodSpec { service_account_name, containers: vec![container], ..Default::default() };
         PodTemplateSpec { metadata: None, spec: Some(spec) }
@@ -79,5 +63,26 @@ impl Program for K8sProxy {
 
     fn advertised(&self, _ordinal: u32) -> Vec<String> {
         Vec::from_iter(self.service.clone().filter(|_| self.is_advertised))
+    }
+}
+
+/// `config` is the name of its config Secret.
+pub fn container(workload: &Workload, image: &str, config: &str) -> Container {
+    let config = format!("kube:{}/{config}", workload.cx.settings.namespace);
+    let mut env = vec![
+        field_variable("POD_NAME", "metadata.name"),
+        field_variable("POD_UID", "metadata.uid"),
+        field_variable("POD_IP", "status.podIP"),
+        field_variable("POD_IPS", "status.podIPs"),
+        variable("TS_K8S_PROXY_CONFIG", &config),
+        variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
+    ];
+    env.extend(listen_port(workload));
+    Container {
+        name: "tailscale".to_owned(),
+        image: Some(image.to_owned()),
+        env: Some(env),
+        ports: Some(vec![container_port("k8s-proxy", None, 443)]),
+        ..Default::default()
     }
 }

@@ -9,6 +9,7 @@ use super::container::{field_variable, listen_port};
 use crate::workload::rollback::FIREWALL_MODE;
 use crate::workload::{Config, Replica, Workload};
 
+const FORCE_RENEWAL: &str = "TS_DEBUG_ACME_FORCE_RENEWAL";
 const TURN_ON_FORWARDING: &str = "sysctl -w net.ipv4.ip_forward=1 && \
     if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi";
 
@@ -19,6 +20,8 @@ pub struct Options<'a> {
     pub app: &'a str,
     /// It needs no privileges then, and cannot forward packets.
     pub is_userspace: bool,
+    /// Only the account that got a certificate can renew it in the ordinary way. Any other has to force that.
+    pub keeps_its_acme_account: bool,
     /// In place of the configured one.
     pub firewall_mode: Option<&'a str>,
     pub env: Vec<EnvVar>,
@@ -37,10 +40,11 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
         variable("TS_KUBE_SECRET", "$(POD_NAME)"),
         variable("TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT", "false"),
         variable("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "/etc/tsconfig/$(POD_NAME)"),
-        variable("TS_DEBUG_ACME_FORCE_RENEWAL", "true"),
+        variable(FORCE_RENEWAL, "true"),
         variable(FIREWALL_MODE, options.firewall_mode.unwrap_or(&workload.cx.settings.firewall_mode)),
         variable("TS_INTERNAL_APP", options.app),
     ];
+    env.retain(|variable| variable.name != FORCE_RENEWAL || !options.keeps_its_acme_account);
     env.extend(listen_port(workload).into_iter().chain(options.env));
 
     // A template cannot name a Secret by ordinal, so each Pod mounts every replica's and reads its own.

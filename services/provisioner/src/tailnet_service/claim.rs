@@ -10,15 +10,21 @@ use tailspan_resources::names;
 use crate::model::{HOSTNAME_TAKEN, REFUSED, is_registered};
 use crate::workload::Context;
 
-pub fn manifest(cx: &Context, hostname: &str, group: &str, domain: &str) -> ConfigMap {
-    let mut metadata = child_metadata(&names::claim_name(hostname), cx.parent);
+/// A name has one holder on each tailnet. `service` may be given with or without `svc:`.
+pub fn find<'a>(scope: &Scope<'a>, service: &str, tailnet: &str) -> Option<&'a Claim> {
+    scope.child(&names::claim_name(service, tailnet))
+}
+
+pub fn manifest(cx: &Context, (hostname, tailnet): (&str, &str), group: &str, domain: &str) -> ConfigMap {
+    let mut metadata = child_metadata(&names::claim_name(hostname, tailnet), cx.parent);
     insert(&mut metadata.labels, [(names::CLAIM, "true")]);
-    let data = map([
+    let mut data = map([
         (key::SERVICE, &format!("svc:{hostname}")),
         (key::GROUP, group),
         (key::DOMAIN, domain),
         (key::CLUSTER, &cx.settings.cluster_id),
     ]);
+    data.extend((!tailnet.is_empty()).then(|| (key::TAILNET.to_owned(), tailnet.to_owned())));
     ConfigMap { metadata, data: Some(data), ..Default::default() }
 }
 
@@ -28,8 +34,8 @@ pub fn held<'a>(cx: &Context<'a>) -> Vec<&'a Claim> {
 }
 
 /// Names are lower case. One that the tailnet accepted with capitals stays so, as it may be another Service.
-pub fn spelling(scope: &Scope, group: &str, typed: &str) -> String {
-    match scope.child::<Claim>(&names::claim_name(typed)).filter(|claim| is_registered(claim)) {
+pub fn spelling(scope: &Scope, group: &str, (typed, tailnet): (&str, &str)) -> String {
+    match find(scope, typed, tailnet).filter(|claim| is_registered(claim)) {
         Some(claim) => claim.service.trim_start_matches("svc:").to_owned(),
         None if has_entry(scope, group, &format!("svc:{typed}")) => typed.to_owned(),
         None => typed.to_ascii_lowercase(),
@@ -48,8 +54,11 @@ pub fn has_entry(scope: &Scope, group: &str, service: &str) -> bool {
 
 /// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
 /// attributed that has no claim yet, because the Tailscale operator wrote it.
-pub fn incumbent(cx: &Context, service: &str) -> Option<ObjectKey> {
-    let askers = cx.member_kinds.iter().filter_map(|kind| (kind.first_asker)(cx.settings, cx.scope, service));
+pub fn incumbent(cx: &Context, service: &str, tailnet: &str) -> Option<ObjectKey> {
+    let askers = cx
+        .member_kinds
+        .iter()
+        .filter_map(|kind| (kind.first_asker)(cx.settings, cx.scope, (service, tailnet)));
     askers.min().map(|(_, key)| key)
 }
 

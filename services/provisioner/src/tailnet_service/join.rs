@@ -11,7 +11,7 @@ use super::hosts::Hosts;
 use super::member::{Member, narrow_claims};
 use super::registration::Registration;
 use super::{own_proxy, release, requests};
-use crate::model::{Action, Plan, is_defined, is_registered};
+use crate::model::{Action, Plan, is_defined, is_registered, tailnet};
 use crate::status;
 use crate::workload::{Context, removal};
 
@@ -78,7 +78,8 @@ impl<'a, M: Member> Joining<'a, M> {
     fn register(&self, plan: &mut Plan) -> Result<Progress<'a>, NotReady> {
         let Self { cx, member, group } = *self;
         let (scope, own_proxy, meta) = (cx.scope, &cx.children, member.meta());
-        let hostname = spelling(scope, group, &self.check_member()?);
+        let tailnet = &tailnet::of_group(scope, group);
+        let hostname = spelling(scope, group, (&self.check_member()?, tailnet));
         let service = format!("svc:{hostname}");
         let hosts = Hosts::of(scope, group, Some(&service));
         let domain = hosts.domain_of(&hostname);
@@ -87,12 +88,21 @@ impl<'a, M: Member> Joining<'a, M> {
         let domain = domain
             .ok_or_else(|| NotReady::waiting(format!("waiting for a proxy of ProxyGroup {group} to run")))?;
         let tags = member.options().map_or(&[][..], |own| &own.tags);
-        let registration =
-            Registration { cx, meta, hostname: &hostname, domain, group, hosts: &hosts, tags, content };
+        let registration = Registration {
+            cx,
+            meta,
+            hostname: &hostname,
+            tailnet,
+            domain,
+            group,
+            hosts: &hosts,
+            tags,
+            content,
+        };
 
-        if scope.child::<Claim>(&names::claim_name(&hostname)).is_none()
+        if claim::find(scope, &hostname, tailnet).is_none()
             && has_entry(scope, group, &service)
-            && let Some(holder) = incumbent(cx, &service).filter(|key| *key != cx.parent.key())
+            && let Some(holder) = incumbent(cx, &service, tailnet).filter(|key| *key != cx.parent.key())
         {
             return Err(name_taken(&hostname, &holder));
         }
@@ -101,7 +111,8 @@ impl<'a, M: Member> Joining<'a, M> {
             return Ok(Progress::UnderWay);
         }
         let Some(claim) = registration.claim(plan)? else { return Ok(Progress::UnderWay) };
-        if !is_registered(claim) && own_proxy::blocks_the_name(own_proxy, &hostname) {
+        // A proxy of its own is on the default tailnet, and takes no name from another.
+        if !is_registered(claim) && tailnet.is_empty() && own_proxy::blocks_the_name(own_proxy, &hostname) {
             // The proxy that works is touched only once we know that its successor can.
             registration.check_families()?;
             plan.defer(|plan| match claim.phase() {

@@ -4,11 +4,10 @@ use serde_json::json;
 use tailspan_formats::ingress::claim as key;
 use tailspan_proto::{Claim, ClaimPhase, Kinded, LoadBalancerAddress, Meta, ObjectKey, Problem};
 use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope};
-use tailspan_resources::names;
 
 use super::registration::Content;
 use super::{claim, release, requests};
-use crate::model::{NOT_APPROVED, NOT_LISTED, Plan, Settings, is_defined};
+use crate::model::{NOT_APPROVED, NOT_LISTED, Plan, Settings, is_defined, tailnet};
 use crate::programs::routes::paths;
 use crate::workload::{Context, MemberKind};
 
@@ -76,14 +75,25 @@ pub const fn kind<M: Member>() -> MemberKind {
 }
 
 /// One that has published an address comes first.
-fn first_asker<M: Member>(settings: &Settings, scope: &Scope, service: &str) -> Option<(bool, ObjectKey)> {
+fn first_asker<M: Member>(
+    settings: &Settings,
+    scope: &Scope,
+    (service, tailnet): (&str, &str),
+) -> Option<(bool, ObjectKey)> {
     let hostname = service.trim_start_matches("svc:").to_owned();
     let namesake = move |it: &M| {
         it.hostname().is_ok_and(|name| name.eq_ignore_ascii_case(&hostname)).then(|| it.clone())
     };
     let namesakes = scope.select(namesake).by(IndexKey::Finalizer(M::FINALIZER.to_owned()));
     let asks = |it: &&M| it.is_exposed(settings) || it.meta().deleting || it.awaits_a_setting().is_some();
-    namesakes.iter().flatten().filter(asks).map(|it| (it.addresses().is_empty(), ObjectKey::of(it))).min()
+    let is_here = |it: &&M| it.proxy_group().is_none_or(|group| tailnet::of_group(scope, group) == tailnet);
+    namesakes
+        .iter()
+        .flatten()
+        .filter(asks)
+        .filter(is_here)
+        .map(|it| (it.addresses().is_empty(), ObjectKey::of(it)))
+        .min()
 }
 
 fn narrow_entry<M: Member>(scope: &Scope, key: &ObjectKey, entry: &str) -> Option<String> {
@@ -106,7 +116,9 @@ pub fn report<M: Member>(cx: &Context, member: &M, fault: &Fault, plan: &mut Pla
     let hostname = member.hostname().unwrap_or_default();
     let cause = claim::explain_fault(cx, &hostname, fault);
     plan.report_not_ready(member, &cause);
-    let claim = cx.scope.child::<Claim>(&names::claim_name(&hostname));
+    let claim = member
+        .proxy_group()
+        .and_then(|it| claim::find(cx.scope, &hostname, &tailnet::of_group(cx.scope, it)));
     let is_unserved = claim.is_some_and(|claim| !is_defined(claim) || fault.reason == NOT_APPROVED);
     if member.group(cx.settings).is_some() && !member.meta().deleting && is_unserved {
         member.write_conditions(cx.scope, Err(&cause), plan);
@@ -159,7 +171,7 @@ pub fn leave<M: Member>(cx: &Context, member: &M, plan: &mut Plan) {
         member.publish(cx.scope, None, plan);
     }
     let hostname = member.hostname().ok().filter(|_| member.meta().has_finalizer(M::FINALIZER));
-    let is_recorded = hostname.is_none_or(|name| release::recover(cx, &name, plan));
+    let is_recorded = hostname.is_none_or(|name| release::recover(cx, &name, member.proxy_group(), plan));
     if is_recorded && release::all(cx, plan) {
         plan.set_finalizer(member, M::FINALIZER, false);
     }

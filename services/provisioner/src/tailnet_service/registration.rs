@@ -8,9 +8,8 @@ use tailspan_formats::ingress::{Mapping, Mappings, claim as key, entry_text};
 use tailspan_formats::serve;
 use tailspan_proto::{Claim, ClaimPhase, Family, Kinded, Meta, ObjectKey};
 use tailspan_reconcile::NotReady;
-use tailspan_resources::names;
 
-use super::claim::{held, manifest, name_taken};
+use super::claim::{find, held, manifest, name_taken};
 use super::hosts::Hosts;
 use super::{certificate, release, requests};
 use crate::model::{Plan, is_registered};
@@ -44,6 +43,8 @@ pub struct Registration<'o, 'a> {
     /// The parent's.
     pub meta: &'o Meta,
     pub hostname: &'o str,
+    /// Empty for the default.
+    pub tailnet: &'o str,
     pub domain: String,
     pub group: &'o str,
     pub hosts: &'o Hosts,
@@ -55,9 +56,12 @@ pub struct Registration<'o, 'a> {
 impl<'a> Registration<'_, 'a> {
     /// The parent's claim, once it has it. `None` while a step towards that is under way.
     pub fn claim(&self, plan: &mut Plan) -> Result<Option<&'a Claim>, NotReady> {
-        let Some(claim) = self.cx.scope.child::<Claim>(&names::claim_name(self.hostname)) else {
+        let Some(claim) = find(self.cx.scope, self.hostname, self.tailnet) else {
             self.cx.confirm_parent(plan);
-            plan.create::<Claim>(self.cx.scope, manifest(self.cx, self.hostname, self.group, &self.domain));
+            plan.create::<Claim>(
+                self.cx.scope,
+                manifest(self.cx, (self.hostname, self.tailnet), self.group, &self.domain),
+            );
             return Ok(None);
         };
         match &claim.meta().parent {

@@ -5,14 +5,14 @@
 
 use serde_json::json;
 use tailspan_formats::ingress::claim as key;
-use tailspan_proto::{Certificate, Claim, ClaimPhase, Kind, Kinded, ObjectKey, ProxyGroup};
+use tailspan_proto::{Certificate, Claim, ClaimPhase, Kind, Kinded, Meta, ObjectKey, ProxyGroup};
 use tailspan_reconcile::Scope;
 use tailspan_resources::names;
 
 use super::certificate;
-use super::claim::{has_entry, held, incumbent, manifest, spelling};
+use super::claim::{find, has_entry, held, incumbent, manifest, spelling};
 use super::requests::{self, request};
-use crate::model::{Action, Plan};
+use crate::model::{Action, Plan, tailnet};
 use crate::workload::Context;
 
 pub fn begin(scope: &Scope, claim: &Claim, plan: &mut Plan) {
@@ -42,7 +42,8 @@ pub fn proceed(cx: &Context, plan: &mut Plan) -> bool {
             certificate::remove(scope, &claim.domain, plan);
         }
         if is_ours(cx, claim) {
-            let groups = scope.untracked().all::<ProxyGroup>().map(|group| group.meta().name.as_str());
+            let groups = scope.untracked().all::<ProxyGroup>().filter(|group| group.tailnet == claim.tailnet);
+            let groups = groups.map(|group| group.meta().name.as_str());
             let own_devices = requests::devices(scope, groups.chain(claim.groups()));
             plan.defer(|plan| plan.effect(request(cx, claim, None, Action::Release { own_devices })));
         } else {
@@ -72,29 +73,46 @@ pub fn all(cx: &Context, plan: &mut Plan) -> bool {
 }
 
 /// For a parent that leaves with our finalizer. What the Tailscale operator made for it has no claim, and needs
-/// one to be released. Returns false while that is being made.
-pub fn recover(cx: &Context, hostname: &str, plan: &mut Plan) -> bool {
-    let Context { scope, parent, .. } = cx;
-    let claim = ObjectKey::new(Kind::Claim, scope.namespace(), &names::claim_name(hostname));
+/// one to be released. `named` is the group that it names, if it still does. Returns false while that is being made.
+pub fn recover(cx: &Context, hostname: &str, named: Option<&str>, plan: &mut Plan) -> bool {
+    let (Context { scope, parent, .. }, service) = (cx, format!("svc:{hostname}"));
     if !held(cx).is_empty() {
         return true;
     }
-    plan.confirm(scope, &claim);
-    let is_anothers = |holder: ObjectKey| holder != parent.key();
-    if scope.child::<Claim>(&claim.name).is_some()
-        || incumbent(cx, &format!("svc:{hostname}")).is_some_and(is_anothers)
-    {
+    let is_anothers = |tailnet: &str| {
+        find(scope, hostname, tailnet).is_some()
+            || incumbent(cx, &service, tailnet).is_some_and(|holder| holder != parent.key())
+    };
+    // One name can be in use on several tailnets, so the group that it names comes first.
+    let all = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
+    let own_tailnet = named.map(|group| tailnet::of_group(scope, group));
+    let may_be_its_own = |group: &&str| {
+        let tailnet = tailnet::of_group(scope, group);
+        own_tailnet.as_ref().map_or_else(|| !is_anothers(&tailnet), |own| *own == tailnet)
+    };
+    let group =
+        named.into_iter().chain(all).filter(|group| has_entry(scope, group, &service)).find(may_be_its_own);
+    let tailnet =
+        &group.map(|group| tailnet::of_group(scope, group)).or(own_tailnet.clone()).unwrap_or_default();
+    plan.confirm(
+        scope,
+        &ObjectKey::new(Kind::Claim, scope.namespace(), &names::claim_name(hostname, tailnet)),
+    );
+    if is_anothers(tailnet) {
         return true;
     }
     let (certificates, lower_case) = (scope.all::<Certificate>(), hostname.to_ascii_lowercase());
-    let mut domains = certificates.iter().map(|it| it.meta().name.as_str());
-    let domain = domains.find(|name| name.split('.').next() == Some(&lower_case));
-    let mut groups = scope.all::<ProxyGroup>().into_iter().map(|group| group.meta().name.as_str());
-    let group = groups.find(|group| has_entry(scope, group, &format!("svc:{hostname}"))).unwrap_or_default();
+    let is_here = |it: &&Meta| {
+        tailnet::of_group(scope, it.labels.get(names::PROXY_GROUP).map_or("", |it| it)) == *tailnet
+    };
+    let namesakes =
+        certificates.iter().map(|it| it.meta()).filter(|it| it.name.split('.').next() == Some(&lower_case));
+    let domain = namesakes.into_iter().find(is_here).map_or("", |it| &it.name);
+    let group = group.unwrap_or_default();
     plan.confirm(scope, &parent.key());
     plan.create::<Claim>(
         scope,
-        manifest(cx, &spelling(scope, group, hostname), group, domain.unwrap_or_default()),
+        manifest(cx, (&spelling(scope, group, (hostname, tailnet)), tailnet), group, domain),
     );
     false
 }

@@ -9,7 +9,7 @@ use tailspan_proto::{Claim, ClaimPhase, Meta, ObjectKey, Parent, ProxySecret};
 use tailspan_reconcile::{IndexKey, Ref, Scope};
 
 use super::claim;
-use crate::model::{Action, Call, Definition, Effect, Plan, ServiceRequest, is_registered, owner};
+use crate::model::{Action, Call, Definition, Effect, Plan, ServiceRequest, Tailnet, is_registered, owner};
 use crate::workload::Context;
 
 /// Two clusters that write one Service at once can undo each other, so each looks again after this long.
@@ -75,5 +75,5 @@ pub fn request(cx: &Context, claim: &Claim, parent: Option<&Meta>, action: Actio
         hostname: claim.service.trim_start_matches("svc:").to_owned(),
         owner: owner(cx.settings, claim, parent),
     };
-    cx.call(Call::Service(request))
+    Effect::Tailnet(Tailnet::find(cx.scope, &claim.tailnet), Box::new(Call::Service(request)))
 }

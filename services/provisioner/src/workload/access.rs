@@ -11,13 +11,16 @@ use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names::{AUTH_PROXY_ACCOUNT, SHARED_PROXY_ACCOUNT};
 
 use super::replica::REVISION;
-use super::{Children, Workload};
+use super::template::add_missing;
+use super::{Children, Layout, Workload};
 use crate::model::Plan;
 
 pub fn ensure(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     let metadata = || workload.metadata(&workload.name);
-    let image_pull_secrets = pull_secrets(scope, &workload.name, &workload.cx.settings.pull_secrets);
-    let account = core::ServiceAccount { metadata: metadata(), image_pull_secrets, ..Default::default() };
+    let image_pull_secrets = pull_secrets(scope, &workload.own_account, &workload.cx.settings.pull_secrets);
+    let mut account = core::ServiceAccount { image_pull_secrets, ..Default::default() };
+    account.metadata = workload.metadata(&workload.own_account);
+    add_missing(&mut account.metadata.annotations, &workload.account_annotations);
     plan.ensure::<ServiceAccount>(scope, account);
     plan.ensure::<Role>(scope, rbac::Role { metadata: metadata(), rules: Some(rules(workload)) });
     let subjects = Some(accounts_in_use(workload).into_iter().map(|name| subject(scope, name)).collect());
@@ -58,7 +61,8 @@ fn rules(workload: &Workload) -> Vec<PolicyRule> {
     let mut rules = vec![rule("events", None, &["create", "patch", "get"])];
     // An empty list of names would mean every Secret.
     if !ordinals.is_empty() {
-        let states = ordinals.iter().map(|ordinal| workload.pod_name(*ordinal)).collect();
+        let states = ordinals.iter().map(|ordinal| workload.pod_name(*ordinal));
+        let states = states.chain(workload.program.shared_secrets(workload)).collect();
         rules.push(rule("secrets", Some(states), &["get", "patch", "update"]));
         if workload.program.uses_the_api() {
             let configs = ordinals.iter().map(|ordinal| workload.config_secret_name(*ordinal)).collect();
@@ -69,7 +73,7 @@ fn rules(workload: &Workload) -> Vec<PolicyRule> {
 }
 
 /// A new template can bring another account, and the old Pods need theirs until they are replaced.
-fn accounts_in_use<'w>(workload: &'w Workload) -> Vec<&'w str> {
+pub fn accounts_in_use<'w>(workload: &'w Workload) -> Vec<&'w str> {
     let (name, children) = (&workload.name, &workload.cx.children);
     let bound = subjects(children, name).map(|(_, subjects)| subjects).unwrap_or_default();
     let revision = children.set(name).map(|set| &set.revision);
@@ -80,8 +84,15 @@ fn accounts_in_use<'w>(workload: &'w Workload) -> Vec<&'w str> {
             || workload.live["template"]["spec"]["serviceAccountName"] == *account
             || has_outdated_pods && bound.iter().any(|subject| subject.name == *account)
     };
-    let other = if workload.is_standalone() { SHARED_PROXY_ACCOUNT } else { AUTH_PROXY_ACCOUNT };
-    [name.as_str(), other].into_iter().filter(is_in_use).collect()
+    let own = workload.own_account.as_str();
+    let others = match workload.layout() {
+        Layout::Standalone | Layout::Relay => vec![SHARED_PROXY_ACCOUNT],
+        Layout::Group => vec![AUTH_PROXY_ACCOUNT],
+        Layout::Recorder => {
+            children.accounts.iter().map(|it| &*it.meta().name).filter(|it| *it != own).collect()
+        }
+    };
+    [own].into_iter().chain(others).filter(is_in_use).collect()
 }
 
 /// Gives a proxy that runs as the shared account its own Role, also while its parent cannot be provisioned.

@@ -9,16 +9,19 @@ use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
 
 use super::template::{apply_class, classed, stages};
-use super::{Workload, meaning};
+use super::{Layout, Workload, meaning};
 use crate::model::{IMAGE_BEFORE_CANARY, Plan};
 
 /// On the StatefulSet: JSON of [`Adopted`]. It is stored in clusters.
 pub const ADOPTED: &str = "tailspan.io/adopted";
 
 /// Variables that say where a proxy sends traffic, and how.
-const ESSENTIAL: [&str; 7] = [
+const ESSENTIAL: [&str; 10] = [
     "EXPERIMENTAL_ALLOW_PROXYING_CLUSTER_TRAFFIC_VIA_INGRESS",
     "PORT",
+    "TSRECORDER_BUCKET",
+    "TSRECORDER_DST",
+    "TSRECORDER_UI",
     "TS_DEST_IP",
     "TS_EXPERIMENTAL_DEST_DNS_NAME",
     "TS_TAILNET_TARGET_FQDN",
@@ -65,7 +68,7 @@ pub fn note(workload: &Workload, replicas: u32) -> Option<String> {
 /// Comes before any write to a Secret, which ends the first sight.
 pub fn note_at_first_sight(workload: &Workload, plan: &mut Plan) {
     if let Some(set) = workload.cx.children.set(&workload.name).filter(|_| is_first_sight(workload))
-        && let Some(note) = note(workload, workload.replicas)
+        && let Some(note) = note(workload, workload.pod_count())
     {
         plan.patch(set, json!({"metadata": {"annotations": {ADOPTED: note}}}));
     }
@@ -133,11 +136,14 @@ fn does_the_job(workload: &Workload, wanted: &Value, live: &Value) -> bool {
         meaning::same(&json!(classed), &json!(live))
     };
     let account = |template: &Value| template["spec"]["serviceAccountName"].clone();
-    let live_sources = sources(live);
+    let (live_sources, is_recorder) = (sources(live), workload.layout() == Layout::Recorder);
+    // Before v1.92 a recorder got its key from a variable.
+    let needs_no_files =
+        is_recorder && workload.replicas == 1 && meaning::variable(live, "TS_AUTHKEY").is_some();
     live["spec"]["containers"][0].is_object()
         && ESSENTIAL.iter().all(|name| meaning::variable(wanted, name) == meaning::variable(live, name))
-        && sources(wanted).iter().all(|source| live_sources.contains(source))
-        && (!workload.program.uses_the_api() || account(wanted) == account(live))
+        && (needs_no_files || sources(wanted).iter().all(|source| live_sources.contains(source)))
+        && (!(workload.program.uses_the_api() || is_recorder) || account(wanted) == account(live))
         && PodTemplateSpec::deserialize(live).is_ok_and(has_its_class)
 }
 

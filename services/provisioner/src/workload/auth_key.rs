@@ -85,7 +85,7 @@ fn last_refusal(scope: &Scope, replica: Replica) -> Option<Refusal> {
 }
 
 fn restart(replica: Replica) -> Option<Box<Write>> {
-    replica.live_pod().map(|pod| Box::new(Write::delete(Ref::to(pod))))
+    replica.restartable_pod().map(|pod| Box::new(Write::delete(Ref::to(pod))))
 }
 
 /// The effect that does `mint` only if the replica has no device that it could still be. `None` during back-off.

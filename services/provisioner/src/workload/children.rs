@@ -7,25 +7,30 @@ use serde_json::Value;
 use tailspan_children::naming::child_name;
 use tailspan_formats::tailnet_status::{LostDevice, LostDevices, lost_devices};
 use tailspan_proto::{
-    ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, Pod, ProxySecret, Role, RoleBinding,
-    ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
+    ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, ParentKind, Pod, ProxySecret, Role,
+    RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
 use tailspan_reconcile::Scope;
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names;
 
-use super::Replica;
-use crate::model::OWN_TAGS;
+use super::{Replica, meaning};
+use crate::model::{OWN_TAGS, tailnet};
 
 pub const CONFIG_SUFFIX: &str = "-config";
+pub const RECORDER_DESTINATION: &str = "TSRECORDER_DST";
 
-/// How a parent's children are named and owned. Both forms are the Tailscale operator's.
+/// How a parent's children are named and owned. All forms are the Tailscale operator's.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     /// Names are generated, a headless Service selects the Pods, and one Secret has a Pod's config and state.
     Standalone,
     /// Children are named after the parent and owned by it, and config and state are in separate Secrets.
     Group,
+    /// As a group's, but with a prefix to the names and no owner.
+    Relay,
+    /// As a group's, but with other labels on the Pods, and an auth key in place of a config.
+    Recorder,
 }
 
 pub struct Children<'a> {
@@ -47,11 +52,14 @@ impl<'a> Children<'a> {
         let mut services = scope.children::<ManagedService>(parent);
         // One that is terminating waits only for dns, which may be down.
         services.retain(|service| is_provisioned(service) && !service.meta().deleting);
-        let config_maps = scope.children(parent);
+        let (config_maps, sets) = (scope.children(parent), scope.children(parent));
+        let mut replicas = replicas(scope, parent, layout, &config_maps);
+        let holds_recordings = layout == Layout::Recorder && !sets.iter().copied().any(records_to_a_bucket);
+        replicas.values_mut().for_each(|replica| replica.holds_recordings = holds_recordings);
         Self {
             layout,
-            sets: scope.children(parent),
-            replicas: replicas(scope, parent, layout, &config_maps),
+            sets,
+            replicas,
             services,
             accounts: scope.children(parent),
             roles: scope.children(parent),
@@ -86,8 +94,10 @@ impl<'a> Children<'a> {
     ///
     /// A parent that is restored before its children makes a twin, which is removed when they arrive.
     pub fn proxy_name(&self, parent: &Meta) -> String {
-        if self.layout == Layout::Group {
-            return parent.name.clone();
+        match self.layout {
+            Layout::Group | Layout::Recorder => return parent.name.clone(),
+            Layout::Relay => return names::relay_name(&parent.name),
+            Layout::Standalone => {}
         }
         let fresh = child_name(parent, "proxy", "");
         let headless = || self.services.iter().filter(|service| service.role() == ServiceRole::Headless);
@@ -116,7 +126,13 @@ impl<'a> Children<'a> {
     /// Whether there is a proxy that Tailspan has never configured. Each config that it writes has its tags on record.
     pub fn is_unadopted(&self) -> bool {
         let mut configs = self.replicas.values().filter_map(|replica| replica.config).peekable();
-        configs.peek().is_some() && configs.all(|config| !config.meta().annotations.contains_key(OWN_TAGS))
+        let is_there = configs.peek().is_some() || self.has_unlabelled_set();
+        is_there && configs.all(|config| !config.meta().annotations.contains_key(OWN_TAGS))
+    }
+
+    /// Whether there is a recorder as the Tailscale operator made it, whose Secrets may not be in the view.
+    pub fn has_unlabelled_set(&self) -> bool {
+        self.sets.iter().any(|set| !set.meta().labels.contains_key(names::MANAGED))
     }
 
     pub fn replicas_of(&self, set: &str) -> impl Iterator<Item = Replica<'a>> {
@@ -142,7 +158,20 @@ impl<'a> Children<'a> {
 
 /// The other managed Services belong to egress and dns.
 pub fn is_provisioned(service: &ManagedService) -> bool {
-    matches!(service.role(), ServiceRole::Headless | ServiceRole::Metrics | ServiceRole::StaticEndpoint)
+    matches!(
+        service.role(),
+        ServiceRole::Headless | ServiceRole::Metrics | ServiceRole::StaticEndpoint | ServiceRole::PeerRelay
+    )
+}
+
+fn records_to_a_bucket(set: &StatefulSet) -> bool {
+    meaning::variable(&set.body()["spec"]["template"], RECORDER_DESTINATION)
+        .is_some_and(|it| it.starts_with("s3://"))
+}
+
+/// Whether all replicas of this StatefulSet are containers of its one Pod.
+pub fn shares_a_pod(parent: &Parent, set: &str) -> bool {
+    parent.kind() == ParentKind::ProxyGroup && set == names::operator_device_name(&parent.name)
 }
 
 pub fn replicas_wanted(set: &StatefulSet) -> u32 {
@@ -167,21 +196,27 @@ fn replicas<'a>(
         let ordinal = ordinal.parse().ok()?;
         Some(all.entry((set, ordinal)).or_insert(Replica { ordinal, ..Replica::default() }))
     }
-    let mut all = BTreeMap::new();
-    for pod in scope.children::<Pod>(parent) {
+    let (mut all, pods) = (BTreeMap::new(), scope.children::<Pod>(parent));
+    for &pod in &pods {
         if let Some(replica) = entry(&mut all, &pod.meta().name) {
             replica.pod = Some(pod);
         }
     }
     for secret in scope.children::<ProxySecret>(parent) {
         let name = &secret.meta().name;
+        if let Some(ordinal) = recorder_key_ordinal(parent, name).filter(|_| layout == Layout::Recorder) {
+            let set = secret.meta().parent.as_ref().map_or("", |parent| &parent.name);
+            all.entry((set, ordinal)).or_insert(Replica { ordinal, ..Replica::default() }).config =
+                Some(secret);
+            continue;
+        }
         let Some(replica) = entry(&mut all, name.strip_suffix(CONFIG_SUFFIX).unwrap_or(name)) else {
             continue;
         };
         match layout {
-            Layout::Group if name.ends_with(CONFIG_SUFFIX) => replica.config = Some(secret),
-            Layout::Group => replica.state = Some(secret),
             Layout::Standalone => (replica.config, replica.state) = (Some(secret), Some(secret)),
+            _ if name.ends_with(CONFIG_SUFFIX) => replica.config = Some(secret),
+            _ => replica.state = Some(secret),
         }
     }
     let records = config_maps.iter().filter(|it| it.meta().name.ends_with(&names::device_records_name("")));
@@ -190,22 +225,30 @@ fn replicas<'a>(
             replica.record = Some(record);
         }
     }
-    if !all.is_empty() {
-        let findings = lost(scope);
-        for replica in all.values_mut() {
-            let found =
-                |state: &ProxySecret| findings.get(&state.meta().name).filter(|it| is_about(it, state));
-            replica.loss = replica.state.and_then(found).map(|lost| lost.state);
+    let mut findings = BTreeMap::new();
+    for ((set, _), replica) in &mut all {
+        replica.names_its_pod = matches!(layout, Layout::Standalone | Layout::Group);
+        if shares_a_pod(parent, set) {
+            replica.pod = pods.iter().copied().find(|pod| pod.meta().name == format!("{set}-0"));
         }
+        let Some(state) = replica.state else { continue };
+        let tailnet = tailnet::noted(state.meta());
+        let found = findings.entry(tailnet).or_insert_with(|| lost(scope, tailnet)).get(&state.meta().name);
+        replica.loss = found.filter(|it| is_about(it, state)).map(|lost| lost.state);
     }
     all
 }
 
-/// What the last check of the tailnet found, by Pod.
-pub fn lost(scope: &Scope) -> LostDevices {
+fn recorder_key_ordinal(parent: &Parent, secret: &str) -> Option<u32> {
+    let ordinal = secret.rsplit_once('-')?.1.parse().ok()?;
+    (secret == names::recorder_key_name(&parent.name, ordinal)).then_some(ordinal)
+}
+
+/// What the last check of a tailnet found, by state Secret.
+pub fn lost(scope: &Scope, tailnet: &str) -> LostDevices {
     scope
         .select(|status: &ConfigMap| lost_devices(&status.data))
-        .child(names::TAILNET_STATUS)
+        .child(&names::tailnet_status_name(tailnet))
         .unwrap_or_default()
 }
 

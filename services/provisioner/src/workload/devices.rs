@@ -83,6 +83,7 @@ fn write(cx: &Context, (set, pod): (&str, &str), record: &Record) -> Write {
     let name = names::device_records_name(set);
     let mut metadata = child_metadata(&name, cx.parent);
     insert(&mut metadata.annotations, [(RECORDS_OF, set)]);
+    cx.note_tailnet(&mut metadata);
     let manifest = core::ConfigMap { metadata, data, ..Default::default() };
     match cx.scope.child::<ConfigMap>(&name) {
         // The writer then says who holds the name.

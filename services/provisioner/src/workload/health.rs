@@ -8,7 +8,8 @@ use tailspan_reconcile::{Event, IndexKey, NotReady, Scope};
 use tailspan_resources::names;
 use tailspan_resources::policy::can_serve;
 
-use super::{Hostname, Replica, Workload};
+use super::{Hostname, Layout, Replica, Workload};
+use crate::model::tailnet::noted;
 use crate::model::{MISMATCH, mismatch};
 
 /// One kind can lag another, and a Pod is missing for a moment in every rollout.
@@ -20,19 +21,21 @@ const READY_PATIENCE: Duration = Duration::from_secs(12);
 /// More than the longest grace period that a proxy has.
 const STOP_PATIENCE: Duration = Duration::from_secs(120);
 
-/// The first thing that is wrong with a replica, or else what a standalone proxy still waits for.
+/// The first thing that is wrong with a replica, or else what it still waits for. A group counts its own.
 pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
-    let pod = |replica: Replica| format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
+    let pod = |replica: Replica| {
+        format!("{}/{}", scope.namespace(), workload.pod_name(workload.pod_of(replica.ordinal)))
+    };
     let trouble = workload.replicas().find_map(|replica| {
         let name = pod(replica);
-        lost_state(workload, scope, replica, &name)
+        lost_state(workload, scope, replica)
             .or_else(|| lost_device(replica, &name))
             .or_else(|| refusal(workload, scope, replica, &name))
             .or_else(|| not_running(scope, replica, &name))
             .or_else(|| stranded(scope, replica, &name))
     });
     let starting = || {
-        let runs_alone = workload.is_standalone() && has_stateful_set(workload);
+        let runs_alone = workload.cx.children.layout != Layout::Group && has_stateful_set(workload);
         let replica = workload.replicas().find(|it| runs_alone && !it.serves())?;
         let what = if replica.running().is_some() { "be ready" } else { "log in" };
         Some(NotReady::waiting(format!("waiting for Pod {} to {what}", pod(replica))))
@@ -59,7 +62,8 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
     disputed.map(|it| Event::warning(about, MISMATCH, mismatch(&it.id))).collect()
 }
 
-fn lost_state(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+fn lost_state(workload: &Workload, scope: &Scope, replica: Replica) -> Option<NotReady> {
+    let name = format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
     (workload.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
     let (namespace, set) = (scope.namespace(), &workload.name);
     let message = format!(
@@ -97,7 +101,7 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
         if number.parse::<u32>().is_err() || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
             return None;
         }
-        let why = match holder(scope, &wanted) {
+        let why = match holder(scope, &wanted, workload.cx.tailnet.name()) {
             Some(holder) if holder == *workload.cx.parent => return None,
             Some(holder) => format!("{holder} has the name {wanted}; choose another hostname"),
             None => format!(
@@ -111,17 +115,20 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
 }
 
 /// The parent in this cluster whose device or Tailscale Service has this name.
-fn holder(scope: &Scope, hostname: &str) -> Option<Parent> {
-    let states =
-        scope.select(|state: &ProxySecret| (state.device_fqdn.clone(), state.meta().parent.clone())).all();
-    let state = states.into_iter().find(|(name, _)| name.split('.').next() == Some(hostname));
-    let claim = || scope.child::<Claim>(&names::claim_name(hostname))?.meta().parent.clone();
-    state.map_or_else(claim, |(_, parent)| parent)
+fn holder(scope: &Scope, hostname: &str, tailnet: &str) -> Option<Parent> {
+    let place =
+        |it: &ProxySecret| (it.device_fqdn.clone(), noted(it.meta()).to_owned(), it.meta().parent.clone());
+    let mut states = scope.select(place).all().into_iter();
+    let state = states.find(|(name, on, _)| name.split('.').next() == Some(hostname) && on == tailnet);
+    let claim = || scope.child::<Claim>(&names::claim_name(hostname, tailnet))?.meta().parent.clone();
+    state.map_or_else(claim, |(.., parent)| parent)
 }
 
 fn lost_device(replica: Replica, name: &str) -> Option<NotReady> {
-    let rejoins =
-        |what| format!("the device of Pod {name} {what}, so the proxy restarts and joins as a new device");
+    let rejoins = |what| match replica.holds_recordings {
+        true => format!("the device of Pod {name} {what}; save its recordings, and then delete the Pod"),
+        false => format!("the device of Pod {name} {what}, so the proxy restarts and joins as a new device"),
+    };
     Some(match replica.loss? {
         Loss::Deleted => NotReady::pending("DeviceLost", rejoins("was deleted from the tailnet")),
         Loss::Expired => NotReady::pending("DeviceLost", rejoins("has expired")),

@@ -12,7 +12,7 @@ use super::removal::{Kept, remove};
 use super::replica::REVISION;
 use super::template::add_missing;
 use super::{
-    Replica, Workload, access, adoption, metrics, rollback, rollout, secrets, static_endpoints, tags,
+    Layout, Replica, Workload, access, adoption, metrics, rollback, rollout, secrets, static_endpoints, tags,
 };
 use crate::model::Plan;
 
@@ -24,7 +24,8 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     access::ensure(workload, scope, plan);
     adoption::note_at_first_sight(workload, plan);
     workload.program.ensure_children(workload, scope, plan);
-    let mut kept = Kept { name: &workload.name, replicas: workload.replicas, ..Kept::default() };
+    let accounts = [access::accounts_in_use(workload), vec![&workload.own_account]].concat();
+    let mut kept = Kept { name: &workload.name, replicas: workload.replicas, accounts, ..Kept::default() };
     let services = [workload.program.services(workload), static_endpoints::services(workload)].concat();
     for service in services.into_iter().chain(metrics::service(workload)) {
         kept.services.extend(service.metadata.name.clone());
@@ -39,7 +40,7 @@ pub fn provision(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     }
     replace_stuck_pods(workload, scope, plan);
     // A single proxy must never hold up a drain.
-    if workload.replicas > 1 && workload.cx.settings.disruption_budgets {
+    if workload.pod_count() > 1 && workload.cx.settings.disruption_budgets {
         kept.budget = true;
         let metadata = workload.metadata(&format!("{}-proxies", workload.name));
         plan.ensure::<DisruptionBudget>(scope, disruption_budget(metadata, matching(workload.selector())));
@@ -60,7 +61,8 @@ fn ensure_stateful_set(workload: &Workload, scope: &Scope, replicas: u32, plan: 
     let spec = apps::StatefulSetSpec {
         replicas: replicas.try_into().ok(),
         selector: matching(workload.selector()),
-        service_name: workload.is_standalone().then(|| workload.name.clone()),
+        service_name: matches!(workload.layout(), Layout::Standalone | Layout::Relay)
+            .then(|| workload.name.clone()),
         ..Default::default()
     };
     // The template goes into the patch, as it may be the live one with fields that are newer than our types.
@@ -82,7 +84,7 @@ fn possible_replicas(workload: &Workload) -> Option<u32> {
     let has_secrets =
         |replica: &Replica| replica.state.is_some() && replica.config.is_some() && !replica.is_retired();
     if workload.replicas().all(|replica| has_secrets(&replica) || workload.has_lost_its_state(replica)) {
-        return Some(workload.replicas);
+        return Some(workload.pod_count());
     }
     let before_retired =
         workload.replicas().find(Replica::is_retired).map_or(workload.replicas, |replica| replica.ordinal);
@@ -94,7 +96,7 @@ fn replace_stuck_pods(workload: &Workload, scope: &Scope, plan: &mut Plan) {
     let Some(set) = workload.cx.children.set(&workload.name).filter(|set| !set.revision.is_empty()) else {
         return;
     };
-    for pod in workload.replicas().filter_map(|replica| replica.pod) {
+    for pod in workload.replicas().take(workload.pod_count() as usize).filter_map(|replica| replica.pod) {
         let is_outdated = pod.meta().labels.get(REVISION).is_some_and(|revision| *revision != set.revision);
         if is_outdated && !pod.ready && !pod.trouble.is_empty() && !pod.meta().deleting {
             plan.confirm(scope, &ObjectKey::of(set));

@@ -20,6 +20,7 @@ use crate::model::{Call, Change, Plan, RETIRED};
 pub struct Kept<'a> {
     pub name: &'a str,
     pub replicas: u32,
+    pub accounts: Vec<&'a str>,
     pub services: BTreeSet<String>,
     pub budget: bool,
     pub monitor: bool,
@@ -70,7 +71,9 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
         }
         delete_unless(plan, &children.bindings, is_kept);
         delete_unless(plan, &children.roles, is_kept);
-        delete_unless(plan, &children.accounts, is_kept);
+        delete_unless(plan, &children.accounts, |name| {
+            kept.is_some_and(|kept| kept.accounts.contains(&name))
+        });
     }
     // Egress takes the end of the headless Service for the end of the proxy, and lets the finalizer go.
     if kept.is_some() || (has_stopped && children.replicas.is_empty()) {
@@ -108,6 +111,8 @@ fn retire(cx: &Context, set_name: &str, replica: Replica, reason: &'static str, 
     let pod_name = format!("{set_name}-{}", replica.ordinal);
     match (replica.pod, replica.state) {
         (Some(pod), _) if set.is_some() || pod.meta().deleting => return,
+        // One that several replicas share is deleted along with the first.
+        (Some(pod), _) if pod.meta().name != pod_name => return,
         (Some(pod), _) => plan.delete(pod),
         (None, Some(state)) if !replica.is_retired() => {
             cx.confirm_child(Kind::Pod, &pod_name, plan);
@@ -143,7 +148,11 @@ fn delete_device(
     let mut request = devices::request(cx, replica, Change::Delete { waits, reason });
     // Its Secret may be lost.
     request.pod = pod.to_owned();
-    request.candidates.retain(|device| !is_wanted_elsewhere(cx.scope, pod, &device.machine_key));
+    // The Tailscale operator's own device stays, as its Secret does, for whoever goes back.
+    let inherited = replica.state.and_then(|state| state.meta().annotations.get(names::INHERITED_DEVICE));
+    request
+        .candidates
+        .retain(|it| Some(&it.id) != inherited && !is_wanted_elsewhere(cx.scope, pod, &it.machine_key));
     if !request.candidates.is_empty() {
         plan.effect(cx.call(Call::Device(request)));
     }

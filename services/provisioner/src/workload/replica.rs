@@ -21,6 +21,10 @@ pub struct Replica<'a> {
     pub record: Option<&'a str>,
     /// What the last check of the tailnet found wrong with its device.
     pub loss: Option<Loss>,
+    /// Its state says which Pod wrote it. That of a recorder or a peer relay does not.
+    pub names_its_pod: bool,
+    /// Its Pod has the only copy of recordings, so it is never deleted to mend something.
+    pub holds_recordings: bool,
 }
 
 impl<'a> Replica<'a> {
@@ -65,7 +69,8 @@ impl<'a> Replica<'a> {
     /// Its state, if the present Pod wrote that and has logged in.
     pub fn running(&self) -> Option<&'a ProxySecret> {
         let pod = self.pod?.meta();
-        self.logged_in().filter(|state| state.pod_uid == pod.uid && state.device_fqdn.contains('.'))
+        let is_present = |state: &&ProxySecret| state.pod_uid == pod.uid && state.device_fqdn.contains('.');
+        self.logged_in().filter(|state| !self.names_its_pod || is_present(state))
     }
 
     /// Its state, if that holds a device which works as far as we know.
@@ -87,6 +92,11 @@ impl<'a> Replica<'a> {
     /// Its Pod, unless that is terminating.
     pub fn live_pod(&self) -> Option<&'a Pod> {
         self.pod.filter(|pod| !pod.meta().deleting)
+    }
+
+    /// Its Pod, if a restart would cost nothing but time.
+    pub fn restartable_pod(&self) -> Option<&'a Pod> {
+        self.live_pod().filter(|_| !self.holds_recordings)
     }
 
     /// An annotation of its config Secret.

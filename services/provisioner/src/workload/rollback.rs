@@ -79,8 +79,8 @@ pub fn drop_template_notes(workload: &Workload, wanted: &Value, plan: &mut Plan)
 /// The value of [`SERVER_BEFORE_CANARY`] that goes with the next write of a replica's config.
 pub fn server_note(workload: &Workload, replica: Replica) -> Option<String> {
     let settings = workload.cx.settings;
-    // An API server proxy always follows the setting.
-    let may_be_kept = settings.is_canary && settings.names_login_server && !workload.program.uses_the_api();
+    let may_be_kept =
+        settings.is_canary && settings.names_login_server && workload.program.keeps_its_login_server();
     (may_be_kept && replica.annotation(SERVER_BEFORE_CANARY).is_none())
         .then(|| replica.live_config().server_url)
         .filter(|live| *live != settings.login_server)

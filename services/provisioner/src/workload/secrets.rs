@@ -13,7 +13,7 @@ use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
 use super::auth_key::{self, KeyNeed};
-use super::{Config, Replica, Workload, mounted_files, rollback, tags};
+use super::{Config, Layout, Replica, Workload, mounted_files, rollback, tags};
 use crate::model::{
     CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, SERVER_BEFORE_CANARY, bytes,
 };
@@ -31,16 +31,16 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         && was_there
         && (!has_lost_its_state || scope.every(&pod_name, RELABEL_INTERVAL))
     {
-        let metadata = json!(metadata(workload, &pod_name, "state"));
-        plan.effect(Effect::Relabel {
-            secret: Ref::unseen(ObjectKey::new(Kind::ProxySecret, scope.namespace(), &pod_name)),
-            metadata,
-        });
+        plan.effect(relabel(scope, &state_metadata(workload, replica)));
     }
     if has_lost_its_state {
         return;
     }
-    let need = auth_key::need(scope, replica);
+    let need = match auth_key::need(scope, replica) {
+        // A recorder's file is its key, and how it takes an empty one is not known. A spent key opens nothing.
+        KeyNeed::None if workload.layout() == Layout::Recorder && replica.holds_a_key() => KeyNeed::Keep,
+        need => need,
+    };
     let confirm = |plan: &mut Plan| {
         cx.confirm_parent(plan);
         cx.confirm_child(Kind::ProxySecret, &pod_name, plan);
@@ -53,10 +53,16 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
             return plan.delete(pod);
         }
     }
+    // Whether it needs a key shows only once the state is there.
+    if replica.state.is_none() && workload.program.inherits_a_device(replica.ordinal) {
+        let secret = Secret { metadata: state_metadata(workload, replica), ..Default::default() };
+        return plan
+            .effect(Effect::Inherit(Box::new(Write::create::<ProxySecret>(scope.namespace(), &secret))));
+    }
     if !workload.is_standalone() {
         ensure_state(workload, scope, replica, plan);
     }
-    if !workload.program.uses_the_api() {
+    if workload.program.mounts_its_config(replica.ordinal) {
         mounted_files::refresh(scope, replica, workload.program.shared_files_changed(), plan);
     }
     let Some(config) = config_write(workload, scope, replica, need) else { return };
@@ -92,12 +98,21 @@ pub fn accept_from_canary(workload: &Workload, replica: Replica, plan: &mut Plan
     }
 }
 
+/// Brings a Secret into the view that is known to be ours, and lacks the labels of `metadata`.
+pub fn relabel(scope: &Scope, metadata: &ObjectMeta) -> Effect {
+    let key =
+        ObjectKey::new(Kind::ProxySecret, scope.namespace(), metadata.name.as_deref().unwrap_or_default());
+    Effect::Relabel { secret: Ref::unseen(key), metadata: json!(metadata) }
+}
+
 /// The state Secret has no owner: garbage collection would take it, and with it the ID of the device, too early.
+fn state_metadata(workload: &Workload, replica: Replica) -> ObjectMeta {
+    let name = workload.pod_name(replica.ordinal);
+    ObjectMeta { owner_references: None, ..metadata(workload, replica, &name, "state") }
+}
+
 fn ensure_state(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
-    let metadata = ObjectMeta {
-        owner_references: None,
-        ..metadata(workload, &workload.pod_name(replica.ordinal), "state")
-    };
+    let metadata = state_metadata(workload, replica);
     let Some(live) = replica.state else {
         return plan.create::<ProxySecret>(scope, Secret { metadata, ..Default::default() });
     };
@@ -107,8 +122,12 @@ fn ensure_state(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut
     }
 }
 
-fn metadata(workload: &Workload, name: &str, secret_type: &str) -> ObjectMeta {
+fn metadata(workload: &Workload, replica: Replica, name: &str, secret_type: &str) -> ObjectMeta {
     let mut metadata = workload.metadata(name);
+    workload.cx.note_tailnet(&mut metadata);
+    if workload.layout() == Layout::Relay {
+        insert(&mut metadata.labels, [(names::RELAY_REPLICA, &replica.ordinal.to_string())]);
+    }
     if !workload.is_standalone() {
         insert(&mut metadata.labels, [(names::SECRET_TYPE, secret_type)]);
     }
@@ -117,7 +136,7 @@ fn metadata(workload: &Workload, name: &str, secret_type: &str) -> ObjectMeta {
 
 /// `None` if the Secret is as it should be.
 fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyNeed) -> Option<ConfigWrite> {
-    let mut metadata = metadata(workload, &workload.config_secret_name(replica.ordinal), "config");
+    let mut metadata = metadata(workload, replica, &workload.config_secret_name(replica.ordinal), "config");
     // A Secret that we take over is recorded with the tags of the moment, so that nothing is retagged.
     if need == KeyNeed::Mint || replica.annotation(OWN_TAGS).is_none() {
         insert(&mut metadata.annotations, [(OWN_TAGS, &workload.own_tags.join(","))]);

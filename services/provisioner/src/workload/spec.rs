@@ -10,8 +10,9 @@ use tailspan_formats::serve;
 use tailspan_proto::{Kinded, Meta};
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_reconcile::{Ref, Scope};
+use tailspan_resources::names;
 
-use super::children::{CONFIG_SUFFIX, replica_count};
+use super::children::{CONFIG_SUFFIX, replica_count, shares_a_pod};
 use super::{Context, Layout, Replica};
 use crate::model::{Class, Image, Plan, Settings};
 
@@ -60,6 +61,26 @@ pub trait Program {
         false
     }
 
+    /// Whether this replica has config files that the kubelet has to refresh.
+    fn mounts_its_config(&self, _ordinal: u32) -> bool {
+        !self.uses_the_api()
+    }
+
+    /// Whether its config has a login server, which it keeps while no setting names one.
+    fn keeps_its_login_server(&self) -> bool {
+        !self.uses_the_api()
+    }
+
+    /// Whether this replica is the Tailscale operator's own device, if that has left one.
+    fn inherits_a_device(&self, _ordinal: u32) -> bool {
+        false
+    }
+
+    /// Secrets that its Pods may read and write, besides their state.
+    fn shared_secrets(&self, _workload: &Workload) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The Tailscale Services that one replica advertises.
     fn advertised(&self, _ordinal: u32) -> Vec<String> {
         Vec::new()
@@ -82,6 +103,8 @@ pub enum Hostname {
     Whole(String),
     /// Followed by the replica's ordinal.
     Prefix(String),
+    /// By ordinal.
+    Each(Vec<String>),
 }
 
 impl Hostname {
@@ -94,6 +117,7 @@ impl Hostname {
         match self {
             Self::Whole(name) => name.clone(),
             Self::Prefix(prefix) => format!("{prefix}-{ordinal}"),
+            Self::Each(names) => names.get(ordinal as usize).cloned().unwrap_or_default(),
         }
     }
 }
@@ -118,7 +142,11 @@ pub struct Workload<'a> {
     pub class: Class,
     pub hostname: Hostname,
     pub program: Box<dyn Program>,
+    /// How many devices it has. Each has a Pod of its own, unless they share one.
     pub replicas: u32,
+    /// The ServiceAccount that is made for it.
+    pub own_account: String,
+    pub account_annotations: BTreeMap<String, String>,
     /// The port on which the proxies listen, if that is fixed.
     pub listen_port: Option<u16>,
     /// By ordinal. Empty without `listen_port`.
@@ -134,10 +162,11 @@ impl<'a> Workload<'a> {
         hostname: Hostname,
         program: Box<dyn Program>,
     ) -> Self {
-        let name = cx.children.proxy_name(parent.meta());
         Self {
-            live: cx.children.set(&name).map(|set| set.body()["spec"].clone()).unwrap_or_default(),
-            name,
+            name: String::new(),
+            live: Value::Null,
+            own_account: String::new(),
+            account_annotations: BTreeMap::new(),
             cx,
             meta: parent.meta(),
             own_tags: parent.options().map_or(&[], |options| &options.tags),
@@ -148,10 +177,29 @@ impl<'a> Workload<'a> {
             listen_port: None,
             static_endpoints: Vec::new(),
         }
+        .named(cx.children.proxy_name(parent.meta()))
+    }
+
+    pub fn named(self, name: String) -> Self {
+        let live = self.cx.children.set(&name).map(|set| set.body()["spec"].clone()).unwrap_or_default();
+        Self { live, own_account: name.clone(), name, ..self }
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.cx.children.layout
+    }
+
+    /// The ordinal of the Pod in which a replica runs.
+    pub fn pod_of(&self, ordinal: u32) -> u32 {
+        if shares_a_pod(self.cx.parent, &self.name) { 0 } else { ordinal }
+    }
+
+    pub fn pod_count(&self) -> u32 {
+        self.replicas.checked_sub(1).map_or(0, |last| self.pod_of(last) + 1)
     }
 
     pub fn is_standalone(&self) -> bool {
-        self.cx.children.layout == Layout::Standalone
+        self.layout() == Layout::Standalone
     }
 
     /// An annotation of its StatefulSet.
@@ -164,11 +212,15 @@ impl<'a> Workload<'a> {
     }
 
     pub fn config_secret_name(&self, ordinal: u32) -> String {
-        self.pod_name(ordinal) + if self.is_standalone() { "" } else { CONFIG_SUFFIX }
+        match self.layout() {
+            Layout::Standalone => self.pod_name(ordinal),
+            Layout::Group | Layout::Relay => self.pod_name(ordinal) + CONFIG_SUFFIX,
+            Layout::Recorder => names::recorder_key_name(&self.name, ordinal),
+        }
     }
 
     pub fn account_name(&self) -> &str {
-        self.program.account().unwrap_or(&self.name)
+        self.program.account().unwrap_or(&self.own_account)
     }
 
     /// The replicas that are asked for, whether or not they exist.
@@ -177,25 +229,41 @@ impl<'a> Workload<'a> {
     }
 
     pub fn has_lost_its_state(&self, replica: Replica) -> bool {
-        replica.state.is_none() && replica.ordinal < replica_count(&self.live)
+        replica.state.is_none() && self.pod_of(replica.ordinal) < replica_count(&self.live)
     }
 
     /// The metadata that all children of this workload share.
     pub fn metadata(&self, name: &str) -> ObjectMeta {
         let parent = self.cx.parent;
         let owner = owned_by(Ref::unseen(parent.key()).resource().kind(), self.meta);
-        ObjectMeta {
-            owner_references: owner.filter(|_| !self.is_standalone()),
-            ..child_metadata(name, parent)
+        let is_owned = matches!(self.layout(), Layout::Group | Layout::Recorder);
+        let mut metadata =
+            ObjectMeta { owner_references: owner.filter(|_| is_owned), ..child_metadata(name, parent) };
+        if self.layout() == Layout::Recorder {
+            metadata.labels.get_or_insert_default().extend(self.pod_labels());
+        }
+        metadata
+    }
+
+    /// Those that tie its Pods to their parent.
+    pub fn pod_labels(&self) -> BTreeMap<String, String> {
+        let (parent, [app, manager]) = (self.cx.parent, names::RECORDER_LABELS);
+        match self.layout() {
+            Layout::Recorder => map([app, manager, (names::RECORDER_NAME, &parent.name)]),
+            _ => child_metadata("", parent).labels.unwrap_or_default(),
         }
     }
 
     /// A selector cannot change, so the live one stays: a parent restored from a backup has a new UID.
     pub fn selector(&self) -> BTreeMap<String, String> {
         serde_json::from_value(self.live["selector"]["matchLabels"].clone()).unwrap_or_else(|_| {
-            match self.cx.children.layout {
+            match self.layout() {
                 Layout::Standalone => map([("app", &self.meta.uid)]),
-                Layout::Group => self.metadata("").labels.unwrap_or_default(),
+                Layout::Group | Layout::Relay => self.pod_labels(),
+                // The Tailscale operator could not take back a StatefulSet that has another.
+                Layout::Recorder => {
+                    self.class.pod().labels.clone().into_iter().chain(self.pod_labels()).collect()
+                }
             }
         })
     }

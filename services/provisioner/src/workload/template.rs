@@ -9,14 +9,14 @@ use tailspan_children::parts::{requests, spread_over_nodes};
 use tailspan_reconcile::manifest::canonical;
 use tailspan_resources::ClassContainer;
 
-use super::Workload;
 use super::meaning::default_pull_policy;
+use super::{Layout, Workload};
 
 /// The template with its class, and none of our additions.
 pub fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
     let mut template = workload.program.pod(workload, image, replicas);
     let (metadata, shared) = (template.metadata.get_or_insert_default(), workload.metadata(""));
-    add_missing(&mut metadata.labels, shared.labels.iter().flatten().chain(&workload.selector()));
+    add_missing(&mut metadata.labels, workload.pod_labels().iter().chain(&workload.selector()));
     add_missing(&mut metadata.annotations, shared.annotations.iter().flatten());
     apply_class(workload, &mut template);
     template
@@ -24,6 +24,10 @@ pub fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSp
 
 /// `classed` with ever more of our additions. A running Pod may be at any of these, and a new one gets the last.
 pub fn stages(workload: &Workload, classed: &PodTemplateSpec, replicas: u32) -> [Value; 3] {
+    // With any, going back to the Tailscale operator would replace the Pod, and its recordings with it.
+    if workload.layout() == Layout::Recorder {
+        return std::array::from_fn(|_| json!(classed));
+    }
     let mut template = classed.clone();
     extend_pod(workload, replicas, template.spec.get_or_insert_default());
     let extended = json!(template);
@@ -86,7 +90,18 @@ fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
     if replicas > 1 && !has_anti_affinity {
         pod.topology_spread_constraints.get_or_insert(vec![spread_over_nodes(matching(workload.selector()))]);
     }
+    keep_forwarding_script(workload, pod);
     workload.program.extend_pod(workload, replicas, pod);
+}
+
+/// A Tailscale operator after v1.102 turns forwarding on without `sysctl`, which some of its images lack.
+fn keep_forwarding_script(workload: &Workload, pod: &mut PodSpec) {
+    let live = workload.live["template"]["spec"]["initContainers"][0]["args"][0].as_str();
+    if let Some((init, script)) = pod.init_containers.iter_mut().flatten().next().zip(live)
+        && script.contains("/proc/sys/net/ipv4/ip_forward")
+    {
+        init.args = Some(vec![script.to_owned()]);
+    }
 }
 
 /// Requests near what an idle proxy uses, and no pull at each start, which a registry's outage would stop.

@@ -33,7 +33,7 @@ Connector host-bits:
   status:
     conditions:
       - lastTransitionTime: <varies>
-        message: 'spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16; spec.tailnet: further tailnets are not supported; create the object again without this field'
+        message: 'spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16'
         reason: ConnectorInvalid
         status: 'False'
         type: ConnectorReady
@@ -74,7 +74,7 @@ ProxyGroup has.dot:
         status: 'False'
         type: ProxyGroupAvailable
       - lastTransitionTime: <varies>
-        message: 'metadata.name: the group''s Pods are named after it; use at most 52 characters and no dot; spec.tailnet: further tailnets are not supported; create the object again without this field; spec.replicas: must be at most 256'
+        message: 'metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.replicas: must be at most 256'
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
@@ -174,7 +174,7 @@ Service shop/wrong-group:
 
 Events:
   - 'Connector classless: Warning ProxyClassNotReady: ProxyClass missing does not exist; create it, or name another'
-  - 'Connector host-bits: Warning ConnectorInvalid: spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16; spec.tailnet: further tailnets are not supported; create the object again without this field'
+  - 'Connector host-bits: Warning ConnectorInvalid: spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16'
   - 'Ingress shop/groupless: Warning BackendPortMissing: spec.defaultBackend: Service web has no TCP port 81; name its port, not its targetPort'
   - 'Ingress shop/groupless: Warning ProxyGroupNotFound: ProxyGroup missing does not exist; create it, or name another'
   - 'Ingress shop/legacy: Warning CheckAnnotation: kubernetes.io/ingress.class selects nothing; set spec.ingressClassName to tailscale'
@@ -183,7 +183,7 @@ Events:
   - 'Ingress shop/wildcard: Warning BackendPortMissing: spec.defaultBackend: Service web has no TCP port 81; name its port, not its targetPort'
   - 'Ingress shop/wildcard: Warning InvalidIngressConfiguration: spec.tls[0].hosts[0]: names the device, so it cannot be a wildcard'
   - 'ProxyClass invalid: Warning ProxyClassInvalid: spec.statefulSet.labels: "a/b/c" is not a valid key; use up to 63 letters, digits, ''-'', ''_'' or ''.'', after an optional prefix such as example.com/; spec.statefulSet.pod.tailscaleContainer.image: "Not An Image" is not an image reference such as tailscale/tailscale:v1.102.3; spec.metrics.serviceMonitor: the cluster has no ServiceMonitor resource; install the Prometheus operator, or turn this off'
-  - 'ProxyGroup has.dot: Warning ProxyGroupInvalid: metadata.name: the group''s Pods are named after it; use at most 52 characters and no dot; spec.tailnet: further tailnets are not supported; create the object again without this field; spec.replicas: must be at most 256'
+  - 'ProxyGroup has.dot: Warning ProxyGroupInvalid: metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.replicas: must be at most 256'
   - 'ProxyGroup no-class: Warning ProxyGroupCreating: ProxyClass missing does not exist; create it, or name another'
   - 'ProxyGroup no-nodes: Warning ProxyGroupCreationFailed: the group''s ProxyClass selects no Node; change staticEndpoints.nodePort.selector, or label a Node'
   - 'ProxyGroup other-program: Warning ProxyGroupInvalid: the ProxyClass names image tailscale/k8s-proxy, which cannot forward; use tailscale/tailscale'

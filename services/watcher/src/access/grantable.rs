@@ -9,6 +9,7 @@ fn is_grantable(kind: Kind) -> bool {
     match kind {
         // What users ask for.
         Service | Ingress | Connector | ProxyGroup | DnsConfig => true,
+        Tailnet | PeerRelay | ProxyGroupPolicy | AdmissionPolicy | AdmissionBinding => true,
         // Where traffic goes, and whether it can. A Pod travels without its spec.
         Backend | BackendSlice | ManagedService | EndpointSlice | DnsRecords | Pod => true,
         Node | ResourceDefinition | DisruptionBudget | ServiceMonitor => true,
@@ -17,7 +18,7 @@ fn is_grantable(kind: Kind) -> bool {
         // The files that proxies read. A Claim keeps a copy of its entry in one.
         ConfigMap | EgressConfig | IngressConfig | Claim => false,
         // Pod templates, with the values of their variables. An admission webhook's refusal can quote one.
-        ProxyClass | StatefulSet | Deployment | PodRefusal => false,
+        ProxyClass | Recorder | StatefulSet | Deployment | PodRefusal => false,
         // Which account can read which proxy's Secrets.
         ServiceAccount | Role | RoleBinding => false,
         Unspecified => false,

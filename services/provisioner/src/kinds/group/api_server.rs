@@ -32,7 +32,7 @@ pub fn check(scope: &Scope, group: &ProxyGroup, class: &Class) -> Result<(), Str
 }
 
 fn own_claim<'a>(cx: &Context<'a>, group: &ProxyGroup) -> Option<&'a Claim> {
-    let claim = cx.scope.child::<Claim>(&names::claim_name(&group.api_hostname));
+    let claim = claim::find(cx.scope, &group.api_hostname, cx.tailnet.name());
     claim.filter(|claim| claim.meta().parent.as_ref() == Some(cx.parent) && is_registered(claim))
 }
 
@@ -71,8 +71,9 @@ fn advance(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> Outcome {
         return Ok(None);
     }
     let tags = group.options.as_ref().map_or(&[][..], |options| &options.tags);
-    let (content, name) = (Content::ApiServer, &meta.name);
-    let registration = Registration { cx, meta, hostname, domain, group: name, hosts, tags, content };
+    let (content, name, tailnet) = (Content::ApiServer, &meta.name, cx.tailnet.name());
+    let registration =
+        Registration { cx, meta, hostname, tailnet, domain, group: name, hosts, tags, content };
     let Some(claim) = registration.claim(plan)? else { return Ok(None) };
     registration.advance(claim, plan)?;
     if !is_defined(claim) {
@@ -126,7 +127,7 @@ pub fn withdraw(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> bool {
     if !group.meta().has_finalizer(names::API_SERVER_FINALIZER) {
         return release::all(cx, plan);
     }
-    if release::recover(cx, &group.api_hostname, plan) && release::all(cx, plan) {
+    if release::recover(cx, &group.api_hostname, Some(&group.meta().name), plan) && release::all(cx, plan) {
         plan.set_finalizer(group, names::API_SERVER_FINALIZER, false);
     }
     false

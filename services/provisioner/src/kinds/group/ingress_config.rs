@@ -19,9 +19,8 @@ use tailspan_resources::names;
 use crate::model::{CHANGED, Plan, bytes, is_registered};
 use crate::programs::IngressGroup;
 use crate::programs::routes::backend::has_ready_endpoint;
-use crate::tailnet_service::Hosts;
 use crate::tailnet_service::certificate::is_issued;
-use crate::tailnet_service::claim::incumbent;
+use crate::tailnet_service::{Hosts, claim};
 use crate::workload::Context;
 
 /// A ConfigMap holds 1 MiB.
@@ -65,7 +64,7 @@ pub fn configure(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> IngressGr
     admit(cx, group, &mut entries, plan);
     // The name of an invalid group may not be one that its children can have.
     if live.is_some() || group.errors.is_empty() {
-        write(scope, group, live, &held, &entries, plan);
+        write(cx, group, live, &held, &entries, plan);
     }
 
     let advertised = (0..group.replicas).map(|ordinal| {
@@ -94,7 +93,8 @@ pub fn configure(cx: &Context, group: &ProxyGroup, plan: &mut Plan) -> IngressGr
         advertised.map(|(service, _)| (*service).to_owned()).collect()
     });
     let files_changed = live.and_then(|config| config.meta().annotations.get(CHANGED)).cloned();
-    IngressGroup { advertised: advertised.collect(), files_changed }
+    let shares_acme_account = group.shares_acme_account.unwrap_or(cx.settings.shares_acme_account);
+    IngressGroup { advertised: advertised.collect(), files_changed, shares_acme_account }
 }
 
 fn held(config: &IngressConfig) -> Entries<'_> {
@@ -113,13 +113,13 @@ fn kept<'a>(cx: &Context, hosts: &Hosts, group: &str, service: &str, held: &Entr
     let scope = cx.scope;
     let narrowed = |holder: ObjectKey| narrowed(cx, &holder, &held.json).map(Cow::Owned);
     let unchanged = |is_wanted: bool| is_wanted.then(|| held.json.clone());
-    let kept = match scope.child::<Claim>(&names::claim_name(service)) {
+    let kept = match claim::find(scope, service, cx.tailnet.name()) {
         Some(claim) if claim.phase() == ClaimPhase::Leaving => None,
         Some(claim) if entry(claim).is_some() => {
             unchanged(claim.service == service && claim.groups().any(|named| named == group))
         }
         Some(claim) => claim.meta().parent.as_ref().map_or(unchanged(true), |parent| narrowed(parent.key())),
-        None => match incumbent(cx, service) {
+        None => match claim::incumbent(cx, service, cx.tailnet.name()) {
             Some(holder) => narrowed(holder),
             None => unchanged(!scope.waited(&format!("unclaimed {service}"), scope.orphan_grace())),
         },
@@ -169,14 +169,14 @@ fn admit<'a>(cx: &Context<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, pl
 }
 
 fn write(
-    scope: &Scope,
+    cx: &Context,
     group: &ProxyGroup,
     live: Option<&IngressConfig>,
     held: &Entries,
     entries: &Entries,
     plan: &mut Plan,
 ) {
-    let name = &group.meta().name;
+    let (scope, name) = (cx.scope, &group.meta().name);
     let metadata = child_metadata(&names::ingress_config_name(name), &Parent::group(name));
     let mut metadata = ObjectMeta { owner_references: owned_by("ProxyGroup", group.meta()), ..metadata };
     let text = |entries: &Entries, service: &str| entries.get(service).map(|entry| entry.json.to_string());
@@ -189,7 +189,7 @@ fn write(
         }
     }
     for service in changed {
-        plan.confirm(scope, &ObjectKey::new(Kind::Claim, scope.namespace(), &names::claim_name(service)));
+        cx.confirm_child(Kind::Claim, &names::claim_name(service, cx.tailnet.name()), plan);
     }
     let file = |file: File| -> BTreeMap<String, Value> {
         let own = entries.iter().filter(|(_, entry)| entry.file == file);

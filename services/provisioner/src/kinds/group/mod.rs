@@ -2,10 +2,11 @@
 
 mod api_server;
 mod ingress_config;
+mod operator_device;
 mod readiness_gate;
 
 use serde_json::{Value, json};
-use tailspan_proto::{Claim, Condition, GroupType, Kinded, Parent, Problem, ProxyGroup, Service};
+use tailspan_proto::{Claim, Condition, GroupType, Kind, Kinded, Parent, Problem, ProxyGroup, Service};
 use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope, Severity, condition};
 use tailspan_resources::{ProxyGroupStatus, TailnetDevice, names};
 
@@ -13,13 +14,17 @@ use crate::lifecycle::{self, ParentController};
 use crate::model::{Class, Plan, REFUSED, class};
 use crate::programs::EgressGroup;
 use crate::status::{self, Readiness, Reasons};
-use crate::tailnet_service::Hosts;
+use crate::tailnet_service::{Hosts, renewal};
 use crate::workload::{
     Context, Hostname, Layout, Program, Replica, Workload, mounted_files, remove_all, static_endpoints,
 };
 
-const READY: Reasons =
-    Reasons { ready: "ProxyGroupReady", pending: "ProxyGroupCreating", invalid: "ProxyGroupInvalid" };
+const READY: Reasons = Reasons {
+    ready: "ProxyGroupReady",
+    pending: "ProxyGroupCreating",
+    invalid: "ProxyGroupInvalid",
+    no_tailnet: Some("ProxyGroupTailnetUnavailable"),
+};
 
 impl ParentController for ProxyGroup {
     const LAYOUT: Layout = Layout::Group;
@@ -32,6 +37,10 @@ impl ParentController for ProxyGroup {
         if self.meta().deleting {
             let is_removed = remove_all(cx, plan);
             if api_server::withdraw(cx, self, plan) && is_removed {
+                if !self.operator_hostname.is_empty() {
+                    let set = names::operator_device_name(&self.meta().name);
+                    cx.confirm_child(Kind::ProxySecret, &format!("{set}-0"), plan);
+                }
                 status::drop_finalizer(cx, self, plan);
             }
             return;
@@ -40,8 +49,11 @@ impl ParentController for ProxyGroup {
         let hosts = if is_egress { Hosts::default() } else { Hosts::of(cx.scope, &self.meta().name, None) };
         // What runs is said first and whatever else fails, since egress depends on it.
         let devices = replicas(cx, self).filter_map(device).collect();
-        let fields =
-            ProxyGroupStatus { conditions: Vec::new(), devices, url: api_server::url(cx, self, &hosts) };
+        let url = match operator_device::is_asked_for(cx, self) {
+            true => operator_device::url(cx, self),
+            false => api_server::url(cx, self, &hosts),
+        };
+        let fields = ProxyGroupStatus { conditions: Vec::new(), devices, url };
         status::set_fields(self, &self.status_json, &json!(fields), plan);
         plan.set_conditions(cx.scope, self, &[], vec![available(cx, self)]);
         readiness_gate::open(cx.scope, &hosts, plan);
@@ -49,6 +61,16 @@ impl ParentController for ProxyGroup {
     }
 
     fn admit<'w>(&'w self, cx: &'w Context, plan: &mut Plan) -> Result<Workload<'w>, NotReady> {
+        if operator_device::is_asked_for(cx, self) {
+            let check = |class| {
+                operator_device::check(cx, self)
+                    .map(|()| class)
+                    .map_err(|why| NotReady::invalid(READY.invalid, why))
+            };
+            let class = class(cx, self).and_then(check);
+            let class = class.inspect_err(|_| narrow(cx, self, &operator_device::program(self), plan))?;
+            return Ok(operator_device::workload(cx, self, class, plan));
+        }
         let program: Box<dyn Program> = match self.r#type() {
             GroupType::Egress => Box::new(EgressGroup),
             GroupType::Ingress => Box::new(ingress_config::configure(cx, self, plan)),
@@ -82,7 +104,12 @@ impl ParentController for ProxyGroup {
     }
 
     fn write_conditions(&self, cx: &Context, workload: &Workload, readiness: Readiness, plan: &mut Plan) {
-        let api = (self.r#type() == GroupType::KubeApiserver).then(|| api_server::register(cx, self, plan));
+        let api = (self.r#type() == GroupType::KubeApiserver).then(|| {
+            match operator_device::is_asked_for(cx, self) {
+                true => operator_device::outcome(cx, self, workload, plan),
+                false => api_server::register(cx, self, plan),
+            }
+        });
         let mut conditions: Vec<_> = api.iter().flat_map(api_server::conditions).collect();
         let with_count = |cause: NotReady| match cause.severity {
             Severity::Invalid | Severity::Failed => cause,
@@ -105,12 +132,16 @@ impl ParentController for ProxyGroup {
         set_conditions(cx, self, vec![READY.condition::<Self>(readiness)], plan);
     }
 
+    fn upkeep(cx: &Context, plan: &mut Plan) {
+        renewal::replace_pods(cx, plan);
+    }
+
     fn report(&self, cx: &Context, fault: &Fault, plan: &mut Plan) {
         let (cause, mut conditions) = match api_server::refusal(cx, self, fault) {
             Some(refusal) => {
                 (NotReady::invalid(REFUSED, &fault.message), api_server::conditions(&Err(refusal)))
             }
-            None => (status::failure::<Self>(&fault.message), Vec::new()),
+            None => (status::cause_of::<Self>(fault), Vec::new()),
         };
         plan.report_not_ready(self, &cause);
         if status::should_clear_ready(self, fault) {
@@ -124,6 +155,7 @@ fn class(cx: &Context, group: &ProxyGroup) -> Result<Class, NotReady> {
     if !group.errors.is_empty() {
         return Err(NotReady::invalid(READY.invalid, Problem::join(&group.errors)));
     }
+    lifecycle::may_provision(cx, group)?;
     let class = class::resolve(cx.scope, group.options.as_ref(), &cx.settings.default_class)
         .map_err(|cause| NotReady::pending(READY.pending, cause.message))?;
     let image = class.container().image.as_deref().unwrap_or_default();
@@ -152,7 +184,7 @@ fn narrow(cx: &Context, group: &ProxyGroup, program: &dyn Program, plan: &mut Pl
                 file["APIServerProxy"]["Mode"] = json!("noauth");
             }
         });
-        if !program.uses_the_api() {
+        if program.mounts_its_config(replica.ordinal) {
             mounted_files::refresh(scope, *replica, program.shared_files_changed(), plan);
         }
     }
@@ -161,7 +193,7 @@ fn narrow(cx: &Context, group: &ProxyGroup, program: &dyn Program, plan: &mut Pl
 fn count(cx: &Context, group: &ProxyGroup, workload: &Workload) -> String {
     let running = workload.replicas().filter(Replica::serves).count();
     let members = stranded_members(cx.scope, group).map(|members| format!("; {members}")).unwrap_or_default();
-    format!("{running} of {} proxies are running{members}", group.replicas)
+    format!("{running} of {} proxies are running{members}", workload.replicas)
 }
 
 /// Says how many Services and Ingresses name a group that is deleted or has no replicas.
@@ -194,7 +226,12 @@ fn gate_hint(workload: &Workload) -> Option<String> {
 
 /// Those that exist and are asked for.
 fn replicas<'a>(cx: &Context<'a>, group: &ProxyGroup) -> impl Iterator<Item = Replica<'a>> {
-    cx.children.replicas.values().copied().filter(|replica| replica.ordinal < group.replicas)
+    let wanted = devices_wanted(cx, group);
+    cx.children.replicas.values().copied().filter(move |replica| replica.ordinal < wanted)
+}
+
+fn devices_wanted(cx: &Context, group: &ProxyGroup) -> u32 {
+    if operator_device::is_asked_for(cx, group) { operator_device::devices(group) } else { group.replicas }
 }
 
 fn device(replica: Replica) -> Option<TailnetDevice> {
@@ -207,11 +244,12 @@ fn device(replica: Replica) -> Option<TailnetDevice> {
 }
 
 fn available(cx: &Context, group: &ProxyGroup) -> Condition {
-    let running = replicas(cx, group).filter(Replica::serves).count();
-    let is_whole = running > 0 && running == group.replicas as usize;
+    let (running, wanted) = (replicas(cx, group).filter(Replica::serves).count(), devices_wanted(cx, group));
+    let is_whole = running > 0 && running == wanted as usize;
+    let is_available = if operator_device::is_asked_for(cx, group) { is_whole } else { running > 0 };
     let reason = if is_whole { names::GROUP_AVAILABLE } else { READY.pending };
-    let message = format!("{running} of {} proxies are running", group.replicas);
-    condition(names::GROUP_AVAILABLE, running > 0, reason, message)
+    let message = format!("{running} of {wanted} proxies are running");
+    condition(names::GROUP_AVAILABLE, is_available, reason, message)
 }
 
 /// A patch replaces the whole list, so this repeats the condition that `plan` has written.

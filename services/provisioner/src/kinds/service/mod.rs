@@ -25,7 +25,8 @@ use crate::status::{self, Readiness, Reasons};
 use crate::tailnet_service::{Member, Placement, join, member};
 use crate::workload::{Context, Hostname, Layout, Workload, health, remove_all};
 
-const READY: Reasons = Reasons { ready: "ProxyCreated", pending: "ProxyPending", invalid: "ProxyInvalid" };
+const READY: Reasons =
+    Reasons { ready: "ProxyCreated", pending: "ProxyPending", invalid: "ProxyInvalid", no_tailnet: None };
 
 impl ParentController for Service {
     const LAYOUT: Layout = Layout::Standalone;

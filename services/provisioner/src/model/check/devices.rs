@@ -8,7 +8,7 @@ use tailspan_proto::{Kinded, Pod, ProxySecret};
 use tailspan_reconcile::View;
 use tailspan_tailnet::Device;
 
-use crate::model::RETIRED;
+use crate::model::{RETIRED, tailnet};
 
 /// By now a proxy that started without a device has asked for a key.
 const LOGIN_SECONDS: i64 = 90;
@@ -21,8 +21,13 @@ pub struct Expected {
     has_logged_in: bool,
 }
 
-/// By the name of the Pod.
-pub fn expected(view: &View, now: Timestamp) -> BTreeMap<String, Expected> {
+/// The devices of one tailnet, by the name of their state Secret.
+pub fn expected(view: &View, tailnet: &str, now: Timestamp) -> BTreeMap<String, Expected> {
+    // A Secret that is being taken over has no note yet. No check may miss its device on the wrong tailnet.
+    let is_here = |state: &&ProxySecret| {
+        let parent = state.meta().parent.as_ref().and_then(|parent| view.object(&parent.key()));
+        tailnet::noted(state.meta()) == tailnet && parent.is_none_or(|parent| parent.tailnet() == tailnet)
+    };
     let is_in_use = |state: &&ProxySecret| {
         !state.device_id.is_empty()
             && !state.machine_key.is_empty()
@@ -30,15 +35,17 @@ pub fn expected(view: &View, now: Timestamp) -> BTreeMap<String, Expected> {
     };
     let entry = |state: &ProxySecret| {
         let ProxySecret { device_id: id, machine_key, pod_uid, .. } = state;
-        let (id, machine_key, pod_uid) = (id.clone(), machine_key.clone(), pod_uid.clone());
         let pod = view.get::<Pod>(&state.meta().namespace, &state.meta().name);
+        // Recorders and peer relays do not say which Pod they are.
+        let pod_uid = pod.filter(|_| pod_uid.is_empty()).map_or(pod_uid, |pod| &pod.meta().uid).clone();
+        let (id, machine_key) = (id.clone(), machine_key.clone());
         let has_lasted =
             |pod: &Pod| pod.trouble.is_empty() && pod.meta().created + LOGIN_SECONDS < now.as_second();
         let has_logged_in = state.failed_key_digest.is_none() && pod.is_some_and(has_lasted);
         let device = LostDevice { id, machine_key, pod_uid, state: Loss::Deleted };
         (state.meta().name.clone(), Expected { device, has_logged_in })
     };
-    view.all().filter(is_in_use).map(entry).collect()
+    view.all().filter(is_in_use).filter(is_here).map(entry).collect()
 }
 
 /// Devices are matched by machine key, so a forged or reused ID neither hides a loss nor feigns one.
@@ -67,6 +74,12 @@ pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed:
         unsure.for_each(|device| device.state = Loss::Missing);
     }
     lost
+}
+
+/// Whether a list is of the tailnet that has these devices, as far as they can tell.
+pub fn are_listed(expected: &BTreeMap<String, Expected>, listed: &[Device]) -> bool {
+    let is_listed = |it: &Expected| listed.iter().any(|device| device.machine_key == it.device.machine_key);
+    expected.is_empty() || expected.values().any(is_listed)
 }
 
 pub fn is_same(one: &LostDevice, other: &LostDevice) -> bool {

@@ -1,5 +1,5 @@
-//! The periodic read of the tailnet. Its findings go to the ConfigMap `tailspan-tailnet`, from which each proxy's
-//! plans act.
+//! The periodic read of each tailnet. Its findings go to the ConfigMap `tailspan-tailnet`, or
+//! `tailspan-tailnet-<Tailnet>`, from which each proxy's plans act.
 
 pub mod devices;
 pub mod drift;

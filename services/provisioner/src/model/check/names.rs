@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::json;
 use tailspan_children::naming::short_hash;
 use tailspan_normalize::canonical_target;
-use tailspan_proto::{ConfigMap, EgressReport, Kinded, Pod};
+use tailspan_proto::{ConfigMap, EgressReport, Kinded, Pod, ProxyGroup};
 use tailspan_reconcile::{IndexKey, Ref, View, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::{Device, Service};
@@ -40,7 +40,8 @@ struct Group {
 }
 
 impl Users {
-    pub fn of(view: &View) -> Self {
+    /// Those on one tailnet. Only the default one has standalone proxies that forward to a name.
+    pub fn of(view: &View, tailnet: &str) -> Self {
         let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
         for object in view.peek_all(EgressReport::KIND) {
             let (Some(report), Some(group)) = (EgressReport::from_object(&object), &object.meta().parent)
@@ -55,15 +56,17 @@ impl Users {
             groups.entry((report.meta().namespace.clone(), group.clone())).or_default().extend(names);
         }
         let groups = groups.into_iter().filter_map(|((namespace, group), resolved)| {
+            view.get::<ProxyGroup>("", &group.name).filter(|it| it.tailnet == tailnet)?;
             let config = view.get::<ConfigMap>(&namespace, &names::egress_config_name(&group.name))?;
             let pods = view.by::<Pod>(IndexKey::Parent(group)).map(Ref::to).collect();
             let told = config.meta().annotations.get(MOVED).cloned();
             Some(Group { config: Ref::to(config), told, pods, resolved })
         });
-        let standalone = view.all::<Pod>().filter(|pod| !pod.meta().deleting).filter_map(|pod| {
-            let name = pod.meta().annotations.get(TARGET_NAME)?;
-            Some((Ref::to(pod), name.trim_end_matches('.').to_ascii_lowercase()))
-        });
+        let standalone =
+            view.all::<Pod>().filter(|pod| tailnet.is_empty() && !pod.meta().deleting).filter_map(|pod| {
+                let name = pod.meta().annotations.get(TARGET_NAME)?;
+                Some((Ref::to(pod), name.trim_end_matches('.').to_ascii_lowercase()))
+            });
         Self { groups: groups.collect(), standalone: standalone.collect() }
     }
 

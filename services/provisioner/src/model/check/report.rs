@@ -9,8 +9,8 @@ use tailspan_children::naming::map;
 use tailspan_formats::tailnet_status::{self as status, LostDevices};
 use tailspan_proto::{Claim, ConfigMap};
 use tailspan_reconcile::{Ref, Scope, Write};
-use tailspan_resources::names::{MANAGED, TAILNET_STATUS};
-use tailspan_tailnet::{Device, Error};
+use tailspan_resources::names::{MANAGED, tailnet_status_name};
+use tailspan_tailnet::Device;
 
 use super::devices;
 use super::names::Users;
@@ -20,7 +20,10 @@ use crate::model::is_registered;
 #[derive(Debug, PartialEq)]
 pub struct Check {
     namespace: String,
+    name: String,
     status: Option<Ref>,
+    /// Further keys for the ConfigMap.
+    pub notes: BTreeMap<String, String>,
     pub before: BTreeMap<String, String>,
     devices: BTreeMap<String, devices::Expected>,
     pub users: Users,
@@ -29,16 +32,22 @@ pub struct Check {
 
 impl Check {
     /// The reads are not tracked, as only the clock starts a check.
-    pub fn of(scope: &Scope) -> Self {
-        let view = scope.untracked();
-        let live = view.get::<ConfigMap>(scope.namespace(), TAILNET_STATUS);
+    pub fn of(scope: &Scope, tailnet: &str) -> Self {
+        let (view, name) = (scope.untracked(), tailnet_status_name(tailnet));
+        let live = view.get::<ConfigMap>(scope.namespace(), &name);
         Self {
+            name,
+            notes: BTreeMap::new(),
             namespace: scope.namespace().to_owned(),
             status: live.map(Ref::to),
             before: live.map(|live| live.data.clone()).unwrap_or_default(),
-            devices: devices::expected(view, scope.wall_clock()),
-            users: Users::of(view),
-            claims: view.all().filter(|claim| is_registered(claim)).cloned().collect(),
+            devices: devices::expected(view, tailnet, scope.wall_clock()),
+            users: Users::of(view, tailnet),
+            claims: view
+                .all::<Claim>()
+                .filter(|it| is_registered(it) && it.tailnet == tailnet)
+                .cloned()
+                .collect(),
         }
     }
 
@@ -47,19 +56,27 @@ impl Check {
         devices::lost(&self.devices, &status::lost_devices(&self.before), listed)
     }
 
+    /// Whether the list is of the tailnet that has our devices.
+    pub fn recognizes(&self, listed: &[Device]) -> bool {
+        devices::are_listed(&self.devices, listed)
+    }
+
+    /// `outcome` fails with a reason and a message.
+    ///
     /// `None` if the ConfigMap says it all already. Devices stay as they were while the tailnet cannot be read.
-    pub fn report(&self, outcome: Result<&LostDevices, &Error>) -> Option<Write> {
+    pub fn report(&self, outcome: Result<&LostDevices, (&str, String)>) -> Option<Write> {
         let mut data = self.before.clone();
+        data.extend(self.notes.clone());
         let (reason, message) = match outcome {
             Ok(lost) => {
                 data.insert(status::LOST_DEVICES.to_owned(), json!(lost).to_string());
                 (status::ACCEPTED, "the tailnet accepts the credentials".to_owned())
             }
-            Err(error) => (error.reason(), error.to_string()),
+            Err(failure) => failure,
         };
         data.extend([(status::REASON.to_owned(), reason.to_owned()), (status::MESSAGE.to_owned(), message)]);
         let metadata = ObjectMeta {
-            name: Some(TAILNET_STATUS.to_owned()),
+            name: Some(self.name.clone()),
             labels: Some(map([(MANAGED, "true")])),
             annotations: Some(map([("tailspan.io/written-by", "provisioner")])),
             ..Default::default()

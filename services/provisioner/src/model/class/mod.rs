@@ -6,3 +6,4 @@ mod validate;
 
 pub use resolve::{check, resolve};
 pub use spec::Class;
+pub use validate::annotations as annotation_problems;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use tailspan_resources::{ClassContainer, ClassPod, ClassStatefulSet, NodePortEndpoints, ProxyClassSpec};
+use tailspan_resources::{
+    ClassContainer, ClassPod, ClassStatefulSet, NodePortEndpoints, ProxyClassSpec, RecorderSpec,
+};
 
 /// The default changes nothing, and stands for "no class".
 #[derive(Clone, Debug, Default)]
@@ -13,6 +15,32 @@ pub struct Class(ProxyClassSpec);
 impl Class {
     pub fn parse(spec_json: &str) -> serde_json::Result<Self> {
         serde_json::from_str::<Option<_>>(spec_json).map(|spec| Self(spec.unwrap_or_default()))
+    }
+
+    /// A Recorder has no class, and says the same things in its own spec. Its variables are its program's to place.
+    pub fn of_recorder(spec: &RecorderSpec) -> Self {
+        let (set, pod) = (spec.stateful_set.clone().unwrap_or_default(), spec.pod());
+        let container = pod.container.unwrap_or_default();
+        let container = ClassContainer {
+            image: container.image.filter(|image| !image.is_empty()),
+            image_pull_policy: container.image_pull_policy,
+            resources: container.resources,
+            security_context: container.security_context,
+            ..Default::default()
+        };
+        let pod = ClassPod {
+            labels: pod.labels,
+            annotations: pod.annotations,
+            affinity: pod.affinity,
+            tailscale_container: Some(container),
+            security_context: pod.security_context,
+            image_pull_secrets: pod.image_pull_secrets,
+            node_selector: pod.node_selector,
+            tolerations: pod.tolerations,
+            ..Default::default()
+        };
+        let set = ClassStatefulSet { labels: set.labels, annotations: set.annotations, pod: Some(pod) };
+        Self(ProxyClassSpec { stateful_set: Some(set), ..Default::default() })
     }
 
     pub fn stateful_set(&self) -> &ClassStatefulSet {

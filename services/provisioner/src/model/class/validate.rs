@@ -112,7 +112,7 @@ fn labels(field: &str, labels: &BTreeMap<String, String>) -> Vec<Problem> {
     keys.chain(values).collect()
 }
 
-fn annotations(field: &str, annotations: &BTreeMap<String, String>) -> Vec<Problem> {
+pub fn annotations(field: &str, annotations: &BTreeMap<String, String>) -> Vec<Problem> {
     let keys =
         annotations.keys().filter(|key| !is_key(&key.to_ascii_lowercase())).map(|key| bad_key(field, key));
     let bytes: usize = annotations.iter().map(|(key, value)| key.len() + value.len()).sum();
