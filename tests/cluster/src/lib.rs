@@ -11,6 +11,7 @@ pub mod rollout;
 mod run;
 mod settings;
 mod site;
+mod steps;
 mod tailnet;
 pub mod traffic;
 
@@ -20,4 +21,5 @@ pub use crate::probe::{Load, Probe};
 pub use crate::run::output;
 pub use crate::settings::Settings;
 pub use crate::site::Site;
+pub use crate::steps::{Steps, Upstream};
 pub use crate::tailnet::Peer;

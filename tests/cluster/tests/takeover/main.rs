@@ -5,57 +5,45 @@
 
 mod client;
 mod identity;
-mod steps;
-
-use std::path::PathBuf;
+mod work;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
-use tailspan_cluster_tests::{APPS, Settings, Site, traffic};
+use serde_json::json;
+use tailspan_cluster_tests::{APPS, Settings, Site, Steps, Upstream, traffic};
 use tailspan_sandbox::Json;
 
 use crate::client::{Client, Network};
 use crate::identity::Identity;
-use crate::steps::Steps;
-
-#[derive(Parser)]
-struct Upstream {
-    /// The Tailscale operator's chart
-    #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_CHART")]
-    chart: PathBuf,
-    /// Further values for it, such as its image
-    #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_VALUES")]
-    values: PathBuf,
-}
+use crate::work::see_it_work;
 
 #[tokio::test]
 #[ignore = "needs a throwaway cluster and the Tailscale operator's chart, as docs/contributing/testing.md describes"]
 async fn taking_over_and_going_back_fails_no_connection_and_restarts_no_proxy() -> Result<()> {
-    let upstream = Upstream::try_parse_from(["takeover"])?;
+    let upstream = Upstream::from_environment()?;
     Site::run(Settings::with_real_programs()?, async |site| there_and_back(site, upstream).await).await
 }
 
 async fn there_and_back(site: &Site<'_>, upstream: Upstream) -> Result<()> {
     let (cluster, steps) = (site.cluster, Steps::new(site.cluster, upstream)?);
-    steps.install_upstream().await?;
+    steps.install_upstream(&json!({})).await?;
     traffic::apply_parents(site).await?;
     traffic::every_path_works(site).await?;
     let (identity, clients) = (Identity::read(cluster).await?, connect_along_every_path(site).await?);
 
     steps.tailspan("migrate --apply").await?;
     steps.install_tailspan().await?;
-    steps.see_it_work(site, "first").await?;
+    see_it_work(site, "first").await?;
     cluster.check_services().await?;
     identity.check(cluster).await?;
 
     steps.tailspan("migrate --back --apply").await?;
-    steps.see_it_work(site, "second").await?;
+    see_it_work(site, "second").await?;
     identity.check(cluster).await?;
 
     steps.tailspan("migrate --apply").await?;
     steps.install_tailspan().await?;
     steps.uninstall_upstream().await?;
-    steps.see_it_work(site, "third").await?;
+    see_it_work(site, "third").await?;
     identity.check(cluster).await?;
     traffic::every_path_works(site).await?;
     let outcomes = futures::future::join_all(clients.into_iter().map(Client::finish)).await;

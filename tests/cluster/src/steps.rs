@@ -1,17 +1,33 @@
-//! The commands that a user would type.
+//! The commands that a user would type to move between the Tailscale operator and Tailspan.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, SERVICES, Site};
+use clap::Parser;
+use serde_json::{Value, json};
 use tailspan_sandbox::{Json, program};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::Upstream;
+use crate::{Cluster, NAMESPACE, SERVICES};
 
 const UPSTREAM_RELEASE: &str = "tailscale-operator";
+
+#[derive(Parser)]
+pub struct Upstream {
+    /// The Tailscale operator's chart
+    #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_CHART")]
+    chart: PathBuf,
+    /// Further values for it, such as its image
+    #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_VALUES")]
+    values: PathBuf,
+}
+
+impl Upstream {
+    pub fn from_environment() -> Result<Self> {
+        Ok(Self::try_parse_from(["upstream"])?)
+    }
+}
 
 pub struct Steps<'a> {
     cluster: &'a Cluster,
@@ -25,20 +41,30 @@ impl<'a> Steps<'a> {
         Ok(Self { cluster, upstream, folder: tempfile::tempdir()? })
     }
 
-    pub async fn install_upstream(&self) -> Result<()> {
+    /// `values` are laid over those of the settings.
+    pub async fn install_upstream(&self, values: &Value) -> Result<()> {
         let image = self.cluster.settings.proxy_image.as_ref().context("this needs a real proxy image")?;
         let (repository, tag) = image.rsplit_once(':').context("the proxy image needs a tag")?;
         let server = self.cluster.login_server();
         let mut helm = self.command(&program("helm")?);
         helm.args(["-n", NAMESPACE, "install", UPSTREAM_RELEASE]).arg(&self.upstream.chart);
-        for file in self.cluster.settings.values.iter().chain([&self.upstream.values]) {
+        let further = self.folder.path().join("upstream-values.json");
+        std::fs::write(&further, values.to_string())?;
+        for file in self.cluster.settings.values.iter().chain([&self.upstream.values, &further]) {
             helm.arg("--values").arg(file);
         }
         let settings = format!(
             "loginServer={server},proxyConfig.image.repository={repository},proxyConfig.image.tag={tag}"
         );
         run(helm.args(["--set-string", &settings])).await?;
-        self.cluster.wait_rolled_out("Deployment", &format!("{NAMESPACE}/operator")).await
+        self.cluster.wait_rolled_out("Deployment", &self.upstream_deployment().await?.id()).await
+    }
+
+    /// Found by its release, because values can rename it.
+    pub async fn upstream_deployment(&self) -> Result<Value> {
+        let deployments = self.cluster.kube.list("Deployment", "app.kubernetes.io/managed-by=Helm").await?;
+        let is_upstream = |it: &Value| it.annotation("meta.helm.sh/release-name") == UPSTREAM_RELEASE;
+        deployments.into_iter().find(is_upstream).context("the Tailscale operator has no Deployment")
     }
 
     pub async fn uninstall_upstream(&self) -> Result<()> {
@@ -47,8 +73,14 @@ impl<'a> Steps<'a> {
 
     /// With no setting but those that `migrate` wrote, and the registry's login.
     pub async fn install_tailspan(&self) -> Result<()> {
+        self.install_tailspan_with(&json!({})).await
+    }
+
+    /// As a user does who passes on the Tailscale operator's `values`.
+    pub async fn install_tailspan_with(&self, values: &Value) -> Result<()> {
         let pinned = self.folder.path().join("tailspan-migrated.yaml");
-        let values = json!({"imagePullSecrets": self.cluster.pull_secrets()});
+        let mut values = values.clone();
+        values["imagePullSecrets"] = self.cluster.pull_secrets();
         let args = ["--install", "--values", &pinned.to_string_lossy()];
         self.cluster.helm.run("upgrade", &values.to_string(), &args).await?;
         for service in SERVICES {
@@ -60,30 +92,6 @@ impl<'a> Steps<'a> {
     pub async fn tailspan(&self, line: &str) -> Result<()> {
         eprintln!("$ tailspan {line}");
         run(self.cluster.tailspan(line)?.current_dir(&self.folder)).await
-    }
-
-    /// New work of each kind shows that whichever operator runs has seen the old work too.
-    pub async fn see_it_work(&self, Site { cluster, peer, app }: &Site<'_>, name: &str) -> Result<()> {
-        let annotations =
-            json!({"tailscale.com/proxy-group": "out", "tailscale.com/tailnet-ip": peer.address});
-        let service = json!({
-            "apiVersion": "v1",
-            "kind": "Service",
-            "metadata": {"name": name, "namespace": APPS, "annotations": annotations},
-            "spec": {"type": "ExternalName", "externalName": "placeholder", "ports": [{"port": 8080}]},
-        });
-        let id = cluster.kube.apply_json(&service).await?.id();
-        cluster.wait_true("Service", &id, "TailscaleEgressSvcReady").await?;
-        app.reaches(&format!("{name}:8080"), &peer.probe).await?;
-        cluster.kube.delete("Service", &id).await?;
-        cluster.wait_gone("Service", &id).await?;
-        cluster.wait_none("Service", &format!("tailscale.com/parent-resource={name}")).await?;
-
-        for (kind, name) in [("Connector", "router"), ("DNSConfig", "names")] {
-            cluster.kube.patch_status(kind, name, json!({"status": {"conditions": null}})).await?;
-            cluster.wait_for(kind, name, |it| it.str_at("/status/conditions/0/status") == "True").await?;
-        }
-        cluster.wait_rolled_out("Deployment", &format!("{NAMESPACE}/nameserver")).await
     }
 
     pub async fn remove_everything(&self) -> Result<()> {
