@@ -4,12 +4,14 @@
 
 # ---- The tailnet ----
 
-# With all three empty, create the Secret operator-oauth (keys client_id and client_secret), before or after.
+# Without a clientId, create the Secret operator-oauth (keys client_id and client_secret), before or after.
 oauth:
   clientId: ""
   clientSecret: ""
   # Selects workload identity: clientId is then the federated identity, and no secret is stored.
   audience: ""
+  # Another name for that Secret.
+  secretName: ""
 
 # Any volume source that holds the files client_id and client_secret. It wins over oauth.
 oauthSecretVolume: {}
@@ -55,16 +57,23 @@ openShift:
   proxySCC: ""
 
 apiServerProxyConfig:
-  # "true" or "noauth" adds the ProxyGroup kube-apiserver. With "true" it acts as the tailnet's users.
+  # "true" or "noauth" adds a ProxyGroup that serves the Kubernetes API. With "true" it acts as the tailnet's users.
   mode: "false"
   # "true" lets ProxyGroups of your own do that.
   allowImpersonation: "false"
-  # The first label of the proxy's URL. No device may have this name.
-  hostname: kube-apiserver
+  # Empty serves on one device, named by operatorConfig.hostname. A name serves from two replicas, under a
+  # Tailscale Service of that name. A group that has served under a Tailscale Service stays there.
+  hostname: ""
+  # Change it if you have a ProxyGroup of this name.
+  groupName: kube-apiserver
   # Empty means tailscale/k8s-proxy:v1.102.3.
   image: {repository: "", tag: "", digest: ""}
 
 # ---- The installation ----
+
+# As given to the Tailscale operator's chart. They rename only the Secrets "operator" and "operator-oauth".
+nameOverride: ""
+fullnameOverride: ""
 
 # The CRDs stay when the release is uninstalled.
 installCRDs: true
@@ -130,8 +139,16 @@ serviceMonitors:
 
 # ---- The four services ----
 
-# For all four. A service's own section wins.
 operatorConfig:
+  # The name and the tags of the API server proxy's device.
+  hostname: tailscale-operator
+  defaultTags: [tag:k8s-operator]
+  # The Secret in which the Tailscale operator kept that device. Empty means "operator".
+  stateSecret: ""
+  # Ingress groups use one ACME account for each tailnet, unless their annotation says otherwise.
+  sharedACMEAccountKey: false
+
+  # The rest is for all four. A service's own section wins.
   # info, debug, or a RUST_LOG filter.
   logging: info
   # Empty means requests of 10m and 32Mi, and no limit.

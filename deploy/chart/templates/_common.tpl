@@ -97,6 +97,14 @@ that a tag which was pushed again still rolls the Pods.
 {{- end }}
 {{- end }}
 
+{{/* An account's list is replaced as a whole, so it keeps those that others have added. Takes (list $ NAME). */}}
+{{- define "tailspan.accountPullSecrets" -}}
+{{- with (first .).Values.imagePullSecrets }}
+{{- $account := lookup "v1" "ServiceAccount" (first $).Release.Namespace (last $) }}
+imagePullSecrets: {{ concat ($account.imagePullSecrets | default list) . | uniq | toJson }}
+{{- end }}
+{{- end }}
+
 {{/* The names in imagePullSecrets, with commas. */}}
 {{- define "tailspan.pullSecrets" -}}
 {{- $names := list }}

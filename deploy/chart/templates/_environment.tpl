@@ -45,6 +45,9 @@ TAILSPAN_CANARY_NAMESERVER_IMAGE: {{ include "tailspan.serviceImage" (list .root
 {{- $proxies := $values.proxyConfig | default dict }}
 OPERATOR_LOGIN_SERVER: {{ quote $values.loginServer }}
 OPERATOR_INGRESS_CLASS_NAME: {{ quote ($values.ingressClass).name }}
+{{- with include "tailspan.stateSecret" .root }}
+OPERATOR_SECRET: {{ eq . "operator" | ternary "" . | quote }}
+{{- end }}
 PROXY_IMAGE: {{ include "tailspan.image" (list $proxies.image "tailscale/tailscale" "v1.102.3") | quote }}
 K8S_PROXY_IMAGE: {{ include "tailspan.image" (list ($values.apiServerProxyConfig).image "tailscale/k8s-proxy" "v1.102.3") | quote }}
 {{- /* Every track names the stable image, so that their plans agree. */}}
@@ -108,7 +111,7 @@ volumes:
       sources:
         - serviceAccountToken: {audience: {{ quote $values.oauth.audience }}, expirationSeconds: 3600, path: token}
     {{- else }}
-    secret: {secretName: {{ ($values.headscale).apiKeySecret | default "operator-oauth" | quote }}, optional: true}
+    secret: {secretName: {{ ($values.headscale).apiKeySecret | default (include "tailspan.oauthSecret" .root) | quote }}, optional: true}
     {{- end }}
   {{- end }}
 mounts:

@@ -7,7 +7,9 @@ In the two trees, a key without a value takes anything.
 
 {{- define "tailspan.keys.operator" -}}
 global:
-oauth: {clientId: , clientSecret: , audience: }
+fullnameOverride:
+nameOverride:
+oauth: {clientId: , clientSecret: , audience: , secretName: }
 oauthSecretVolume:
 loginServer:
 proxyConfig:
@@ -16,12 +18,13 @@ proxyConfig:
   firewallMode:
   defaultProxyClass:
 ingressClass: {name: , enabled: }
-apiServerProxyConfig: {mode: , allowImpersonation: , hostname: , image: *image}
+apiServerProxyConfig: {mode: , allowImpersonation: , hostname: , groupName: , image: *image}
 installCRDs:
 imagePullSecrets:
 annotations:
 operatorConfig: {logging: , resources: , nodeSelector: , tolerations: , affinity: , priorityClassName: ,
-  podAnnotations: , podLabels: , podSecurityContext: , securityContext: , extraEnv: , serviceAccountAnnotations: }
+  podAnnotations: , podLabels: , podSecurityContext: , securityContext: , extraEnv: , serviceAccountAnnotations: ,
+  hostname: , defaultTags: , stateSecret: , sharedACMEAccountKey: }
 {{- end }}
 
 {{- define "tailspan.keys.own" -}}
@@ -92,10 +95,14 @@ provisioner: *service
 {{/* One line for each value that has no effect. */}}
 {{- define "tailspan.ignored" -}}
 {{- $known := printf "%s\n%s" (include "tailspan.keys.own" .) (include "tailspan.keys.operator" .) | fromYaml }}
-{{- $noDevice := ": Tailspan runs no tailnet device of its own" }}
-{{- $why := dict "operatorConfig.image" ": Tailspan's images are set under \"images\"" "operatorConfig.hostname" $noDevice "operatorConfig.defaultTags" $noDevice }}
+{{- $why := dict "operatorConfig.image" ": Tailspan's images are set under \"images\"" }}
 {{- range include "tailspan.unknownKeys" (list .Values $known "") | splitList " " | compact }}
   - {{ . }}{{ get $why . }}
+{{- end }}
+{{- range (.Values.operatorConfig).extraEnv }}
+{{- if and .valueFrom (has .name (list "APISERVER_PROXY" "AUTH_PROXY" "OPERATOR_HOSTNAME" "OPERATOR_INITIAL_TAGS")) }}
+  - operatorConfig.extraEnv.{{ .name }}: the chart reads this variable, and cannot follow valueFrom
+{{- end }}
 {{- end }}
 {{- $sections := dict "operatorConfig" .Values.operatorConfig }}
 {{- range $service := include "tailspan.services" . | splitList " " }}

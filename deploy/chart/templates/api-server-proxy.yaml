@@ -13,10 +13,7 @@ metadata:
     tailscale.com/managed: "true"
   annotations:
     {{- include "tailspan.keepOnUninstall" $account | nindent 4 }}
-{{- with .Values.imagePullSecrets }}
-{{- /* The list is replaced as a whole, so it keeps those that others have added. */}}
-imagePullSecrets: {{ concat ($account.imagePullSecrets | default list) . | uniq | toJson }}
-{{- end }}
+{{- include "tailspan.accountPullSecrets" (list . "kube-apiserver-auth-proxy") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "tailspan.metadata" (list . "operator-oauth") | nindent 2 }}
+  {{- include "tailspan.metadata" (list . (include "tailspan.oauthSecret" .)) | nindent 2 }}
 data:
   client_id: {{ include "tailspan.text" (list .Values.oauth.clientId "oauth.clientId") | b64enc | quote }}
   client_secret: {{ include "tailspan.text" (list .Values.oauth.clientSecret "oauth.clientSecret") | b64enc | quote }}

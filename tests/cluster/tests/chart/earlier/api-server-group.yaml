@@ -1,5 +1,5 @@
 {{- $mode := include "tailspan.apiServerMode" . }}
-{{- $config := .Values.apiServerProxyConfig }}
+{{- $config := dict "hostname" (.Values.apiServerProxyConfig.hostname | default "kube-apiserver") }}
 {{- if $mode }}
 ---
 apiVersion: tailscale.com/v1alpha1
