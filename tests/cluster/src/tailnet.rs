@@ -8,6 +8,7 @@ use crate::{APPS, Cluster, Probe};
 
 /// The peer is in userspace mode, so it reaches the tailnet only through this proxy of its own.
 const PEER_PROXY: &str = "127.0.0.1:1055";
+const FIRST_PEER: &str = "peer";
 
 pub struct Peer {
     pub probe: Probe,
@@ -16,6 +17,13 @@ pub struct Peer {
     pub address: String,
     /// The zone that a nameserver must answer for.
     pub zone: String,
+}
+
+impl Peer {
+    /// An HTTP proxy into the tailnet, as this peer. Only further peers offer it beyond their own Pod.
+    pub fn proxy_address(&self) -> String {
+        PEER_PROXY.replace("127.0.0.1", &self.probe.address)
+    }
 }
 
 impl Cluster {
@@ -33,10 +41,17 @@ impl Cluster {
             self.start_pod("control", "default", vec![self.settings.testbed("control", &["control"])])
                 .await?;
         }
-        self.kube.apply(&peer_account()).await?;
-        let probe = self.start_probe_with("peer", "peer", Some(self.peer_container())).await?.via(PEER_PROXY);
+        self.join(FIRST_PEER, &self.login_server(), self.settings.peer_key.as_deref().unwrap_or("peer-key"))
+            .await
+    }
+
+    /// Starts a peer on the tailnet of any control server.
+    pub async fn join(&self, name: &str, server: &str, key: &str) -> Result<Peer> {
+        self.kube.apply(&peer_account(name)).await?;
+        let container = self.peer_container(name, server, key);
+        let probe = self.start_probe_with(name, name, Some(container)).await?.via(PEER_PROXY);
         let state =
-            self.wait_for("Secret", &format!("{APPS}/peer"), |s| s.data("device_ips").is_some()).await?;
+            self.wait_for("Secret", &format!("{APPS}/{name}"), |s| s.data("device_ips").is_some()).await?;
         let name = state.data("device_fqdn").unwrap_or_default().trim_end_matches('.').to_owned();
         let addresses = state.json_data("device_ips");
         let address = addresses.items_at("").iter().filter_map(Value::as_str).find(|ip| ip.contains('.'));
@@ -48,14 +63,17 @@ impl Cluster {
         })
     }
 
-    fn peer_container(&self) -> Value {
-        let extra = format!("--accept-routes --login-server={}", self.login_server());
+    fn peer_container(&self, name: &str, server: &str, key: &str) -> Value {
+        let (extra, hostname) =
+            (format!("--accept-routes --login-server={server}"), format!("tailspan-test-{name}"));
+        let listen =
+            if name == FIRST_PEER { PEER_PROXY } else { &PEER_PROXY.replace("127.0.0.1", "0.0.0.0") };
         let variables = [
-            ("TS_AUTHKEY", self.settings.peer_key.as_deref().unwrap_or("peer-key")),
-            ("TS_HOSTNAME", "tailspan-test-peer"),
-            ("TS_KUBE_SECRET", "peer"),
+            ("TS_AUTHKEY", key),
+            ("TS_HOSTNAME", &hostname),
+            ("TS_KUBE_SECRET", name),
             ("TS_EXTRA_ARGS", &extra),
-            ("TS_OUTBOUND_HTTP_PROXY_LISTEN", PEER_PROXY),
+            ("TS_OUTBOUND_HTTP_PROXY_LISTEN", listen),
         ];
         let env = variables.map(|(name, value)| json!({"name": name, "value": value}));
         json!({"name": "tailscale", "image": self.proxy_image(), "env": env})
@@ -89,8 +107,8 @@ impl Cluster {
     }
 }
 
-fn peer_account() -> String {
-    let metadata = format!("metadata: {{name: peer, namespace: {APPS}}}");
+fn peer_account(name: &str) -> String {
+    let metadata = format!("metadata: {{name: {name}, namespace: {APPS}}}");
     format!(
         "
 {{apiVersion: v1, kind: ServiceAccount, {metadata}}}
@@ -100,13 +118,13 @@ fn peer_account() -> String {
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {metadata}
-rules: [{{apiGroups: [''], resources: [secrets], resourceNames: [peer], verbs: [get, update, patch]}}]
+rules: [{{apiGroups: [''], resources: [secrets], resourceNames: [{name}], verbs: [get, update, patch]}}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 {metadata}
-roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: peer}}
-subjects: [{{kind: ServiceAccount, name: peer, namespace: {APPS}}}]
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: {name}}}
+subjects: [{{kind: ServiceAccount, name: {name}, namespace: {APPS}}}]
 "
     )
 }
