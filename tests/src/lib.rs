@@ -35,6 +35,7 @@ mod sandbox;
 mod shared;
 mod subscriber;
 pub mod tailnet;
+pub mod tailnets;
 pub mod traces;
 mod wait;
 

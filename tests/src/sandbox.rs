@@ -182,7 +182,7 @@ impl Sandbox {
                 outputs.push((format!("the metrics of {name}"), replica.metrics().await.unwrap_or_default()));
             }
         }
-        let mut secrets = self.tailnet.secrets();
+        let mut secrets = Vec::from_iter(self.node.tailnets().iter().flat_map(Tailnet::secrets));
         secrets.push(self.control_plane.admin().token.clone());
         for secret in secrets {
             let encoded = BASE64_STANDARD_NO_PAD.encode(&secret);

@@ -38,11 +38,17 @@ impl Kube {
     /// Watches a kind in one namespace, or in all. No change after this returns is missed, unless the API
     /// server restarts.
     pub async fn watch(&self, kind: &str, namespace: Option<&str>) -> Result<Watch> {
+        self.watch_labelled(kind, namespace, "").await
+    }
+
+    /// The same, for the objects that match a label selector.
+    pub async fn watch_labelled(&self, kind: &str, namespace: Option<&str>, selector: &str) -> Result<Watch> {
         let (sender, changes) = unbounded_channel();
         let mut follower = Follower {
             kube: self.clone(),
             resource: self.resource(kind).await?,
             namespace: namespace.map(str::to_owned),
+            selector: selector.to_owned(),
             known: HashMap::new(),
             latest: 0,
             sender,
@@ -56,6 +62,7 @@ struct Follower {
     kube: Kube,
     resource: Resource,
     namespace: Option<String>,
+    selector: String,
     /// By UID, to tell what went while we were not connected.
     known: HashMap<String, Value>,
     latest: u64,
@@ -76,7 +83,8 @@ impl Follower {
     }
 
     async fn list(&mut self) -> Result<String> {
-        let (objects, version) = self.kube.list_in(&self.resource, self.namespace.as_deref(), "").await?;
+        let (objects, version) =
+            self.kube.list_in(&self.resource, self.namespace.as_deref(), &self.selector).await?;
         let gone =
             self.known.values().filter(|known| objects.iter().all(|object| object.uid() != known.uid()));
         for mut object in gone.cloned().collect::<Vec<_>>() {
@@ -94,7 +102,11 @@ impl Follower {
 
     async fn follow(&mut self, version: &str) -> Result<()> {
         let request = self.kube.request(Method::GET, &self.resource.collection(self.namespace.as_deref()));
-        let request = request.query(&[("watch", "true"), ("resourceVersion", version)]);
+        let request = request.query(&[
+            ("watch", "true"),
+            ("resourceVersion", version),
+            ("labelSelector", &self.selector),
+        ]);
         let mut response = execute(request.timeout(Duration::from_secs(3600))).await?;
         let mut buffer = Vec::new();
         while let Some(chunk) = response.chunk().await? {

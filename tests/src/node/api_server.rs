@@ -27,21 +27,17 @@ struct Config {
     proxy: Value,
 }
 
-/// The variables and files that stand for the config. `None` for a Pod of the other image.
+pub(super) fn runs_in(container: &Value) -> bool {
+    container.items_at("/env").iter().any(|variable| variable["name"] == "TS_K8S_PROXY_CONFIG")
+}
+
+/// The variables and files that stand for the config.
 pub(super) async fn translate(
     host: &Host,
     pod: &Value,
-    addresses: &[String],
+    mut env: Environment,
     is_starting: bool,
-) -> Result<Option<(Environment, Files)>> {
-    if !pod
-        .items_at("/spec/containers/0/env")
-        .iter()
-        .any(|variable| variable["name"] == "TS_K8S_PROXY_CONFIG")
-    {
-        return Ok(None);
-    }
-    let mut env = Environment::of(pod, addresses);
+) -> Result<(Environment, Files)> {
     let source = env.get("TS_K8S_PROXY_CONFIG").unwrap_or_default();
     let name =
         source.strip_prefix(&format!("kube:{NAMESPACE}/")).ok_or_else(|| crash("the config is no Secret"))?;
@@ -71,5 +67,5 @@ pub(super) async fn translate(
     let mut files = Files::from([("/config/cap-1.hujson".to_owned(), device.to_string())]);
     let certified = config.proxy["ServiceName"].as_str().filter(|_| config.proxy["IssueCerts"] == true);
     files.extend(certified.map(|service| (CERTIFIED_SERVICE.to_owned(), service.to_owned())));
-    Ok(Some((env, files)))
+    Ok((env, files))
 }

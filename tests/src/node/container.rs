@@ -1,4 +1,4 @@
-//! Starts a Pod's proxy, and starts it again when it exits.
+//! Starts one container's program, and starts it again when it exits.
 
 use std::time::Duration;
 
@@ -10,19 +10,23 @@ use super::ended::{Ended, exit};
 use super::environment::Environment;
 use super::host::{Exit, Host};
 use super::proxy::Proxy;
+use super::recorder::Recorder;
 use super::volumes::Files;
 use crate::Json;
 
 pub(super) struct Container {
     host: Host,
+    /// Its place among the Pod's containers.
+    index: usize,
     proxy: Option<Proxy>,
+    recorder: Option<Recorder>,
     restarts: u32,
     restart_at: Option<Instant>,
 }
 
 impl Container {
-    pub(super) fn new(host: Host) -> Self {
-        Self { host, proxy: None, restarts: 0, restart_at: None }
+    pub(super) fn new(host: Host, index: usize) -> Self {
+        Self { host, index, proxy: None, recorder: None, restarts: 0, restart_at: None }
     }
 
     pub(super) fn restarts(&self) -> u32 {
@@ -37,21 +41,29 @@ impl Container {
         self.restart_at.is_some_and(|at| at <= Instant::now())
     }
 
-    /// Ends the proxy with no time to write anything. A later step starts it again.
+    /// Ends the program with no time to write anything. A later step starts it again.
     pub(super) fn kill(&mut self) {
-        self.proxy = None;
+        (self.proxy, self.recorder) = (None, None);
     }
 
     /// On SIGTERM the image waits for its identity to be stored.
     pub(super) async fn save_identity(&mut self) -> Result<()> {
-        let Some(proxy) = &mut self.proxy else { return Ok(()) };
-        proxy.advertise(&[]);
-        proxy.flush().await.or_else(|error| if error.is::<Ended>() { Ok(()) } else { Err(error) })
+        let saved = match (&mut self.proxy, &mut self.recorder) {
+            (Some(proxy), _) => {
+                proxy.advertise(&[]);
+                proxy.flush().await
+            }
+            (_, Some(recorder)) => recorder.flush().await,
+            (None, None) => Ok(()),
+        };
+        saved.or_else(|error| if error.is::<Ended>() { Ok(()) } else { Err(error) })
     }
 
+    /// The container's name says which program it runs. Any other does nothing.
     pub(super) async fn step(&mut self, pod: &Value, addresses: &[String], files: &Files) -> Result<()> {
-        let is_proxy = pod["spec"]["containers"][0]["name"] == "tailscale";
-        if !is_proxy || self.host.state.lock().frozen.contains(pod.name()) {
+        let spec = &pod["spec"]["containers"][self.index];
+        let is_proxy = ["tailscale", "tailscaled"].contains(&spec.str_at("/name"));
+        if !(is_proxy || spec["name"] == "recorder") || self.host.state.lock().frozen.contains(pod.name()) {
             return Ok(());
         }
         if self.is_about_to_restart() {
@@ -61,32 +73,63 @@ impl Container {
         if self.is_backing_off() {
             return Ok(());
         }
-        let Err(error) = self.run(pod, addresses, files).await else { return Ok(()) };
+        let env = || Environment::of(pod, spec, addresses);
+        let outcome = match is_proxy {
+            true => self.run_proxy(pod, spec, env, files).await,
+            false => self.run_recorder(pod, env, files).await,
+        };
+        let Err(error) = outcome else { return Ok(()) };
         let Ended { reason, crash } = error.downcast()?;
         self.host.state.lock().exits.push(Exit { pod: pod.name().to_owned(), reason, crash });
-        self.proxy = None;
+        self.kill();
         // Far shorter than a kubelet's back-off, to keep tests quick.
         self.restart_at = Some(Instant::now() + Duration::from_millis(250) * (self.restarts + 1).min(8));
         Ok(())
     }
 
-    async fn run(&mut self, pod: &Value, addresses: &[String], files: &Files) -> Result<()> {
-        let translated =
-            super::api_server::translate(&self.host, pod, addresses, self.proxy.is_none()).await?;
-        let (env, translated) = translated.unzip();
-        let (env, files) =
-            (|| env.unwrap_or_else(|| Environment::of(pod, addresses)), translated.as_ref().unwrap_or(files));
+    async fn run_proxy(
+        &mut self,
+        pod: &Value,
+        spec: &Value,
+        env: impl Fn() -> Environment,
+        files: &Files,
+    ) -> Result<()> {
+        let translated = match super::api_server::runs_in(spec) {
+            true => Some(super::api_server::translate(&self.host, pod, env(), self.proxy.is_none()).await?),
+            false => None,
+        };
+        let (translated_env, translated_files) = translated.unzip();
+        let files = translated_files.as_ref().unwrap_or(files);
         let proxy = match &mut self.proxy {
             Some(proxy) => proxy,
-            none => none.insert(Proxy::start(self.host.clone(), pod, env(), files).await?),
+            none => {
+                let env = translated_env.unwrap_or_else(env);
+                none.insert(Proxy::start(&self.host, pod, spec, env, files).await?)
+            }
         };
         proxy.flush().await?;
-        if self.host.state.lock().restarts.remove(pod.name()) {
-            return Err(exit("restarted on request"));
-        }
+        restart_on_request(&self.host, pod)?;
         let decided = proxy.step(files);
         proxy.flush().await?;
         decided?;
         proxy.get_certificates(pod).await
     }
+
+    async fn run_recorder(
+        &mut self,
+        pod: &Value,
+        env: impl Fn() -> Environment,
+        files: &Files,
+    ) -> Result<()> {
+        let recorder = match &mut self.recorder {
+            Some(recorder) => recorder,
+            none => none.insert(Recorder::start(&self.host, pod, &env(), files).await?),
+        };
+        recorder.step().await?;
+        restart_on_request(&self.host, pod)
+    }
+}
+
+fn restart_on_request(host: &Host, pod: &Value) -> Result<()> {
+    if host.state.lock().restarts.remove(pod.name()) { Err(exit("restarted on request")) } else { Ok(()) }
 }

@@ -26,9 +26,9 @@ pub(super) struct Environment(BTreeMap<String, String>);
 
 impl Environment {
     /// As the kubelet builds it: later entries win, and `$(NAME)` refers to earlier ones.
-    pub(super) fn of(pod: &Value, addresses: &[String]) -> Self {
+    pub(super) fn of(pod: &Value, container: &Value, addresses: &[String]) -> Self {
         let mut variables = BTreeMap::<String, String>::new();
-        for entry in pod.items_at("/spec/containers/0/env") {
+        for entry in container.items_at("/env") {
             let value = match entry.str_at("/valueFrom/fieldRef/fieldPath") {
                 "" => variables.iter().fold(entry.str_at("/value").to_owned(), |text, (name, value)| {
                     text.replace(&format!("$({name})"), value)

@@ -4,11 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use anyhow::Result;
 use serde_json::Value;
 
+use super::ended::crash;
 use crate::kube::Kube;
 use crate::shared::Shared;
 use crate::tailnet::Tailnet;
+
+/// What a client without a login server would contact. Only [`Tailnet::set_alias`] makes it lead anywhere.
+const DEFAULT_SERVER: &str = "https://controlplane.tailscale.com";
 
 /// When a changed ConfigMap or Secret reaches the files of a running Pod.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,6 +46,8 @@ pub struct Report {
 
 #[derive(Default)]
 pub(super) struct State {
+    pub(super) tailnets: Vec<Tailnet>,
+    pub(super) load_balancers_held: bool,
     /// By Pod, how often a source of its volumes has changed. Counted only for [`Refresh::AtOnce`].
     pub(super) source_changes: HashMap<String, u64>,
     pub(super) frozen: BTreeSet<String>,
@@ -62,8 +69,20 @@ pub(super) struct State {
 #[derive(Clone)]
 pub(super) struct Host {
     pub(super) kube: Kube,
+    /// The sandbox's own, or after [`Self::joining`] that of one program.
     pub(super) tailnet: Tailnet,
     pub(super) dual_stack: bool,
     pub(super) refresh: Refresh,
     pub(super) state: Shared<State>,
+}
+
+impl Host {
+    /// The host as a program with this login server sees it.
+    pub(super) fn joining(&self, server: Option<&str>) -> Result<Self> {
+        let server = server.unwrap_or(DEFAULT_SERVER).trim_end_matches('/');
+        let tailnets = self.state.lock().tailnets.clone();
+        let tailnet = tailnets.into_iter().find(|tailnet| tailnet.answers_at(server));
+        let tailnet = tailnet.ok_or_else(|| crash(format!("the login server {server} is no tailnet's")))?;
+        Ok(Self { tailnet, ..self.clone() })
+    }
 }

@@ -23,33 +23,35 @@ pub(super) struct Kubelet {
     bound: bool,
     addresses: Vec<String>,
     mounts: Option<Mounts>,
-    container: Container,
+    containers: Vec<Container>,
     written_status: Value,
 }
 
 struct Mounts {
-    files: Files,
+    /// By container.
+    files: Vec<Files>,
     at: Instant,
     annotations: Value,
     source_changes: u64,
 }
 
 impl Kubelet {
-    pub(super) fn new(host: Host) -> Self {
-        let container = Container::new(host.clone());
+    pub(super) fn new(host: Host, pod: &Value) -> Self {
+        let count = pod.items_at("/spec/containers").len();
+        let containers = (0..count).map(|index| Container::new(host.clone(), index)).collect();
         Self {
             host,
             bound: false,
             addresses: Vec::new(),
             mounts: None,
-            container,
+            containers,
             written_status: Value::Null,
         }
     }
 
     pub(super) async fn step(&mut self, pod: &Value) -> Result<()> {
         if self.is_on_dead_node(pod) {
-            self.container.kill();
+            self.containers.iter_mut().for_each(Container::kill);
             return self.write_status(pod, status::node_lost()).await;
         }
         if pod.is_terminating() {
@@ -64,11 +66,12 @@ impl Kubelet {
         if self.mounts_are_due(pod) {
             self.mount(pod).await?;
         }
-        self.write_status(pod, status::running(pod, &self.addresses, &self.container)).await?;
-        match &self.mounts {
-            Some(mounts) => self.container.step(pod, &self.addresses, &mounts.files).await,
-            None => Ok(()),
+        self.write_status(pod, status::running(pod, &self.addresses, &self.containers)).await?;
+        let Some(Mounts { files, .. }) = &self.mounts else { return Ok(()) };
+        for (container, files) in self.containers.iter_mut().zip(files) {
+            container.step(pod, &self.addresses, files).await?;
         }
+        Ok(())
     }
 
     /// The first Pod of the name to see the mark takes it, so that a replacement runs.
@@ -118,7 +121,7 @@ impl Kubelet {
             Refresh::OnPodUpdatePaced => is_updated && age + REFRESH_DELAY >= Duration::from_secs(1),
             Refresh::AtOnce => mounts.source_changes != self.source_changes(pod),
         };
-        prompted || age >= RESYNC || self.container.is_about_to_restart()
+        prompted || age >= RESYNC || self.containers.iter().any(Container::is_about_to_restart)
     }
 
     fn source_changes(&self, pod: &Value) -> u64 {
@@ -156,10 +159,12 @@ impl Kubelet {
     }
 
     async fn finish_deletion(&mut self, pod: &Value) -> Result<()> {
-        self.container.save_identity().await?;
+        for container in &mut self.containers {
+            container.save_identity().await?;
+        }
         let lingering = self.host.state.lock().lingering.contains(pod.name());
         if !lingering && pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
-            self.container.kill();
+            self.containers.iter_mut().for_each(Container::kill);
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
             self.host.kube.send(Method::DELETE, &self.path(pod).await?, "application/json", &options).await?;
         }

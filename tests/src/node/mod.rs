@@ -1,17 +1,20 @@
-//! A simulated node: scheduler, kubelet and proxies for the Pods of the operator's namespace.
+//! A simulated node: scheduler, kubelet, proxies and recorders for the Pods of the operator's namespace.
 //!
 //! Nothing is run and no packet is forwarded. A proxy does to the API server and the tailnet what the real
 //! image does, and exits where that would. Any other Pod simply turns Ready.
 
 mod api_server;
+mod cloud;
 mod config;
 mod container;
 mod egress;
 mod ended;
 mod environment;
 mod host;
+pub(crate) mod identity;
 mod kubelet;
 mod proxy;
+mod recorder;
 mod status;
 mod volumes;
 
@@ -40,6 +43,7 @@ pub const NODE_USER_AGENT: &str = "sandbox-node";
 pub struct Node {
     state: Shared<State>,
     _pods: Task,
+    _cloud: Task,
 }
 
 impl Node {
@@ -59,8 +63,28 @@ impl Node {
                     .boxed(),
             );
         }
+        let load_balancers = kube.watch_labelled("Service", Some(NAMESPACE), cloud::SELECTOR).await?;
         let host = Host { kube, tailnet, dual_stack, refresh, state: Shared::default() };
-        Ok(Self { state: host.state.clone(), _pods: Task::spawn(run_pods(host, changes)) })
+        host.state.lock().tailnets.push(host.tailnet.clone());
+        Ok(Self {
+            state: host.state.clone(),
+            _cloud: Task::spawn(cloud::run(host.clone(), load_balancers)),
+            _pods: Task::spawn(run_pods(host, changes)),
+        })
+    }
+
+    pub(crate) fn connect(&self, tailnet: Tailnet) {
+        self.state.lock().tailnets.push(tailnet);
+    }
+
+    /// Those that proxies can join, the sandbox's own first.
+    pub fn tailnets(&self) -> Vec<Tailnet> {
+        self.state.lock().tailnets.clone()
+    }
+
+    /// While set, a peer relay's new Service gets no address.
+    pub fn hold_load_balancers(&self, held: bool) {
+        self.state.lock().load_balancers_held = held;
     }
 
     /// The proxy in the Pod of this name, now or later, does nothing until thawed. The Pod stays Ready.
@@ -182,7 +206,7 @@ fn note_source_change(host: &Host, pod: &Value, source: (&str, &str)) -> bool {
 
 async fn run_pod(host: Host, mut updates: watch::Receiver<Value>) {
     let mut pod = updates.borrow_and_update().clone();
-    let mut kubelet = Kubelet::new(host);
+    let mut kubelet = Kubelet::new(host, &pod);
     loop {
         // A failed request is sent again by a later step.
         let pause = if kubelet.step(&pod).await.is_ok() { 100 } else { 400 };

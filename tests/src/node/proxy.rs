@@ -16,12 +16,12 @@ use super::config::{self, CAPABILITY_VERSION, Config};
 use super::ended::{crash, exit};
 use super::environment::Environment;
 use super::host::Host;
+use super::identity::{self, PROFILE};
 use super::volumes::{Files, below};
 use crate::kube::tolerate;
 use crate::tailnet::{Device, DeviceStatus, Preferences, Session, public_machine_key};
 use crate::{Json, NAMESPACE};
 
-const PROFILE: &str = "profile-a1b2";
 const REISSUE: &str = "reissue_authkey";
 /// Where [`super::api_server`] says for which Service it ends TLS, if it is the issuer.
 pub(super) const CERTIFIED_SERVICE: &str = "/certified-service";
@@ -79,16 +79,25 @@ pub(super) struct Proxy {
 }
 
 impl Proxy {
-    pub(super) async fn start(host: Host, pod: &Value, env: Environment, files: &Files) -> Result<Self> {
-        env.check(&pod["spec"]["containers"][0]).map_err(crash)?;
+    pub(super) async fn start(
+        host: &Host,
+        pod: &Value,
+        container: &Value,
+        env: Environment,
+        files: &Files,
+    ) -> Result<Self> {
+        env.check(container).map_err(crash)?;
         let secret = env.get("TS_KUBE_SECRET").unwrap_or("tailscale").to_owned();
-        check_access(&host, pod, &secret).await?;
+        check_access(host, pod, &secret).await?;
         let folder =
             env.get("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR").ok_or_else(|| crash("no config folder"))?;
         let configs = below(files, folder);
         let chosen = config::choose(&configs).ok_or_else(|| crash(format!("no usable file in {folder}")))?;
+        let config_path = format!("{}/{chosen}", folder.trim_end_matches('/'));
+        let config = read_config(files, &config_path)?;
+        let host = host.joining(config.server_url.as_deref())?;
         let state = host.kube.find("Secret", &secret).await?.ok_or_else(|| crash("no state Secret"))?;
-        let profile = state.json_data(&state.data("_current-profile").unwrap_or_default());
+        let profile = identity::stored_profile(&state);
         let stored_key = state.data("_machinekey");
         let private_key = stored_key.clone().unwrap_or_else(|| host.tailnet.issue_private_key());
 
@@ -100,7 +109,7 @@ impl Proxy {
             host,
             pod: pod.name().to_owned(),
             pod_uid: pod.uid().to_owned(),
-            config_path: format!("{}/{chosen}", folder.trim_end_matches('/')),
+            config_path,
             env,
             secret,
             phase: Phase::LoggingIn,
@@ -108,7 +117,7 @@ impl Proxy {
             unsent: BTreeMap::new(),
             targets: Targets::default(),
         };
-        let key = proxy.config(files)?.auth_key;
+        let key = config.auth_key;
         proxy.announce_start();
         if stored_key.is_none() {
             proxy.store("_machinekey", Some(private_key));
@@ -120,7 +129,10 @@ impl Proxy {
     }
 
     fn announce_start(&mut self) {
-        self.host.state.lock().serve_configs.remove(&self.pod);
+        // Another container of the Pod may be the one that serves.
+        if self.env.get("TS_K8S_PROXY_CONFIG").is_none() {
+            self.host.state.lock().serve_configs.remove(&self.pod);
+        }
         for key in ["https_endpoint", "egress-services", "ingress-config.json"] {
             self.store(key, None);
         }
@@ -130,7 +142,7 @@ impl Proxy {
 
     /// Reacts to the files and the tailnet as they are now. [`Self::flush`] sends the result.
     pub(super) fn step(&mut self, files: &Files) -> Result<()> {
-        let config = self.config(files)?;
+        let config = read_config(files, &self.config_path)?;
         match self.phase.clone() {
             Phase::LoggingIn => self.log_in(&config),
             Phase::AwaitingKey { failed, since } => self.await_key(&config, &failed, since),
@@ -156,12 +168,6 @@ impl Proxy {
             self.stored.insert(key, value.clone());
             self.unsent.insert(key, value);
         }
-    }
-
-    fn config(&self, files: &Files) -> Result<Config> {
-        let text =
-            files.get(&self.config_path).ok_or_else(|| crash(format!("{} is gone", self.config_path)))?;
-        Config::parse(text).map_err(|error| crash(format!("{}: {error}", self.config_path)))
     }
 
     fn poll(&self, config: &Config) -> DeviceStatus {
@@ -214,7 +220,12 @@ impl Proxy {
     }
 }
 
-async fn check_access(host: &Host, pod: &Value, secret: &str) -> Result<()> {
+fn read_config(files: &Files, path: &str) -> Result<Config> {
+    let text = files.get(path).ok_or_else(|| crash(format!("{path} is gone")))?;
+    Config::parse(text).map_err(|error| crash(format!("{path}: {error}")))
+}
+
+pub(super) async fn check_access(host: &Host, pod: &Value, secret: &str) -> Result<()> {
     let account = pod.str_at("/spec/serviceAccountName");
     for verb in ["get", "update", "patch"] {
         if !may(host, pod, verb, secret).await? {

@@ -15,15 +15,17 @@ pub(super) fn unschedulable(nodes: usize) -> Value {
 pub(super) fn creating(pod: &Value) -> Value {
     json!({
         "conditions": [condition("Ready", false, "ContainersNotReady")],
-        "containerStatuses": containers(pod, &json!({"waiting": {"reason": "ContainerCreating"}}), 0),
+        "containerStatuses": Vec::from_iter(specs(pod).map(|spec| container(spec, Some("ContainerCreating"), 0))),
     })
 }
 
-pub(super) fn running(pod: &Value, addresses: &[String], container: &Container) -> Value {
-    let up = !container.is_backing_off();
+pub(super) fn running(pod: &Value, addresses: &[String], containers: &[Container]) -> Value {
+    let up = !containers.iter().any(Container::is_backing_off);
     let gates = pod.items_at("/spec/readinessGates");
     let open = gates.iter().all(|gate| pod.condition(gate.str_at("/conditionType"))["status"] == "True");
-    let state = if up { json!({"running": {}}) } else { json!({"waiting": {"reason": "CrashLoopBackOff"}}) };
+    let statuses = specs(pod)
+        .zip(containers)
+        .map(|(spec, it)| container(spec, it.is_backing_off().then_some("CrashLoopBackOff"), it.restarts()));
     json!({
         "phase": "Running",
         "podIP": addresses.first(),
@@ -33,7 +35,7 @@ pub(super) fn running(pod: &Value, addresses: &[String], container: &Container) 
             condition("ContainersReady", up, "ContainersNotReady"),
             condition("Ready", up && open, if up { "ReadinessGatesNotReady" } else { "ContainersNotReady" }),
         ],
-        "containerStatuses": containers(pod, &state, container.restarts()),
+        "containerStatuses": Vec::from_iter(statuses),
     })
 }
 
@@ -61,13 +63,14 @@ fn condition(kind: &str, holds: bool, why_not: &str) -> Value {
     json!({"type": kind, "status": if holds { "True" } else { "False" }, "reason": (!holds).then_some(why_not)})
 }
 
-fn containers(pod: &Value, state: &Value, restarts: u32) -> Vec<Value> {
-    let up = state.get("running").is_some();
-    let status = |container: &Value| {
-        json!({
-            "name": container["name"], "image": container["image"], "imageID": "",
-            "ready": up, "started": up, "restartCount": restarts, "state": state,
-        })
-    };
-    pod.items_at("/spec/containers").iter().map(status).collect()
+fn specs(pod: &Value) -> impl Iterator<Item = &Value> {
+    pod.items_at("/spec/containers").iter()
+}
+
+fn container(spec: &Value, waits_for: Option<&str>, restarts: u32) -> Value {
+    let state = waits_for.map_or(json!({"running": {}}), |reason| json!({"waiting": {"reason": reason}}));
+    json!({
+        "name": spec["name"], "image": spec["image"], "imageID": "",
+        "ready": waits_for.is_none(), "started": waits_for.is_none(), "restartCount": restarts, "state": state,
+    })
 }

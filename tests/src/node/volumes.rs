@@ -1,4 +1,4 @@
-//! The files that a Pod's Secret and ConfigMap volumes give its first container.
+//! The files that a Pod's Secret and ConfigMap volumes give its containers.
 
 use std::collections::BTreeMap;
 
@@ -28,21 +28,24 @@ pub(super) fn of(pod: &Value) -> impl Iterator<Item = Volume<'_>> {
     })
 }
 
-/// `None` if a source or key that is not optional is missing.
-pub(super) async fn read(kube: &Kube, pod: &Value) -> Result<Option<Files>> {
-    let mut files = Files::new();
+/// The files of each container. `None` if a source or key that is not optional is missing.
+pub(super) async fn read(kube: &Kube, pod: &Value) -> Result<Option<Vec<Files>>> {
+    let containers = pod.items_at("/spec/containers");
+    let mut all = vec![Files::new(); containers.len()];
     for Volume { name, kind, source, spec } in of(pod) {
         let content = kube.find(kind, source).await?.and_then(|source| project(&source, spec));
         let Some(content) = content.or_else(|| (spec["optional"] == true).then(Files::new)) else {
             return Ok(None);
         };
-        let mounts = pod.items_at("/spec/containers/0/volumeMounts");
-        for mount in mounts.iter().filter(|mount| mount["name"] == *name) {
-            let folder = mount.str_at("/mountPath").trim_end_matches('/');
-            files.extend(content.iter().map(|(path, text)| (format!("{folder}/{path}"), text.clone())));
+        for (container, files) in containers.iter().zip(&mut all) {
+            let mounts = container.items_at("/volumeMounts");
+            for mount in mounts.iter().filter(|mount| mount["name"] == *name) {
+                let folder = mount.str_at("/mountPath").trim_end_matches('/');
+                files.extend(content.iter().map(|(path, text)| (format!("{folder}/{path}"), text.clone())));
+            }
         }
     }
-    Ok(Some(files))
+    Ok(Some(all))
 }
 
 fn project(source: &Value, spec: &Value) -> Option<Files> {

@@ -58,6 +58,7 @@ async fn disturb_and_record(state: Tailnet, request: Request, next: Next) -> Res
     };
     let (latency, outage, failure) = {
         let mut state = state.lock();
+        *state.begun.entry(call.method.clone()).or_default() += 1;
         let applies = |(method, part): &(String, String)| call.method == *method && call.path.contains(part);
         let lasting = state.lasting_failures.iter().find(|(to, _)| applies(to)).map(|(_, failure)| *failure);
         (state.latency, state.outage, lasting.or_else(|| state.failures.pop_front()))
@@ -109,17 +110,19 @@ async fn token(state: Tailnet, headers: HeaderMap, Form(form): Fields) -> Reply 
 async fn exchange_token(state: Tailnet, Form(form): Fields) -> Reply {
     let jwt = form.get("jwt").map_or("", String::as_str);
     let known = form.get("client_id").is_some_and(|id| id == CLIENT_ID);
-    let current = expiry(jwt).is_some_and(|expiry| expiry > Timestamp::now().as_second());
+    let claims = claims(jwt).unwrap_or_default();
+    let current = claims["exp"].as_i64().is_some_and(|expiry| expiry > Timestamp::now().as_second());
     require(known && current, StatusCode::UNAUTHORIZED, "the identity token is not accepted")?;
     let mut state = state.lock();
     state.secrets.push(jwt.to_owned());
+    state.identities.push(claims);
     Ok(grant_token(&mut state))
 }
 
 /// The signature is not checked.
-fn expiry(jwt: &str) -> Option<i64> {
+fn claims(jwt: &str) -> Option<Value> {
     let [_, claims, _] = jwt.split('.').collect::<Vec<_>>()[..] else { return None };
-    serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()?["exp"].as_i64()
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()
 }
 
 fn grant_token(state: &mut State) -> Body<Value> {

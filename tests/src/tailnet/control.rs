@@ -102,6 +102,10 @@ impl Tailnet {
         sessions.control_down = down;
     }
 
+    pub(crate) fn is_control_down(&self) -> bool {
+        self.state.lock().sessions.control_down
+    }
+
     /// For how long the API calls a device connected after its connection has ended. At first, not at all.
     pub fn set_disconnect_delay(&self, delay: Duration) {
         self.state.lock().sessions.disconnect_delay = delay;

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// The MagicDNS suffix.
+/// The MagicDNS suffix, unless a tailnet is given another.
 pub const DOMAIN: &str = "sandbox.ts.net";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub(super) struct Devices {
     pub(super) id_by_name: BTreeMap<String, String>,
     pub(super) last_id: u32,
     pub(super) last_address: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) domain: Option<String>,
 }
 
 impl Devices {
@@ -77,7 +79,7 @@ impl Devices {
     }
 
     pub(super) fn named(&self, name: &str) -> Option<&Device> {
-        self.by_id.get(self.id_by_name.get(&full_name(name))?)
+        self.by_id.get(self.id_by_name.get(&self.full_name(name))?)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Device> {
@@ -95,9 +97,18 @@ impl Devices {
         self.id_by_name.remove(&device.name);
         Some(device)
     }
-}
 
-pub(super) fn full_name(name: &str) -> String {
-    let name = name.trim_end_matches('.').to_ascii_lowercase();
-    if name.contains('.') { name } else { format!("{name}.{DOMAIN}") }
+    pub(super) fn domain(&self) -> &str {
+        self.domain.as_deref().unwrap_or(DOMAIN)
+    }
+
+    /// The Tailscale Service that would have this DNS name.
+    pub(super) fn service_name(&self, name: &str) -> Option<String> {
+        Some(format!("svc:{}", self.full_name(name).strip_suffix(self.domain())?.strip_suffix('.')?))
+    }
+
+    pub(super) fn full_name(&self, name: &str) -> String {
+        let name = name.trim_end_matches('.').to_ascii_lowercase();
+        if name.contains('.') { name } else { format!("{name}.{}", self.domain()) }
+    }
 }

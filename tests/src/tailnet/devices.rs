@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::Tailnet;
-use super::device::{Device, DeviceWrite, Devices, full_name};
+use super::device::{Device, DeviceWrite, Devices};
+use super::{Tailnet, public_machine_key};
 
 impl Tailnet {
     /// The devices that proxies have registered. Foreign ones are not among them.
@@ -38,11 +38,28 @@ impl Tailnet {
         device
     }
 
+    /// Adds a device that is not connected, as if a program with this state Secret had logged in earlier.
+    pub(crate) fn register(
+        &self,
+        hostname: &str,
+        private_key: &str,
+        tag: &str,
+        secret: &str,
+    ) -> Result<Device> {
+        let machine_key = public_machine_key(private_key).context("the machine key is malformed")?;
+        let mut state = self.state.lock();
+        let mut device = state.new_device(hostname, machine_key, strings(&[tag]));
+        (device.addresses, device.secret) = (state.allocate_addresses(), secret.to_owned());
+        state.devices.insert(device.clone());
+        Ok(device)
+    }
+
     /// Adds a foreign device with these addresses, or changes its addresses. A name without a dot is put in
-    /// [`super::DOMAIN`]. Gives the full name.
+    /// [`Self::domain`]. Gives the full name.
     pub fn add_peer(&self, name: &str, addresses: &[&str]) -> Result<String> {
         let addresses = addresses.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
-        let (name, mut state) = (full_name(name), self.state.lock());
+        let mut state = self.state.lock();
+        let name = state.devices.full_name(name);
         let device = state.devices.named(&name).cloned().unwrap_or_else(|| {
             let hostname = name.split('.').next().unwrap_or_default();
             let device = state.new_device(hostname, random_machine_key(), Vec::new());
@@ -64,7 +81,7 @@ impl Tailnet {
     /// As if the control server had lost its database: no device or auth key is left, and IDs start again.
     pub fn rebuild(&self) {
         let mut state = self.state.lock();
-        state.devices = Devices::default();
+        state.devices = Devices { domain: state.devices.domain.take(), ..Devices::default() };
         state.keys.iter_mut().for_each(|key| key.revoked = true);
         state.count_gaps();
     }

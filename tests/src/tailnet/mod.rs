@@ -69,6 +69,21 @@ impl Tailnet {
         &self.url
     }
 
+    /// The MagicDNS suffix.
+    pub fn domain(&self) -> String {
+        self.state.lock().devices.domain().to_owned()
+    }
+
+    /// For a tailnet that has no devices yet.
+    pub(crate) fn set_domain(&self, domain: &str) {
+        self.state.lock().devices.domain = Some(domain.to_owned());
+    }
+
+    /// The claims of each workload identity's token that was exchanged, oldest first.
+    pub fn identities(&self) -> Vec<Value> {
+        self.state.lock().identities.clone()
+    }
+
     /// Lets proxies log in through another URL too.
     pub fn set_alias(&self, url: &str) {
         self.state.lock().alias = Some(url.to_owned());
@@ -148,6 +163,11 @@ impl Tailnet {
 
     pub fn calls(&self) -> Vec<Call> {
         self.state.lock().calls.clone()
+    }
+
+    /// How many calls with this method have arrived. [`Self::calls`] has only those that were answered.
+    pub fn calls_begun(&self, method: &str) -> usize {
+        self.state.lock().begun.get(method).copied().unwrap_or_default()
     }
 
     /// How many calls had this method and a path with this ending.

@@ -5,8 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::device::{DOMAIN, full_name};
-
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Services {
@@ -27,10 +25,6 @@ pub(super) struct Services {
 }
 
 impl Services {
-    pub(super) fn has_name(&self, name: &str) -> bool {
-        service_name(name).is_some_and(|name| self.defined.contains_key(&name))
-    }
-
     pub(super) fn is_approved(&self, name: &str) -> bool {
         self.defined.contains_key(name) && (!self.need_approval || self.approved.contains(name))
     }
@@ -39,10 +33,6 @@ impl Services {
         self.approved.remove(name);
         self.defined.remove(name)
     }
-}
-
-pub(super) fn service_name(dns_name: &str) -> Option<String> {
-    Some(format!("svc:{}", full_name(dns_name).strip_suffix(&format!(".{DOMAIN}"))?))
 }
 
 pub(super) fn store(services: &mut Services, name: &str, mut service: Value) -> Value {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::device::{DOMAIN, Device, DeviceWrite, Devices, full_name};
-use super::service_store::{Services, service_name};
+use super::device::{Device, DeviceWrite, Devices};
+use super::service_store::Services;
 use super::sessions::{Client, Sessions};
 use crate::shared::random_hex;
 
@@ -73,6 +73,8 @@ pub(super) struct State {
     pub(super) owned_tags: BTreeSet<String>,
     pub(super) owns_every_tag: bool,
     pub(super) tokens: HashMap<String, Timestamp>,
+    /// The claims of each identity token that was exchanged.
+    pub(super) identities: Vec<serde_json::Value>,
     pub(super) keys: Vec<Key>,
     pub(super) devices: Devices,
     pub(super) devices_need_approval: bool,
@@ -83,6 +85,8 @@ pub(super) struct State {
     pub(super) deleted: Vec<Device>,
     pub(super) secrets: Vec<String>,
     pub(super) calls: Vec<Call>,
+    /// By method, the calls that have arrived, answered or not.
+    pub(super) begun: HashMap<String, usize>,
     pub(super) failures: VecDeque<Failure>,
     /// By method and a part of the path.
     pub(super) lasting_failures: BTreeMap<(String, String), Failure>,
@@ -143,17 +147,18 @@ impl State {
 
     /// Devices and Services share one space of names.
     fn is_taken(&self, name: &str, asker: &str) -> bool {
-        self.devices.named(name).is_some_and(|holder| holder.id != asker) || self.services.has_name(name)
+        self.devices.named(name).is_some_and(|holder| holder.id != asker)
+            || self.devices.service_name(name).is_some_and(|name| self.services.defined.contains_key(&name))
     }
 
     /// `name`, else `name-1`, `name-2` and so on, for the device with the ID `asker`.
     pub(super) fn free_name(&self, hostname: &str, asker: &str) -> String {
-        let hostname = hostname.to_ascii_lowercase();
-        let mut name = format!("{hostname}.{DOMAIN}");
+        let (hostname, domain) = (hostname.to_ascii_lowercase(), self.devices.domain());
+        let mut name = format!("{hostname}.{domain}");
         let mut suffix = 0;
         while self.is_taken(&name, asker) {
             suffix += 1;
-            name = format!("{hostname}-{suffix}.{DOMAIN}");
+            name = format!("{hostname}-{suffix}.{domain}");
         }
         name
     }
@@ -161,13 +166,14 @@ impl State {
     /// An empty name makes the device follow its hostname again.
     pub(super) fn rename_device(&mut self, id: &str, name: &str) -> Result<()> {
         let mut device = self.devices.get(id).context("no such device")?.clone();
-        let label = name.strip_suffix(&format!(".{DOMAIN}")).unwrap_or(name);
+        let label = name.strip_suffix(&format!(".{}", self.devices.domain())).unwrap_or(name);
         let is_label = label.len() <= 63
             && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
             && label.trim_matches('-') == label;
         ensure!(is_label, "{name:?} is not a valid DNS label");
         device.renamed = !label.is_empty();
-        device.name = if device.renamed { full_name(label) } else { self.free_name(&device.hostname, id) };
+        device.name =
+            if device.renamed { self.devices.full_name(label) } else { self.free_name(&device.hostname, id) };
         ensure!(!self.is_taken(&device.name, id), "the name {label} is not unique");
         self.devices.insert(device);
         Ok(())
@@ -218,7 +224,7 @@ impl State {
     }
 
     pub(super) fn resolve_service(&self, dns_name: &str) -> Option<Vec<IpAddr>> {
-        let name = service_name(dns_name).filter(|name| self.services.is_approved(name))?;
+        let name = self.devices.service_name(dns_name).filter(|name| self.services.is_approved(name))?;
         self.advertisers(&name).next()?;
         serde_json::from_value(self.services.defined.get(&name)?["addrs"].clone()).ok()
     }

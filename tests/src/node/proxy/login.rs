@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Config, PROFILE, Phase, Proxy, REISSUE, crash, exit};
+use super::{Config, PROFILE, Phase, Proxy, REISSUE, exit, identity};
 use crate::tailnet::{Device, DeviceStatus, Login};
 
 const IDENTITY_KEYS: [&str; 7] =
@@ -19,16 +18,13 @@ impl Proxy {
     /// control server down. The proxy then never tries again in this run.
     pub(super) fn log_in(&mut self, config: &Config) -> Result<()> {
         let tailnet = self.host.tailnet.clone();
-        if !config.server_url.as_deref().is_some_and(|url| tailnet.answers_at(url)) {
-            return Err(crash(format!("ServerURL {:?} is not the tailnet's", config.server_url)));
-        }
         if self.host.state.lock().logins_blocked {
             return Ok(());
         }
         let key = config.auth_key.clone().unwrap_or_default();
         let login = Login {
             machine_key: &self.machine_key,
-            has_profile: self.profile["Config"]["PrivateNodeKey"].is_string(),
+            has_profile: identity::has_node_key(&self.profile),
             auth_key: &key,
             hostname: config.hostname.as_deref().unwrap_or(&self.pod),
             pod: &self.pod,
@@ -80,11 +76,9 @@ impl Proxy {
     }
 
     fn store_profile(&mut self, device: &Device) {
-        let (user, node_key) = (json!({"LoginName": device.name}), self.host.tailnet.issue_private_key());
-        self.profile =
-            json!({"Config": {"NodeID": device.id, "PrivateNodeKey": node_key, "UserProfile": user}});
-        self.store("_profiles", Some(json!({"a1b2": {"Key": PROFILE, "NodeID": device.id}}).to_string()));
-        self.store("_current-profile", Some(PROFILE.to_owned()));
-        self.store(PROFILE, Some(self.profile.to_string()));
+        self.profile = identity::new_profile(&self.host.tailnet, device);
+        for (key, value) in identity::entries(&self.profile) {
+            self.store(key, Some(value));
+        }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{CERTIFIED_SERVICE, Certificates, Config, Files, PROFILE, Proxy, crash, may};
 use crate::Json;
-use crate::tailnet::{CERTIFICATE_LIFE, DOMAIN};
+use crate::tailnet::CERTIFICATE_LIFE;
 
 const MAPPINGS: &str = "ingress-config.json";
 
@@ -53,7 +53,11 @@ impl Proxy {
 
     fn domains_to_certify(&self, files: &Files) -> BTreeMap<String, String> {
         if let Some(service) = files.get(CERTIFIED_SERVICE) {
-            return [(service.clone(), format!("{}.{DOMAIN}", service.trim_start_matches("svc:")))].into();
+            return [(
+                service.clone(),
+                format!("{}.{}", service.trim_start_matches("svc:"), self.host.tailnet.domain()),
+            )]
+            .into();
         }
         let is_issuer =
             self.env.get("TS_EXPERIMENTAL_CERT_SHARE") == Some("true") && self.pod.ends_with("-0");
