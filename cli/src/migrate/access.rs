@@ -1,4 +1,5 @@
-//! The rights of the account `proxies`, under which the Tailscale operator runs every standalone proxy.
+//! The rights of the account `proxies`, under which the Tailscale operator runs every standalone proxy and
+//! every peer relay.
 //!
 //! Its Role covers every Secret in the namespace, the credential included. A proxy cannot change its account
 //! without a restart, so each gets a Role for its own state first, and then the shared Role is narrowed.
@@ -74,7 +75,7 @@ pub fn restore(listing: &Listing, is_installed: bool) -> Stage {
         }
     }
     // An operator that is yet to be installed brings its own, and Helm would refuse ours.
-    let is_needed = is_installed && listing.children(Kind::StatefulSet).any(Object::is_standalone);
+    let is_needed = is_installed && listing.children(Kind::StatefulSet).any(Object::is_of_the_shared_account);
     let binding =
         json!({"metadata": metadata, "roleRef": role_ref(ACCOUNT), "subjects": [subject(listing, ACCOUNT)]});
     for (kind, json) in [
@@ -200,7 +201,10 @@ fn bind(listing: &Listing, set: &Object) -> Option<Change> {
 /// For another child of the same parent, which the provisioner then looks after and removes.
 fn sibling_metadata(set: &Object) -> Value {
     let keys = [names::MANAGED, names::PARENT_TYPE, names::PARENT_NAME, names::PARENT_NAMESPACE];
-    let labels: Value = keys.into_iter().map(|key| (key, set.label(key))).collect();
+    let labels: Value = keys
+        .into_iter()
+        .filter_map(|key| Some((key, set.json["metadata"]["labels"][key].as_str()?)))
+        .collect();
     let mut metadata = json!({"namespace": set.namespace(), "name": set.name(), "labels": labels});
     if !set.annotation(names::FULL_PARENT_NAME).is_empty() {
         metadata["annotations"] = json!({names::FULL_PARENT_NAME: set.annotation(names::FULL_PARENT_NAME)});

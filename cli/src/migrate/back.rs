@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 use tailspan_normalize::is_dns_label;
 use tailspan_resources::names;
 
-use super::handover::{AUTH_PROXY_ROLE, CREDENTIAL, Handover};
+use super::handover::{AUTH_PROXY_ROLE, Handover};
 use super::helm::Release;
 use super::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
-use super::{access, api_proxy, leftovers};
+use super::{
+    access, api_proxy, leftovers, policies, recorders, relays, secrets, stand_in, tailnets, versions,
+};
 
 /// `upstream_release` counts only when the operator is no longer installed.
 pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
@@ -26,28 +28,31 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
     };
 
     let mut plan =
-        Plan { refusals: refusals(listing, operator), notes: restarts(listing), ..Plan::default() };
+        Plan { refusals: refusals(listing, operator), notes: notes(listing, operator), ..Plan::default() };
     if listing.children(Kind::StatefulSet).any(has_its_own_account) {
         plan.next.push(
             "Once the proxies have restarted, run this command again to delete their own accounts.".into(),
         );
     }
-    plan.notes.extend(refused_services(listing).chain(leftovers::notes(listing)));
     handover.plan(listing, &mut plan);
+    stand_in::while_tailspan_runs(listing, operator, &mut plan);
     plan.add(workloads::stop_tailspan(listing));
     // Before the proxies' own Roles go, so that none is ever without the right to its state.
     plan.add(access::restore(listing, operator.is_some()));
     plan.add(restore_nameserver(listing));
+    stand_in::once_tailspan_has_stopped(listing, &mut plan);
     let impersonation = operator.and_then(|operator| restore_impersonation(listing, operator));
     plan.add(Stage::new(
         "Undo Tailspan's additions",
-        leftovers::changes(listing).into_iter().chain(impersonation),
+        (leftovers::changes(listing).into_iter())
+            .chain(policies::delete_orphans(listing))
+            .chain(policies::drop_conditions(listing))
+            .chain(impersonation),
     ));
+    plan.add(Stage::new("Give the peer relays back", relays::cede_fields(listing)));
     match operator {
         Some(operator) => plan.add(workloads::start_upstream(operator)),
-        None => plan.next.push(format!(
-            "Install the Tailscale operator's chart as the release {upstream_release} in the namespace {namespace}."
-        )),
+        None => plan.next.extend(how_to_install(listing, upstream_release)),
     }
     if workloads::tailspan(listing).next().is_some() {
         plan.next.push("Tailspan stays installed with no replicas. To remove it:".into());
@@ -56,22 +61,50 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
     plan
 }
 
+fn how_to_install(listing: &Listing, release: &str) -> Vec<String> {
+    let (namespace, state) = (&listing.namespace, secrets::state_name(listing));
+    let mut lines = vec![format!(
+        "Install the Tailscale operator's chart as the release {release} in the namespace {namespace}."
+    )];
+    if state != secrets::STATE {
+        lines.push(format!(
+            "Set its fullnameOverride to {state}, so that it finds its device and its credential."
+        ));
+    }
+    lines
+}
+
 fn refusals(listing: &Listing, operator: Option<&Object>) -> Vec<String> {
-    let volumes = operator.map_or(&[][..], |operator| operator.items("/spec/template/spec/volumes"));
-    if !volumes.iter().any(|it| it["secret"]["secretName"] == CREDENTIAL) {
-        return Vec::new();
-    }
-    let has_client =
-        |secret: &Object| ["client_id", "client_secret"].iter().all(|key| secret.data(key).is_some());
-    match listing.get(Kind::Secret, CREDENTIAL) {
-        None => vec![format!(
-            "The Tailscale operator cannot start without the Secret {CREDENTIAL}. Create it first."
-        )],
-        Some(secret) if !has_client(secret) => vec![format!(
-            "The Tailscale operator cannot start without client_id and client_secret in {secret}. Add them first."
-        )],
-        Some(_) => Vec::new(),
-    }
+    let Some(operator) = operator else { return Vec::new() };
+    refuse_credential(listing, operator)
+        .into_iter()
+        .chain(versions::kinds_it_lacks(listing, operator))
+        .collect()
+}
+
+fn refuse_credential(listing: &Listing, operator: &Object) -> Option<String> {
+    let name = secrets::credential_name(operator)?;
+    let Some(secret) = listing.get(Kind::Secret, name) else {
+        return Some(format!(
+            "The Tailscale operator cannot start without the Secret {name}. Create it first."
+        ));
+    };
+    ["client_id", "client_secret"].iter().any(|key| secret.data(key).is_none()).then(|| {
+        format!("The Tailscale operator cannot start without client_id and client_secret in {secret}. Add them first.")
+    })
+}
+
+fn notes(listing: &Listing, operator: Option<&Object>) -> Vec<String> {
+    let syncing = workloads::tailspan(listing).find_map(workloads::syncing_tool).map(|tool| {
+        format!("{tool} manages Tailspan. Suspend its sync first, or it will undo these changes.")
+    });
+    (syncing.into_iter().chain(restarts(listing)))
+        .chain(recorders::restarts(listing, operator))
+        .chain(relays::notes(listing, operator))
+        .chain(tailnets::notes_back(listing, operator))
+        .chain(refused_services(listing))
+        .chain(leftovers::notes(listing))
+        .collect()
 }
 
 /// The operator is stricter about these annotations, and stops looking after a Service that it refuses.
@@ -104,14 +137,22 @@ fn refused_services(listing: &Listing) -> impl Iterator<Item = String> {
 }
 
 fn has_its_own_account(set: &Object) -> bool {
-    set.is_standalone() && set.account() == set.name()
+    set.is_of_the_shared_account() && set.account() == set.name()
+}
+
+/// A newer operator gives its egress groups a gate too, so there it counts who wrote the template.
+fn has_our_gate(set: &Object) -> bool {
+    let mut ours = set.items("/metadata/managedFields").iter().filter(|entry| Object::is_our_manager(entry));
+    let is_written_by_us = ours.any(|entry| !entry["fieldsV1"]["f:spec"]["f:template"].is_null());
+    let gates = set.items("/spec/template/spec/readinessGates");
+    gates.iter().any(|gate| gate["conditionType"] == names::SERVICES_READINESS_GATE || is_written_by_us)
 }
 
 /// The Tailscale operator writes its own Pod template over any that has our additions.
 fn restarts(listing: &Listing) -> Vec<String> {
-    let has_additions = |set: &&Object| match set.is_standalone() {
+    let has_additions = |set: &&Object| match set.is_of_the_shared_account() {
         true => has_its_own_account(set),
-        false => !set.items("/spec/template/spec/readinessGates").is_empty(),
+        false => has_our_gate(set),
     };
     (listing.children(Kind::StatefulSet).filter(has_additions))
         .map(|set| {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tailspan_resources::names;
+use tailspan_resources::{OwningController, names};
 
-use super::handover::{Handover, shared_objects};
+use super::handover::{Handover, keep_secrets, shared_objects};
 use super::helm::Release;
 use super::procedure::{Kind, Listing, Object, Plan, workloads};
-use super::{access, api_proxy, gaps, values};
+use super::{access, api_proxy, policies, secrets, stand_in, tailnets, unknown, values, versions};
 
 pub fn plan(listing: &Listing, release: &str, values_file: &Path, keeps_role: bool) -> Plan {
     if let Some(reason) = workloads::refuse_other_namespaces(listing) {
@@ -25,10 +25,11 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path, keeps_role: bo
         ));
     }
 
-    let mut plan = Plan { refusals: gaps::refusals(listing, operator), ..Plan::default() };
-    plan.refusals.extend(api_proxy::refuse_lockout(listing, operator));
+    let mut plan = Plan { refusals: versions::old_layouts(listing, operator), ..Plan::default() };
     handover.plan(listing, &mut plan);
+    plan.add(keep_secrets(listing, operator));
     plan.add(workloads::stop_upstream(listing));
+    plan.add(policies::unblock(listing));
     plan.add(workloads::restart_tailspan(listing));
 
     let mut values = values::of(operator);
@@ -43,7 +44,7 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path, keeps_role: bo
         true => values["proxiesAccount"]["allSecrets"] = json!(true),
         false => access::narrow(listing, &handover, &mut plan),
     }
-    plan.notes.extend(api_proxy::carry_over(listing, operator, &handover, &mut values));
+    api_proxy::carry_over(listing, operator, &handover, &mut values, &mut plan);
     plan.values = Some(values);
     plan.next = vec![
         "Install Tailspan from where deploy/push put it. Put any values file of your own ahead of this one:"
@@ -54,7 +55,7 @@ pub fn plan(listing: &Listing, release: &str, values_file: &Path, keeps_role: bo
             values_file.display()
         ),
     ];
-    plan.next.extend(how_to_remove(listing, handover.from.as_ref()));
+    plan.next.extend(how_to_remove(listing, operator, handover.from.as_ref()));
     plan
 }
 
@@ -105,23 +106,34 @@ fn leave_out_foreign(listing: &Listing, handover: &Handover, values: &mut Value)
 
 fn notes(listing: &Listing, operator: &Object, values: &Value) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some(tool) = syncing_tool(operator) {
+    if let Some(tool) = workloads::syncing_tool(operator) {
         notes.push(format!(
             "{tool} manages {operator}. Suspend its sync first, or it will start the operator again."
         ));
     }
     if values["oauth"]["audience"].is_string() {
-        notes.push(format!(
-            "The federated identity must also trust the subject system:serviceaccount:{}:tailspan-provisioner.",
-            listing.namespace
+        notes.push(tailnets::trust(
+            "The federated identity",
+            &listing.namespace,
+            OwningController::Provisioner.name(),
         ));
     }
-    notes.extend(gaps::newer_operator(operator));
+    notes.extend(tailnets::notes_forward(listing));
+    notes.extend(versions::newer_operator(operator));
+    notes.extend(unknown::notes(listing, operator));
+    // In the values they would replace the user's own list, which Tailspan's images may need.
+    notes.extend(secrets::for_pulls(listing).filter(|name| !name.contains("-dockercfg-")).map(|name| {
+        format!(
+            "The pull Secret {name} stays on the account proxies, and each new proxy's account gets it too."
+        )
+    }));
     let image = operator.setting("PROXY_IMAGE");
     let classes =
         listing.all(Kind::ProxyClass).map(|it| it.text("/spec/statefulSet/pod/tailscaleContainer/image"));
     let wanted: Vec<_> = classes.chain([image]).collect();
-    let proxies = listing.children(Kind::StatefulSet).filter(|set| set.variable("TS_KUBE_SECRET").is_some());
+    let proxies = listing
+        .children(Kind::StatefulSet)
+        .filter(|set| set.variable("TS_KUBE_SECRET").is_some() && !stand_in::is_part(set));
     for set in proxies.filter(|set| !image.is_empty() && !wanted.contains(&set.image())) {
         notes.push(format!(
             "{set} runs {}, not {image}, and keeps it until you change proxyConfig.image.",
@@ -142,17 +154,7 @@ fn notes(listing: &Listing, operator: &Object, values: &Value) -> Vec<String> {
     notes
 }
 
-fn syncing_tool(operator: &Object) -> Option<&'static str> {
-    let marks =
-        ["labels", "annotations"].into_iter().filter_map(|it| operator.json["metadata"][it].as_object());
-    marks.flat_map(|map| map.keys()).find_map(|key| match key.split('/').next()? {
-        "argocd.argoproj.io" => Some("Argo CD"),
-        "helm.toolkit.fluxcd.io" | "kustomize.toolkit.fluxcd.io" => Some("Flux"),
-        _ => None,
-    })
-}
-
-fn how_to_remove(listing: &Listing, release: Option<&Release>) -> Vec<String> {
+fn how_to_remove(listing: &Listing, operator: &Object, release: Option<&Release>) -> Vec<String> {
     let intro = "Once you no longer want `tailspan migrate --back`, remove the stopped operator";
     match release.filter(|release| release.records(listing).next().is_some()) {
         Some(Release { namespace, name }) => vec![
@@ -164,10 +166,20 @@ fn how_to_remove(listing: &Listing, release: Option<&Release>) -> Vec<String> {
                 "{intro}. Do not use `kubectl delete -f` or `helm uninstall`, which would delete the CRDs too:"
             ),
             format!(
-                "  kubectl -n {} delete deployment,serviceaccount,role,rolebinding operator",
-                listing.namespace
+                "  kubectl -n {} delete deployment,serviceaccount,role,rolebinding {}",
+                listing.namespace,
+                operator.name()
             ),
-            "  kubectl delete clusterrole,clusterrolebinding tailscale-operator".into(),
+            format!("  kubectl delete clusterrole,clusterrolebinding {}", cluster_role(listing, operator)),
         ],
     }
+}
+
+/// A renamed release gives it the Deployment's name.
+fn cluster_role<'a>(listing: &Listing, operator: &'a Object) -> &'a str {
+    let subjects =
+        listing.get(Kind::ClusterRoleBinding, operator.name()).map_or(&[][..], |it| it.items("/subjects"));
+    let is_renamed =
+        subjects.iter().any(|it| it["name"] == operator.account() && it["namespace"] == operator.namespace());
+    if is_renamed { operator.name() } else { "tailscale-operator" }
 }

@@ -5,8 +5,9 @@ use tailspan_resources::names::AUTH_PROXY_ACCOUNT;
 
 use super::helm::{self, MANAGED_BY, POLICY, RELEASE_NAME, RELEASE_NAMESPACE, Release};
 use super::procedure::{Change, Kind, Listing, Object, Plan, Query, Stage};
+use super::secrets;
+pub use super::secrets::CREDENTIAL;
 
-pub const CREDENTIAL: &str = "operator-oauth";
 pub const AUTH_PROXY_ROLE: &str = "tailscale-auth-proxy";
 const INGRESS_CONTROLLER: &str = "tailscale.com/ts-ingress";
 const NAMED: [(Kind, &str); 7] = [
@@ -37,9 +38,12 @@ pub fn queries(namespace: &str) -> Vec<Query> {
 pub fn shared_objects(listing: &Listing) -> Vec<&Object> {
     let classes =
         listing.all(Kind::IngressClass).filter(|it| it.text("/spec/controller") == INGRESS_CONTROLLER);
+    let renamed =
+        listing.get(Kind::Secret, &secrets::shared_credential(listing)).filter(|it| it.name() != CREDENTIAL);
     (listing.all(Kind::CustomResourceDefinition))
         .chain(classes)
         .chain(NAMED.iter().filter_map(|(kind, name)| listing.get(*kind, name)))
+        .chain(renamed)
         .filter(|object| object.items("/metadata/ownerReferences").is_empty())
         .collect()
 }
@@ -61,9 +65,10 @@ impl Handover {
         let mut objects = shared_objects(listing);
         objects.retain(|object| !self.is_foreign(object));
         if let Some(release) = &self.from {
-            // Someone's way into the cluster may be the group that Tailspan's chart makes.
-            let groups = listing.all(Kind::ProxyGroup).filter(|group| Release::of(group) == self.from);
-            spare(release, listing, &objects.iter().copied().chain(groups).collect::<Vec<_>>(), plan);
+            // A release may also hold a Tailnet with its Secret, or the group that is someone's way into the cluster.
+            let resources = any_resource();
+            let needed = objects.iter().copied().chain(secrets::in_use(listing)).chain(&resources);
+            spare(release, listing, &needed.collect::<Vec<_>>(), plan);
         }
         let changes = objects.iter().filter_map(|object| self.transfer(object));
         plan.add(Stage::new("Hand over what both charts define", changes));
@@ -71,8 +76,7 @@ impl Handover {
 
     fn transfer(&self, object: &Object) -> Option<Change> {
         let is_marked = self.to.is_none() || object.label(MANAGED_BY) == "Helm";
-        let is_kept = KEEP.iter().all(|(key, _)| !object.annotation(key).is_empty());
-        if Release::of(object) == self.to && is_marked && is_kept {
+        if Release::of(object) == self.to && is_marked && is_kept(object) {
             return None;
         }
         let to = self.to.as_ref();
@@ -86,6 +90,38 @@ impl Handover {
             to.map_or("release from Helm".into(), |it| format!("give to the Helm release {}", it.name));
         Some(Change::patch(object, summary, json!({"metadata": metadata})))
     }
+}
+
+fn is_kept(object: &Object) -> bool {
+    KEEP.iter().all(|(key, _)| !object.annotation(key).is_empty())
+}
+
+/// Secrets that were installed along with the operator, and that our chart does not define, stay where they are.
+pub fn keep_secrets(listing: &Listing, operator: &Object) -> Stage {
+    let shared = shared_objects(listing);
+    let exposed = secrets::in_use(listing).filter(|secret| {
+        installer(secret).is_some_and(|it| Some(it) == installer(operator))
+            && secret.items("/metadata/ownerReferences").is_empty()
+            && !shared.iter().any(|it| it.kind == secret.kind && it.name() == secret.name())
+            && !is_kept(secret)
+    });
+    let patch = json!({"metadata": {"annotations": KEEP.into_iter().collect::<Value>()}});
+    let changes = exposed.map(|secret| Change::patch(secret, "mark it to be kept", patch.clone()));
+    Stage::new("Keep the Secrets that came with the operator", changes)
+}
+
+/// The Helm release, Argo CD application or Flux Kustomization that an object is from.
+fn installer(object: &Object) -> Option<&str> {
+    let application =
+        object.annotation("argocd.argoproj.io/tracking-id").split(':').next().unwrap_or_default();
+    let all =
+        [object.annotation(RELEASE_NAME), application, object.label("kustomize.toolkit.fluxcd.io/name")];
+    all.into_iter().find(|name| !name.is_empty())
+}
+
+/// For [`spare`]: every tailscale.com resource that a release lists, whether or not it still exists.
+pub fn any_resource() -> Vec<Object> {
+    Kind::custom().map(|kind| Object { kind, json: json!({}) }).collect()
 }
 
 /// Field ownership under which the next server-side apply meets no conflict. An empty list would not do: the

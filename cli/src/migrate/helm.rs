@@ -52,7 +52,8 @@ impl Release {
     }
 }
 
-/// The change, if one is needed, after which uninstalling this revision leaves `objects` alone.
+/// The change, if one is needed, after which uninstalling this revision leaves `objects` alone. One without a name
+/// stands for all of its kind.
 pub fn spare(record: &Object, objects: &[&Object]) -> Result<Option<Change>> {
     let mut release = unpack(record.text("/data/release"))?;
     let manifest = release["manifest"].as_str().context("it has no manifest")?;
@@ -73,7 +74,7 @@ fn kept(text: &str, objects: &[&Object]) -> Option<String> {
     let metadata = &document["metadata"];
     let is_it = |object: &&Object| {
         document["kind"] == object.kind.name
-            && metadata["name"] == object.name()
+            && (object.name().is_empty() || metadata["name"] == object.name())
             && metadata["namespace"]
                 .as_str()
                 .is_none_or(|it| object.namespace().is_empty() || it == object.namespace())

@@ -3,9 +3,10 @@
 //! Left in place, it would also mislead Tailspan after a later migration, by when it may be untrue.
 
 use serde_json::{Map, Value, json};
-use tailspan_resources::names::{self, DEVICE_LOST, TAILNET_STATUS};
+use tailspan_resources::names::{self, DEVICE_LOST};
 
 use super::procedure::{Change, Kind, Listing, Object, Query, workloads};
+use super::{recorders, stand_in};
 
 const KINDS: [Kind; 6] = [
     Kind::ConfigMap,
@@ -16,19 +17,27 @@ const KINDS: [Kind; 6] = [
     Kind::Secret,
 ];
 
-pub fn queries(namespace: &str) -> Vec<Query> {
-    let local = |kind| Query::all(kind).within(namespace);
-    let children = KINDS.map(|kind| local(kind).labelled(names::MANAGED));
-    children.into_iter().chain([local(Kind::ConfigMap).named(TAILNET_STATUS)]).collect()
+pub fn queries(namespace: &str) -> [Query; 6] {
+    KINDS.map(|kind| Query::all(kind).within(namespace).labelled(names::MANAGED))
 }
 
 pub fn changes(listing: &Listing) -> Vec<Change> {
-    let children = KINDS.into_iter().flat_map(|kind| listing.children(kind));
-    let unused = children.filter(|child| is_unused(listing, child));
-    let deletions = unused.chain(listing.get(Kind::ConfigMap, TAILNET_STATUS)).filter_map(Change::delete);
-    let pods = workloads::live_pods(listing).filter(|pod| pod.is_child()).filter_map(release_pod);
-    let annotated = listing.children(Kind::StatefulSet).chain(listing.children(Kind::Secret));
-    deletions.chain(pods).chain(annotated.filter_map(drop_notes)).collect()
+    // A Recorder's StatefulSet loses its labels first, which tells a provisioner that its Secrets may have none.
+    let kinds = [Kind::StatefulSet].into_iter().chain(KINDS);
+    let of_relays = listing.children(Kind::Service).filter(|it| it.is_of_a_relay());
+    let children = kinds.flat_map(|kind| listing.children(kind)).chain(of_relays);
+    let (unused, kept): (Vec<_>, Vec<_>) =
+        children.filter(|child| !stand_in::is_part(child)).partition(|child| is_unused(listing, child));
+    let deletions = unused.into_iter().chain(tailnet_findings(listing)).filter_map(Change::delete);
+    let pods = workloads::live_pods(listing).filter(|pod| pod.is_child() || recorders::is_pod(pod));
+    let restored = kept.into_iter().filter_map(|child| restore(listing, child));
+    deletions.chain(pods.filter_map(release_pod)).chain(restored).collect()
+}
+
+/// The ConfigMaps with what the provisioner last found on each tailnet.
+pub fn tailnet_findings(listing: &Listing) -> impl Iterator<Item = &Object> {
+    let parentless = listing.children(Kind::ConfigMap).filter(|it| it.label(names::PARENT_TYPE).is_empty());
+    parentless.filter(|it| names::tailnet_of_status(it.name()).is_some())
 }
 
 /// Tailscale Services whose removal has begun. Nothing will finish it.
@@ -55,7 +64,7 @@ fn is_unused(listing: &Listing, child: &Object) -> bool {
     }
     let mut users = listing.children(Kind::StatefulSet).chain(workloads::live_pods(listing));
     [Kind::RoleBinding, Kind::Role, Kind::ServiceAccount].contains(&child.kind)
-        && listing.get(Kind::StatefulSet, name).is_some_and(Object::is_standalone)
+        && listing.get(Kind::StatefulSet, name).is_some_and(Object::is_of_the_shared_account)
         && !users.any(|user| user.account() == name)
 }
 
@@ -77,12 +86,31 @@ fn release_pod(pod: &Object) -> Option<Change> {
         .then(|| Change::patch_status(pod, summary.join(", "), json!({"conditions": conditions})))
 }
 
+fn restore(listing: &Listing, child: &Object) -> Option<Change> {
+    let is_noted = [Kind::StatefulSet, Kind::Secret, Kind::Service].contains(&child.kind);
+    let notes = if is_noted { without_notes(child) } else { Map::new() };
+    match recorders::former_metadata(listing, child) {
+        Some(mut metadata) => {
+            metadata["annotations"] = json!(notes);
+            Some(Change::patch(
+                child,
+                "restore the operator's labels and owner",
+                json!({"metadata": metadata}),
+            ))
+        }
+        None if notes.is_empty() => None,
+        None => Some(Change::patch(
+            child,
+            "remove Tailspan's annotations",
+            json!({"metadata": {"annotations": notes}}),
+        )),
+    }
+}
+
 /// The operator changes these objects and ignores our notes on them, such as that a device is to be deleted.
 /// Without the notes, a later migration adopts the proxy afresh.
-fn drop_notes(child: &Object) -> Option<Change> {
-    let keys = child.json["metadata"]["annotations"].as_object()?.keys();
+fn without_notes(child: &Object) -> Map<String, Value> {
+    let keys = child.json["metadata"]["annotations"].as_object().into_iter().flat_map(|all| all.keys());
     let ours = keys.filter(|key| key.starts_with("tailspan.io/") && *key != names::FULL_PARENT_NAME);
-    let annotations: Map<_, _> = ours.map(|key| (key.clone(), Value::Null)).collect();
-    let patch = json!({"metadata": {"annotations": annotations}});
-    (!annotations.is_empty()).then(|| Change::patch(child, "remove Tailspan's annotations", patch))
+    ours.map(|key| (key.clone(), Value::Null)).collect()
 }

@@ -1,15 +1,22 @@
 //! `tailspan migrate`: takes over from the Tailscale operator, or goes back to it, and restarts no proxy.
 
 mod access;
-pub mod api_proxy;
+mod api_proxy;
 mod back;
 mod forward;
-mod gaps;
 pub mod handover;
 pub mod helm;
-mod leftovers;
+pub mod leftovers;
+pub mod policies;
 pub mod procedure;
+mod recorders;
+mod relays;
+mod secrets;
+pub mod stand_in;
+mod tailnets;
+mod unknown;
 mod values;
+mod versions;
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -62,19 +69,19 @@ impl Procedure for Args {
         let namespace = listing.namespace.clone();
         let mut queries = workloads::queries(&namespace);
         queries.extend(handover::queries(&namespace));
-        queries.extend(Kind::custom().chain(gaps::unserved().map(|(kind, _)| kind)).map(Query::all));
+        queries.extend(Kind::custom().map(Query::all));
         queries.extend(leftovers::queries(&namespace));
         queries.extend(access::queries());
+        queries.extend(policies::queries());
         queries.push(Query::all(Kind::StatefulSet).within(&namespace));
         queries.extend(self.back.then(|| Query::all(Kind::Service)));
         queries.push(Query::all(Kind::ReplicaSet).within(&namespace).labelled("app=nameserver"));
-        queries.push(Query::all(Kind::Secret).within(&namespace).named(api_proxy::OPERATOR_SECRET));
         listing.add(client, queries).await?;
 
         let ours = Release::new(&namespace, &self.release(listing));
         let releases: BTreeSet<_> =
             workloads::upstream(listing).and_then(Release::of).into_iter().chain([ours]).collect();
-        listing.add(client, releases.iter().map(Release::query)).await
+        listing.add(client, releases.iter().map(Release::query).chain(secrets::queries(listing))).await
     }
 
     fn plan(&self, listing: &Listing) -> Plan {

@@ -216,23 +216,6 @@ fn what_a_third_party_owns_stays_its_own() {
 }
 
 #[test]
-fn every_lacking_feature_is_named_at_once() {
-    let in_other_tailnet = json!({"spec": {"type": "egress", "tailnet": "other"}});
-    let users = [
-        object(Kind::Recorder, "a", json!({})),
-        object(Kind::PeerRelay, "b", json!({})),
-        object(Kind::ProxyGroupPolicy, "shop/c", json!({})),
-        object(Kind::Tailnet, "other", json!({})),
-        object(Kind::Connector, "d", in_other_tailnet.clone()),
-        object(Kind::ProxyGroup, "e", in_other_tailnet),
-    ];
-    let fine = object(Kind::ProxyGroup, "fine", json!({"spec": {"type": "egress"}}));
-    let text = refusals(users.iter().cloned().chain([operator(&[]), fine]));
-    assert_eq!(text.lines().count(), users.len(), "{text}");
-    assert!(users.iter().all(|user| text.contains(&format!("{user} uses"))), "{text}");
-}
-
-#[test]
 fn layouts_before_1_88_are_refused() {
     let tagged = |image: &str| {
         let mut operator = operator(&[]);
@@ -321,34 +304,6 @@ fn settings_and_the_credentials_place_carry_over() {
 }
 
 #[test]
-fn the_operators_api_server_proxy_becomes_a_group_whose_url_and_grants_are_told() {
-    use base64::prelude::*;
-    let profiles = BASE64_STANDARD.encode(r#"{"a1": {"NetworkProfile": {"MagicDNSName": "tail1.ts.net"}}}"#);
-    let state = object(Kind::Secret, "ts/operator", json!({"data": {"_profiles": profiles}}));
-    let plan = there(&listing([operator(&[("APISERVER_PROXY", "true"), ("PROXY_TAGS", "tag:a")]), state]));
-    let notes = plan.notes.join("\n");
-    for told in
-        ["is https://kube-apiserver.tail1.ts.net", r#""svc:kube-apiserver": ["tag:a"]"#, "cap/kubernetes"]
-    {
-        assert!(notes.contains(told), "{notes}");
-    }
-    assert!(plan.refusals.is_empty());
-    assert_eq!(plan.values.unwrap()["apiServerProxyConfig"]["mode"], "true");
-}
-
-#[test]
-fn an_existing_api_server_group_keeps_its_name_image_and_account() {
-    let plan = there(&listing([
-        operator(&[("APISERVER_PROXY", "noauth")]),
-        object(Kind::ProxyGroup, "kube-apiserver", json!({"spec": {"type": "kube-apiserver"}})),
-        object(Kind::ServiceAccount, "ts/kube-apiserver-auth-proxy", json!({})),
-    ]));
-    let image = json!({"repository": "tailscale/k8s-proxy", "tag": "latest"});
-    let expected = json!({"mode": "false", "allowImpersonation": "true", "image": image});
-    assert_eq!(plan.values.unwrap()["apiServerProxyConfig"], expected);
-}
-
-#[test]
 fn going_back_lets_the_operator_impersonate_again() {
     let account = json!({"spec": {"template": {"spec": {"serviceAccountName": "operator"}}}});
     let binding =
@@ -387,7 +342,8 @@ fn going_back_leaves_none_of_our_records_and_touches_nothing_else() {
         child(Kind::PodDisruptionBudget, "nameserver", "nameserver", json!({})),
         child(Kind::PodDisruptionBudget, "written-by-hand", "proxygroup", json!({})),
         child(Kind::Role, "in", "proxygroup", json!({})),
-        object(Kind::ConfigMap, "ts/tailspan-tailnet", json!({})),
+        child(Kind::ConfigMap, "tailspan-tailnet", "", json!({})),
+        child(Kind::ConfigMap, "tailspan-tailnet-lab", "", json!({})),
         object(Kind::ConfigMap, "ts/my-devices", json!({})),
     ]);
     assert!(and_back(&cluster).notes.iter().any(|note| note.contains("svc:old")));

@@ -5,30 +5,46 @@
 
 use serde_json::{Value, json};
 
-use super::handover::CREDENTIAL;
 use super::procedure::Object;
+use super::secrets::{self, STATE_VARIABLE};
 
 /// Each variable, where its value goes, and what the operator takes when it is unset.
-const SETTINGS: [(&str, &[&str], &str); 5] = [
+const SETTINGS: [(&str, &[&str], &str); 6] = [
     ("OPERATOR_LOGIN_SERVER", &["loginServer"], ""),
     ("OPERATOR_INGRESS_CLASS_NAME", &["ingressClass", "name"], "tailscale"),
     ("PROXY_TAGS", &["proxyConfig", "defaultTags"], "tag:k8s"),
     ("PROXY_FIREWALL_MODE", &["proxyConfig", "firewallMode"], "auto"),
     ("PROXY_DEFAULT_CLASS", &["proxyConfig", "defaultProxyClass"], ""),
+    (STATE_VARIABLE, &["operatorConfig", "stateSecret"], secrets::STATE),
 ];
 /// Variables that have no chart value of their own.
 const EXTRAS: [&str; 3] = ["K8S_PROXY_IMAGE", "OPERATOR_DEFAULT_LOAD_BALANCER", "PROXY_PRIORITY_CLASS_NAME"];
+const SHARED_ACME: &str = "OPERATOR_SHARED_ACME_ACCOUNT_KEY";
+/// Those of the API server proxy, whose values are added with its group.
+const OF_THE_DEVICE: [&str; 4] =
+    ["APISERVER_PROXY", "AUTH_PROXY", "OPERATOR_HOSTNAME", "OPERATOR_INITIAL_TAGS"];
+
+/// Whether the values account for this variable.
+pub fn carries(variable: &str) -> bool {
+    let named = SETTINGS.into_iter().map(|(name, ..)| name);
+    named.chain(EXTRAS).chain(OF_THE_DEVICE).chain(["PROXY_IMAGE", SHARED_ACME]).any(|name| name == variable)
+}
 
 pub fn of(operator: &Object) -> Value {
     let mut values = credential(operator);
     let mut verbatim = EXTRAS.to_vec();
     for (name, path, default) in SETTINGS {
-        let value = Some(operator.setting(name)).filter(|value| !value.is_empty()).unwrap_or(default);
-        if operator.variable(name).is_some_and(|entry| entry.get("valueFrom").is_some()) {
+        let value = operator.setting_or(name, default);
+        if operator.is_reference(name) {
             verbatim.push(name);
         } else if !value.is_empty() {
             *path.iter().fold(&mut values, |place, key| &mut place[key]) = json!(value);
         }
+    }
+    match operator.setting(SHARED_ACME) {
+        "true" => values["operatorConfig"]["sharedACMEAccountKey"] = json!(true),
+        "false" => {}
+        _ => verbatim.push(SHARED_ACME),
     }
     match image(operator.setting("PROXY_IMAGE")) {
         Some(image) => values["proxyConfig"]["image"] = image,
@@ -58,12 +74,15 @@ fn credential(operator: &Object) -> Value {
     if let Some(audience) = audience.filter(|_| !operator.setting("CLIENT_ID").is_empty()) {
         return json!({"oauth": {"clientId": operator.setting("CLIENT_ID"), "audience": audience}});
     }
-    match volumes.iter().find(|volume| volume["name"] == "oauth").and_then(Value::as_object) {
-        Some(volume) if volume.get("secret").is_none_or(|secret| secret["secretName"] != CREDENTIAL) => {
-            let source: Value =
-                volume.iter().filter(|(key, _)| *key != "name").map(|(k, v)| (k, v.clone())).collect();
-            json!({"oauthSecretVolume": source})
+    let Some(volume) = volumes.iter().find(|volume| volume["name"] == "oauth") else { return json!({}) };
+    let secret = &volume["secret"];
+    match secrets::credential_name(operator)
+        .filter(|name| secret["secretName"] == *name && secret["items"].is_null())
+    {
+        Some(name) => json!({"oauth": {"secretName": name}}),
+        None => {
+            let source = volume.as_object().into_iter().flatten().filter(|(key, _)| *key != "name");
+            json!({"oauthSecretVolume": source.map(|(key, value)| (key, value.clone())).collect::<Value>()})
         }
-        _ => json!({}),
     }
 }

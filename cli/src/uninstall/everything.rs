@@ -4,12 +4,13 @@
 //! lets the running services clean up in their usual, safe order. Users' Services and Ingresses are not deleted.
 
 use serde_json::{Value, json};
+use tailspan_formats::recorder::Description;
 use tailspan_resources::{OwningController, names};
 
-use super::ours::{has_our_finalizer, release, working_files};
+use super::ours::{has_our_finalizer, release, remove_finalizers, working_files};
 use crate::dns;
 use crate::migrate::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
-use crate::migrate::{api_proxy, handover};
+use crate::migrate::{handover, policies, stand_in};
 
 /// What the chart leaves behind, as Pods that outlive it may need it: the shared account with its rights.
 const SHARED_ACCOUNT: [(Kind, &str); 7] = [
@@ -36,7 +37,9 @@ pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
     plan.add(withdraw(listing));
     plan.add(delete_resources(listing));
+    plan.add(delete_tailnets(listing));
     plan.refusals = refusals(listing, !plan.stages.is_empty());
+    plan.stages.splice(..0, Some(policies::unblock(listing)).filter(|stage| !stage.changes.is_empty()));
     // This goes first, or the zone's public names would fail once the nameserver is gone.
     let forwarding = dns::plan::remove(listing);
     plan.stages.splice(..0, forwarding.stages);
@@ -47,22 +50,26 @@ pub fn plan(listing: &Listing) -> Plan {
     plan.add(workloads::stop_tailspan(listing));
     if let Some(release) = release(listing) {
         // Helm gives up on a release that would have it delete a kind whose CRD is gone.
-        let group = Object { kind: Kind::ProxyGroup, json: json!({"metadata": {"name": api_proxy::GROUP}}) };
-        handover::spare(&release, listing, &[&group], &mut plan);
+        let resources = handover::any_resource();
+        handover::spare(&release, listing, &resources.iter().collect::<Vec<_>>(), &mut plan);
     }
 
     let other_users: Vec<_> =
         workloads::live_pods(listing).filter(|it| !it.is_child() && it.account() == "proxies").collect();
     let unused = SHARED_ACCOUNT.into_iter().filter(|_| other_users.is_empty()).chain(IMPERSONATION);
     let accounts = unused.filter_map(|(kind, name)| listing.get(kind, name));
-    let rest = accounts.chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
+    // Policies last until the groups that they guard are gone.
+    let guards = listing.all(Kind::ProxyGroupPolicy).chain(policies::all(listing));
+    let rest =
+        guards.chain(accounts).chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
     plan.add(Stage::new(
         "Delete the CRDs and what else the chart leaves",
-        rest.chain(working_files(listing)),
+        delete_acme_accounts(listing).chain(rest).chain(working_files(listing)),
     ));
 
     plan.notes
         .extend(other_users.iter().map(|pod| format!("The account proxies stays, as {pod} runs under it.")));
+    plan.notes.extend(unusable_tailnets(listing));
     plan.notes.extend(listing.children(Kind::Secret).filter_map(device));
     plan
 }
@@ -101,10 +108,15 @@ fn withdraw(listing: &Listing) -> Stage {
     Stage::new("Take Services and Ingresses off the tailnet", changes).waiting(waits)
 }
 
+/// A ProxyGroupPolicy would refuse the edit of an Ingress that goes on naming a group which it forbids.
 fn withdraw_ingress(ingress: &Object) -> Option<Change> {
-    let patch = json!({"spec": {"ingressClassName": NO_CLASS}});
-    (ingress.text("/spec/ingressClassName") != NO_CLASS)
-        .then(|| Change::patch(ingress, format!("set ingressClassName to {NO_CLASS}"), patch))
+    let mut summary = format!("set ingressClassName to {NO_CLASS}");
+    let mut patch = json!({"spec": {"ingressClassName": NO_CLASS}});
+    if ingress.json["metadata"]["annotations"].get(names::PROXY_GROUP).is_some() {
+        summary += &format!(", remove {}", names::PROXY_GROUP);
+        patch["metadata"] = json!({"annotations": {names::PROXY_GROUP: null}});
+    }
+    (ingress.text("/spec/ingressClassName") != NO_CLASS).then(|| Change::patch(ingress, summary, patch))
 }
 
 fn withdraw_service(service: &Object, listing: &Listing) -> Option<Change> {
@@ -127,17 +139,61 @@ fn is_our_load_balancer(service: &Object, listing: &Listing) -> bool {
 }
 
 fn delete_resources(listing: &Listing) -> Stage {
-    let resources: Vec<_> = Kind::custom().flat_map(|kind| listing.all(kind)).collect();
+    let kinds = Kind::custom().filter(|kind| ![Kind::Tailnet, Kind::ProxyGroupPolicy].contains(kind));
+    let resources: Vec<_> = kinds.flat_map(|kind| listing.all(kind)).collect();
     let children =
         [Kind::StatefulSet, Kind::Secret, Kind::Service].into_iter().flat_map(|it| listing.children(it));
+    let children = children.filter(|child| child.name() != names::ACME_ACCOUNTS);
     let waits = resources.iter().copied().chain(children).map(|object| format!("{object} to go"));
     let changes = resources.iter().filter_map(|resource| Change::delete(resource));
     Stage::new("Delete the resources, proxies and devices", changes).waiting(waits)
 }
 
-fn device(secret: &Object) -> Option<String> {
-    let name = secret.data("device_fqdn")?;
-    (!name.is_empty()).then(|| format!("The device {} will be deleted.", name.trim_end_matches('.')))
+/// A device can be deleted only through the Tailnet that made it, so these go after every proxy.
+fn delete_tailnets(listing: &Listing) -> Stage {
+    let waits = listing.all(Kind::Tailnet).map(|tailnet| format!("{tailnet} to go"));
+    Stage::new("Delete the Tailnets", listing.all(Kind::Tailnet).filter_map(Change::delete)).waiting(waits)
+}
+
+/// No parent owns this Secret, and the Tailscale operator gives it a finalizer that nothing removes.
+fn delete_acme_accounts(listing: &Listing) -> impl Iterator<Item = Change> {
+    let secret = listing.children(Kind::Secret).filter(|it| it.name() == names::ACME_ACCOUNTS);
+    secret.flat_map(|it| {
+        has_our_finalizer(it).then(|| remove_finalizers(it)).into_iter().chain(Change::delete(it))
+    })
+}
+
+fn unusable_tailnets(listing: &Listing) -> impl Iterator<Item = String> {
+    let is_ready = |tailnet: &Object| {
+        tailnet
+            .items("/status/conditions")
+            .iter()
+            .any(|it| it["type"] == names::TAILNET_READY && it["status"] == "True")
+    };
+    Kind::custom().flat_map(|kind| listing.all(kind)).filter_map(move |user| {
+        let name = user.text("/spec/tailnet");
+        let is_stuck = !name.is_empty()
+            && has_our_finalizer(user)
+            && !listing.get(Kind::Tailnet, name).is_some_and(is_ready);
+        is_stuck.then(|| {
+            format!("The devices of {user} can be deleted only through Tailnet {name}, which is not ready.")
+        })
+    })
+}
+
+fn device(state: &Object) -> Option<String> {
+    // A recorder does not write its name.
+    let described = || serde_json::from_str(state.annotation(names::DEVICE_DESCRIPTION)).ok();
+    let name = state.data("device_fqdn").or_else(|| described().map(|it: Description| it.name))?;
+    let name = Some(name.trim_end_matches('.')).filter(|name| !name.is_empty())?;
+    Some(match (stand_in::has_inherited_device(state), state.annotation(names::TAILNET)) {
+        (true, _) => format!(
+            "The device {name} is the Tailscale operator's own, and stays. Delete it in the admin console, if you \
+             will not go back."
+        ),
+        (false, "") => format!("The device {name} will be deleted."),
+        (false, tailnet) => format!("The device {name} will be deleted, through Tailnet {tailnet}."),
+    })
 }
 
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use super::ours::{has_our_finalizer, release, remove_finalizers, working_files};
 use crate::dns;
-use crate::migrate::handover;
 use crate::migrate::procedure::{Kind, Listing, Plan, Stage, workloads};
+use crate::migrate::{handover, policies, stand_in};
 
 pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
@@ -16,6 +16,7 @@ pub fn plan(listing: &Listing) -> Plan {
     }
     // While Tailspan runs, it would put the finalizers back.
     plan.add(workloads::stop_tailspan(listing));
+    plan.add(policies::unblock(listing));
     let held = listing.objects.iter().filter(|object| has_our_finalizer(object));
     plan.add(Stage::new("Remove the finalizers", held.map(remove_finalizers)));
     plan.add(Stage::new("Delete Tailspan's working files", working_files(listing)));
@@ -23,6 +24,20 @@ pub fn plan(listing: &Listing) -> Plan {
         plan.notes.push(
             "Deleting a Service, Ingress or Connector will no longer remove its proxy or its device.".into(),
         );
+    }
+    if listing.all(Kind::ProxyGroupPolicy).next().is_some() {
+        plan.notes.push(
+            "ProxyGroupPolicies stay in force as they are now. Editing or deleting one will no longer change its \
+             admission policies, ts-ingress-NAMESPACE and ts-egress-NAMESPACE."
+                .into(),
+        );
+    }
+    for state in listing.children(Kind::Secret).filter(|it| stand_in::has_inherited_device(it)) {
+        plan.notes.push(format!(
+            "The Pod {} stays the Tailscale operator's device. Run `tailspan migrate --back` before you start that \
+             operator.",
+            state.name()
+        ));
     }
     if !dns::plan::remove(listing).stages.is_empty() {
         let note = "The nameserver stays, so the cluster's DNS keeps forwarding to it. To end that, run \

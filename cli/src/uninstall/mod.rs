@@ -10,9 +10,9 @@ use kube::Client;
 use tailspan_resources::names;
 
 use self::ours::release;
-use crate::migrate::handover;
 use crate::migrate::helm::Release;
 use crate::migrate::procedure::{self, Kind, Listing, Plan, Procedure, Query, Runner, workloads};
+use crate::migrate::{handover, policies};
 use crate::output::Format;
 use crate::{cluster, dns};
 
@@ -58,9 +58,9 @@ impl Procedure for Args {
         let mut queries = workloads::queries(&listing.namespace);
         queries.extend(Kind::managed().map(Query::all));
         queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
-        queries.push(local(Kind::ConfigMap).named(names::TAILNET_STATUS));
+        queries.extend(policies::queries());
         queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
-        queries.push(local(Kind::Secret).labelled(names::MANAGED));
+        queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(names::MANAGED)));
         queries.extend(handover::queries(&listing.namespace));
         queries.extend([Kind::Role, Kind::RoleBinding].map(|kind| local(kind).labelled(CHART_OBJECTS)));
         // Keeping the proxies changes nothing there, and so needs no rights there.

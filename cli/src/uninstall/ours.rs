@@ -4,6 +4,7 @@ use serde_json::json;
 use tailspan_resources::names;
 
 use crate::migrate::helm::{self, Release};
+use crate::migrate::leftovers;
 use crate::migrate::procedure::{Change, Kind, Listing, Object, workloads};
 
 pub fn release(listing: &Listing) -> Option<Release> {
@@ -21,12 +22,12 @@ pub fn has_our_finalizer(object: &Object) -> bool {
 
 /// What the services made for themselves, which Helm does not know of.
 pub fn working_files(listing: &Listing) -> impl Iterator<Item = Change> {
-    let is_ours = |file: &&Object| {
-        file.label(helm::MANAGED_BY) == names::WATCHER
-            || (file.kind == Kind::ConfigMap && file.name() == names::TAILNET_STATUS)
-    };
+    let is_ours = |file: &&Object| file.label(helm::MANAGED_BY) == names::WATCHER;
     let files = listing.local(Kind::Secret).chain(listing.local(Kind::ConfigMap)).filter(is_ours);
-    files.chain(listing.local(Kind::Lease)).filter_map(Change::delete)
+    files
+        .chain(leftovers::tailnet_findings(listing))
+        .chain(listing.local(Kind::Lease))
+        .filter_map(Change::delete)
 }
 
 pub fn remove_finalizers(object: &Object) -> Change {

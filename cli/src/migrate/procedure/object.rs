@@ -32,6 +32,7 @@ kinds! {
     "networking.k8s.io/v1": Ingress IngressClass;
     "apiextensions.k8s.io/v1": CustomResourceDefinition;
     "coordination.k8s.io/v1": Lease;
+    "admissionregistration.k8s.io/v1": ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding;
     "policy/v1": PodDisruptionBudget;
     "tailscale.com/v1alpha1": DNSConfig PeerRelay ProxyClass ProxyGroup ProxyGroupPolicy Recorder Tailnet;
 }
@@ -115,6 +116,20 @@ impl Object {
         ["svc", "ingress", "connector"].contains(&self.label(names::PARENT_TYPE))
     }
 
+    pub fn is_of_a_relay(&self) -> bool {
+        self.label(names::PARENT_TYPE) == "peerrelay"
+    }
+
+    /// Whether it is the child of a parent whose Pods the Tailscale operator runs under the account `proxies`.
+    pub fn is_of_the_shared_account(&self) -> bool {
+        self.is_standalone() || self.is_of_a_relay()
+    }
+
+    /// Whether an entry of `managedFields` is that of one of Tailspan's services.
+    pub fn is_our_manager(entry: &Value) -> bool {
+        entry["manager"].as_str().is_some_and(|name| name.starts_with("tailspan-"))
+    }
+
     /// The text under a key of a Secret.
     pub fn data(&self, key: &str) -> Option<String> {
         String::from_utf8(BASE64_STANDARD.decode(self.json["data"][key].as_str()?).ok()?).ok()
@@ -136,6 +151,15 @@ impl Object {
     /// The literal value of a variable.
     pub fn setting(&self, name: &str) -> &str {
         self.variable(name).and_then(|entry| entry["value"].as_str()).unwrap_or_default()
+    }
+
+    pub fn setting_or<'a>(&'a self, name: &str, default: &'a str) -> &'a str {
+        Some(self.setting(name)).filter(|value| !value.is_empty()).unwrap_or(default)
+    }
+
+    /// Whether a variable takes its value from another object.
+    pub fn is_reference(&self, name: &str) -> bool {
+        self.variable(name).is_some_and(|entry| entry.get("valueFrom").is_some())
     }
 
     pub fn image(&self) -> &str {

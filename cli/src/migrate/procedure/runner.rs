@@ -14,6 +14,8 @@ use crate::cluster;
 use crate::output::{self, Format, STRONG};
 
 const POLL: Duration = Duration::from_secs(1);
+/// The API server takes a moment to heed a change to an admission policy, which an earlier stage may have made.
+const POLICY_TRIES: u32 = 5;
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "procedure")]
@@ -109,7 +111,7 @@ impl Runner {
                 }
             }
             for change in &stage.changes {
-                self.send(change).await.with_context(|| {
+                self.send_past_policies(change).await.with_context(|| {
                     format!(
                         "cannot change {}; put that right, and run the command again to resume",
                         change.object
@@ -117,6 +119,20 @@ impl Runner {
                 })?;
             }
         }
+    }
+
+    async fn send_past_policies(&self, change: &Change) -> kube::Result<()> {
+        for _ in 1..POLICY_TRIES {
+            match self.send(change).await {
+                Err(kube::Error::Api(status))
+                    if status.message.contains("ValidatingAdmissionPolicy 'ts-") =>
+                {
+                    sleep(POLL).await
+                }
+                other => return other,
+            }
+        }
+        self.send(change).await
     }
 
     /// An object that has changed or gone since it was listed is left to the next plan.

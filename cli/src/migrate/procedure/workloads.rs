@@ -30,14 +30,16 @@ pub fn installed_namespace(listing: &Listing) -> &str {
     installations(listing).next().map_or("tailscale", Object::namespace)
 }
 
-/// Whether a Deployment or Pod is the Tailscale operator. Other products use the label, but not the variable.
-/// The provisioner has the variable, and a user may give it the label.
+/// Whether a Deployment or Pod is the Tailscale operator. Other products use the label, and a renamed release has
+/// another. The provisioner has the variables, and a user may give it the label.
 fn is_upstream(object: &Object) -> bool {
     let app = [object.label("app"), object.text("/spec/selector/matchLabels/app")];
-    app.contains(&"operator") && object.variable("PROXY_IMAGE").is_some() && !is_tailspan(object)
+    (app.contains(&"operator") || object.variable("OPERATOR_SECRET").is_some())
+        && object.variable("PROXY_IMAGE").is_some()
+        && !is_tailspan(object)
 }
 
-fn is_tailspan(object: &Object) -> bool {
+pub fn is_tailspan(object: &Object) -> bool {
     object.label(PART_OF) == "tailspan"
 }
 
@@ -61,6 +63,17 @@ pub fn tailspan(listing: &Listing) -> impl Iterator<Item = &Object> {
 pub fn service_and_track(deployment: &Object) -> (&str, &str) {
     let selector = |key| deployment.json["spec"]["selector"]["matchLabels"][key].as_str().unwrap_or_default();
     (selector("app.kubernetes.io/name"), selector(names::TRACK))
+}
+
+/// The tool that would undo a change to a Deployment.
+pub fn syncing_tool(deployment: &Object) -> Option<&'static str> {
+    let marks =
+        ["labels", "annotations"].into_iter().filter_map(|it| deployment.json["metadata"][it].as_object());
+    marks.flat_map(|map| map.keys()).find_map(|key| match key.split('/').next()? {
+        "argocd.argoproj.io" => Some("Argo CD"),
+        "helm.toolkit.fluxcd.io" | "kustomize.toolkit.fluxcd.io" => Some("Flux"),
+        _ => None,
+    })
 }
 
 pub fn live_pods(listing: &Listing) -> impl Iterator<Item = &Object> {
