@@ -124,6 +124,10 @@ tracing:
 admissionPolicies:
   enabled: true
 
+# Lets the provisioner write ValidatingAdmissionPolicies, by which it enforces ProxyGroupPolicies.
+proxyGroupPolicies:
+  enabled: true
+
 networkPolicy:
   enabled: true
   # NetworkPolicy peers that may read metrics. Empty means anyone.

@@ -15,17 +15,33 @@ data:
     local readiness = {
       Connector = "ConnectorReady",
       DNSConfig = "NameserverReady",
+      PeerRelay = "PeerRelayReady",
       ProxyClass = "ProxyClassReady",
       ProxyGroup = "ProxyGroupReady",
+      ProxyGroupPolicy = "ProxyGroupPolicyReady",
+      Recorder = "RecorderReady",
+      Tailnet = "TailnetReady",
     }
+    -- What waits for its Tailnet is Progressing, and the Tailnet says whether it needs the user.
     local needsTheUser = {
+      AWSConfigInvalid = true,
       ConnectorCreationFailed = true,
       ConnectorInvalid = true,
+      InvalidOAuth = true,
+      InvalidSecret = true,
       MultipleDNSConfigsPresent = true,
       NameserverCreationFailed = true,
+      PeerRelayCreationFailed = true,
+      PeerRelayInvalid = true,
       ProxyClassInvalid = true,
       ProxyGroupCreationFailed = true,
       ProxyGroupInvalid = true,
+      ProxyGroupPolicyFailed = true,
+      ProxyGroupPolicyInvalid = true,
+      RecorderCreationFailed = true,
+      RecorderInvalid = true,
+      TailnetChanged = true,
+      TailnetInvalid = true,
     }
     for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
       if condition.type == readiness[obj.kind] and condition.observedGeneration == obj.metadata.generation then
@@ -37,5 +53,9 @@ data:
     end
     return { status = "Progressing", message = "waiting for Tailspan" }
   resource.customizations.health.tailscale.com_DNSConfig: *health
+  resource.customizations.health.tailscale.com_PeerRelay: *health
   resource.customizations.health.tailscale.com_ProxyClass: *health
   resource.customizations.health.tailscale.com_ProxyGroup: *health
+  resource.customizations.health.tailscale.com_ProxyGroupPolicy: *health
+  resource.customizations.health.tailscale.com_Recorder: *health
+  resource.customizations.health.tailscale.com_Tailnet: *health

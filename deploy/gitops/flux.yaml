@@ -20,6 +20,10 @@ spec:
       current: status.conditions.exists(c, c.type == 'NameserverReady' && c.observedGeneration == metadata.generation && c.status == 'True')
       failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'MultipleDNSConfigsPresent')
     - apiVersion: tailscale.com/v1alpha1
+      kind: PeerRelay
+      current: status.conditions.exists(c, c.type == 'PeerRelayReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason in ['AWSConfigInvalid', 'PeerRelayInvalid'])
+    - apiVersion: tailscale.com/v1alpha1
       kind: ProxyClass
       current: status.conditions.exists(c, c.type == 'ProxyClassReady' && c.observedGeneration == metadata.generation && c.status == 'True')
       failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyClassInvalid')
@@ -27,6 +31,19 @@ spec:
       kind: ProxyGroup
       current: status.conditions.exists(c, c.type == 'ProxyGroupReady' && c.observedGeneration == metadata.generation && c.status == 'True')
       failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyGroupInvalid')
+    - apiVersion: tailscale.com/v1alpha1
+      kind: ProxyGroupPolicy
+      current: status.conditions.exists(c, c.type == 'ProxyGroupPolicyReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'ProxyGroupPolicyInvalid')
+    - apiVersion: tailscale.com/v1alpha1
+      kind: Recorder
+      current: status.conditions.exists(c, c.type == 'RecorderReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason == 'RecorderInvalid')
+    # A missing or refused credential is waited for, as its Secret may come from another tool.
+    - apiVersion: tailscale.com/v1alpha1
+      kind: Tailnet
+      current: status.conditions.exists(c, c.type == 'TailnetReady' && c.observedGeneration == metadata.generation && c.status == 'True')
+      failed: status.conditions.exists(c, c.observedGeneration == metadata.generation && c.reason in ['TailnetChanged', 'TailnetInvalid'])
   # Flux would put an egress Service's placeholder, type and selector back at each sync, and break its name
   # until Tailspan rewrites them.
   # This makes Flux create such a Service and then leave it alone, your later edits included.

@@ -12,9 +12,13 @@ resources:
 #   - {name: tailspan-dns, newName: registry.example.com/team/tailspan-dns}
 #   - {name: tailspan-provisioner, newName: registry.example.com/team/tailspan-provisioner}
 
-# The nameserver runs the image of dns.
+# The nameserver runs the image of dns, and the API server proxy's forwarder that of the provisioner.
 replacements:
   - source: {kind: Deployment, name: tailspan-dns, fieldPath: "spec.template.spec.containers.[name=dns].image"}
     targets:
       - select: {kind: Deployment, name: tailspan-dns}
         fieldPaths: ["spec.template.spec.containers.[name=dns].env.[name=TAILSPAN_NAMESERVER_IMAGE].value"]
+  - source: {kind: Deployment, name: tailspan-provisioner, fieldPath: "spec.template.spec.containers.[name=provisioner].image"}
+    targets:
+      - select: {kind: Deployment, name: tailspan-provisioner}
+        fieldPaths: ["spec.template.spec.containers.[name=provisioner].env.[name=TAILSPAN_FORWARDER_IMAGE].value"]

@@ -259,7 +259,8 @@ rules:
   - {"apiGroups":["tailscale.com"],"resources":["connectors","peerrelays","proxyclasses","proxygroups","recorders","tailnets"],"verbs":["get","patch"]}
   - {"apiGroups":["tailscale.com"],"resources":["connectors/status","peerrelays/status","proxyclasses/status","proxygroups/status","recorders/status","tailnets/status"],"verbs":["patch"]}
   - {"apiGroups":["tailscale.com"],"resources":["proxygroups/finalizers","recorders/finalizers"],"verbs":["update"]}
-  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicies","validatingadmissionpolicybindings"],"verbs":["get","create","patch","delete"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicies","validatingadmissionpolicybindings"],"verbs":["create"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicies","validatingadmissionpolicybindings"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","patch"]}
@@ -286,6 +287,8 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
   - {apiGroups: [tailscale.com], resources: [connectors, dnsconfigs, peerrelays, proxyclasses, proxygroups, recorders, tailnets], verbs: [get, list]}
+  - {apiGroups: [tailscale.com], resources: [proxygrouppolicies], verbs: [get, list]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get, list]}
 ---
 # Source: tailspan/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -957,6 +960,33 @@ spec:
   controller: tailscale.com/ts-ingress
 
 ---
+# Source: tailspan/templates/admission-pull-secrets.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "tailspan-dns-pull-secrets"
+  labels:
+    app.kubernetes.io/part-of: tailspan
+    app.kubernetes.io/instance: "tailspan"
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: tailscale.com/v1alpha1, kind: DNSConfig}
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "tailscale"}
+    objectSelector:
+      matchExpressions: [{key: tailspan.io/pull-secrets, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [deployments]}
+  matchConditions:
+    - name: account
+      expression: request.userInfo.username == 'system:serviceaccount:tailscale:tailspan-dns'
+  validations:
+    - message: the nameserver may have only the pull Secrets of the chart or the DNSConfig
+      expression: >-
+        object.spec.template.spec.?imagePullSecrets.orValue([]).all(s, s.?name.orValue('') in [""] || (request.operation == 'UPDATE' && s in oldObject.spec.template.spec.?imagePullSecrets.orValue([]))
+          || dyn(params).?spec.?nameserver.?pod.?imagePullSecrets.orValue([]).exists(named, named.?name == s.?name))
+---
 # Source: tailspan/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1157,16 +1187,30 @@ spec:
               && pod.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort))
                 && !c.?securityContext.?capabilities.?add.hasValue()
                 && c.?securityContext.orValue({}).all(k, k in ['allowPrivilegeEscalation', 'capabilities', 'readOnlyRootFilesystem']))))
-    - message: the nameserver may read only its records, its token, the watcher's CA and the chart's pull Secrets
+    - message: the nameserver may read only its records, its token, the watcher's CA and the pull Secrets of the chart or the DNSConfig
       expression: >-
         variables.resource != 'deployments' || request.operation == 'DELETE'
           || [variables.new.spec.template.spec].all(pod,
-            pod.?imagePullSecrets.orValue([]).all(s, s.name in [""]
-              || (variables.updates && s in variables.old.spec.template.spec.?imagePullSecrets.orValue([])))
+            (variables.new.metadata.?labels[?'tailspan.io/pull-secrets'].hasValue()
+              || pod.?imagePullSecrets.orValue([]).all(s, s.?name.orValue('') in [""] || (request.operation == 'UPDATE' && s in oldObject.spec.template.spec.?imagePullSecrets.orValue([]))))
             && pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)))
             && pod.?volumes.orValue([]).all(v, v.?configMap.?name.orValue('') == 'dnsrecords' || (has(v.projected)
               && v.projected.sources.all(s, s.?configMap.?name.orValue('') == 'tailspan-ca'
                 || s.?serviceAccountToken.?audience.orValue('') == 'tailspan-watcher'))))
+---
+# Source: tailspan/templates/admission-pull-secrets.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "tailspan-dns-pull-secrets"
+  labels:
+    app.kubernetes.io/part-of: tailspan
+    app.kubernetes.io/instance: "tailspan"
+spec:
+  policyName: tailspan-dns-pull-secrets
+  paramRef: {selector: {}, parameterNotFoundAction: Deny}
+  validationActions: [Deny]
+
 ---
 # Source: tailspan/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

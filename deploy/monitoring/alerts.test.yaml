@@ -89,6 +89,48 @@ tests:
               runbook_url: docs/troubleshooting.md#calls-to-the-tailnet-fail
               summary: Most requests to the tailnet's API fail.
 
+  - name: a broken Tailnet is named, and raises none of the default tailnet's alerts
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_tailnet_bad_credential{track="stable"}', values: 0x30}
+      - {series: 'tailspan_tailnet_bad_credential{track="stable", tailnet="lab"}', values: 1x30}
+      - {series: 'tailspan_tailnet_bad_credential{track="canary", tailnet="lab"}', values: 1x30}
+      - {series: 'tailspan_watcher_tailnet_ready{tailnet="lab", pod="a"}', values: 0x30}
+      - {series: 'tailspan_watcher_tailnet_ready{tailnet="lab", pod="b"}', values: 0x30}
+      - {series: 'tailspan_watcher_tailnet_ready{tailnet="partner", pod="a"}', values: 1x30}
+      - {series: 'tailspan_tailnet_requests_total{code="200"}', values: 0+100x30}
+      - {series: 'tailspan_tailnet_requests_total{code="none", tailnet="lab"}', values: 0+1x30}
+    alert_rule_test:
+      - {alertname: TailspanBadCredential, eval_time: 25m}
+      - alertname: TailspanTailnetNotReady
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, tailnet: lab}
+            exp_annotations:
+              runbook_url: docs/troubleshooting.md#a-tailnet-is-not-ready
+              summary: The Tailnet lab is not ready, so no device can be added to it or removed; run tailspan explain tailnet/lab.
+      - alertname: TailspanTailnetFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, tailnet: lab}
+            exp_annotations:
+              runbook_url: docs/troubleshooting.md#calls-to-the-tailnet-fail
+              summary: Most requests to the API of the Tailnet lab fail.
+
+  - name: a busy Tailnet does not hide the default tailnet's outage
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_tailnet_requests_total{code="503"}', values: 0+1x30}
+      - {series: 'tailspan_tailnet_requests_total{code="200", tailnet="lab"}', values: 0+100x30}
+    alert_rule_test:
+      - alertname: TailspanTailnetFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              runbook_url: docs/troubleshooting.md#calls-to-the-tailnet-fail
+              summary: Most requests to the tailnet's API fail.
+
   - name: a burst of errors passes, a steady stream does not
     interval: 1m
     input_series:

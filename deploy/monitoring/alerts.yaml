@@ -37,8 +37,9 @@ groups:
           runbook_url: docs/troubleshooting.md#tailspans-pods-do-not-become-ready
           summary: A {{ $labels.component }} replica is not ready; its /readyz says why.
 
+      # The default tailnet's series have no label "tailnet". Those of a Tailnet resource have its name.
       - alert: TailspanBadCredential
-        expr: max(tailspan_tailnet_bad_credential{track="stable"}) == 1
+        expr: max(tailspan_tailnet_bad_credential{track="stable", tailnet=""}) == 1
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -46,22 +47,33 @@ groups:
           summary: The tailnet credentials are missing or refused, so no proxy can be added or removed.
 
       - alert: TailspanBadCredential
-        expr: max by (track) (tailspan_tailnet_bad_credential{track!="stable"}) == 1
+        expr: max by (track) (tailspan_tailnet_bad_credential{track!="stable", tailnet=""}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           runbook_url: docs/troubleshooting.md#the-credential-is-missing-or-refused
           summary: The tailnet credentials of the provisioner's {{ $labels.track }} are missing or refused.
 
+      # From the Tailnet's condition, which also covers a Secret that is missing and so leads to no request.
+      - alert: TailspanTailnetNotReady
+        expr: max by (tailnet) (tailspan_watcher_tailnet_ready) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          runbook_url: docs/troubleshooting.md#a-tailnet-is-not-ready
+          summary: >-
+            The Tailnet {{ $labels.tailnet }} is not ready, so no device can be added to it or removed;
+            run tailspan explain tailnet/{{ $labels.tailnet }}.
+
       - alert: TailspanTailnetFailing
         expr: |
-          sum(rate(tailspan_tailnet_requests_total{code=~"none|429|5.."}[5m]))
-            / sum(rate(tailspan_tailnet_requests_total[5m])) > 0.5
+          sum by (tailnet) (rate(tailspan_tailnet_requests_total{code=~"none|429|5.."}[5m]))
+            / sum by (tailnet) (rate(tailspan_tailnet_requests_total[5m])) > 0.5
         for: 15m
         labels: {severity: warning}
         annotations:
           runbook_url: docs/troubleshooting.md#calls-to-the-tailnet-fail
-          summary: Most requests to the tailnet's API fail.
+          summary: Most requests to {{ with $labels.tailnet }}the API of the Tailnet {{ . }}{{ else }}the tailnet's API{{ end }} fail.
 
       - alert: TailspanReconcilesFailing
         expr: sum by (component, track, reason) (rate(tailspan_reconcile_errors_total[5m])) > 0

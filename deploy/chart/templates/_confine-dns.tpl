@@ -45,14 +45,24 @@
           && pod.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort))
             && !c.?securityContext.?capabilities.?add.hasValue()
             && c.?securityContext.orValue({}).all(k, k in ['allowPrivilegeEscalation', 'capabilities', 'readOnlyRootFilesystem']))))
-- message: the nameserver may read only its records, its token, the watcher's CA and the chart's pull Secrets
+- message: the nameserver may read only its records, its token, the watcher's CA and the pull Secrets of the chart or the DNSConfig
   expression: >-
     variables.resource != 'deployments' || request.operation == 'DELETE'
       || [variables.new.spec.template.spec].all(pod,
-        pod.?imagePullSecrets.orValue([]).all(s, s.name in {{ include "tailspan.pullSecrets" . | splitList "," | toJson }}
-          || (variables.updates && s in variables.old.spec.template.spec.?imagePullSecrets.orValue([])))
+        (variables.new.metadata.?labels[?'{{ include "tailspan.pullSecretsLabel" . }}'].hasValue()
+          || pod.?imagePullSecrets.orValue([]).all(s, {{ include "tailspan.cel.isKnownPullSecret" . }}))
         && pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)))
         && pod.?volumes.orValue([]).all(v, v.?configMap.?name.orValue('') == 'dnsrecords' || (has(v.projected)
           && v.projected.sources.all(s, s.?configMap.?name.orValue('') == 'tailspan-ca'
             || s.?serviceAccountToken.?audience.orValue('') == 'tailspan-watcher'))))
+{{- end }}
+
+{{/* A Deployment with this label has its pull Secrets checked by admission-pull-secrets.yaml. */}}
+{{- define "tailspan.pullSecretsLabel" -}}
+tailspan.io/pull-secrets
+{{- end }}
+
+{{/* Whether the pull Secret "s" is the chart's, or one that the Deployment has already. */}}
+{{- define "tailspan.cel.isKnownPullSecret" -}}
+s.?name.orValue('') in {{ include "tailspan.pullSecrets" . | splitList "," | toJson }} || (request.operation == 'UPDATE' && s in oldObject.spec.template.spec.?imagePullSecrets.orValue([]))
 {{- end }}

@@ -54,6 +54,9 @@ K8S_PROXY_IMAGE: {{ include "tailspan.image" (list ($values.apiServerProxyConfig
 TAILSPAN_FORWARDER_IMAGE: {{ include "tailspan.serviceImage" (list .root "provisioner" $values.provisioner.image) | quote }}
 OPERATOR_SHARED_ACME_ACCOUNT_KEY: {{ ($values.operatorConfig).sharedACMEAccountKey | default "" | toString | quote }}
 TAILSPAN_PROXY_PULL_SECRETS: {{ include "tailspan.pullSecrets" .root | quote }}
+{{- if not (include "tailspan.enforcesPolicies" .root) }}
+TAILSPAN_ENFORCE_POLICIES: "false"
+{{- end }}
 PROXY_TAGS: {{ include "tailspan.commas" $proxies.defaultTags | quote }}
 PROXY_FIREWALL_MODE: {{ quote $proxies.firewallMode }}
 PROXY_DEFAULT_CLASS: {{ quote $proxies.defaultProxyClass }}

@@ -40,6 +40,7 @@ images: {registry: , tag: , pullPolicy: }
 tls: {secretName: , ca: }
 tracing: {endpoint: , protocol: , url: }
 admissionPolicies: {enabled: }
+proxyGroupPolicies: {enabled: }
 networkPolicy: {enabled: , metricsFrom: , streamFrom: }
 serviceMonitors: {enabled: , labels: , interval: }
 watcher: &service

@@ -3,8 +3,29 @@ What each service may do: across the "cluster", in each "watched" namespace, and
 Events are in "cluster" because those about cluster-scoped objects go to the namespace "default".
 */}}
 
+{{/* Those without a namespace. */}}
 {{- define "tailspan.customResources" -}}
 [connectors, dnsconfigs, peerrelays, proxyclasses, proxygroups, recorders, tailnets]
+{{- end }}
+
+{{/* With --reuse-values, a value that the installed chart lacked has no default. */}}
+{{- define "tailspan.enforcesPolicies" -}}
+{{ if ne (toString (.Values.proxyGroupPolicies).enabled) "false" }}yes{{ end }}
+{{- end }}
+
+{{- define "tailspan.admissionResources" -}}
+apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+{{- end }}
+
+{{/* The admission objects of the watched namespaces, as a YAML list. Empty if every namespace is watched. */}}
+{{- define "tailspan.admissionNames" -}}
+{{- with include "tailspan.commas" .Values.watchNamespaces }}
+{{- $names := list }}
+{{- range prepend (splitList "," .) $.Release.Namespace | uniq }}
+{{- $names = concat $names (list (print "ts-egress-" .) (print "ts-ingress-" .)) }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
 {{- end }}
 
 {{- define "tailspan.rules.watcher" -}}
@@ -12,7 +33,7 @@ cluster:
   - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" . }}, verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [peerrelays.tailscale.com, proxygrouppolicies.tailscale.com, recorders.tailscale.com, servicemonitors.monitoring.coreos.com, tailnets.tailscale.com], verbs: [list, watch]}
-  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list, watch]}
+  - { {{- include "tailspan.admissionResources" . }}, verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 watched:
@@ -77,7 +98,11 @@ cluster:
   - {apiGroups: [tailscale.com], resources: [connectors, peerrelays, proxyclasses, proxygroups, recorders, tailnets], verbs: [get, patch]}
   - {apiGroups: [tailscale.com], resources: [connectors/status, peerrelays/status, proxyclasses/status, proxygroups/status, recorders/status, tailnets/status], verbs: [patch]}
   - {apiGroups: [tailscale.com], resources: [proxygroups/finalizers, recorders/finalizers], verbs: [update]}
-  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get, create, patch, delete]}
+  {{- if include "tailspan.enforcesPolicies" . }}
+  # For ProxyGroupPolicies. RBAC cannot limit a create to names, and no admission policy applies to these two kinds.
+  - { {{- include "tailspan.admissionResources" . }}, verbs: [create]}
+  - { {{- include "tailspan.admissionResources" . }}, {{ with include "tailspan.admissionNames" . }}resourceNames: {{ . }}, {{ end }}verbs: [get, patch, delete]}
+  {{- end }}
   # Its UID tells this cluster from a restored copy.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [get, create]}

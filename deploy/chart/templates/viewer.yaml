@@ -12,6 +12,8 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
   - {apiGroups: [tailscale.com], resources: {{ include "tailspan.customResources" $ }}, verbs: [get, list]}
+  - {apiGroups: [tailscale.com], resources: [proxygrouppolicies], verbs: [get, list]}
+  - { {{- include "tailspan.admissionResources" $ }}, verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
