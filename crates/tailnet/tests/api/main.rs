@@ -4,6 +4,7 @@
 
 mod credentials;
 mod failures;
+mod further;
 mod headscale;
 mod script;
 mod services;
