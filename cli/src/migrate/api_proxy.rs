@@ -81,7 +81,7 @@ pub fn carry_over(
         ));
     }
     carry_device(operator, values, plan);
-    plan.refusals.extend(unfit_images(listing, operator));
+    plan.refusals.extend(refuse_old_image(operator));
     plan.notes.extend(what_happens(listing, operator, &name, &url));
 }
 
@@ -121,23 +121,12 @@ fn free_name(listing: &Listing) -> String {
         .unwrap_or_default()
 }
 
-/// These would show only once the operator has stopped, as a Pod that never serves.
-fn unfit_images(listing: &Listing, operator: &Object) -> impl Iterator<Item = String> {
+/// This would show only once the operator has stopped, as a Pod that never serves.
+fn refuse_old_image(operator: &Object) -> Option<String> {
     let image = operator.setting("K8S_PROXY_IMAGE");
-    let old = versions::is_before(image, OLDEST_PROXY).then(|| {
+    versions::is_before(image, OLDEST_PROXY).then(|| {
         format!("The API server proxy needs K8S_PROXY_IMAGE at v1.{OLDEST_PROXY} or later, not {image}. Raise it first.")
-    });
-    let class = listing.get(Kind::ProxyClass, operator.setting("PROXY_DEFAULT_CLASS")).filter(|class| {
-        let image = class.text("/spec/statefulSet/pod/tailscaleContainer/image");
-        image.rsplit('/').next().and_then(|last| last.split([':', '@']).next()) == Some("tailscale")
-            || class.json.pointer("/spec/statefulSet/pod/tailscaleInitContainer").is_some()
-    });
-    old.into_iter().chain(class.map(|class| {
-        format!(
-            "The default {class} would apply to the API server proxy, which can have neither its image nor an init \
-             container. Name the class on the objects that need it, and unset the default first."
-        )
-    }))
+    })
 }
 
 fn what_happens(listing: &Listing, operator: &Object, group: &str, url: &str) -> Vec<String> {

@@ -1,6 +1,10 @@
+mod api_proxy;
+mod kinds;
+mod newer;
 mod rights;
 
 use serde_json::{Value, json};
+use tailspan_resources::names;
 
 use super::procedure::fixtures::*;
 use super::procedure::{Kind, Listing, Object, Plan};

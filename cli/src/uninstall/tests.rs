@@ -10,11 +10,7 @@ fn held(kind: Kind, id: &str, json: Value) -> Object {
 }
 
 fn leases() -> [Object; 3] {
-    ["egress", "dns", "provisioner"].map(|service| {
-        let labels = json!({"tailspan.io/service": format!("tailspan-{service}")});
-        let spec = json!({"holderIdentity": "a", "leaseDurationSeconds": 10, "renewTime": "1970-01-01T00:00:00.000000Z"});
-        object(Kind::Lease, &format!("ts/{service}"), json!({"metadata": {"labels": labels}, "spec": spec}))
-    })
+    ["egress", "dns", "provisioner"].map(lease)
 }
 
 fn remove(objects: impl IntoIterator<Item = Object>) -> Plan {
@@ -64,6 +60,70 @@ fn tailspan_and_the_crds_outlast_the_last_state_secret() {
     assert_eq!(plan.stages[0].waits_for, ["Secret ts/proxy-0 to go"]);
     assert_eq!(plan.stages[1].title, "Stop Tailspan");
     assert_eq!(plan.notes, ["The device a.ts.net will be deleted."]);
+}
+
+#[test]
+fn tailnets_go_after_their_users_and_policies_after_the_groups() {
+    let mut cluster = listing(leases().into_iter().chain([
+        object(Kind::Tailnet, "lab", json!({})),
+        object(Kind::ProxyGroupPolicy, "shop/groups", json!({})),
+        with(
+            admission_policy("ts-egress-shop", names::PROXY_GROUP),
+            json!({"spec": {"matchConditions": [{}]}}),
+        ),
+        admission_policy("ts-egress-namesake", "true"),
+        held(Kind::Recorder, "audit", json!({"spec": {"tailnet": "lab"}})),
+        child(Kind::ConfigMap, "tailspan-tailnet-lab", "", json!({})),
+        object(Kind::ConfigMap, "ts/tailspan-tailnet-notes", json!({})),
+        with(
+            child(Kind::Secret, names::ACME_ACCOUNTS, "", json!({})),
+            json!({"metadata": {"finalizers": ["tailscale.com/acme-account-protection"]}}),
+        ),
+    ]));
+    let first = plan(&cluster, everything::plan);
+    assert_eq!(
+        [&first.stages[0].waits_for[..], &first.stages[1].waits_for],
+        [["Recorder audit to go"], ["Tailnet lab to go"]]
+    );
+    assert!(first.notes[0].contains("only through Tailnet lab, which is not ready"));
+    let expected = [
+        "Recorder audit: delete",
+        "Tailnet lab: delete",
+        "Secret ts/tailscale-acme-accounts: remove the finalizer",
+        "Secret ts/tailscale-acme-accounts: delete",
+        "ProxyGroupPolicy shop/groups: delete",
+        "ValidatingAdmissionPolicy ts-egress-shop: delete",
+        "ConfigMap ts/tailspan-tailnet-lab: delete",
+    ];
+    assert_eq!(settle(&mut cluster, |it| plan(it, everything::plan))[..expected.len()], expected);
+    assert_eq!(cluster.objects.len(), 2, "only the two namesakes stay");
+}
+
+#[test]
+fn the_operators_own_device_is_named_as_left_unless_it_was_replaced() {
+    let state = |id| {
+        let secret = child(
+            Kind::Secret,
+            "api-device-0",
+            "proxygroup",
+            data(&[("device_id", id), ("device_fqdn", "op.ts.net.")]),
+        );
+        with(secret, json!({"metadata": {"annotations": {names::INHERITED_DEVICE: "1"}}}))
+    };
+    assert!(remove([state("1")]).notes[0].contains("op.ts.net is the Tailscale operator's own, and stays"));
+    assert_eq!(remove([state("2")]).notes, ["The device op.ts.net will be deleted."]);
+    assert!(plan(&listing([state("1")]), keep::plan).notes[0].contains("migrate --back"));
+}
+
+#[test]
+fn the_operators_admission_policy_is_mended_before_a_finalizer_is_removed() {
+    let mut cluster = listing([
+        held(Kind::Ingress, "shop/web", json!({})),
+        object(Kind::ProxyGroupPolicy, "shop/groups", json!({})),
+        admission_policy("ts-ingress-shop", names::PROXY_GROUP),
+    ]);
+    let made = settle(&mut cluster, |it| plan(it, keep::plan));
+    assert!(matches!(&made[..], [first, _] if first.contains("ts-ingress-shop: pass")), "{made:?}");
 }
 
 #[test]

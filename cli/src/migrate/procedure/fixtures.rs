@@ -1,5 +1,6 @@
 //! Listings for tests, and a cluster in which every change takes effect at once.
 
+use base64::prelude::*;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -52,6 +53,34 @@ pub fn tailspan(service: &str, replicas: u32) -> Object {
 pub fn child(kind: Kind, name: &str, parent_type: &str, json: Value) -> Object {
     let labels = json!({"tailscale.com/managed": "true", "tailscale.com/parent-resource-type": parent_type});
     with(object(kind, &format!("ts/{name}"), json), json!({"metadata": {"labels": labels}}))
+}
+
+/// `parent` is its type and its name.
+pub fn child_of(kind: Kind, name: &str, parent: (&str, &str), json: Value) -> Object {
+    with(
+        child(kind, name, parent.0, json),
+        json!({"metadata": {"labels": {"tailscale.com/parent-resource": parent.1}}}),
+    )
+}
+
+/// The body of a Secret.
+pub fn data(pairs: &[(&str, &str)]) -> Value {
+    json!({"data": pairs.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect::<Value>()})
+}
+
+/// That of a replica which runs.
+pub fn lease(service: &str) -> Object {
+    let labels = json!({"tailspan.io/service": format!("tailspan-{service}")});
+    let spec = json!({"holderIdentity": "a", "leaseDurationSeconds": 10, "renewTime": "1970-01-01T00:00:00.000000Z"});
+    object(Kind::Lease, &format!("ts/{service}"), json!({"metadata": {"labels": labels}, "spec": spec}))
+}
+
+pub fn admission_policy(name: &str, expression: &str) -> Object {
+    object(
+        Kind::ValidatingAdmissionPolicy,
+        name,
+        json!({"spec": {"validations": [{"expression": expression}]}}),
+    )
 }
 
 /// Every change, as it is shown.

@@ -26,6 +26,7 @@ fn installed() -> Listing {
         binding(Kind::RoleBinding, "ts/proxies", "proxies"),
         child(Kind::StatefulSet, "ts-web", "svc", under_proxies(1)),
         child(Kind::StatefulSet, "ts-router", "connector", under_proxies(2)),
+        child(Kind::StatefulSet, "peerrelay-edge", "peerrelay", under_proxies(1)),
     ])
 }
 
@@ -48,7 +49,7 @@ fn settle_without_a_gap(cluster: &mut Listing, plan: fn(&Listing) -> Plan) {
         if !step(cluster, &next) {
             return;
         }
-        for state in ["ts-web-0", "ts-router-0", "ts-router-1"] {
+        for state in ["ts-web-0", "ts-router-0", "ts-router-1", "peerrelay-edge-0"] {
             assert!(may_update(cluster, state), "{state} is cut off by {}", changes(&next)[0]);
         }
     }
@@ -72,7 +73,7 @@ fn the_role_stays_wide_until_an_installed_provisioner_has_bound_every_proxy() {
     let mut cluster = installed();
     cluster.objects[0] = tailspan("provisioner", 1);
     let plan = there(&cluster);
-    assert!(plan.stages[0].changes.is_empty() && plan.stages[0].waits_for.len() == 4);
+    assert!(plan.stages[0].changes.is_empty() && plan.stages[0].waits_for.len() == 6);
     assert_eq!(changes(&plan), ["Role ts/proxies: remove the right to all Secrets"]);
 }
 
