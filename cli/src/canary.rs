@@ -3,13 +3,16 @@
 mod assessment;
 mod difference;
 mod figures;
+mod outages;
 mod text;
 
-use tailspan_resources::OwningController;
+use kube::api::{Api, DynamicObject, ListParams};
+use tailspan_resources::{OwningController, Resource};
 use tailspan_telemetry::report::Query;
 
 use self::assessment::{Assessment, Criteria, Verdict, assess};
 pub use self::difference::differences;
+use self::outages::Health;
 use crate::cluster;
 use crate::processes::{Answer, Processes};
 
@@ -42,7 +45,11 @@ pub async fn run(args: &Args, cluster: &cluster::Args) -> anyhow::Result<Assessm
     let client = cluster.connect().await?;
     let processes = Processes::find(&client, &cluster.own_namespace(&client).await?).await?;
     let ask = async || processes.ask_or_fail(&Query::default(), Some(args.service.name())).await;
-    let answers = ask().await?;
+    let mut answers = ask().await?;
+    let tailnets = match args.service {
+        OwningController::Provisioner => tailnets(&client, cluster).await?,
+        OwningController::Egress | OwningController::Dns => Vec::new(),
+    };
 
     let has = |track| answers.iter().any(|answer| answer.track == track);
     let is_shadow =
@@ -52,14 +59,24 @@ pub async fn run(args: &Args, cluster: &cluster::Args) -> anyhow::Result<Assessm
         track: if is_shadow { "shadow" } else { "canary" },
         min_changes: args.min_changes.into(),
         expected: &args.expect,
+        tailnets: &tailnets,
     };
-    let assessment = assess(&answers, &criteria);
+    let assessment = assess(&mut answers, &criteria);
     // What an observer would still do may be work that is under way, or a difference that is too young to tell.
     if assessment.verdict == Verdict::Good
         && answers.iter().filter_map(Answer::work).any(|it| !it.outstanding.is_empty())
     {
         tokio::time::sleep(difference::PATIENCE).await;
-        return Ok(assess(&ask().await?, &criteria));
+        return Ok(assess(&mut ask().await?, &criteria));
     }
     Ok(assessment)
+}
+
+/// The cluster is read only if it has a Tailnet that the user may see.
+async fn tailnets(client: &kube::Client, args: &cluster::Args) -> anyhow::Result<Vec<Health>> {
+    let api = Api::<DynamicObject>::all_with(client.clone(), &Resource::Tailnet.api());
+    if cluster::list(api, ListParams::default()).await?.is_none_or(|all| all.is_empty()) {
+        return Ok(Vec::new());
+    }
+    Ok(Health::of_all(&args.read_widely(client).await?.view))
 }

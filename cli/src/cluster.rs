@@ -151,6 +151,9 @@ impl Cluster {
             message.meta().parent.iter().for_each(|parent| self.traces.note_child(parent.key(), &object));
             self.view.set(&message.key(), Some(&message));
         }
+        if resource == Resource::AdmissionPolicy {
+            self.traces.note_admission_policy(&object);
+        }
         if resource == Resource::Deployment {
             self.deployments.push(object);
         }

@@ -4,15 +4,18 @@ mod canary;
 mod chain;
 mod dns;
 mod egress;
+mod endpoints;
 mod explainer;
 mod explanation;
 mod findings;
 mod group;
 mod limited;
+mod policy;
 mod proxy;
 mod served;
 mod step;
 mod tags;
+mod tailnet;
 
 use anyhow::{bail, ensure};
 use futures::future::OptionFuture;
@@ -21,6 +24,7 @@ use tailspan_proto::{Kind, ObjectKey};
 
 pub use self::explainer::Explainer;
 pub use self::explanation::Explanation;
+pub use self::step::State;
 use crate::cluster;
 use crate::object_name::ObjectName;
 use crate::output::listed;
@@ -40,10 +44,12 @@ pub async fn run(object: &ObjectName, cluster_args: &cluster::Args) -> anyhow::R
         *kind == Kind::Service && cluster.view.contains(&ObjectKey::new(Kind::Backend, namespace, name));
     if !cluster.view.contains(&key) && !is_plain_service {
         ensure!(!cluster.hidden.contains(&resource), "you may not list {}", resource.plural());
-        let place = match explainer.members(&key).unwrap_or_default() {
+        let dependents = [explainer.members(&key), explainer.users(&key)].map(Option::unwrap_or_default);
+        let place = match dependents {
             _ if has_namespace => format!(" in namespace {namespace}; choose another with -n"),
-            members if members.is_empty() => String::new(),
-            members => format!(", so no traffic flows for {}", listed(&members)),
+            [members, _] if !members.is_empty() => format!(", so no traffic flows for {}", listed(&members)),
+            [_, users] if !users.is_empty() => format!(", which holds up {}", listed(&users)),
+            _ => String::new(),
         };
         bail!("{} {name} does not exist{place}", resource.kind());
     }

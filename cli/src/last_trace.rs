@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
-use tailspan_proto::ObjectKey;
+use tailspan_proto::{Kind, ObjectKey};
 use tailspan_resources::{Resource, names};
 
 /// The API server keeps whole seconds, so the resource version breaks ties.
@@ -27,6 +27,18 @@ impl Traces {
             .filter(|entry| entry.manager.as_ref().is_some_and(|manager| manager.starts_with("tailspan-")));
         let written = ours.filter_map(|entry| Some(entry.time.as_ref()?.0)).max();
         self.note(parent, written, child);
+    }
+
+    /// It has no parent, and names the ProxyGroupPolicies that it enforces.
+    pub fn note_admission_policy(&mut self, policy: &DynamicObject) {
+        let name = policy.name_any();
+        if let Some((namespace, enforced)) =
+            names::policed_namespace(&name).zip(policy.annotations().get(names::ENFORCES))
+        {
+            for name in enforced.split(',') {
+                self.note_child(ObjectKey::new(Kind::ProxyGroupPolicy, namespace, name), policy);
+            }
+        }
     }
 
     pub fn note_event(&mut self, event: &Event) {

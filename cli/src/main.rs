@@ -7,6 +7,7 @@ mod dns;
 mod doctor;
 mod explain;
 mod forward_api;
+mod group_policy;
 mod last_trace;
 mod migrate;
 mod object_name;
@@ -15,6 +16,7 @@ mod patch_group;
 mod plans;
 mod processes;
 mod status;
+mod tailnets;
 mod trace;
 mod uninstall;
 

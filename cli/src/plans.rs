@@ -11,6 +11,8 @@ use tailspan_telemetry::Metrics;
 
 /// The domain shapes only what plans would write, never their verdicts.
 const CLUSTER_DOMAIN: &str = "cluster.local";
+/// The chart sets this image. A provisioner that lacks it says so in the group's condition.
+const FORWARDER_IMAGE: &str = "tailspan-provisioner";
 
 pub struct Plans {
     namespace: String,
@@ -30,6 +32,8 @@ pub struct Verdict {
     pub writes: Vec<Kind>,
     pub mints_a_key: bool,
     pub calls_the_tailnet: bool,
+    /// Whether it waits for somebody else.
+    pub waits: bool,
 }
 
 impl Plans {
@@ -40,7 +44,7 @@ impl Plans {
         dns: tailspan_dns::Settings,
     ) -> anyhow::Result<Self> {
         let mut settings = provisioner.resolve(namespace, CLUSTER_DOMAIN, None)?;
-        settings.cluster_id = cluster_id.to_owned();
+        (settings.cluster_id, settings.forwarder_image) = (cluster_id.to_owned(), FORWARDER_IMAGE.to_owned());
         Ok(Self {
             namespace: namespace.to_owned(),
             egress: Egress::new(CLUSTER_DOMAIN.to_owned(), &Metrics::default()),
@@ -83,7 +87,8 @@ impl Plans {
 
 impl Verdict {
     fn of<E>(key: &ObjectKey, plan: Plan<E>, mints: impl Fn(&E) -> bool) -> Self {
-        let mut verdict = Self { events: plan.ensured_events, ..Self::default() };
+        let mut verdict =
+            Self { events: plan.ensured_events, waits: plan.waiting.is_some(), ..Self::default() };
         for step in plan.steps {
             match step {
                 Step::Event(event) => verdict.events.push(event),

@@ -19,14 +19,17 @@ use crate::output::{CAUTION, Report, paint, table};
 use crate::processes::Processes;
 
 /// Other objects depend on these, so they are listed first.
-const SHARED: [Kind; 3] = [Kind::ProxyGroup, Kind::ProxyClass, Kind::DnsConfig];
+const SHARED: [Kind; 4] = [Kind::Tailnet, Kind::ProxyGroup, Kind::ProxyClass, Kind::DnsConfig];
 
 #[derive(Serialize)]
 pub struct Status {
     /// Where Tailspan is installed.
     namespace: String,
     services: Vec<Service>,
+    /// The default one.
     tailnet: Tailnet,
+    /// One for each Tailnet.
+    tailnets: Vec<Tailnet>,
     objects: Vec<Object>,
     /// The one namespace whose objects are listed, unless it is all of them.
     #[serde(rename = "objectsIn")]
@@ -61,7 +64,8 @@ pub async fn run(filters: &Filters, args: &cluster::Args) -> anyhow::Result<Stat
     Ok(Status {
         services,
         objects,
-        tailnet: Tailnet::of(&cluster),
+        tailnet: Tailnet::of(&cluster, ""),
+        tailnets: Tailnet::named(&cluster),
         objects_in: cluster.only.clone(),
         was_narrowed: cluster.only != args.namespace,
         namespace: cluster.namespace.clone(),
@@ -74,7 +78,7 @@ impl Report for Status {
         let header = ["SERVICE", "REPLICA", "TRACK", "OBJECTS", "VERSION", "STATE"];
         let mut lines = table(header, self.services.iter().flat_map(Service::rows));
         lines.push(String::new());
-        lines.extend(self.tailnet.lines());
+        lines.extend([&self.tailnet].into_iter().chain(&self.tailnets).flat_map(Tailnet::lines));
         lines.push(String::new());
         lines.extend(table(
             ["KIND", "NAMESPACE", "NAME", "READY", "OWNER", "TRACK", "TAGS", "DETAIL"],

@@ -117,7 +117,7 @@ fn the_services_own_objections_are_found() {
             custom("ProxyClass", "{staticEndpoints: {nodePort: {ports: [{port: 9, endPort: 1}]}}}"),
             &["error ProxyClass a spec.staticEndpoints.nodePort.ports[0]"],
         ),
-        (custom("Recorder", "{}"), &["error Recorder a kind"]),
+        (custom("Gateway", "{}"), &["error Gateway a kind"]),
         (object("tailscale.com/v1", "Connector", "", "{}"), &["error Connector a apiVersion"]),
     ] {
         assert_eq!(findings(&input), expected, "{input}");
@@ -219,6 +219,102 @@ fn strict_fails_on_what_would_have_no_effect_or_carry_no_traffic() {
     }
     for input in [member("", "{port: 80, targetPort: 80}"), web("", host), web(on_group, host)] {
         assert!(findings(&input).is_empty(), "{input}");
+    }
+}
+
+#[test]
+fn tailnets_recorders_relays_and_policies_are_checked_without_a_cluster() {
+    let tailnet = |more: &str| custom("Tailnet", &format!("{{credentials: {{secretName: s}}, {more}}}"));
+    let stand_in = |annotations: &str, more: &str| {
+        let annotations = format!("tailspan.io/operator-hostname: {annotations}");
+        object(
+            "tailscale.com/v1alpha1",
+            "ProxyGroup",
+            &annotations,
+            &format!("{{type: kube-apiserver, {more}}}"),
+        )
+    };
+    let users = [
+        custom("Connector", "{exitNode: true, tailnet: a}"),
+        custom("ProxyGroup", "{type: ingress, tailnet: a}"),
+        custom("Recorder", "{enableUI: true, tailnet: a}"),
+        custom("PeerRelay", "{tailnet: a}"),
+    ]
+    .concat();
+    for (input, expected) in [
+        (users.clone(), &[][..]),
+        (users.clone() + &tailnet(""), &[]),
+        (users + &tailnet("loginUrl: hs.example"), &["error Tailnet a spec.loginUrl"]),
+        (tailnet("loginURL: 'https://hs.example'"), &["error Tailnet a spec.loginURL"]),
+        (custom("Tailnet", "{}"), &["error Tailnet a spec.credentials"]),
+        (custom("Connector", "{exitNode: true, tailnet: 'My Net'}"), &["error Connector a spec.tailnet"]),
+        (custom("Recorder", "{}"), &["error Recorder a spec.enableUI"]),
+        (custom("Recorder", "{enableUI: true, replicas: 2}"), &["error Recorder a spec.replicas"]),
+        (
+            custom("Recorder", "{enableUI: true, statefulSet: {pod: {labels: {'a b': c}}}}"),
+            &["error Recorder a spec.statefulSet.pod.labels"],
+        ),
+        (
+            custom("Recorder", "{enableUI: true, statefulSet: {pod: {tolerations: [{kee: a}]}}}"),
+            &["error Recorder a spec.statefulSet.pod.tolerations[0].kee"],
+        ),
+        (custom("PeerRelay", "{replicas: 2000000000}"), &["error PeerRelay a spec.replicas"]),
+        (
+            custom(
+                "PeerRelay",
+                "{replicas: 2, aws: {elasticIPs: [{allocationID: eipalloc-1, subnetID: subnet-1}]}}",
+            ),
+            &["error PeerRelay a spec.aws.elasticIPs"],
+        ),
+        (
+            custom("PeerRelay", "{proxyClass: a}") + &custom("ProxyClass", "{metrics: {enable: true}}"),
+            &["warning PeerRelay a spec.proxyClass"],
+        ),
+        (custom("ProxyGroupPolicy", "{egress: [a, B]}"), &["error ProxyGroupPolicy a spec.egress[1]"]),
+        (custom("ProxyGroupPolicy", "{egres: [a]}"), &["error ProxyGroupPolicy a spec.egres"]),
+        (stand_in("op", ""), &[]),
+        (stand_in("op.example", ""), &["error ProxyGroup a tailspan.io/operator-hostname"]),
+        (stand_in("op", "tailnet: b"), &["error ProxyGroup a tailspan.io/operator-hostname"]),
+        (
+            stand_in("op", "") + &stand_in("op", "").replace("name: a,", "name: b,"),
+            &["error ProxyGroup b tailspan.io/operator-hostname"],
+        ),
+    ] {
+        assert_eq!(findings(&input), expected, "{input}");
+    }
+}
+
+#[test]
+fn what_a_group_policy_in_the_files_would_refuse_is_an_error() {
+    let service = |annotations: &str, spec: &str| {
+        let annotations = format!("tailscale.com/proxy-group: out, {annotations}");
+        object("v1", "Service", &annotations, &format!("{{ports: [{{port: 80}}], {spec}}}"))
+    };
+    let egress = service("tailscale.com/tailnet-ip: 100.64.0.1", "type: ExternalName, externalName: x");
+    let exposed = service("tailscale.com/expose: 'true'", "");
+    let balanced = service("", "type: LoadBalancer, loadBalancerClass: tailscale");
+    let foreign =
+        object("networking.k8s.io/v1", "Ingress", "tailscale.com/proxy-group: out", "{ingressClassName: b}");
+    let is_refused = |input: &String, policies: &str| {
+        findings(input.clone() + policies)
+            .iter()
+            .any(|it| it.starts_with("error") && it.ends_with("/proxy-group"))
+    };
+    let [for_egress, for_ingress] =
+        ["egress", "ingress"].map(|it| custom("ProxyGroupPolicy", &format!("{{{it}: [out]}}")));
+    let both = for_egress.clone() + &for_ingress.replace("name: a,", "name: b,");
+    let elsewhere = custom("ProxyGroupPolicy", "{}").replace("name: a,", "name: a, namespace: shop,");
+    for (policies, expected) in [
+        (for_egress, [false, true, true, true]),
+        (for_ingress, [true, false, false, false]),
+        (both, [false; 4]),
+        (elsewhere, [false; 4]),
+    ] {
+        assert_eq!(
+            [&egress, &exposed, &balanced, &foreign].map(|it| is_refused(it, &policies)),
+            expected,
+            "{policies}"
+        );
     }
 }
 

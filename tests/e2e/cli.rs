@@ -1,5 +1,7 @@
 //! `tailspan explain` and `tailspan status`, against clusters with real faults.
 
+mod kinds;
+
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::egress::{group, service};

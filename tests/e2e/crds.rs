@@ -25,6 +25,10 @@ const GOOD: &[(&str, &str)] = &[
         "ProxyClass",
         "{statefulSet: {pod: {securityContext: {sysctls: [{name: a, value: b}]}, dnsPolicy: Default}}}",
     ),
+    ("DNSConfig", "{nameserver: {pod: {imagePullSecrets: [{name: a}]}}}"),
+    ("Tailnet", "{loginUrl: 'https://hs.example', credentials: {secretName: a}}"),
+    ("Recorder", "{replicas: 2, tailnet: a, storage: {s3: {endpoint: e, bucket: b}}}"),
+    ("PeerRelay", "{replicas: 1, aws: {elasticIPs: [{allocationID: eipalloc-0a, subnetID: subnet-0a}]}}"),
 ];
 
 /// With a word that both refusals must contain.
@@ -53,6 +57,15 @@ const BAD: &[(&str, &str, &str)] = &[
     ),
     ("ProxyClass", "{statefulSet: {pod: {tailscaleContainer: {resources: {limits: {cpu: 0.5}}}}}}", "cpu"),
     ("ProxyClass", "{staticEndpoints: {nodePort: {ports: []}}}", "ports"),
+    ("Tailnet", "{credentials: {}}", "spec.credentials.secretName"),
+    ("Recorder", "{enableUI: true, replicas: 2}", "storage that they share"),
+    ("Recorder", "{enableUI: true, statefulSet: {pod: {serviceAccount: {name: A}}}}", "serviceAccount.name"),
+    ("PeerRelay", "{aws: {elasticIPs: [{allocationID: a, subnetID: subnet-0a}]}}", "allocationID"),
+    (
+        "PeerRelay",
+        "{replicas: 2, aws: {elasticIPs: [{allocationID: eipalloc-0a, subnetID: subnet-0a}]}}",
+        "an Elastic IP of its own",
+    ),
 ];
 
 fn object(kind: &str, name: &str, spec: &str) -> Result<Value> {
@@ -84,6 +97,13 @@ async fn good_objects_are_stored_whole_and_bad_ones_refused_by_field() -> Result
         let (code, report) = check(&sb, &object).await?;
         assert!(code == Some(1) && report.contains(word), "{spec}: {report}");
     }
+    // The API server keeps a field that it does not know, so only `check` can refuse it.
+    let misspelt =
+        object("Recorder", "misspelt", "{enableUI: true, replicas: 1, storage: {S3: {bucket: b}}}")?;
+    assert_eq!(sb.kube.create(&misspelt).await?["spec"], misspelt["spec"]);
+    let (code, report) = check(&sb, &misspelt).await?;
+    assert!(code == Some(1) && report.contains("did you mean s3?"), "{report}");
+
     sb.kube.patch("ProxyGroup", "good-0", json!({"spec": {"tailnet": "first"}})).await?;
     for change in [json!({"type": "ingress"}), json!({"tailnet": "other"})] {
         let refusal = sb.kube.patch("ProxyGroup", "good-0", json!({"spec": change})).await.unwrap_err();

@@ -83,6 +83,20 @@ async fn a_cluster_without_tailspan_is_led_from_each_fault_to_a_clean_report() -
         keys.len() == 1 && keys[0].revoked && keys[0].expires.duration_since(keys[0].created).as_secs() == 60
     );
     assert!(sandbox.kube.list("Pod", "").await?.is_empty());
+
+    // The API server proxy's one Pod needs its tags, and no Tailscale Service. The Secret keeps its plain name.
+    let api = json!({
+        "loginServer": sandbox.tailnet.url(),
+        "fullnameOverride": "renamed",
+        "apiServerProxyConfig": {"mode": "noauth"},
+        "operatorConfig": {"defaultTags": ["tag:api"]},
+    });
+    let found =
+        doctor(&sandbox, &["-f", &sandbox.write_file("api.json", api.to_string())?.display().to_string()])
+            .await?;
+    found.says("Scopes", "ok", "auth_keys");
+    found.says("Tags", "failed", "tag:api (the API server proxy)");
+
     sandbox.tailnet.set_outage(true);
     with_values().await?.says("Credential", "warning", "no answer");
     sandbox.finish().await
@@ -120,6 +134,27 @@ async fn an_installation_is_checked_for_its_objects_tags_its_scopes_and_its_serv
     found.says("Tags", "ok", "tag:k8s");
     found.says("Scopes", "failed", "lacks services");
 
+    for plural in ["tailnets", "recorders", "peerrelays", "proxygrouppolicies"] {
+        let name = format!("{plural}.tailscale.com");
+        sandbox.kube.delete("CustomResourceDefinition", &name).await?;
+        sandbox.kube.wait_gone("CustomResourceDefinition", &name).await?;
+    }
+    let found = doctor(&sandbox, &args).await?;
+    found.says("Services", "ok", "all four");
+    found.says("Services", "warning", "recorders.tailscale.com");
+    for (arguments, status, words) in [
+        ("status", 0, "ProxyGroup"),
+        ("explain pg/in", 1, "tag:unowned"),
+        ("explain tailnet/a", 2, "does not exist"),
+        ("canary provisioner", 3, "no canary"),
+    ] {
+        let (code, text) = sandbox.tailspan(arguments).await?;
+        assert!(
+            code == Some(status) && text.contains(words) && !text.contains("may not"),
+            "{arguments}: {text}"
+        );
+    }
+
     sandbox.replica(Service::Dns)?.stop().await?;
     await_check("Services", "tailspan-dns does not run").await?;
     sandbox.finish().await
@@ -147,7 +182,7 @@ async fn headscale_takes_an_api_key_and_has_no_tailscale_services() -> Result<()
     let values = json!({
         "loginServer": sandbox.tailnet.url(),
         "headscale": {"apiKeySecret": "operator-oauth"},
-        "apiServerProxyConfig": {"mode": true},
+        "apiServerProxyConfig": {"mode": true, "hostname": "kube"},
     });
     let values = sandbox.write_file("values.yaml", values.to_string())?.display().to_string();
     let found = doctor(&sandbox, &["-f", &values]).await?;

@@ -10,6 +10,7 @@ use tailspan_resources::OwningController;
 
 use super::difference::{Difference, differences};
 use super::figures::{Figures, Pace, SLOW_FACTOR};
+use super::outages::Health;
 use crate::output::{count, duration, listed};
 use crate::processes::{Answer, Trouble};
 
@@ -27,6 +28,7 @@ pub struct Criteria<'a> {
     pub track: &'static str,
     pub min_changes: usize,
     pub expected: &'a [String],
+    pub tailnets: &'a [Health],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -66,6 +68,8 @@ pub struct Assessment {
     pub differences: Vec<Difference>,
     pub failing: Vec<Failing>,
     pub looping: Vec<String>,
+    /// The Tailnets that do not work. The failures and changes of their objects are left out.
+    pub broken_tailnets: Vec<String>,
     pub candidate: Figures,
     pub stable: Figures,
     /// False if stable has done too little since the canary started, so that its figures go further back.
@@ -74,11 +78,16 @@ pub struct Assessment {
     pace: Option<Pace>,
 }
 
-pub fn assess(answers: &[Answer], criteria: &Criteria) -> Assessment {
+pub fn assess(answers: &mut [Answer], criteria: &Criteria) -> Assessment {
+    criteria.tailnets.iter().for_each(|tailnet| tailnet.set_aside(answers));
     let of_track = |track| Vec::from_iter(answers.iter().filter(|answer| answer.track == track));
     let (candidates, stable) = (of_track(criteria.track), of_track("stable"));
     let mut assessment = gather(answers, &candidates, &stable, criteria);
-    let (faults, gaps) = (assessment.faults(&candidates), assessment.gaps(&candidates, &stable, criteria));
+    let (faults, mut gaps) =
+        (assessment.faults(&candidates), assessment.gaps(&candidates, &stable, criteria));
+    if criteria.track == "canary" {
+        gaps.extend(criteria.tailnets.iter().filter_map(|tailnet| tailnet.doubt(answers)));
+    }
     (assessment.verdict, assessment.reasons) = match (faults.is_empty(), gaps.is_empty()) {
         (false, _) => (Verdict::Bad, faults),
         (true, false) => (Verdict::Inconclusive, gaps),
@@ -140,6 +149,7 @@ fn gather(all: &[Answer], candidates: &[&Answer], stable: &[&Answer], criteria: 
         differences,
         failing: works(candidates).flat_map(|work| work.failing.clone()).collect(),
         looping: works(candidates).flat_map(|work| work.looping.clone()).collect(),
+        broken_tailnets: criteria.tailnets.iter().filter_map(Health::outage).collect(),
         candidate: Figures::of(&ours),
         stable: Figures::of(&theirs),
         pace: Pace::typical(&ours, &theirs, seconds),

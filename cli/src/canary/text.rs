@@ -65,6 +65,9 @@ impl Assessment {
             fact("Owns", &owns),
             fact("Compared", &counts.map(|(number, noun)| count(number, noun)).join(", ")),
         ];
+        if !self.broken_tailnets.is_empty() {
+            lines.push(fact("Left out", &format!("the objects on {}", listed(&self.broken_tailnets))));
+        }
         if self.track == "canary" {
             let stable = if self.is_same_period { "stable" } else { "stable, earlier too" };
             let header = ["TRACK", "CHANGES", "WITH ERRORS", "MEDIAN", "90TH PERCENTILE", "MEDIAN OWN WORK"];

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
+use tailspan_formats::tailnet_status::{FINGERPRINT, LOGIN_SERVER};
 use tailspan_normalize::normalize;
 use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
-    Backend, BackendSlice, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass, ServicePort,
+    Backend, BackendSlice, ConfigMap, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass,
+    ServicePort, Tailnet,
 };
 use tailspan_reconcile::View;
 use tailspan_resources::{Managed, Reach, Resource, names};
 
 use super::shape::{Remarks, Severity};
+use crate::group_policy::Direction;
 use crate::plans::{Plans, is_invalid};
 
 /// No user's object is in a namespace of this name.
@@ -20,8 +23,10 @@ const OWN_NAMESPACE: &str = "-";
 /// Stands for the address that the API server would allocate.
 const SOME_CLUSTER_IP: &str = "192.0.2.1";
 
-/// The reasons of Events about a group that may be defined elsewhere, or just does not run yet.
-const NOT_YET: [&str; 3] = ["ProxyGroupNotReady", "ProxyGroupNotFound", "NotServedYet"];
+/// The reasons of Events about what may be defined elsewhere, or just does not run yet.
+const NOT_YET: [&str; 4] = ["ProxyGroupNotReady", "ProxyGroupNotFound", "NotServedYet", "EndpointsPending"];
+/// The kinds on which the verdicts about other objects depend.
+const REFERABLE: [Kind; 4] = [Kind::Backend, Kind::ProxyGroup, Kind::ProxyClass, Kind::ProxyGroupPolicy];
 
 pub struct DryRun {
     plans: Plans,
@@ -43,9 +48,7 @@ impl DryRun {
             .map(|name| bare(Kind::ResourceDefinition, "", &name)))
         .chain([bare(Kind::ServiceAccount, OWN_NAMESPACE, names::AUTH_PROXY_ACCOUNT)]);
         let all: Vec<_> = objects.filter_map(|object| messages(object).ok()).flatten().collect();
-        let referable = all
-            .iter()
-            .filter(|message| matches!(message.kind(), Kind::Backend | Kind::ProxyGroup | Kind::ProxyClass));
+        let referable = all.iter().filter(|message| REFERABLE.contains(&message.kind()));
         let endpoints = all.iter().filter_map(Backend::from_object).map(ready_endpoints);
         let mut dry_run = Self {
             plans: Plans::new(OWN_NAMESPACE, "", settings, tailspan_dns::Settings::default())?,
@@ -55,6 +58,8 @@ impl DryRun {
         let named = all.iter().filter_map(|message| message.options()?.proxy_class.as_deref());
         let classes: BTreeSet<_> = named.chain(default_class).collect();
         classes.into_iter().for_each(|name| dry_run.assume_class(name));
+        let tailnets: BTreeSet<_> = all.iter().map(Object::tailnet).filter(|name| !name.is_empty()).collect();
+        tailnets.into_iter().for_each(|name| dry_run.assume_tailnet(name));
         Ok(dry_run)
     }
 
@@ -63,8 +68,9 @@ impl DryRun {
             Ok(messages) => messages,
             Err(error) => return vec![(Severity::Error, Problem::new("", error.to_string()))],
         };
+        let mut remarks = Remarks::from_iter(self.refusal(object).map(|problem| (Severity::Error, problem)));
         let Some(mut message) = messages.into_iter().find(|message| message.kind() != Kind::Backend) else {
-            return Vec::new();
+            return remarks;
         };
         prepare(&mut message);
         let errors = message.errors();
@@ -75,7 +81,6 @@ impl DryRun {
         let events = self.plans.verdict(&key, &self.view).events;
         self.view.set(&key, before.as_deref());
 
-        let mut remarks = Remarks::new();
         for event in events.iter().filter(|event| event.warning && !NOT_YET.contains(&event.reason.as_str()))
         {
             match is_invalid(event) {
@@ -85,6 +90,41 @@ impl DryRun {
             }
         }
         remarks
+    }
+
+    /// What a ProxyGroupPolicy would refuse. The API server goes by the text as it is, and by no Ingress's class.
+    fn refusal(&self, object: &Value) -> Option<Problem> {
+        let (metadata, annotations) = (&object["metadata"], &object["metadata"]["annotations"]);
+        let group = annotations.get(names::PROXY_GROUP)?.as_str().unwrap_or_default();
+        let is_exposed =
+            annotations[names::EXPOSE] == "true" || object["spec"]["loadBalancerClass"] == "tailscale";
+        let direction = match object["kind"].as_str()? {
+            "Service" if !is_exposed => Direction::Egress,
+            "Service" | "Ingress" => Direction::Ingress,
+            _ => return None,
+        };
+        let why =
+            direction.refusal(&self.view, metadata["namespace"].as_str().unwrap_or("default"), group)?;
+        Some(Problem::new(
+            names::PROXY_GROUP,
+            format!("{why}; name such a group, or add this one to a policy"),
+        ))
+    }
+
+    /// No file can show whether a Tailnet's credentials work, and one that is invalid is reported itself.
+    fn assume_tailnet(&mut self, name: &str) {
+        let meta = |namespace: &str, name: String| {
+            Some(Meta { namespace: namespace.to_owned(), name, ..Meta::default() })
+        };
+        let tailnet = Tailnet { meta: meta("", name.to_owned()), ..Tailnet::default() };
+        let accepted = ConfigMap {
+            meta: meta(OWN_NAMESPACE, names::tailnet_status_name(name)),
+            data: [LOGIN_SERVER, FINGERPRINT].map(|key| (key.to_owned(), String::new())).into(),
+            ..ConfigMap::default()
+        };
+        for object in [Object::from(tailnet), accepted.into()] {
+            self.view.set(&object.key(), Some(&object));
+        }
     }
 
     fn assume_backends(&mut self, ingress: &Ingress) {

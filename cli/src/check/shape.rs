@@ -67,7 +67,8 @@ impl Shapes {
         let mut errors = std::mem::take(&mut self.validator.invalid);
         errors.extend(bad_name(&object["metadata"]));
         errors.extend(broken_rules(resource, &object["spec"]));
-        // A cluster that is newer than this command may know more fields of Kubernetes' own kinds.
+        // A cluster that is newer than this command may know more fields of Kubernetes' own kinds. Our CRDs keep
+        // any field, so for those kinds kubectl does not catch a misspelling.
         let unknown = if resource.custom().is_some() { Severity::Error } else { Severity::Warning };
         let unknown = self.validator.unknown.drain(..).map(|problem| (unknown, problem));
         Some(errors.into_iter().map(|problem| (Severity::Error, problem)).chain(unknown).collect())

@@ -8,10 +8,12 @@ use serde_json::json;
 use tailspan_tailnet::{Args, ExposeSecret, Supplied, read_credential_file};
 use tailspan_telemetry::one_line;
 
-use super::check::Check;
+use super::check::{Check, State};
 use super::setup::{Credential, Setup};
+use crate::migrate::handover::CREDENTIAL;
 
 pub const NAME: &str = "Credential";
+const OAUTH_FILES: &str = "--from-file=client_id --from-file=client_secret";
 
 /// The settings of a client that holds the credential, or else the finding.
 pub async fn read(client: &Client, namespace: &str, setup: &Setup) -> Result<Args, Check> {
@@ -40,9 +42,13 @@ pub async fn read(client: &Client, namespace: &str, setup: &Setup) -> Result<Arg
         Credential::Values { id, secret } => {
             Supplied::new("the value oauth", [("client_id", id), ("client_secret", secret)])
         }
-        Credential::OAuthSecret(name) => {
-            secret(client, namespace, name, "--from-file=client_id --from-file=client_secret").await?
-        }
+        Credential::OAuthSecret(name) => secret(client, namespace, name, OAUTH_FILES).await?,
+        Credential::RenamedSecret(name) => match secret(client, namespace, name, OAUTH_FILES).await {
+            Err(missing) if missing.state == State::Failed => {
+                secret(client, namespace, CREDENTIAL, OAUTH_FILES).await.map_err(|_| missing)?
+            }
+            found => found?,
+        },
         Credential::ApiKeySecret(name) => {
             args.headscale_api_key_file = Some("api_key".into());
             secret(client, namespace, name, "--from-file=api_key").await?

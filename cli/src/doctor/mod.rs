@@ -3,6 +3,7 @@
 mod check;
 mod credential;
 mod dns;
+mod named_tailnets;
 mod platform;
 mod services;
 mod setup;
@@ -46,6 +47,7 @@ pub async fn run(args: &Args, cluster: &cluster::Args) -> Result<Diagnosis> {
     checks.extend(services::health(&listing, processes.pods.as_deref().unwrap_or_default()));
     checks.extend(versions::check(&listing, &processes).await);
     checks.extend(tailnet::check(client, &read, &setup).await);
+    checks.extend(named_tailnets::check(&read));
     checks.push(forwarding(client, listing).await);
     Ok(Diagnosis { namespace: namespace.clone(), checks })
 }

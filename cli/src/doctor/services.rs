@@ -1,6 +1,6 @@
 //! Whether Tailspan runs, and runs alone.
 
-use tailspan_resources::{OwningController, names};
+use tailspan_resources::{OwningController, Resource, names};
 
 use super::check::Check;
 use crate::migrate::procedure::{Kind, Listing, Object, workloads};
@@ -45,13 +45,20 @@ pub fn health(listing: &Listing, pods: &[OurPod]) -> Vec<Check> {
         }
     }
     let crds = Kind::definition_names();
-    let missing =
-        Vec::from_iter(crds.filter(|name| listing.get(Kind::CustomResourceDefinition, name).is_none()));
-    if !missing.is_empty() {
-        let fix = "tailspan crds | kubectl apply --server-side -f -";
-        problems.push(Check::failed(NAME, format!("these CRDs are missing: {}", missing.join(", ")), fix));
+    let (optional, needed): (Vec<_>, Vec<_>) = crds
+        .filter(|name| listing.get(Kind::CustomResourceDefinition, name).is_none())
+        .partition(|name| Resource::optional_definitions().any(|it| it == *name));
+    let fix = "tailspan crds | kubectl apply --server-side -f -";
+    if !needed.is_empty() {
+        problems.push(Check::failed(NAME, format!("these CRDs are missing: {}", needed.join(", ")), fix));
     }
-    if problems.is_empty() { vec![Check::ok(NAME, "all four are ready")] } else { problems }
+    let mut checks = if problems.is_empty() { vec![Check::ok(NAME, "all four are ready")] } else { problems };
+    if !optional.is_empty() {
+        let detail =
+            format!("these CRDs are missing, so their kinds cannot be used: {}", optional.join(", "));
+        checks.push(Check::warning(NAME, detail, fix));
+    }
+    checks
 }
 
 fn unready(deployment: &Object, pods: &[OurPod]) -> Option<Check> {

@@ -9,6 +9,9 @@ use tailspan_resources::OwningController;
 use crate::migrate::handover::CREDENTIAL;
 use crate::migrate::procedure::{Kind, Listing, Object, workloads};
 
+/// The chart's default for `operatorConfig.defaultTags`.
+const OPERATOR_TAGS: &str = "tag:k8s-operator";
+
 #[derive(clap::Args, Default)]
 #[group(id = "doctor")]
 pub struct Args {
@@ -33,7 +36,10 @@ pub struct Setup {
     /// Comma-separated. Empty for the default.
     pub tags: String,
     pub headscale_user: String,
-    pub has_api_server_proxy: bool,
+    /// The chart's API server proxy has a Tailscale Service.
+    pub serves_api_as_a_service: bool,
+    /// Comma-separated, if that proxy has a device's name instead.
+    pub api_device_tags: Option<String>,
     pub credential: Credential,
 }
 
@@ -41,6 +47,8 @@ pub struct Setup {
 #[derive(Clone, PartialEq)]
 pub enum Credential {
     OAuthSecret(String),
+    /// An OAuth client under the name that an override gives, or else under the plain one.
+    RenamedSecret(String),
     ApiKeySecret(String),
     Values {
         id: String,
@@ -110,14 +118,23 @@ impl Setup {
         } else if !id.is_empty() {
             Credential::Values { id, secret: at("/oauth/clientSecret") }
         } else {
-            Credential::default()
+            match (at("/oauth/secretName"), overridden_name(at("/fullnameOverride"), &at("/nameOverride"))) {
+                (name, _) if !name.is_empty() => Credential::OAuthSecret(name),
+                (_, Some(name)) => Credential::RenamedSecret(format!("{name}-oauth")),
+                (_, None) => Credential::default(),
+            }
         };
+        let serves_api = ["true", "noauth"].contains(&&*at("/apiServerProxyConfig/mode"));
+        let has_a_service = !at("/apiServerProxyConfig/hostname").is_empty();
+        let device_tags = Some(at("/operatorConfig/defaultTags")).filter(|it| !it.is_empty());
         Self {
             // The file may be one of several, and another may name the server.
             login_server: Some(at("/loginServer")).filter(|it| !it.is_empty()),
             tags: at("/proxyConfig/defaultTags"),
             headscale_user: at("/headscale/user"),
-            has_api_server_proxy: ["true", "noauth"].contains(&&*at("/apiServerProxyConfig/mode")),
+            serves_api_as_a_service: serves_api && has_a_service,
+            api_device_tags: (serves_api && !has_a_service)
+                .then(|| device_tags.unwrap_or_else(|| OPERATOR_TAGS.into())),
             credential,
         }
     }
@@ -145,10 +162,22 @@ impl Setup {
             login_server: (!is_indirect).then(|| deployment.setting("OPERATOR_LOGIN_SERVER").to_owned()),
             tags: deployment.setting("PROXY_TAGS").to_owned(),
             headscale_user: deployment.setting("TAILSPAN_HEADSCALE_USER").to_owned(),
-            has_api_server_proxy: false,
             credential,
+            ..Self::default()
         }
     }
+}
+
+/// As the chart's `tailspan.operatorName`, for a release with the name that the manual uses.
+fn overridden_name(full: String, name: &str) -> Option<String> {
+    const RELEASE: &str = "tailspan";
+    let name = match (full.is_empty(), name) {
+        (false, _) => full,
+        (true, "") => return None,
+        (true, name) if RELEASE.contains(name) => RELEASE.to_owned(),
+        (true, name) => format!("{RELEASE}-{name}"),
+    };
+    Some(String::from_iter(name.chars().take(63)).trim_end_matches('-').to_owned())
 }
 
 /// The name of the Secret that a volume mounts as it is.
@@ -186,6 +215,9 @@ mod tests {
                 json!({"oauth": {"clientId": "i"}, "oauthSecretVolume": {"secret": {"secretName": "own"}}}),
                 secret("own"),
             ),
+            (json!({"fullnameOverride": "ts"}), Credential::RenamedSecret("ts-oauth".into())),
+            (json!({"nameOverride": "op"}), Credential::RenamedSecret("tailspan-op-oauth".into())),
+            (json!({"fullnameOverride": "ts", "oauth": {"secretName": "own"}}), secret("own")),
             (json!({"oauthSecretVolume": {"csi": {"driver": "vault"}}}), Credential::Volume),
             (
                 json!({"oauth": {"audience": "a"}, "headscale": {"apiKeySecret": "k"}}),

@@ -1,11 +1,11 @@
-//! Asks the tailnet whether it takes the credential, its scopes and the proxies' tags.
+//! Asks the default tailnet whether it takes the credential, its scopes and the proxies' tags.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kube::Client;
 use tailspan_formats::tailnet_status::{ACCEPTED, MESSAGE, REASON};
-use tailspan_proto::{ConfigMap, GroupType, ProxyGroup};
+use tailspan_proto::{ConfigMap, GroupType, ObjectKey, ProxyGroup};
 use tailspan_resources::{OwningController, names};
 use tailspan_tailnet::{Error, ErrorKind, Scope, Tailnet};
 use tailspan_telemetry::{Metrics, one_line};
@@ -17,6 +17,7 @@ use crate::cluster::Cluster;
 use crate::explain::Explainer;
 use crate::output::listed;
 use crate::plans::Plans;
+use crate::tailnets;
 
 const SCOPES: &str = "Scopes";
 const TAGS: &str = "Tags";
@@ -28,7 +29,7 @@ pub async fn check(client: &Client, cluster: &Cluster, setup: &Setup) -> Vec<Che
     let mut checks = match log_in(client, &cluster.namespace, setup).await {
         Ok((tailnet, server)) => vec![
             Check::ok(credential::NAME, format!("{server} accepts it")),
-            scopes(&tailnet, setup.has_api_server_proxy || uses_services(cluster)).await,
+            scopes(&tailnet, setup.serves_api_as_a_service || uses_services(cluster)).await,
         ]
         .into_iter()
         .chain(tags(&tailnet, cluster, setup).await)
@@ -74,10 +75,11 @@ fn unanswered(name: &'static str, error: &Error) -> Check {
 }
 
 fn uses_services(cluster: &Cluster) -> bool {
-    cluster
-        .view
-        .all::<ProxyGroup>()
-        .any(|group| matches!(group.r#type(), GroupType::Ingress | GroupType::KubeApiserver))
+    let explainer = Explainer::new(cluster);
+    cluster.view.all::<ProxyGroup>().filter(|group| group.tailnet.is_empty()).any(|group| {
+        matches!(group.r#type(), GroupType::Ingress | GroupType::KubeApiserver)
+            && !explainer.as_ref().is_ok_and(|it| it.stands_in_for_the_operator(&ObjectKey::of(group)))
+    })
 }
 
 async fn scopes(tailnet: &Tailnet, needs_services: bool) -> Check {
@@ -93,11 +95,11 @@ async fn scopes(tailnet: &Tailnet, needs_services: bool) -> Check {
     }
     // A server without Tailscale Services has no scope to refuse.
     if needs_services && tailnet.services().await.is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
-        let detail = "the control server has no Tailscale Services, which ingress groups and the API server proxy need";
+        let detail = "the control server has no Tailscale Services, which ingress groups and an API server proxy with replicas need";
         return Check::failed(
             SCOPES,
             detail,
-            "use standalone proxies, and leave apiServerProxyConfig.mode off",
+            "use standalone proxies, and leave apiServerProxyConfig.hostname empty",
         );
     }
     if missing.is_empty() {
@@ -111,17 +113,24 @@ async fn scopes(tailnet: &Tailnet, needs_services: bool) -> Check {
     )
 }
 
-/// Each set of tags that is asked for, with one who asks.
+/// Each set of tags that is asked for on the default tailnet, with one who asks.
 fn tag_sets(cluster: &Cluster, setup: &Setup) -> Result<BTreeMap<Vec<String>, String>, String> {
     let default = if setup.tags.is_empty() { tailspan_provisioner::Args::DEFAULT_TAGS } else { &setup.tags };
     let mut sets = BTreeMap::from([(tailspan_normalize::parse_tags(default)?, "the default".to_owned())]);
+    if let Some(tags) = &setup.api_device_tags {
+        let tags = tailspan_normalize::parse_tags(tags)
+            .map_err(|why| format!("operatorConfig.defaultTags: {why}"))?;
+        sets.entry(tags).or_insert_with(|| "the API server proxy".to_owned());
+    }
     let explainer = Explainer::new(cluster).map_err(|error| one_line(&error))?;
     // A Service on an egress group has no device of its own.
-    let has_tags =
-        |key: &_| explainer.manages(key) && Plans::controller(key, &cluster.view) != OwningController::Egress;
+    let has_tags = |key: &_| {
+        explainer.manages(key)
+            && Plans::controller(key, &cluster.view) != OwningController::Egress
+            && tailnets::of(&cluster.view, key).is_empty()
+    };
     for key in cluster.view.keys().filter(|key| tailspan_resources::Managed::of(key.kind).is_some()) {
-        let tags = cluster.view.object(key).and_then(|it| it.options()).map(|it| it.tags.clone());
-        if let Some(tags) = tags.filter(|tags| !tags.is_empty() && has_tags(key)) {
+        if let Some(tags) = explainer.own_tags(key).filter(|tags| !tags.is_empty() && has_tags(key)) {
             sets.entry(tags).or_insert_with(|| key.to_string());
         }
     }
@@ -133,7 +142,7 @@ async fn tags(tailnet: &Tailnet, cluster: &Cluster, setup: &Setup) -> Vec<Check>
     let sets = match tag_sets(cluster, setup) {
         Ok(sets) => sets,
         Err(problem) => {
-            return vec![Check::failed(TAGS, problem, "correct the value proxyConfig.defaultTags")];
+            return vec![Check::failed(TAGS, problem, "correct the default tags in the chart's values")];
         }
     };
     let mut sets = Vec::from_iter(sets);

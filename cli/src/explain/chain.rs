@@ -1,13 +1,14 @@
 //! Picks an object's chain.
 
 use tailspan_proto::{Kind, ObjectKey, Parent, ProxyGroup};
-use tailspan_resources::OwningController;
 use tailspan_resources::names::{EXPOSE, TAILNET_FQDN, TAILNET_IP};
+use tailspan_resources::{OwningController, Resource};
 
 use super::explainer::{Explainer, resource};
 use super::explanation::{Cause, Explanation, Owner};
 use super::step::{ACCESS, State, Step, first_obstacle, settle, warnings};
 use crate::plans::Plans;
+use crate::tailnets;
 
 /// No plan's verdict depends on these.
 const DISPENSABLE: [&str; 6] =
@@ -41,6 +42,7 @@ impl Explainer<'_> {
             cause,
             warnings,
             members,
+            users: self.users(key),
             owner: Owner {
                 service: Plans::controller(key, self.view).name(),
                 shard: self.plans.shard(key, self.view).name,
@@ -56,17 +58,19 @@ impl Explainer<'_> {
         let Some(object) = self.view.object(key).filter(|_| self.manages(key)) else {
             return vec![self.unmanaged(key)];
         };
+        let is_limited = self.cluster.unreadable.iter().any(|plural| self.depends_on(key, plural));
         if object.meta().deleting {
-            let why = "the object is being deleted, with its proxies and devices";
-            return vec![self.waiting("deletion", why, key)];
+            return self.deletion_steps(key, is_limited);
         }
-        if self.cluster.unreadable.iter().any(|resource| !DISPENSABLE.contains(resource)) {
+        if is_limited {
             return self.steps_from_status(key);
         }
         let verdict = self.verdict(key);
         let mut steps = match (Plans::controller(key, self.view), self.serving_group(key)) {
             (OwningController::Egress, _) => self.egress_steps(key, &verdict),
             (OwningController::Dns, _) => self.config_steps(key),
+            _ if key.kind == Kind::Tailnet => self.tailnet_steps(key, &verdict),
+            _ if key.kind == Kind::ProxyGroupPolicy => self.policy_steps(key, &verdict),
             _ if Parent::from_key(key).is_none() => vec![self.manifest(&verdict), self.status(key)],
             (OwningController::Provisioner, Some(group)) => self.member_steps(key, group, &verdict),
             (OwningController::Provisioner, None) => self.proxy_steps(key, &verdict),
@@ -75,8 +79,33 @@ impl Explainer<'_> {
         // These obstacles lie beyond the proxy. They neither hide its faults nor follow from them.
         let (obstacles, cautions): (Vec<_>, Vec<_>) =
             self.findings(key, &verdict).into_iter().partition(Step::blocks);
-        steps.splice(after_manifest..after_manifest, cautions);
+        steps.splice(after_manifest..after_manifest, cautions.into_iter().chain(self.breach(key)));
         [settle(steps), obstacles].concat()
+    }
+
+    /// Whether the object's chain needs the resource with this plural.
+    fn depends_on(&self, key: &ObjectKey, plural: &str) -> bool {
+        let is_among = |all: &[Resource]| all.iter().any(|it| it.plural() == plural);
+        if is_among(&[Resource::ProxyGroupPolicy, Resource::AdmissionPolicy, Resource::AdmissionBinding]) {
+            key.kind == Kind::ProxyGroupPolicy
+        } else if is_among(&[Resource::Tailnet]) {
+            !tailnets::of(self.view, key).is_empty()
+        } else if is_among(&[Resource::Recorder, Resource::PeerRelay]) {
+            key.kind == Kind::Tailnet
+        } else {
+            !DISPENSABLE.contains(&plural)
+        }
+    }
+
+    /// A device is deleted only through its own Tailnet, which in turn waits for that.
+    fn deletion_steps(&self, key: &ObjectKey, is_limited: bool) -> Vec<Step> {
+        let tailnet = Some(tailnets::of(self.view, key)).filter(|name| !name.is_empty() && !is_limited);
+        let why = match Parent::from_key(key) {
+            Some(_) => "the object is being deleted, with its proxies and devices",
+            None => "the object is being deleted",
+        };
+        let deletion = self.tailnet_in_use(key).unwrap_or_else(|| self.waiting("deletion", why, key));
+        tailnet.map(|name| self.tailnet_health(name)).into_iter().chain([deletion]).collect()
     }
 
     fn unmanaged(&self, key: &ObjectKey) -> Step {

@@ -136,13 +136,16 @@ impl<'a> Explainer<'a> {
     }
 
     /// The message with which the object's controller reported a write or a tailnet call that failed. A kind
-    /// without conditions has it in an Event.
+    /// without conditions has it in an Event. A refusal counts too, as it may rest on what only the controller knows.
     pub(super) fn failure(&self, key: &ObjectKey) -> Option<&'a str> {
         let Managed { ready, failed, .. } = Managed::of(key.kind)?;
+        let generation = self.view.object(key)?.meta().generation;
+        let is_a_failure = |it: &&Condition| {
+            let is_a_refusal = ["Invalid", "TailnetUnavailable"].iter().any(|end| it.reason.ends_with(end));
+            Some(&*it.reason) == failed || (is_a_refusal && it.observed_generation >= generation)
+        };
         match ready {
-            Some(_) => {
-                self.ready_condition(key).filter(|it| Some(&*it.reason) == failed).map(|it| &*it.message)
-            }
+            Some(_) => self.ready_condition(key).filter(is_a_failure).map(|it| &*it.message),
             None => self.latest_event(key, |event| event.reason.as_deref() == failed),
         }
     }

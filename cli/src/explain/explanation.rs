@@ -20,6 +20,9 @@ pub struct Explanation {
     /// Of a ProxyGroup: the Services and Ingresses that ask for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
+    /// Of a Tailnet: the objects that name it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub users: Option<Vec<String>>,
     pub owner: Owner,
     pub trace_id: Option<String>,
 }

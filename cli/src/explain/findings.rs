@@ -24,9 +24,12 @@ const HAVE_A_STEP: &[&str] = &[
     "CertificatePending",
     "DeviceLost",
     "DeviceMissing",
+    "EndpointsPending",
     "HTTPSNotEnabled",
     "HostnameTaken",
     "IngressSvcNoBackendsConfigured",
+    "InvalidOAuth",
+    "InvalidSecret",
     "NoCommonFamily",
     "NotServedYet",
     "PodRefused",
@@ -41,6 +44,9 @@ const HAVE_A_STEP: &[&str] = &[
     "ProxyNotRunning",
     "RecordsNotWritten",
     "SecretLost",
+    "TailnetChanged",
+    "TailnetNotReady",
+    "TailnetUnavailable",
     "TargetUnresolved",
     "TargetUnroutable",
     "UnsafeWithIptables",
@@ -61,7 +67,11 @@ impl Explainer<'_> {
     /// The warnings that neither the manifest's step nor any other one reports.
     pub(super) fn findings(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let is_reported = |event: &Event| {
-            is_invalid(event) || REMARKS.iter().chain(HAVE_A_STEP).any(|reason| event.reason == *reason)
+            // A new object is refused for the unknown fields that any other is warned of.
+            let is_the_fault = verdict.invalid().is_some_and(|message| message.contains(&event.message));
+            is_invalid(event)
+                || is_the_fault
+                || REMARKS.iter().chain(HAVE_A_STEP).any(|reason| event.reason == *reason)
         };
         let step = |event: &Event| match event.reason.as_str() {
             "RoutesNotAccepted" => Step::failed("routes", &event.message, ""),

@@ -11,25 +11,27 @@ use crate::plans::Verdict;
 impl Explainer<'_> {
     pub(super) fn proxy_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let mut steps = vec![self.manifest(verdict)];
+        steps.extend(self.tailnet_step(key, verdict));
         steps.extend(self.class(key));
         steps.extend(match (verdict.message(&["DeviceMissing"]), verdict.message(&["DeviceLost"])) {
             (Some(message), _) => Some(Step::failed("device", message, "")),
+            // A Pod that holds recordings is not restarted for the user.
+            (_, Some(message)) if message.contains("; ") => Some(Step::failed("device", message, "")),
             (_, Some(message)) => Some(self.waiting("device", message, key)),
             _ => self.lost_device(key),
         });
         steps.extend([self.stateful_set(key, verdict), self.pods(key, verdict), self.login(key, verdict)]);
         steps.extend(self.unready_pods(key));
-        if let Some(group) = self.get::<ProxyGroup>(key)
-            && !group.api_hostname.is_empty()
+        if self.get::<ProxyGroup>(key).is_some_and(|group| !group.api_hostname.is_empty())
+            && !self.stands_in_for_the_operator(key)
         {
             steps.extend(self.service_steps(key, &key.name, verdict));
-            let status: serde_json::Value = serde_json::from_str(&group.status_json).unwrap_or_default();
-            steps.extend(status["url"].as_str().map(|url| Step::done("URL", url)));
         } else {
             for (name, reason) in [("hostname", "HostnameTaken"), ("certificate", "HTTPSNotEnabled")] {
                 steps.extend(verdict.message(&[reason]).map(|message| Step::failed(name, message, "")));
             }
         }
+        steps.extend(self.endpoint_steps(key));
         if let Some(service) = self.get::<Service>(key)
             && service.target.is_some()
             && service.cluster_ips.is_empty()
@@ -44,8 +46,9 @@ impl Explainer<'_> {
     }
 
     fn class(&self, key: &ObjectKey) -> Option<Step> {
-        // Tailscale's operator gives a Connector no default class.
-        let default = if key.kind == Kind::Connector { "" } else { &self.settings.default_class };
+        // Tailscale's operator gives these no default class.
+        let has_none = [Kind::Connector, Kind::Recorder, Kind::PeerRelay].contains(&key.kind);
+        let default = if has_none { "" } else { &self.settings.default_class };
         let name = self.view.object(key)?.options()?.proxy_class.as_deref().unwrap_or(default);
         let (class, step) = (ObjectKey::new(Kind::ProxyClass, "", name), format!("ProxyClass {name}"));
         if self.view.object(&class).is_none() {
@@ -142,7 +145,9 @@ impl Explainer<'_> {
         Step::new("login", State::Waiting, why, "check that tailspan-egress runs: tailspan status")
     }
 
+    /// How many devices it is to have. The Pod that stands in for the Tailscale operator's device is two.
     fn replicas(&self, key: &ObjectKey) -> usize {
-        self.view.object(key).and_then(|object| object.replicas()).unwrap_or(1) as usize
+        let asked = self.view.object(key).and_then(|object| object.replicas()).unwrap_or(1) as usize;
+        if asked > 0 && self.stands_in_for_the_operator(key) { 2 } else { asked }
     }
 }

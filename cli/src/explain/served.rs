@@ -19,6 +19,8 @@ impl Explainer<'_> {
             });
             if has_a_proxy { self.group_chain(group).tolerated() } else { self.group_chain(group) }
         }));
+        // The group's chain has the Tailnet too, but it may be only this member that needs a call.
+        steps.extend(self.tailnet_step(key, verdict).filter(Step::blocks));
         steps.extend(self.service_steps(key, group, verdict));
         steps.push(self.status(key));
         steps
@@ -41,7 +43,10 @@ impl Explainer<'_> {
             let waiting = || self.waiting(NAME, "it has not been registered yet", key);
             return vec![refusal.map_or_else(waiting, |message| Step::retried(NAME, message))];
         };
-        let found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
+        let mut found_at = format!("{} at {} ({})", claim.service, claim.addresses.join(", "), claim.domain);
+        if !claim.tailnet.is_empty() {
+            found_at += &format!(", on Tailnet {}", claim.tailnet);
+        }
         let mut steps = vec![Step::done(NAME, found_at)];
         // Only the provisioner hears the answer. Its Event counts while the plan still asks.
         if claim.approved_group != group && verdict.calls_the_tailnet {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tailspan_proto::{Kinded, ObjectKey, Parent, ProxySecret};
+use tailspan_proto::{Kind, Kinded, ObjectKey, Parent, ProxyGroup, ProxySecret};
 use tailspan_resources::{OwningController, names};
 
 use super::explainer::Explainer;
@@ -20,10 +20,19 @@ impl Explainer<'_> {
         let recorded =
             self.children::<ProxySecret>(key).filter_map(|it| it.meta().annotations.get(names::DEVICE_TAGS));
         let given: BTreeSet<_> = recorded.flat_map(|tags| tags.split(',')).map(str::to_owned).collect();
-        let asked = object
-            .options()
-            .filter(|_| given.is_empty())
-            .map(|options| self.settings.tags_for(&options.tags));
+        let asked = self.own_tags(key).filter(|_| given.is_empty()).map(|own| self.settings.tags_for(&own));
         asked.unwrap_or_else(|| given.into_iter().collect())
+    }
+
+    /// Those that it asks for, and none if the installation's default applies. `None` for a kind without devices.
+    pub fn own_tags(&self, key: &ObjectKey) -> Option<Vec<String>> {
+        let tags = &self.view.object(key)?.options()?.tags;
+        Some(match self.get::<ProxyGroup>(key) {
+            Some(group) if self.stands_in_for_the_operator(key) => group.operator_tags.clone(),
+            _ if key.kind == Kind::Recorder && tags.is_empty() => {
+                vec![tailspan_provisioner::Args::DEFAULT_TAGS.to_owned()]
+            }
+            _ => tags.clone(),
+        })
     }
 }

@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use tailspan_proto::{Condition, Connector, Meta, Object, Tailnet};
 use tailspan_reconcile::work::{self, ChangeRecord, Outcome, Outstanding};
 use tailspan_telemetry::report::Report;
 
@@ -24,10 +25,19 @@ fn work(answer: &mut Answer) -> &mut Work {
 
 /// The verdict on a canary that has done as well as stable, but for what `spoil` changes.
 fn verdict(expected: &[String], spoil: impl FnOnce(&mut Answer, &mut Answer)) -> Verdict {
+    verdict_beside(&[], expected, spoil)
+}
+
+fn verdict_beside(
+    tailnets: &[Health],
+    expected: &[String],
+    spoil: impl FnOnce(&mut Answer, &mut Answer),
+) -> Verdict {
     let (mut canary, mut stable) = (answer("canary", 3), answer("stable", 3));
     spoil(&mut canary, &mut stable);
-    let criteria = Criteria { service: OwningController::Egress, track: "canary", min_changes: 3, expected };
-    assess(&[canary, stable], &criteria).verdict
+    let criteria =
+        Criteria { service: OwningController::Egress, track: "canary", min_changes: 3, expected, tailnets };
+    assess(&mut [canary, stable], &criteria).verdict
 }
 
 fn outstanding(seconds: f64, is_settled: bool) -> Vec<Outstanding> {
@@ -120,4 +130,62 @@ fn an_owner_that_is_in_the_middle_of_a_change_gets_longer() {
         })
     };
     assert_eq!([10.0, 30.0].map(after), [Verdict::Good, Verdict::Bad]);
+}
+
+/// Tailnet `corp`, whose condition turned at the 100th second, with Connector `office` on it.
+fn corp(reason: &str) -> Vec<Health> {
+    let meta = |name: &str| Some(Meta { name: name.into(), ..Meta::default() });
+    let ready = Condition {
+        r#type: "TailnetReady".into(),
+        status: if reason == "TailnetValid" { "True" } else { "False" }.into(),
+        reason: reason.into(),
+        last_transition_time: Timestamp::from_second(100).unwrap().to_string(),
+        ..Condition::default()
+    };
+    let tailnet = Tailnet { meta: meta("corp"), conditions: vec![ready], ..Tailnet::default() };
+    let user = Connector { meta: meta("office"), tailnet: "corp".into(), ..Connector::default() };
+    Health::of_all(&[Object::from(tailnet), user.into()].into_iter().collect())
+}
+
+#[test]
+fn failures_count_unless_they_are_on_a_tailnet_that_is_broken() {
+    let fails = |reason, object: &str| {
+        verdict_beside(&corp(reason), &[], |canary, _| {
+            work(canary).failing = vec![Failing { object: object.into(), ..Failing::default() }];
+        })
+    };
+    assert_eq!(fails("TailnetUnavailable", "Connector office"), Verdict::Good);
+    assert_eq!(fails("TailnetUnavailable", "Connector other"), Verdict::Bad);
+    assert_eq!(fails("TailnetValid", "Connector office"), Verdict::Bad);
+}
+
+#[test]
+fn errors_on_a_tailnet_count_from_when_it_works_again() {
+    let errs_at = |second| {
+        verdict_beside(&corp("TailnetValid"), &[], |canary, _| {
+            let (object, time) = ("Connector office".into(), Timestamp::from_second(second).unwrap());
+            work(canary).changes.extend(vec![
+                ChangeRecord {
+                    object,
+                    time,
+                    errors: 1,
+                    ..ChangeRecord::default()
+                };
+                3
+            ]);
+        })
+    };
+    assert_eq!([50, 150].map(errs_at), [Verdict::Good, Verdict::Bad]);
+}
+
+#[test]
+fn a_tailnet_that_began_to_fail_under_the_canarys_own_check_leaves_the_verdict_open() {
+    let checks = |reason, started| {
+        verdict_beside(&corp(reason), &[], |canary, _| {
+            canary.report.as_mut().unwrap().started = Timestamp::from_second(started).unwrap();
+            work(canary).owned = vec!["Tailnet corp".into()];
+        })
+    };
+    assert_eq!(checks("InvalidOAuth", 50), Verdict::Inconclusive);
+    assert_eq!([checks("InvalidOAuth", 150), checks("InvalidSecret", 50)], [Verdict::Good; 2]);
 }
