@@ -156,6 +156,7 @@ DNSConfig main:
 # Every setting and every field but the image
 
 Deployment tailscale/nameserver:
+  metadata: {labels: {tailspan.io/pull-secrets: dnsconfig}}
   spec:
     replicas: 3
     template:
@@ -190,7 +191,7 @@ Deployment tailscale/nameserver:
             volumeMounts:
               - {mountPath: /config, name: dnsrecords}
               - {mountPath: /var/run/secrets/tailspan, name: watcher, readOnly: true}
-        imagePullSecrets: [{name: registry}, {name: mirror}]
+        imagePullSecrets: [{name: mirror}, {name: own}, {name: registry}]
         nodeSelector: {marked: '', zone: edge}
         tolerations: [{key: edge, operator: Exists}]
 

@@ -25,6 +25,7 @@
           service: {clusterIP: 10.200.0.53}
           pod:
             nodeSelector: {zone: edge, marked: ""}
+            imagePullSecrets: [{name: own}, {name: registry}]
             tolerations: [{key: edge, operator: Exists}]
             affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}}]}}
 - about: Its Service is deleted, and comes back with the address that is asked for

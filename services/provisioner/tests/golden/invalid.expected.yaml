@@ -33,10 +33,37 @@ Connector host-bits:
   status:
     conditions:
       - lastTransitionTime: <varies>
-        message: 'spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16'
+        message: 'spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16; spec.tailnet: "Other" is no object''s name; use lower-case letters, digits, - and .'
         reason: ConnectorInvalid
         status: 'False'
         type: ConnectorReady
+
+Connector misspelt:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'spec.hostName: Tailspan has no such field; check its spelling, or remove it'
+        reason: ConnectorInvalid
+        status: 'False'
+        type: ConnectorReady
+
+Connector no-tailnet:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'spec.tailnet: Tailnet missing does not exist; create it'
+        reason: ConnectorCreationFailed
+        status: 'False'
+        type: ConnectorReady
+
+PeerRelay too-few:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'spec.aws.elasticIPs: each replica needs an Elastic IP of its own: add entries to aws.elasticIPs, or lower replicas'
+        reason: AWSConfigInvalid
+        status: 'False'
+        type: PeerRelayReady
 
 ProxyClass invalid:
   status:
@@ -74,7 +101,7 @@ ProxyGroup has.dot:
         status: 'False'
         type: ProxyGroupAvailable
       - lastTransitionTime: <varies>
-        message: 'metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.replicas: must be at most 256'
+        message: 'metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.tailnet: "a/b" is no object''s name; use lower-case letters, digits, - and .; spec.replicas: must be at most 256'
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
@@ -121,6 +148,15 @@ ProxyGroup other-program:
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
+
+Recorder proxies:
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'metadata.name: proxies is the ServiceAccount of other proxies; choose another name; spec.enableUI: nobody could read the recordings; set this to true, or set spec.storage.s3; spec.replicas: several recorders need storage that they share: set storage.s3, or replicas: 1'
+        reason: RecorderInvalid
+        status: 'False'
+        type: RecorderReady
 
 Service shop/bad-class:
   status:
@@ -172,9 +208,21 @@ Service shop/wrong-group:
         status: 'False'
         type: TailscaleIngressSvcValid
 
+Tailnet invalid:
+  metadata: {finalizers: [tailscale.com/finalizer]}
+  status:
+    conditions:
+      - lastTransitionTime: <varies>
+        message: 'spec.loginUrl: must start with https:// or http://, and have no user, password, query or spaces; spec.credentials.secretName: "" is no object''s name; use lower-case letters, digits, - and .'
+        reason: TailnetInvalid
+        status: 'False'
+        type: TailnetReady
+
 Events:
   - 'Connector classless: Warning ProxyClassNotReady: ProxyClass missing does not exist; create it, or name another'
-  - 'Connector host-bits: Warning ConnectorInvalid: spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16'
+  - 'Connector host-bits: Warning ConnectorInvalid: spec.subnetRouter.advertiseRoutes: 10.40.0.1/16 has host bits set; write 10.40.0.0/16; spec.tailnet: "Other" is no object''s name; use lower-case letters, digits, - and .'
+  - 'Connector misspelt: Warning UnknownField: spec.hostName: Tailspan has no such field; check its spelling, or remove it'
+  - 'Connector no-tailnet: Warning TailnetNotReady: spec.tailnet: Tailnet missing does not exist; create it'
   - 'Ingress shop/groupless: Warning BackendPortMissing: spec.defaultBackend: Service web has no TCP port 81; name its port, not its targetPort'
   - 'Ingress shop/groupless: Warning ProxyGroupNotFound: ProxyGroup missing does not exist; create it, or name another'
   - 'Ingress shop/legacy: Warning CheckAnnotation: kubernetes.io/ingress.class selects nothing; set spec.ingressClassName to tailscale'
@@ -182,11 +230,13 @@ Events:
   - 'Ingress shop/no-backend: Warning NoValidBackends: no rule or default backend can be served; the other Events say why'
   - 'Ingress shop/wildcard: Warning BackendPortMissing: spec.defaultBackend: Service web has no TCP port 81; name its port, not its targetPort'
   - 'Ingress shop/wildcard: Warning InvalidIngressConfiguration: spec.tls[0].hosts[0]: names the device, so it cannot be a wildcard'
+  - 'PeerRelay too-few: Warning AWSConfigInvalid: spec.aws.elasticIPs: each replica needs an Elastic IP of its own: add entries to aws.elasticIPs, or lower replicas'
   - 'ProxyClass invalid: Warning ProxyClassInvalid: spec.statefulSet.labels: "a/b/c" is not a valid key; use up to 63 letters, digits, ''-'', ''_'' or ''.'', after an optional prefix such as example.com/; spec.statefulSet.pod.tailscaleContainer.image: "Not An Image" is not an image reference such as tailscale/tailscale:v1.102.3; spec.metrics.serviceMonitor: the cluster has no ServiceMonitor resource; install the Prometheus operator, or turn this off'
-  - 'ProxyGroup has.dot: Warning ProxyGroupInvalid: metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.replicas: must be at most 256'
+  - 'ProxyGroup has.dot: Warning ProxyGroupInvalid: metadata.name: its Pods are named after it; use at most 52 characters and no dot; spec.tailnet: "a/b" is no object''s name; use lower-case letters, digits, - and .; spec.replicas: must be at most 256'
   - 'ProxyGroup no-class: Warning ProxyGroupCreating: ProxyClass missing does not exist; create it, or name another'
   - 'ProxyGroup no-nodes: Warning ProxyGroupCreationFailed: the group''s ProxyClass selects no Node; change staticEndpoints.nodePort.selector, or label a Node'
   - 'ProxyGroup other-program: Warning ProxyGroupInvalid: the ProxyClass names image tailscale/k8s-proxy, which cannot forward; use tailscale/tailscale'
+  - 'Recorder proxies: Warning RecorderInvalid: metadata.name: proxies is the ServiceAccount of other proxies; choose another name; spec.enableUI: nobody could read the recordings; set this to true, or set spec.storage.s3; spec.replicas: several recorders need storage that they share: set storage.s3, or replicas: 1'
   - 'Service shop/bad-class: Warning ProxyClassNotReady: ProxyClass invalid is invalid: spec.statefulSet.labels: "a/b/c" is not a valid key; use up to 63 letters, digits, ''-'', ''_'' or ''.'', after an optional prefix such as example.com/; spec.statefulSet.pod.tailscaleContainer.image: "Not An Image" is not an image reference such as tailscale/tailscale:v1.102.3; spec.metrics.serviceMonitor: the cluster has no ServiceMonitor resource; install the Prometheus operator, or turn this off'
   - 'Service shop/headless: Warning INVALIDSERVICE: spec.clusterIP: a headless Service cannot have a proxy; remove clusterIP: None'
   - 'Service shop/misspelt: Warning CheckAnnotation: tailscale.com/expose: "yes" leaves this off; only "true" turns it on'
@@ -194,3 +244,4 @@ Events:
   - 'Service shop/no-class: Warning ProxyClassNotReady: ProxyClass missing does not exist; create it, or name another'
   - 'Service shop/no-group: Warning ProxyGroupNotFound: ProxyGroup missing does not exist; create it, or name another'
   - 'Service shop/wrong-group: Warning IngressSvcInvalid: tailscale.com/proxy-group: no-class is not of type ingress; name a group that is'
+  - 'Tailnet invalid: Warning TailnetInvalid: spec.loginUrl: must start with https:// or http://, and have no user, password, query or spaces; spec.credentials.secretName: "" is no object''s name; use lower-case letters, digits, - and .'

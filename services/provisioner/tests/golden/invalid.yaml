@@ -39,8 +39,13 @@
     - kind: Ingress
       metadata: {namespace: shop, name: legacy, annotations: {kubernetes.io/ingress.class: tailscale}}
       spec: {defaultBackend: *backend}
-    - {kind: Connector, metadata: {name: host-bits}, spec: {subnetRouter: {advertiseRoutes: [10.40.0.1/16]}, tailnet: other}}
+    - {kind: Connector, metadata: {name: host-bits}, spec: {subnetRouter: {advertiseRoutes: [10.40.0.1/16]}, tailnet: Other}}
     - {kind: Connector, metadata: {name: classless}, spec: {exitNode: true, proxyClass: missing}}
-    - {kind: ProxyGroup, metadata: {name: has.dot}, spec: {type: ingress, replicas: 257, tailnet: other}}
+    - {kind: ProxyGroup, metadata: {name: has.dot}, spec: {type: ingress, replicas: 257, tailnet: a/b}}
     - {kind: ProxyGroup, metadata: {name: other-program}, spec: {type: ingress, proxyClass: other-program}}
     - {kind: ProxyGroup, metadata: {name: no-nodes}, spec: {type: egress, proxyClass: no-nodes}}
+    - {kind: Connector, metadata: {name: no-tailnet}, spec: {exitNode: true, tailnet: missing}}
+    - {kind: Connector, metadata: {name: misspelt}, spec: {exitNode: true, hostName: exit}}
+    - {kind: Tailnet, metadata: {name: invalid}, spec: {loginUrl: "https://me:hush@blue.test", credentials: {secretName: ""}}}
+    - {kind: Recorder, metadata: {name: proxies}, spec: {replicas: 2}}
+    - {kind: PeerRelay, metadata: {name: too-few}, spec: {replicas: 2, aws: {elasticIPs: [{allocationID: eipalloc-0a, subnetID: subnet-0b}]}}}

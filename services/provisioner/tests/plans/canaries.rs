@@ -57,8 +57,15 @@ impl World {
     /// The writes and effects that a replica which only looks on would plan for the parents.
     fn differences(&self, settings: Settings) -> Vec<String> {
         let observer = Provisioner::offline(settings);
-        let parents =
-            [(Kind::Service, "shop", "web"), (Kind::ProxyGroup, "", "out"), (Kind::Connector, "", "exit")];
+        let parents = [
+            (Kind::Service, "shop", "web"),
+            (Kind::ProxyGroup, "", "out"),
+            (Kind::Connector, "", "exit"),
+            (Kind::Recorder, "", "rec"),
+            (Kind::PeerRelay, "", "edge"),
+            (Kind::Tailnet, "", "blue"),
+            (Kind::ProxyGroupPolicy, "shop", "groups"),
+        ];
         let plans = parents.map(|(kind, namespace, name)| {
             observer.plan(&ObjectKey::new(kind, namespace, name), &Scope::new(self.cluster.view(), NAMESPACE))
         });
@@ -129,6 +136,24 @@ fn a_canary_that_agrees_is_no_difference_and_its_devices_then_keep_their_tags() 
     world.run(on_server("https://a", stable(args("tag:later"))));
     assert_eq!(world.device_tags(), ["tag:a,tag:b"; 5]);
     assert_eq!(world.tailnet.borrow().retags, 0);
+}
+
+#[test]
+fn on_a_named_tailnet_only_a_relays_default_tags_can_differ_between_the_tracks() {
+    let mut world = World::under(on_server("https://wrong", canary(tags("tag:wrong"))));
+    let blue = world.add_tailnet("blue");
+    world.apply(Resource::Recorder, custom("rec", json!({"enableUI": true, "tailnet": "blue"})));
+    world.apply(Resource::PeerRelay, custom("edge", json!({"tailnet": "blue"})));
+    let policy = json!({"metadata": {"namespace": "shop", "name": "groups"}, "spec": {"egress": ["out"]}});
+    world.apply(Resource::ProxyGroupPolicy, policy);
+    assert_eq!(world.differences(stable(tags("tag:wrong"))), [""; 0]);
+    let differences = world.differences(stable(tags("tag:a")));
+    assert!(differences[0].starts_with("retag the device of peerrelay-edge-0 to tag:a"), "{differences:?}");
+
+    let pods = world.pods();
+    world.run(stable(tags("tag:a")));
+    assert_eq!(Vec::from_iter(blue.borrow().devices.values()), [&["tag:k8s"], &["tag:a"]]);
+    assert_eq!((world.pods(), world.has_notes()), (pods, false));
 }
 
 #[test]

@@ -7,14 +7,21 @@ use tailspan_provisioner::Args;
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::NAMESPACE;
 
+use crate::parents::merged;
+use crate::tailnet::login_url;
 use crate::world::*;
 
-const PARENTS: [(Resource, &str); 4] = [
-    (Resource::Service, "shop"),
-    (Resource::Ingress, "shop"),
-    (Resource::Connector, ""),
-    (Resource::ProxyGroup, ""),
+/// Each with its namespace and its name. The relay is on the Tailnet `blue`.
+const PARENTS: [(Resource, &str, &str); 6] = [
+    (Resource::Service, "shop", "it"),
+    (Resource::Ingress, "shop", "it"),
+    (Resource::Connector, "", "it"),
+    (Resource::ProxyGroup, "", "it"),
+    (Resource::Recorder, "", "rec"),
+    (Resource::PeerRelay, "", "it"),
 ];
+/// Each allows the group of its own name.
+const POLICIES: [&str; 2] = ["a", "b"];
 /// Those that can be made again. A state Secret cannot.
 const REPAIRED: [Resource; 8] = [
     Resource::StatefulSet,
@@ -38,6 +45,8 @@ enum Action {
     },
     Delete(usize),
     EditClass(bool),
+    /// Creates or deletes one.
+    TogglePolicy(usize),
     DeleteChild(usize, usize),
     DeleteDevice(usize),
     BlockLogins(bool),
@@ -56,12 +65,18 @@ fn action() -> impl Strategy<Value = Action> {
         Resource::ProxyGroup,
         Resource::ProxyClass,
         Resource::Secret,
+        Resource::Recorder,
+        Resource::PeerRelay,
+        Resource::Tailnet,
+        Resource::ProxyGroupPolicy,
+        Resource::AdmissionPolicy,
     ];
     let lagging = [&REPAIRED[..], &others].concat();
     prop_oneof![
         5 => edit.prop_map(|(parent, replicas, tagged, classed)| Action::Edit { parent, replicas, tagged, classed }),
         1 => (0..PARENTS.len()).prop_map(Action::Delete),
         1 => any::<bool>().prop_map(Action::EditClass),
+        1 => (0..POLICIES.len()).prop_map(Action::TogglePolicy),
         1 => (0..REPAIRED.len(), 0..4usize).prop_map(|(kind, index)| Action::DeleteChild(kind, index)),
         1 => (0..4usize).prop_map(Action::DeleteDevice),
         1 => any::<bool>().prop_map(Action::BlockLogins),
@@ -89,6 +104,14 @@ fn manifest(resource: Resource, replicas: u32, tagged: bool, classed: bool) -> V
             object = custom("it", spec);
             object["spec"]["exitNode"] = json!(true);
         }
+        Resource::Recorder => {
+            let storage = json!({"s3": {"endpoint": "s3.test", "bucket": "sessions"}});
+            object = custom(
+                "rec",
+                merged(spec, json!({"proxyClass": null, "enableUI": classed, "storage": storage})),
+            );
+        }
+        Resource::PeerRelay => object = custom("it", merged(spec, json!({"tailnet": "blue"}))),
         _ => {
             object = custom("it", spec);
             object["spec"]["type"] = json!("egress");
@@ -101,8 +124,9 @@ fn manifest(resource: Resource, replicas: u32, tagged: bool, classed: bool) -> V
 type Wanted = [Vec<&'static str>; PARENTS.len()];
 
 fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result<()> {
-    let live =
-        |world: &World, parent: usize| world.cluster.get(PARENTS[parent].0, PARENTS[parent].1, "it").cloned();
+    let live = |world: &World, parent: usize| {
+        world.cluster.get(PARENTS[parent].0, PARENTS[parent].1, PARENTS[parent].2).cloned()
+    };
     match action {
         Action::Edit { parent, .. }
             if live(world, parent).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_string()) => {}
@@ -113,11 +137,19 @@ fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result
         }
         Action::Delete(parent) => {
             wanted[parent].clear();
-            world.cluster.delete(PARENTS[parent].0, PARENTS[parent].1, "it")?;
+            world.cluster.delete(PARENTS[parent].0, PARENTS[parent].1, PARENTS[parent].2)?;
         }
         Action::EditClass(on) => {
             let spec = json!({"metrics": {"enable": on}, "tailscale": {"acceptRoutes": on}});
             world.cluster.apply(Resource::ProxyClass, custom("class", spec))?;
+        }
+        Action::TogglePolicy(index) => {
+            let (kind, name) = (Resource::ProxyGroupPolicy, POLICIES[index]);
+            let policy = json!({"metadata": {"namespace": "shop", "name": name}, "spec": {"egress": [name]}});
+            match world.cluster.get(kind, "shop", name) {
+                Some(_) => world.cluster.delete(kind, "shop", name)?,
+                None => world.cluster.apply(kind, policy)?,
+            }
         }
         Action::DeleteChild(kind, index) => {
             if let Some(child) = world.children(REPAIRED[kind]).get(index) {
@@ -125,7 +157,8 @@ fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result
             }
         }
         Action::DeleteDevice(index) => {
-            let devices = &mut world.tailnet.borrow_mut().devices;
+            let tailnet = world.tailnet.at(&login_url(if index == 3 { "blue" } else { "" }));
+            let (devices, index) = (&mut tailnet.borrow_mut().devices, index % 3);
             devices.keys().nth(index).cloned().and_then(|id| devices.remove(&id));
         }
         Action::BlockLogins(blocked) => world.logins_blocked = blocked,
@@ -144,6 +177,7 @@ proptest! {
     #[test]
     fn plans_converge_then_stay_quiet_and_leave_nothing(actions in prop::collection::vec(action(), 20..150)) {
         let (mut world, mut wanted) = (World::new(), Wanted::default());
+        let tailnets = [world.tailnet.clone(), world.add_tailnet("blue")];
         world.apply(Resource::Service, service("backend", json!({})));
         world.apply(Resource::ProxyClass, custom("class", json!({})));
         for action in actions {
@@ -153,20 +187,26 @@ proptest! {
         world.logins_blocked = false;
         world.wait(400);
         // Where most devices were deleted, the user is asked to do this.
-        let status = world.cluster.get(Resource::ConfigMap, NAMESPACE, "tailspan-tailnet").unwrap();
-        let lost: Value = serde_json::from_str(status["data"]["lost-devices"].as_str().unwrap()).unwrap();
-        for (pod, device) in lost.as_object().unwrap() {
-            prop_assert_eq!(&device["state"], "missing");
-            world.cluster.delete(Resource::Pod, NAMESPACE, pod).unwrap();
+        for status in ["tailspan-tailnet", "tailspan-tailnet-blue"].map(|it| world.child(Resource::ConfigMap, it)) {
+            let lost: Value = serde_json::from_str(status["data"]["lost-devices"].as_str().unwrap()).unwrap();
+            for (pod, device) in lost.as_object().unwrap() {
+                prop_assert_eq!(&device["state"], "missing");
+                world.cluster.delete(Resource::Pod, NAMESPACE, pod).unwrap();
+            }
         }
         world.wait(120);
 
-        let mut tags: Vec<_> = world.tailnet.borrow().devices.values().map(|tags| tags.join(",")).collect();
-        let mut expected = wanted.concat();
-        tags.sort();
-        expected.sort();
-        prop_assert_eq!(&tags, &expected);
-        prop_assert_eq!(world.children(Resource::Pod).len(), expected.len());
+        for (tailnet, wanted) in tailnets.iter().zip(wanted.chunks(PARENTS.len() - 1)) {
+            let mut tags: Vec<_> = tailnet.borrow().devices.values().map(|tags| tags.join(",")).collect();
+            let mut expected = wanted.concat();
+            tags.sort();
+            expected.sort();
+            prop_assert_eq!(&tags, &expected);
+        }
+        prop_assert_eq!(world.children(Resource::Pod).len(), wanted.concat().len());
+        let policies = Vec::from_iter(world.cluster.list(Resource::ProxyGroupPolicy).into_iter().map(name));
+        let enforced = world.global(Resource::AdmissionPolicy, "ts-egress-shop");
+        prop_assert!(policies.is_empty() || enforced["spec"]["validations"][0]["expression"].as_str().unwrap().ends_with(&json!(policies).to_string()));
         prop_assert!(world.children(Resource::Secret).iter().all(|secret| config(secret)["AuthKey"].is_null()));
 
         let writes = world.cluster.writes.len();
@@ -174,10 +214,12 @@ proptest! {
         world.settle();
         prop_assert_eq!(&world.cluster.writes[writes..], &[]);
 
+        world.cluster.delete(Resource::Tailnet, "", "blue").unwrap();
         (0..PARENTS.len()).for_each(|parent| act(&mut world, &mut wanted, Action::Delete(parent)).unwrap());
         world.settle();
-        prop_assert!(PARENTS.iter().all(|(resource, namespace)| world.cluster.get(*resource, namespace, "it").is_none()));
+        prop_assert!(PARENTS.iter().all(|(resource, namespace, name)| world.cluster.get(*resource, namespace, name).is_none()));
+        prop_assert!(world.cluster.list(Resource::Tailnet).is_empty());
         prop_assert!(REPAIRED.into_iter().chain([Resource::Secret]).all(|kind| world.children(kind).is_empty()));
-        prop_assert!(world.tailnet.borrow().devices.is_empty() && world.tailnet.borrow().keys.is_empty());
+        prop_assert!(tailnets.iter().all(|it| it.borrow().devices.is_empty() && it.borrow().keys.is_empty()));
     }
 }

@@ -13,7 +13,7 @@ use tailspan_resources::{Managed, OwningController, names};
 use crate::world::{World, data, name};
 
 /// The keys of a Secret that a proxy writes.
-const PROXY_STATE: [&str; 9] = [
+const PROXY_STATE: [&str; 10] = [
     "_current-profile",
     "_machinekey",
     "device_fqdn",
@@ -23,6 +23,7 @@ const PROXY_STATE: [&str; 9] = [
     "ingress-config.json",
     "pod_uid",
     "profile",
+    "profile-own",
 ];
 
 #[derive(clap::Args)]
@@ -42,7 +43,9 @@ impl Subject for World {
     type Controller = Provisioner;
 
     fn create() -> Self {
-        Self::new()
+        let world = Self::new();
+        world.tailnet.add_further("blue");
+        world
     }
 
     fn cluster(&mut self) -> &mut Simulation<Provisioner> {

@@ -1,4 +1,4 @@
-//! The simulated tailnet, and the API through which the provisioner's real effects reach it.
+//! The simulated tailnets, and the API through which the provisioner's real effects reach them.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -26,9 +26,33 @@ impl Shared {
     pub fn client(&self, cluster: &ApiServer) -> tailspan_tailnet::Tailnet {
         let (tailnet, cluster) = (self.clone(), cluster.clone());
         tailspan_tailnet::Tailnet::in_memory(Arc::new(move |request, body| {
-            tailnet.borrow_mut().answer(&cluster, request, body)
+            let (method, url) = request.split_once(' ').unwrap();
+            let (server, path) = url.split_once("/api/v2/").unwrap();
+            let named = (!server.is_empty()).then(|| tailnet.borrow().further[server].clone());
+            named.as_ref().unwrap_or(&tailnet).borrow_mut().answer(&cluster, method, path, body)
         }))
     }
+
+    /// Starts another control server, at [`login_url`].
+    pub fn add_further(&self, name: &str) -> Self {
+        let tailnet = Tailnet { name: name.to_owned(), counts_ids: true, ..Tailnet::default() };
+        let tailnet = Self(Arc::new(RwLock::new(tailnet)));
+        self.borrow_mut().further.insert(login_url(name), tailnet.clone());
+        tailnet
+    }
+
+    /// The tailnet that a proxy with this login server joins.
+    pub fn at(&self, server: &str) -> Self {
+        self.borrow().further.get(server).unwrap_or(self).clone()
+    }
+
+    pub fn device_ids(&self) -> Vec<String> {
+        self.borrow().devices.keys().cloned().collect()
+    }
+}
+
+pub fn login_url(tailnet: &str) -> String {
+    format!("https://{tailnet}.test")
 }
 
 pub fn found(body: Option<Value>) -> Answer {
@@ -37,6 +61,12 @@ pub fn found(body: Option<Value>) -> Answer {
 
 #[derive(Default)]
 pub struct Tailnet {
+    /// Empty for the default one.
+    pub name: String,
+    /// Devices are numbered from 1, as on Headscale, so their IDs collide with those of other tailnets.
+    pub counts_ids: bool,
+    /// How many calls its API has had.
+    pub calls: usize,
     pub minted: usize,
     /// Keys that are neither used nor revoked, with their tags.
     pub keys: BTreeMap<String, Vec<String>>,
@@ -51,19 +81,34 @@ pub struct Tailnet {
     pub definitions: BTreeMap<String, Value>,
     pub control_is_down: bool,
     pub api_is_down: bool,
+    /// The credentials lack the scopes.
+    pub api_refuses: bool,
     /// The credentials are for a tailnet that has none of these devices.
     pub api_is_elsewhere: bool,
     pub lists: usize,
     pub retags: usize,
     pub machines: usize,
-    /// By UID, the device that each Pod logged in as.
-    pub running_pods: BTreeMap<String, String>,
-    /// By UID, the key with which each Pod failed.
-    pub waiting_pods: BTreeMap<String, String>,
+    /// By the Pod's UID and the proxy's number in it, the device that each logged in as.
+    pub running_pods: BTreeMap<(String, usize), String>,
+    /// Likewise, the key with which each failed.
+    pub waiting_pods: BTreeMap<(String, usize), String>,
+    /// By ID, what each device called itself.
+    pub hostnames: BTreeMap<String, String>,
     machine_keys: BTreeMap<String, String>,
+    /// By login server. Only the default tailnet has any.
+    further: BTreeMap<String, Shared>,
 }
 
 impl Tailnet {
+    pub fn fqdn(&self, hostname: &str) -> String {
+        format!("{hostname}.{}.ts.net", if self.name.is_empty() { "tail" } else { &self.name })
+    }
+
+    /// Whether a child's note, which is null for the default tailnet, names this one.
+    pub fn is_named(&self, note: &Value) -> bool {
+        note.as_str().unwrap_or_default() == self.name
+    }
+
     pub fn add_foreign(&mut self, id: &str) {
         self.devices.insert(id.to_owned(), Vec::new());
         self.machine_keys.insert(id.to_owned(), "mkey:foreign".to_owned());
@@ -76,7 +121,8 @@ impl Tailnet {
         if let Some(id) = self.devices.keys().find(|id| self.machine_keys[*id] == machine_key) {
             return Some(id.clone()).filter(|id| !self.expired.contains(id));
         }
-        let id = format!("device-of-{auth_key}");
+        let number = self.machine_keys.len() + 1;
+        let id = if self.counts_ids { number.to_string() } else { format!("device-of-{auth_key}") };
         self.devices.insert(id.clone(), self.keys.remove(auth_key)?);
         self.machine_keys.insert(id.clone(), machine_key.to_owned());
         Some(id)
@@ -84,10 +130,16 @@ impl Tailnet {
 
     fn device(&self, cluster: &ApiServer, id: &str) -> Option<Value> {
         let (id, tags) = self.devices.get_key_value(id).filter(|_| !self.api_is_elsewhere)?;
-        let runs_it =
-            |pod: &Arc<Value>| self.running_pods.get(pod["metadata"]["uid"].as_str().unwrap()) == Some(id);
+        let runs_it = |pod: &Arc<Value>| {
+            let uid = pod["metadata"]["uid"].as_str().unwrap();
+            (0..2).any(|index| self.running_pods.get(&(uid.to_owned(), index)) == Some(id))
+        };
+        let hostname = self.hostnames.get(id).map_or("", String::as_str);
         Some(json!({
             "nodeId": id,
+            "hostname": hostname,
+            "name": self.fqdn(self.names.get(id).map_or(hostname, String::as_str)),
+            "addresses": ["100.64.0.1", "fd7a:115c:a1e0::9"],
             "tags": tags,
             "machineKey": self.machine_keys[id],
             "connectedToControl": self.connected_elsewhere.contains(id) || cluster.list(Resource::Pod).iter().any(runs_it),
@@ -95,17 +147,20 @@ impl Tailnet {
         }))
     }
 
-    fn answer(&mut self, cluster: &ApiServer, request: &str, body: &Value) -> Answer {
+    fn answer(&mut self, cluster: &ApiServer, method: &str, path: &str, body: &Value) -> Answer {
+        self.calls += 1;
+        if self.api_refuses {
+            return (403, json!({"message": "forbidden"}));
+        }
         if self.api_is_down {
             return (503, Value::Null);
         }
-        let (method, path) = request.split_once(" /api/v2/").unwrap();
         let path: Vec<_> = path.trim_start_matches("tailnet/-/").split('/').collect();
         let strings = |list: &Value| serde_json::from_value::<Vec<String>>(list.clone()).unwrap();
         found(match (method, &path[..]) {
             ("POST", ["keys"]) => {
                 self.minted += 1;
-                let key = format!("key-{}", self.minted);
+                let key = format!("{}key-{}", self.name, self.minted);
                 self.keys.insert(key.clone(), strings(&body["capabilities"]["devices"]["create"]["tags"]));
                 Some(json!({"id": key, "key": key}))
             }

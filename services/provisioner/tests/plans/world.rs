@@ -6,7 +6,6 @@ use std::time::Duration;
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
-use tailspan_proto::{Kinded, ProxySecret};
 use tailspan_provisioner::{Args, Provisioner, Settings};
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::{NAMESPACE, Simulation};
@@ -64,13 +63,13 @@ pub fn data(secret: &Value, key: &str) -> Option<String> {
 }
 
 pub fn config(secret: &Value) -> Value {
-    let file =
-        ["cap-107.hujson", "cap-106.hujson", "config.hujson"].iter().find_map(|name| data(secret, name));
+    let files = ["cap-145", "cap-142", "cap-107", "cap-106", "config"];
+    let file = files.iter().find_map(|name| data(secret, &format!("{name}.hujson")));
     file.map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
 }
 
 pub fn key_in(secret: &Value) -> Option<String> {
-    config(secret)["AuthKey"].as_str().map(str::to_owned)
+    config(secret)["AuthKey"].as_str().map(str::to_owned).or_else(|| data(secret, "authkey"))
 }
 
 impl World {
@@ -129,11 +128,15 @@ impl World {
             .list(resource)
             .into_iter()
             .filter(|object| {
-                object["metadata"]["namespace"] == NAMESPACE
-                    && !["tailspan-tailnet", OWNER_SECRET].contains(&name(object))
+                object["metadata"]["namespace"] == NAMESPACE && !name(object).starts_with("tailspan-")
             })
             .cloned()
             .collect()
+    }
+
+    /// An object in Tailspan's namespace, or null.
+    pub fn child(&self, resource: Resource, name: &str) -> Value {
+        self.cluster.get(resource, NAMESPACE, name).cloned().unwrap_or_default()
     }
 
     pub fn said(&self, text: &str) -> bool {
@@ -170,7 +173,7 @@ impl World {
         for pod in self.children(Resource::Pod) {
             changed |= match wanted.remove(name(&pod)) {
                 Some(template) if template["metadata"]["labels"] == pod["metadata"]["labels"] => {
-                    self.run_proxy(&pod)
+                    self.run_proxies(&pod)
                 }
                 _ => self.cluster.delete(Resource::Pod, NAMESPACE, name(&pod)).is_ok(),
             };
@@ -184,72 +187,5 @@ impl World {
             changed = true;
         }
         changed
-    }
-
-    /// The public half of the key in a state Secret. The provisioner's view may lag, so this does not use it.
-    fn machine_key(&self, secret: &str) -> Option<String> {
-        let secret =
-            serde_json::from_value(self.cluster.get(Resource::Secret, NAMESPACE, secret)?.clone()).unwrap();
-        let values = tailspan_normalize::normalize(Resource::Secret, &secret, NAMESPACE).unwrap();
-        values.iter().find_map(ProxySecret::from_object).map(|state| state.machine_key.clone())
-    }
-
-    /// As the real proxy: it logs in once, asks for a key after any failure, and forgets its device when one comes.
-    fn run_proxy(&mut self, pod: &Value) -> bool {
-        let secret = |name: &str| self.cluster.get(Resource::Secret, NAMESPACE, name).cloned();
-        let Some(state) = secret(name(pod)).filter(|_| !self.logins_blocked && !self.frozen) else {
-            return false;
-        };
-        let files = secret(&format!("{}-config", name(pod))).unwrap_or_else(|| state.clone());
-        let (key, uid) = (key_in(&files).unwrap_or_default(), pod["metadata"]["uid"].as_str().unwrap());
-        let shared = self.tailnet.clone();
-        let mut tailnet = shared.borrow_mut();
-        if let Some(failed) = tailnet.waiting_pods.get(uid) {
-            if key.is_empty() || key == *failed {
-                return false;
-            }
-            tailnet.waiting_pods.remove(uid);
-            let forgotten = ["reissue_authkey", "device_id", "device_fqdn", "_machinekey"];
-            self.write_state(name(pod), forgotten.map(|file| (file, Value::Null)).into_iter().collect());
-            return true;
-        }
-        if data(&state, "_machinekey").is_none() {
-            tailnet.machines += 1;
-            let private = format!("privkey:{:032x}{:032x}", tailnet.machines, 0);
-            self.write_state(name(pod), json!({"_machinekey": private}));
-        }
-        let device = match tailnet.running_pods.get(uid) {
-            Some(id) => Some(id.clone()),
-            None => {
-                let Some(machine_key) = self.machine_key(name(pod)) else { return false };
-                tailnet.log_in(&machine_key, &key)
-            }
-        };
-        let report = match device {
-            Some(id) => {
-                let hostname = config(&files)["Hostname"].as_str().unwrap_or_default().to_owned();
-                let fqdn = format!("{}.tail.ts.net", tailnet.names.get(&id).unwrap_or(&hostname));
-                tailnet.running_pods.insert(uid.to_owned(), id.clone());
-                let mut report =
-                    json!({"device_id": id, "device_fqdn": fqdn, "https_endpoint": fqdn, "pod_uid": uid});
-                if !key.is_empty() {
-                    report["reissue_authkey"] = Value::Null;
-                }
-                report
-            }
-            None => {
-                tailnet.waiting_pods.insert(uid.to_owned(), key.clone());
-                json!({"reissue_authkey": key, "pod_uid": uid})
-            }
-        };
-        let is_news = report
-            .as_object()
-            .unwrap()
-            .iter()
-            .any(|(file, text)| data(&state, file).as_deref() != text.as_str());
-        if is_news {
-            self.write_state(name(pod), report);
-        }
-        is_news
     }
 }

@@ -6,6 +6,7 @@ mod exposure;
 mod limits;
 mod moves;
 mod restores;
+mod tailnets;
 mod takeover;
 mod warnings;
 
@@ -80,10 +81,6 @@ impl World {
         panic!("the proxies never come to rest");
     }
 
-    fn child(&self, resource: Resource, name: &str) -> Value {
-        self.cluster.get(resource, NAMESPACE, name).cloned().unwrap_or_default()
-    }
-
     /// One of a group's files, or null.
     fn file(&self, group: &str, file: &str) -> Value {
         let map = self.child(Resource::ConfigMap, &format!("{group}-ingress-config"));
@@ -127,6 +124,9 @@ impl World {
         for pod in self.children(Resource::Pod).iter().filter(|pod| !name(pod).starts_with("ts-")) {
             let (state, group) =
                 (self.child(Resource::Secret, name(pod)), name(pod).rsplit_once('-').unwrap().0);
+            if state["metadata"]["labels"]["tailscale.com/parent-resource-type"] == "recorder" {
+                continue;
+            }
             if pod["status"]["podIPs"].is_null() {
                 let metadata = json!({"namespace": NAMESPACE, "name": name(pod)});
                 let status = json!({"podIPs": [{"ip": "10.244.0.2"}]});
