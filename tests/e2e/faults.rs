@@ -3,7 +3,7 @@
 use anyhow::Context;
 use tailspan_sandbox::faults::timing::{Action, Fault};
 use tailspan_sandbox::faults::{
-    Rig, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed, timing,
+    Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed, timing,
 };
 use tailspan_sandbox::{Result, Service, Tailnet};
 
@@ -23,6 +23,21 @@ async fn seeded_faults_break_no_invariant_and_leave_no_trace() -> Result<()> {
     for seed in 2..5 {
         run_seed(&mut rig, seed).await?;
     }
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn two_tailnets_recorders_a_relay_and_a_policy_come_through_crashes_and_stale_views() -> Result<()> {
+    let mut rig = Rig::start(1).await?;
+    rig.cycle = &World::TAILNETS_CYCLE;
+    let crashes = crash_after_write(&mut rig, 9).await?;
+    for world in World::TAILNETS_CYCLE {
+        assert!(crashes.contains(&(world, Service::Provisioner)), "{crashes:?}");
+    }
+    for tailnet in rig.sandbox.node.tailnets() {
+        assert!(tailnet.devices().is_empty() && !tailnet.deleted_devices().is_empty());
+    }
+    run_seed(&mut rig, 0).await?;
     rig.finish().await
 }
 

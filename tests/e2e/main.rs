@@ -22,6 +22,7 @@ mod fault_guards;
 mod faults;
 mod gitops;
 mod ha;
+mod kinds;
 mod migrate;
 mod observability;
 mod proxies;

@@ -1,12 +1,12 @@
 //! The long parts of the fault suite.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use tailspan_sandbox::Tailnet;
 use tailspan_sandbox::faults::{
-    Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
+    LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
 };
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
@@ -18,6 +18,12 @@ struct Cli {
     /// Use the scenarios with ingress groups and an API server proxy
     #[arg(long, global = true)]
     served: bool,
+    /// Use the scenarios with two tailnets, Recorders, a PeerRelay and a ProxyGroupPolicy
+    #[arg(long, global = true, conflicts_with = "served")]
+    tailnets: bool,
+    /// Seconds for which Leases last in sweeps and seeds; raise it on a busy machine
+    #[arg(long, global = true, default_value_t = LEASE.as_secs(), value_parser = clap::value_parser!(u64).range(2..=30))]
+    lease: u64,
 }
 
 #[derive(clap::Subcommand)]
@@ -59,24 +65,35 @@ enum Incident {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Cli { suite, served } = Cli::parse();
-    let cycle: &[World] = if served { &World::SERVED_CYCLE } else { &World::CYCLE };
+    let Cli { suite, served, tailnets, lease } = Cli::parse();
+    let cycle: &[World] = match (served, tailnets) {
+        (true, _) => &World::SERVED_CYCLE,
+        (_, true) => &World::TAILNETS_CYCLE,
+        _ => &World::CYCLE,
+    };
+    let setup = Setup { cycle, lease: Duration::from_secs(lease) };
     match suite {
-        Suite::Sweep { from } => sweep(cycle, from).await,
-        Suite::Seeds { from, count, incidents } => seeds(cycle, from, count, incidents).await,
+        Suite::Sweep { from } => sweep(setup, from).await,
+        Suite::Seeds { from, count, incidents } => seeds(setup, from, count, incidents).await,
         Suite::Incidents { names } if names.is_empty() => run_incidents(Incident::value_variants()).await,
         Suite::Incidents { names } => run_incidents(&names).await,
     }
 }
 
-async fn start(cycle: &'static [World], replicas: usize) -> Result<Rig> {
-    let mut rig = Rig::start(replicas).await?;
+#[derive(Clone, Copy)]
+struct Setup {
+    cycle: &'static [World],
+    lease: Duration,
+}
+
+async fn start(Setup { cycle, lease }: Setup, replicas: usize) -> Result<Rig> {
+    let mut rig = Rig::start_with_lease(replicas, lease).await?;
     rig.cycle = cycle;
     Ok(rig)
 }
 
-async fn sweep(cycle: &'static [World], from: usize) -> Result<()> {
-    let mut rig = start(cycle, 1).await?;
+async fn sweep(setup: Setup, from: usize) -> Result<()> {
+    let mut rig = start(setup, 1).await?;
     let mut total = 0;
     for write in from.. {
         let started = Instant::now();
@@ -91,8 +108,8 @@ async fn sweep(cycle: &'static [World], from: usize) -> Result<()> {
     rig.finish().await
 }
 
-async fn seeds(cycle: &'static [World], from: u64, count: usize, has_incidents: bool) -> Result<()> {
-    let mut rig = start(cycle, 2).await?;
+async fn seeds(setup: Setup, from: u64, count: usize, has_incidents: bool) -> Result<()> {
+    let mut rig = start(setup, 2).await?;
     let mut failed = Vec::new();
     for seed in (from..=u64::MAX).take(count) {
         let started = Instant::now();
@@ -103,7 +120,7 @@ async fn seeds(cycle: &'static [World], from: u64, count: usize, has_incidents: 
                 println!("seed {seed}: FAILED: {error:?}");
                 failed.push(seed);
                 drop(rig);
-                rig = start(cycle, 2).await?;
+                rig = start(setup, 2).await?;
             }
         }
     }

@@ -312,7 +312,7 @@ async fn the_same_version_differs_in_nothing_for_any_kind() -> Result<()> {
     }
     rig.sandbox.wait_ready().await?;
     let mut creations = 0;
-    for world in World::CYCLE.into_iter().chain(World::SERVED_CYCLE) {
+    for world in World::CYCLE.into_iter().chain(World::SERVED_CYCLE).chain(World::TAILNETS_CYCLE) {
         rig.learn(&[world]).await?;
         for (service, track) in Service::CONSUMERS.into_iter().flat_map(|it| [(it, "canary"), (it, "shadow")])
         {

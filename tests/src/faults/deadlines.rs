@@ -45,14 +45,22 @@ pub(super) struct Deadlines {
 
 impl Deadlines {
     pub(super) fn start(sandbox: &Sandbox, history: Arc<History>) -> Self {
-        let (tailnet, serve_config) = (sandbox.tailnet.clone(), sandbox.node.serve_configs());
+        let (tailnets, serve_config) = (sandbox.node.tailnets(), sandbox.node.serve_configs());
         let look = Arc::new(move || {
             history.with_objects(|objects| {
-                let working = tailnet.reachable().into_iter().filter_map(|(name, device)| {
+                let reachable = tailnets
+                    .iter()
+                    .flat_map(|tailnet| tailnet.reachable().into_iter().map(move |it| (tailnet, it)));
+                let working = reachable.filter_map(|(tailnet, (name, device))| {
                     let pod = *objects.iter().find(|pod| pod["kind"] == "Pod" && pod.name() == name)?;
-                    Some(Working { pod, device, serve_config: serve_config(&name).unwrap_or_default() })
+                    Some(Working {
+                        pod,
+                        tailnet,
+                        device,
+                        serve_config: serve_config(&name).unwrap_or_default(),
+                    })
                 });
-                let snapshot = Snapshot { objects, working: working.collect(), tailnet: &tailnet };
+                let snapshot = Snapshot { objects, working: working.collect(), tailnets: &tailnets };
                 [exposure::unasked(&snapshot), paths::broken(&snapshot)].concat()
             })
         });

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::further::OPERATOR_HOSTNAME;
 use super::snapshot::{Snapshot, Working};
 use super::world::{is_exposed, service_name};
 use crate::Json;
 
 pub(super) fn unasked(snapshot: &Snapshot<'_>) -> Vec<String> {
     let asked: BTreeSet<_> = snapshot.parents().flat_map(asked).collect();
-    let offered: BTreeSet<_> = snapshot.working.iter().flat_map(|proxy| offered(snapshot, proxy)).collect();
+    let offered: BTreeSet<_> = snapshot.working.iter().flat_map(offered).collect();
     offered
         .difference(&asked)
         .map(|offer| format!("{offer} is exposed, and no manifest asks for it"))
@@ -42,11 +43,12 @@ fn asked(parent: &Value) -> Vec<String> {
             let exits = ["0.0.0.0/0", "::/0"].into_iter().filter(|_| parent["spec"]["exitNode"] == true);
             routes.chain(exits).map(|network| route(network, &own)).collect()
         }
+        "ProxyGroup" if !parent.annotation(OPERATOR_HOSTNAME).is_empty() => vec![path("/", &own)],
         _ => places,
     }
 }
 
-fn offered(snapshot: &Snapshot<'_>, Working { pod, device, serve_config }: &Working<'_>) -> Vec<String> {
+fn offered(Working { pod, tailnet, device, serve_config }: &Working<'_>) -> Vec<String> {
     let label = |key| pod.label(&format!("tailscale.com/{key}"));
     let own = format!("{} {}", label("parent-resource-type"), label("parent-resource"));
     let mut offers = Vec::from_iter(device.routes.iter().map(|network| route(network, &own)));
@@ -57,9 +59,9 @@ fn offered(snapshot: &Snapshot<'_>, Working { pod, device, serve_config }: &Work
     if pod.items_at("/spec/containers/0/env").iter().any(|variable| variable["name"] == "TS_DEST_IP") {
         offers.push(own);
     }
-    for service in snapshot.tailnet.services() {
+    for service in tailnet.services() {
         let name = service.str_at("/name");
-        if snapshot.tailnet.advertisers(name).iter().any(|host| host == pod.name()) {
+        if tailnet.advertisers(name).iter().any(|host| host == pod.name()) {
             offers.extend(proxied_paths(&serve_config["Services"][name]).map(|served| path(served, name)));
             offers.push(name.to_owned());
         }

@@ -10,13 +10,19 @@ use crate::kube::{Change, Watch};
 use crate::shared::{Shared, Task};
 use crate::{Json, Replica, Sandbox, Subscriber};
 
-const KINDS: [&str; 15] = [
+const KINDS: [&str; 21] = [
     "Event",
     "Service",
     "Ingress",
     "Connector",
     "ProxyGroup",
     "DNSConfig",
+    "Tailnet",
+    "Recorder",
+    "PeerRelay",
+    "ProxyGroupPolicy",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
     "StatefulSet",
     "Deployment",
     "Pod",

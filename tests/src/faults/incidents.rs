@@ -93,7 +93,7 @@ pub async fn proxies_forge_their_device_ids(rig: &mut Rig) -> Result<()> {
     sandbox.audit.settle(CHECK_INTERVAL).await?;
     kube.delete("Service", "shop/mail").await?;
     kube.delete("Connector", "router").await?;
-    World::Mixed.apply(kube).await?;
+    World::Mixed.apply(&rig.sandbox).await?;
     rig.expect(World::Mixed).await?;
     for victim in [stranger, sibling] {
         ensure!(device(&rig.sandbox, &victim.id)? == victim, "{} was changed", victim.name);
@@ -179,6 +179,6 @@ pub async fn exposure_is_narrowed_by_faulty_edits(rig: &mut Rig) -> Result<()> {
         let mistakes = json!({"tailscale.com/tags": null, "tailscale.com/tailnet-ip": null});
         kube.patch(kind, id, json!({"metadata": {"annotations": mistakes}})).await?;
     }
-    World::Mixed.apply(&kube).await?;
+    World::Mixed.apply(&rig.sandbox).await?;
     rig.expect(World::Mixed).await.map(drop)
 }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::world::{is_exposed, is_parent};
+use super::wishes::{GROUP, device_id, holdings, is_machine_key, wishes};
+use super::world::is_parent;
 use crate::Json;
 use crate::kube::Change;
 use crate::node::Report;
-use crate::tailnet::{Device, DeviceWrite, public_machine_key};
+use crate::tailnet::{Device, DeviceWrite};
 
-const GROUP: &str = "tailscale.com/proxy-group";
 const HEALTH_PORT: u64 = 9002;
 
 /// Replays the cluster's history.
@@ -29,7 +29,10 @@ pub(super) struct Invariants {
     protected_devices: BTreeMap<String, String>,
     /// The machine keys of the devices that no administrator has deleted or expired.
     sound_devices: BTreeSet<String>,
-    writes_checked: usize,
+    /// The machine keys of the devices that the second tailnet has or had.
+    lab_devices: BTreeSet<String>,
+    /// By tailnet.
+    writes_checked: Vec<usize>,
 }
 
 impl Invariants {
@@ -40,9 +43,15 @@ impl Invariants {
         self.sound_devices = sound.map(|device| device.machine_key.clone()).collect();
     }
 
-    /// Judges the API's writes that are new since the last call. Call [`Self::check`] first.
-    pub(super) fn check_writes(&mut self, writes: &[DeviceWrite]) -> Vec<String> {
-        let new = writes.iter().skip(std::mem::replace(&mut self.writes_checked, writes.len()));
+    pub(super) fn note_lab_devices(&mut self, devices: impl Iterator<Item = Device>) {
+        self.lab_devices.extend(devices.map(|device| device.machine_key));
+    }
+
+    /// Judges each tailnet's writes that are new since the last call. Call [`Self::check`] first.
+    pub(super) fn check_writes(&mut self, writes: &[Vec<DeviceWrite>]) -> Vec<String> {
+        let checked = std::mem::replace(&mut self.writes_checked, writes.iter().map(Vec::len).collect());
+        let new =
+            writes.iter().enumerate().flat_map(|(at, all)| &all[checked.get(at).copied().unwrap_or(0)..]);
         let judge = |DeviceWrite { verb, device, .. }: &DeviceWrite| {
             if device.is_foreign() {
                 return Some(format!("{} is not ours, and the API was told to {verb} it", device.name));
@@ -64,6 +73,7 @@ impl Invariants {
             let (old, new) = (old.unwrap_or_default(), if deleted { &Value::Null } else { &object });
             let mut found =
                 if is_parent(&object) { self.follow_parent(&old, new) } else { self.follow_child(&old, new) };
+            found.extend(self.stranded_by(&old, new));
             found.extend(self.duplicate_of(new));
             found.extend(self.shared_port(new));
             found.extend(unreported_endpoint(new, reports));
@@ -98,7 +108,7 @@ impl Invariants {
                 violations.push(format!("the {thing} was removed while its parent wanted it"));
             }
         }
-        if old.data("device_id").is_some() && new.is_null() && self.has_pod(old.name()) {
+        if device_id(old).is_some() && new.is_null() && self.has_pod(old.name()) {
             violations.push(format!("the device in {} was removed before its Pod", old.name()));
         }
         for (thing, identity) in after.difference(&before).filter(|(thing, _)| self.wanted.contains(thing)) {
@@ -110,6 +120,14 @@ impl Invariants {
         violations
     }
 
+    /// Without its Tailnet, nothing could delete a device.
+    fn stranded_by(&self, old: &Value, new: &Value) -> Option<String> {
+        (old["kind"] == "Tailnet" && new.is_null()).then_some(())?;
+        let mut held = self.objects.values().flat_map(holdings);
+        let (device, _) = held.find(|(_, identity)| self.lab_devices.contains(identity))?;
+        Some(format!("Tailnet {} went before the {device}", old.name()))
+    }
+
     /// Only a terminating Pod counts: a parent that has come back may have started a new one.
     fn has_pod(&self, name: &str) -> bool {
         self.all(&"Pod".into()).any(|pod| pod.name() == name && pod.is_terminating())
@@ -119,7 +137,13 @@ impl Invariants {
         let counts =
             |object: &Value| object.label("tailscale.com/managed") == "true" && !object.is_terminating();
         let purpose = |object: &Value| {
-            let keys = ["parent-resource-type", "parent-resource-ns", "parent-resource", "proxy-group"];
+            let keys = [
+                "parent-resource-type",
+                "parent-resource-ns",
+                "parent-resource",
+                "proxy-group",
+                "peer-relay-replica",
+            ];
             keys.map(|key| object.label(&format!("tailscale.com/{key}")).to_owned())
         };
         if !["Service", "StatefulSet"].contains(&child.str_at("/kind")) || !counts(child) {
@@ -162,56 +186,6 @@ fn match_ports(slice: &Value) -> impl Iterator<Item = u64> {
         .filter(|port| *port != HEALTH_PORT)
 }
 
-/// The entries and devices that a parent wants.
-fn wishes(parent: &Value) -> BTreeSet<String> {
-    let (name, group) = (parent.name(), parent.annotation(GROUP));
-    let has_target =
-        ["ip", "fqdn"].iter().any(|by| !parent.annotation(&format!("tailscale.com/tailnet-{by}")).is_empty());
-    match parent.str_at("/kind") {
-        _ if parent.is_terminating() => BTreeSet::new(),
-        "Service" if !group.is_empty() => [entry(group, &parent.id().replace('/', "-"))].into(),
-        "Ingress" if !group.is_empty() => [format!("certificate of {name}")].into(),
-        "Service" if is_exposed(parent) || has_target => [device("svc", name, "0")].into(),
-        "Service" => BTreeSet::new(),
-        "ProxyGroup" => {
-            let replicas = parent["spec"]["replicas"].as_u64().unwrap_or(2);
-            (0..replicas).map(|ordinal| device("proxygroup", name, &ordinal.to_string())).collect()
-        }
-        "" => BTreeSet::new(),
-        kind => [device(&kind.to_lowercase(), name, "0")].into(),
-    }
-}
-
-/// The entries or the device that a child holds, each with what tells it from a replacement.
-fn holdings(child: &Value) -> BTreeSet<(String, String)> {
-    let parent = child.label("tailscale.com/parent-resource");
-    if child["kind"] == "ConfigMap" {
-        let entries = child.json_data("egress-services");
-        let keys = entries.as_object().into_iter().flat_map(|entries| entries.keys());
-        return keys.map(|key| (entry(parent, key), child.uid().to_owned())).collect();
-    }
-    if child.label("tailscale.com/secret-type") == "certs" {
-        return [(format!("certificate of {parent}"), child.uid().to_owned())].into();
-    }
-    let ordinal = child.name().rsplit('-').next().unwrap_or_default();
-    let kind = child.label("tailscale.com/parent-resource-type");
-    // A proxy can write any ID, but only its machine key lets it be the device.
-    let key = child.data("device_id").and(child.data("_machinekey")).and_then(|key| public_machine_key(&key));
-    key.map(|key| (device(kind, parent, ordinal), key)).into_iter().collect()
-}
-
-fn is_machine_key(identity: &str) -> bool {
-    identity.starts_with("mkey:")
-}
-
-fn entry(group: &str, key: &str) -> String {
-    format!("entry {key} of {group}")
-}
-
-fn device(kind: &str, parent: &str, ordinal: &str) -> String {
-    format!("device {ordinal} of {kind} {parent}")
-}
-
 fn unreported_endpoint(slice: &Value, reports: &[Report]) -> Option<String> {
     if slice["kind"] != "EndpointSlice" || slice.label(GROUP).is_empty() {
         return None;
@@ -238,10 +212,12 @@ fn unreported_endpoint(slice: &Value, reports: &[Report]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::*;
     use serde_json::json;
 
     use super::*;
     use crate::egress::service;
+    use crate::tailnet::public_machine_key;
 
     fn violations(objects: &[Value]) -> Vec<String> {
         let changes = objects.iter().map(|object| Change { object: object.clone(), deleted: false });
@@ -267,6 +243,32 @@ mod tests {
         let entry = |port: u16| json!({"ports": [{"matchPort": port}]});
         assert_eq!(violations(&[config(json!({"a": entry(10000), "b": entry(10001)}))]).len(), 0);
         assert_eq!(violations(&[config(json!({"a": entry(10000), "b": entry(10000)}))]).len(), 1);
+    }
+
+    #[test]
+    fn a_recorders_pod_may_be_replaced_only_if_its_recordings_are_elsewhere() {
+        let recorder = |spec| json!({"kind": "Recorder", "metadata": {"name": "tapes"}, "spec": spec});
+        let labels = json!({"app.kubernetes.io/name": "recorder", "app.kubernetes.io/instance": "tapes"});
+        let pod = |uid| json!({"kind": "Pod", "metadata": {"name": "tapes-0", "uid": uid, "labels": labels}});
+        assert_eq!(violations(&[recorder(json!({})), pod("a"), pod("b")]).len(), 1);
+        assert_eq!(violations(&[recorder(json!({"storage": {"s3": {}}})), pod("a"), pod("b")]).len(), 0);
+    }
+
+    #[test]
+    fn a_tailnet_may_go_only_after_its_devices() {
+        let private_key = format!("privkey:{}", "07".repeat(32));
+        let data = json!({"device_id": "MQ==", "_machinekey": BASE64_STANDARD.encode(&private_key)});
+        let state = json!({"kind": "Secret", "metadata": {"name": "far-0"}, "data": data});
+        let tailnet = json!({"kind": "Tailnet", "metadata": {"name": "lab"}});
+        for (last, violations) in [([&state, &tailnet], 0), ([&tailnet, &state], 1)] {
+            let lab_devices = BTreeSet::from_iter(public_machine_key(&private_key));
+            let change = |deleted| move |object: &Value| Change { object: object.clone(), deleted };
+            let changes = [last.map(change(false)), last.map(change(true))].concat();
+            assert_eq!(
+                Invariants { lab_devices, ..Default::default() }.check(changes, &[]).len(),
+                violations
+            );
+        }
     }
 
     #[test]

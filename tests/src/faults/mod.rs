@@ -9,8 +9,10 @@
 //! A run takes the cluster from one [`World`] to another while faults strike. Every change that it made is
 //! then checked against the invariants, and the result must equal that of a run without faults.
 
+mod crossings;
 mod deadlines;
 mod exposure;
+mod further;
 mod history;
 pub mod incidents;
 mod interceptor;
@@ -26,6 +28,7 @@ mod served;
 mod snapshot;
 mod sweep;
 pub mod timing;
+mod wishes;
 mod world;
 
 pub use self::deadlines::REPAIR_DEADLINE;

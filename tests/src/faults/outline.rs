@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use super::wishes::{device_id, is_admission_object};
 use super::world::is_parent;
 use crate::{Json, NAMESPACE, Sandbox};
 
@@ -18,14 +19,28 @@ impl Outline {
         let mut lines: Vec<_> = parents.iter().map(|parent| cluster.parent(parent)).collect();
         lines
             .extend(cluster.children.iter().map(|child| format!("{} {}", role(child), cluster.child(child))));
-        for device in sandbox.tailnet.devices() {
-            let held = cluster.find("Secret", |secret| secret.data("device_id").as_ref() == Some(&device.id));
-            lines.push(format!("device {} {:?} {:?} in {held}", device.hostname, device.tags, device.routes));
+        for object in objects.iter().filter(|object| is_admission_object(object)) {
+            let rules =
+                Vec::from_iter(object.items_at("/spec/validations").iter().map(|it| it.str_at("/message")));
+            lines.push(format!("{} {} {rules:?}", object.str_at("/kind"), object.name()));
         }
-        for service in sandbox.tailnet.services() {
-            let pods = sandbox.tailnet.advertisers(service.str_at("/name"));
-            let hosts = if pods.is_empty() { "nothing".to_owned() } else { pods.join(",") };
-            lines.push(format!("Tailscale Service {} {} on {hosts}", service["name"], service["ports"]));
+        for tailnet in sandbox.node.tailnets() {
+            let domain = tailnet.domain();
+            for device in tailnet.devices() {
+                let held = cluster.find("Secret", |secret| device_id(secret).as_ref() == Some(&device.id));
+                lines.push(format!(
+                    "device {} of {domain} {:?} {:?} in {held}",
+                    device.hostname, device.tags, device.routes
+                ));
+            }
+            for service in tailnet.services() {
+                let pods = tailnet.advertisers(service.str_at("/name"));
+                let hosts = if pods.is_empty() { "nothing".to_owned() } else { pods.join(",") };
+                lines.push(format!(
+                    "Tailscale Service {} of {domain} {} on {hosts}",
+                    service["name"], service["ports"]
+                ));
+            }
         }
         lines.sort();
         Self(lines)
@@ -104,6 +119,7 @@ impl Cluster<'_> {
             "conditions": conditions,
             "leads to": parent["spec"]["externalName"].as_str().map(|host| self.service_at(host)),
             "devices": parent.items_at("/status/devices").len(),
+            "endpoints": parent.items_at("/status/endpoints").len(),
             "addresses": parent.items_at("/status/loadBalancer/ingress").len(),
         });
         let terminating = if parent.is_terminating() { " terminating" } else { "" };
@@ -152,9 +168,18 @@ impl Cluster<'_> {
         let configs =
             secret["data"].as_object().into_iter().flatten().filter(|(key, _)| key.starts_with("cap-"));
         let has_key = configs.clone().any(|(key, _)| !secret.json_data(key)["AuthKey"].is_null());
-        let device = secret.data("device_id").map(|id| self.sandbox.tailnet.device(&id));
+        let device =
+            device_id(secret).map(|id| self.sandbox.node.tailnets().iter().find_map(|it| it.device(&id)));
         let served = secret.json_data("egress-services");
+        let public = |address: &Value| {
+            let has_it = |it: &Value| {
+                address.str_at("") == format!("{}:41641", it.str_at("/status/loadBalancer/ingress/0/ip"))
+            };
+            self.find("Service", has_it)
+        };
+        let told = configs.clone().map(|(key, _)| secret.json_data(key)["RelayServerStaticEndpoints"].take());
         json!({
+            "relays at": Vec::from_iter(told.flat_map(|all| sorted(all.items_at("").iter().map(public)))),
             "configs": configs.count(),
             "auth key": has_key.then_some("unready"),
             "device": device.map(|device| device.map_or_else(|| "nothing".into(), |device| device.hostname)),

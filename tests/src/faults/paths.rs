@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::snapshot::Snapshot;
+use super::wishes::recorder_of;
 use super::world::{is_exposed, service_name};
-use crate::Json;
 use crate::egress::READY;
+use crate::{Json, Tailnet};
 
 pub(super) fn broken(snapshot: &Snapshot<'_>) -> Vec<String> {
     // The cause is left out of the text, since a path that breaks in a second way is still the same broken path.
@@ -33,6 +34,11 @@ fn check(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
             a_group_serves(snapshot, parent).or_else(|_| a_proxy_works(snapshot, parent, "ingress"))
         }
         "Connector" if holds("ConnectorReady") => a_proxy_works(snapshot, parent, "connector"),
+        "PeerRelay" if holds("PeerRelayReady") => a_proxy_works(snapshot, parent, "peerrelay"),
+        "Recorder" if holds("RecorderReady") => {
+            let mut recorders = snapshot.working.iter().filter_map(|it| recorder_of(it.pod));
+            recorders.find(|name| *name == parent.name()).map(drop).context("it is not on the tailnet")
+        }
         "ProxyGroup" if holds("ProxyGroupReady") || holds("ProxyGroupAvailable") => {
             a_proxy_works(snapshot, parent, "proxygroup")
         }
@@ -61,7 +67,12 @@ fn a_proxy_works(snapshot: &Snapshot<'_>, parent: &Value, kind: &str) -> Result<
 }
 
 fn a_group_serves(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
-    let (tailnet, name) = (snapshot.tailnet, service_name(parent));
+    let serves = |tailnet| is_served_on(tailnet, parent).ok();
+    snapshot.tailnets.iter().find_map(serves).context("no tailnet has a Tailscale Service that works")
+}
+
+fn is_served_on(tailnet: &Tailnet, parent: &Value) -> Result<()> {
+    let name = service_name(parent);
     let service = tailnet.service(&name).context("the Tailscale Service is gone")?;
     ensure!(tailnet.is_approved(&name) && !tailnet.advertisers(&name).is_empty(), "it has no host");
     let has_port = service.items_at("/ports").iter().any(|port| port == "tcp:443");
@@ -75,7 +86,8 @@ fn every_endpoint_forwards(snapshot: &Snapshot<'_>, service: &Value) -> Result<(
     let endpoints = slices.flat_map(|slice| slice.items_at("/endpoints"));
     let endpoints = Vec::from_iter(endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false));
     ensure!(!endpoints.is_empty(), "it has no endpoint");
-    let target = snapshot.tailnet.resolve(service.annotation("tailscale.com/tailnet-fqdn"));
+    let target =
+        snapshot.tailnets.iter().find_map(|it| it.resolve(service.annotation("tailscale.com/tailnet-fqdn")));
     for endpoint in endpoints {
         let has_address = |pod: &&Value| {
             pod.items_at("/status/podIPs").iter().any(|ip| ip["ip"] == endpoint["addresses"][0])

@@ -40,7 +40,7 @@ pub async fn a_backup_is_restored_into_a_second_cluster(mut first: Rig) -> Resul
     first.finish().await?;
 
     restore(&second, &backup).await?;
-    World::Mixed.apply(&second.sandbox.kube).await?;
+    World::Mixed.apply(&second.sandbox).await?;
     start_consumers(&second).await?;
     second.expect(World::Mixed).await.context("after the move")?;
     devices_stay(&second.sandbox, &devices, TIME_TO_ERR / 10).await?;

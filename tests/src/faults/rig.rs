@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::crossings::{Crossings, devices_ever};
 use super::deadlines::{Deadlines, REPAIR_DEADLINE};
 use super::history::History;
 use super::invariants::Invariants;
 use super::manifests::PEER;
 use super::outline::Outline;
-use super::{Interceptor, Relay, World};
+use super::{Interceptor, Relay, World, further};
 use crate::shared::{Task, random_hex};
 use crate::{Replica, Sandbox, Service, Tailnet, consistently, eventually};
 
@@ -39,9 +40,11 @@ pub struct Rig {
     pub cycle: &'static [World],
     /// Whether seeds also take down the control server, a node and a device.
     pub has_incidents: bool,
+    pub(super) lease: Duration,
     history: Arc<History>,
     deadlines: Deadlines,
     invariants: Invariants,
+    crossings: Crossings,
     crashes_seen: usize,
     pub(super) references: BTreeMap<World, Outline>,
     world: Option<World>,
@@ -50,7 +53,12 @@ pub struct Rig {
 impl Rig {
     /// With this many replicas of each consumer, all of which follow the first watcher.
     pub async fn start(replicas: usize) -> Result<Self> {
-        Self::launch(Tailnet::start().await?, replicas, LEASE).await
+        Self::start_with_lease(replicas, LEASE).await
+    }
+
+    /// The same, for a machine that is too busy to hold [`LEASE`].
+    pub async fn start_with_lease(replicas: usize, lease: Duration) -> Result<Self> {
+        Self::launch(Tailnet::start().await?, replicas, lease).await
     }
 
     /// For runs in which no replica is killed: one of each, with Leases that a busy machine can hold.
@@ -67,10 +75,14 @@ impl Rig {
             .env("TAILSPAN_LEASE_DURATION", format!("{lease:?}"))
             .env("TAILSPAN_ORPHAN_GRACE", "1s")
             .env("TAILSPAN_TAILNET_RATE", 100)
+            .env("TAILSPAN_FORWARDER_IMAGE", "example.test/tailspan:1")
             .start()
             .await?;
+        further::connect_lab(&sandbox).await?;
         // Headscale takes about ten seconds to notice that a proxy has gone.
-        sandbox.tailnet.set_disconnect_delay(Duration::from_millis(500));
+        for tailnet in sandbox.node.tailnets() {
+            tailnet.set_disconnect_delay(Duration::from_millis(500));
+        }
         sandbox.tailnet.add_peer(PEER, &["100.64.0.9"])?;
         let mut members = vec![Member::start(&sandbox, Service::Watcher).await?];
         members.push(Member::start(&sandbox, Service::Watcher).await?);
@@ -80,15 +92,17 @@ impl Rig {
         }
         sandbox.wait_ready().await?;
         let history = Arc::new(History::start(&sandbox, &members[0].replica).await?);
-        let (invariants, references) = Default::default();
+        let (invariants, crossings, references) = Default::default();
         Ok(Self {
             deadlines: Deadlines::start(&sandbox, history.clone()),
             members,
             sandbox,
             history,
             invariants,
+            crossings,
             cycle: &World::CYCLE,
             has_incidents: false,
+            lease,
             crashes_seen: 0,
             references,
             world: Some(World::Empty),
@@ -108,7 +122,7 @@ impl Rig {
     pub async fn learn(&mut self, worlds: &[World]) -> Result<()> {
         for &world in worlds {
             if !self.references.contains_key(&world) {
-                world.apply(&self.sandbox.kube).await?;
+                world.apply(&self.sandbox).await?;
                 let outline =
                     self.finished_outline().await.with_context(|| format!("{world:?}, without faults"))?;
                 self.references.insert(world, outline);
@@ -148,7 +162,7 @@ impl Rig {
     /// Goes to a world that has been learnt, without faults.
     pub async fn go_to(&mut self, world: World) -> Result<()> {
         if self.world != Some(world) {
-            world.apply(&self.sandbox.kube).await?;
+            world.apply(&self.sandbox).await?;
             self.expect(world).await?;
         }
         Ok(())
@@ -215,9 +229,11 @@ impl Rig {
     /// Ends every fault.
     pub fn heal(&self) -> Result<()> {
         self.set_repair_deadline(Some(REPAIR_DEADLINE));
-        self.sandbox.tailnet.clear_failures();
-        self.sandbox.tailnet.set_outage(false);
-        self.sandbox.tailnet.set_control_down(false);
+        for tailnet in self.sandbox.node.tailnets() {
+            tailnet.clear_failures();
+            tailnet.set_outage(false);
+            tailnet.set_control_down(false);
+        }
         self.sandbox.node.revive_nodes();
         for member in &self.members {
             member.api.heal();
@@ -230,11 +246,14 @@ impl Rig {
     /// Checks all that has happened since the last check.
     pub fn check_invariants(&mut self) -> Result<()> {
         // Read first, so that the history has whatever led to each write.
-        let tailnet = &self.sandbox.tailnet;
-        let writes = tailnet.device_writes();
-        self.invariants.note_devices(&tailnet.devices(), &writes);
+        let tailnets = self.sandbox.node.tailnets();
+        let writes = Vec::from_iter(tailnets.iter().map(Tailnet::device_writes));
+        let live = Vec::from_iter(tailnets.iter().flat_map(Tailnet::devices));
+        self.invariants.note_devices(&live, &writes.concat());
+        self.invariants.note_lab_devices(tailnets.iter().skip(1).flat_map(devices_ever));
         let mut violations = self.invariants.check(self.history.take_changes(), &self.sandbox.node.reports());
         violations.extend(self.invariants.check_writes(&writes));
+        violations.extend(self.crossings.check(&tailnets));
         violations.extend(self.deadlines.take_violations());
         violations.extend(self.history.take_leaks());
         let crashes = self.sandbox.node.crashes();

@@ -10,9 +10,10 @@ use rand::{Rng, SeedableRng};
 use serde_json::Value;
 
 use super::world::put;
-use super::{LEASE, Rig, World};
+use super::{Rig, World};
 use crate::kube::tolerate;
-use crate::{Failure, Json, Service};
+use crate::tailnet::Device;
+use crate::{Failure, Json, Sandbox, Service};
 
 const STEPS: usize = 16;
 /// Consecutive seeds follow on from each other.
@@ -27,6 +28,17 @@ const LAGGING: [&str; 9] = [
     "endpointslices",
     "statefulsets",
 ];
+/// The same, for the worlds with two tailnets.
+const LAGGING_THERE: [&str; 8] = [
+    "tailnets",
+    "tailnets",
+    "recorders",
+    "peerrelays",
+    "connectors",
+    "proxygrouppolicies",
+    "validatingadmissionpolicies",
+    "validatingadmissionpolicybindings",
+];
 /// Children whose loss costs no device.
 const REPAIRABLE: [&str; 4] = ["EndpointSlice", "ConfigMap", "Pod", "Role"];
 
@@ -38,12 +50,22 @@ enum Step {
     Pause(usize),
     LoseReplies(usize, usize),
     DelayWrite(usize),
-    Lag { watcher: usize, resource: &'static str },
-    DropWatches { watcher: usize },
+    Lag {
+        watcher: usize,
+        resource: &'static str,
+    },
+    DropWatches {
+        watcher: usize,
+    },
     HoldStream(usize),
-    SwitchStream { consumer: usize, watcher: usize },
+    SwitchStream {
+        consumer: usize,
+        watcher: usize,
+    },
     RestartApiServer,
     FailTailnet(usize, Failure),
+    /// Of the API of the first tailnet or the second.
+    Outage(usize),
     Heal,
     Begin(World),
     Put(World, usize),
@@ -63,7 +85,10 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
     rig.learn(worlds).await?;
     rig.go_to(from).await?;
 
-    let mut steps = draw(seed, rig.members.len(), worlds, to);
+    let mut steps = draw(seed, rig, worlds, to);
+    if rig.cycle == World::TAILNETS_CYCLE {
+        add_faults_of_two_tailnets(seed, &mut steps);
+    }
     if rig.has_incidents {
         add_incidents(seed, &mut steps);
     }
@@ -74,23 +99,23 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
             tokio::time::sleep(*pause).await;
         }
         rig.heal()?;
-        to.apply(&rig.sandbox.kube).await?;
+        to.apply(&rig.sandbox).await?;
         rig.expect(to).await
     };
     run.await.map(drop).with_context(|| format!("seed {seed}, from {from:?}: {steps:?}"))
 }
 
-fn draw(seed: u64, members: usize, worlds: &[World], destination: World) -> Vec<(Step, Duration)> {
+fn draw(seed: u64, rig: &Rig, worlds: &[World], destination: World) -> Vec<(Step, Duration)> {
     let mut random = StdRng::seed_from_u64(seed);
     let mut steps: Vec<_> = (0..STEPS)
         .map(|_| {
             let step = if random.random_bool(0.4) {
                 draw_action(&mut random, worlds)
             } else {
-                draw_fault(&mut random, members)
+                draw_fault(&mut random, rig.members.len())
             };
             let outlasts_lease = matches!(step, Step::Pause(_)) && random.random_bool(0.5);
-            (step, Duration::from_millis(random.random_range(0..400)) + LEASE * u32::from(outlasts_lease))
+            (step, Duration::from_millis(random.random_range(0..400)) + rig.lease * u32::from(outlasts_lease))
         })
         .collect();
     steps.insert(
@@ -98,6 +123,15 @@ fn draw(seed: u64, members: usize, worlds: &[World], destination: World) -> Vec<
         (Step::Begin(destination), Duration::from_millis(200)),
     );
     steps
+}
+
+/// Apart from [`draw`], so that a seed of the other worlds keeps its steps.
+fn add_faults_of_two_tailnets(seed: u64, steps: &mut Vec<(Step, Duration)>) {
+    let mut random = StdRng::seed_from_u64(seed.rotate_left(32));
+    let lags = [0, 1].map(|watcher| Step::Lag { watcher, resource: pick(&mut random, &LAGGING_THERE) });
+    for step in lags.into_iter().chain([Step::Outage(random.random_range(0..2))]) {
+        steps.insert(random.random_range(0..steps.len()), (step, Duration::from_millis(200)));
+    }
 }
 
 /// At most one device is ended, since the loss of most is deliberately left to the user.
@@ -156,7 +190,7 @@ fn nth<T>(objects: &[T], index: usize) -> Option<&T> {
 }
 
 async fn perform(rig: &Rig, step: &Step) -> Result<()> {
-    let (sandbox, members) = (&rig.sandbox, &rig.members);
+    let (sandbox, members, tailnets) = (&rig.sandbox, &rig.members, rig.sandbox.node.tailnets());
     rig.revive()?;
     match *step {
         Step::Kill(member) => members[member].replica.kill(),
@@ -165,7 +199,7 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
         }
         Step::Pause(member) => members[member].replica.pause()?,
         Step::LoseReplies(member, count) => members[member].api.lose_replies(count),
-        Step::DelayWrite(member) => members[member].api.delay_write(LEASE / 2),
+        Step::DelayWrite(member) => members[member].api.delay_write(rig.lease / 2),
         Step::Lag { watcher, resource } => members[watcher].api.hold_watches(resource),
         Step::DropWatches { watcher } => members[watcher].api.drop_watches(),
         Step::HoldStream(consumer) => {
@@ -176,14 +210,15 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
             members[consumer].stream.iter().for_each(|stream| stream.switch_to(watcher));
         }
         Step::RestartApiServer => sandbox.control_plane.restart_api_server().await?,
-        Step::FailTailnet(count, failure) => sandbox.tailnet.fail_next(count, failure),
-        Step::ControlDown => sandbox.tailnet.set_control_down(true),
+        Step::FailTailnet(count, failure) => tailnets.iter().for_each(|it| it.fail_next(count, failure)),
+        Step::Outage(tailnet) => tailnets[tailnet].set_outage(true),
+        Step::ControlDown => tailnets.iter().for_each(|it| it.set_control_down(true)),
         Step::DeleteDevice(index) => {
-            nth(&sandbox.tailnet.devices(), index).map(|device| sandbox.tailnet.delete_device(&device.id));
+            nth(&replaceable(sandbox), index).map(|device| sandbox.tailnet.delete_device(&device.id));
         }
         Step::ExpireDevice(index) => {
             // The provisioner may have deleted it since.
-            nth(&sandbox.tailnet.devices(), index)
+            nth(&replaceable(sandbox), index)
                 .and_then(|device| sandbox.tailnet.expire_device(&device.id).ok());
         }
         Step::KillNode(index) => {
@@ -191,18 +226,23 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
                 .inspect(|device| sandbox.node.kill_node_of(&device.secret));
         }
         Step::Heal => rig.heal()?,
-        Step::Begin(world) => drop(world.begin(&sandbox.kube).await?),
+        Step::Begin(world) => drop(world.begin(sandbox).await?),
         Step::Put(world, index) => {
-            if let Some(object) = nth(&world.objects(), index) {
+            if let Some(object) = nth(&world.objects(sandbox)?, index) {
                 put(&sandbox.kube, object).await?;
             }
         }
-        Step::Delete(world, index) => delete(rig, nth(&world.objects(), index)).await?,
+        Step::Delete(world, index) => delete(rig, nth(&world.objects(sandbox)?, index)).await?,
         Step::DeleteChild(kind, index) => {
             delete(rig, nth(&sandbox.kube.list(kind, "tailscale.com/managed=true").await?, index)).await?;
         }
     }
     Ok(())
+}
+
+/// The devices that can be replaced unaided. That of a recorder without S3 would cost its recordings.
+fn replaceable(sandbox: &Sandbox) -> Vec<Device> {
+    sandbox.tailnet.devices().into_iter().filter(|device| !device.secret.starts_with("tapes-")).collect()
 }
 
 async fn delete(rig: &Rig, object: Option<&Value>) -> Result<()> {

@@ -38,14 +38,14 @@ pub(super) fn mixed() -> Vec<Value> {
     vec![group("out", 2), blue, db, router, backend(), front, web, ready_slice(), exposed("")]
 }
 
-fn group_of(name: &str, kind: &str) -> Value {
+pub(super) fn group_of(name: &str, kind: &str) -> Value {
     let mut group = group(name, 1);
     group["spec"]["type"] = json!(kind);
     group
 }
 
 /// An empty `group` means a proxy of its own.
-fn served(name: &str, group: &str) -> Value {
+pub(super) fn served(name: &str, group: &str) -> Value {
     let mut ingress = ingress();
     ingress["metadata"]["name"] = json!(name);
     ingress["metadata"]["annotations"] = json!({"tailscale.com/proxy-group": group});

@@ -1,4 +1,4 @@
-//! The cluster and the tailnet at one moment, as the timed invariants see them.
+//! The cluster and the tailnets at one moment, as the timed invariants see them.
 
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use crate::tailnet::{Device, Tailnet};
 /// A proxy that peers can reach.
 pub(super) struct Working<'a> {
     pub(super) pod: &'a Value,
+    pub(super) tailnet: &'a Tailnet,
     pub(super) device: Device,
     pub(super) serve_config: Value,
 }
@@ -16,7 +17,7 @@ pub(super) struct Working<'a> {
 pub(super) struct Snapshot<'a> {
     pub(super) objects: &'a [&'a Value],
     pub(super) working: Vec<Working<'a>>,
-    pub(super) tailnet: &'a Tailnet,
+    pub(super) tailnets: &'a [Tailnet],
 }
 
 impl<'a> Snapshot<'a> {

@@ -9,14 +9,16 @@ use crate::Service;
 pub type Crashes = Vec<(World, Service)>;
 
 /// Goes once through the cycle of worlds. In each step every consumer is killed after its own `count`th
-/// write, to Kubernetes or to the tailnet. Once that gives no crash, no service makes that many writes.
+/// write, to Kubernetes or to a tailnet. Once that gives no crash, no service makes that many writes.
 ///
 /// The rig must have one replica of each.
 pub async fn crash_after_write(rig: &mut Rig, count: usize) -> Result<Crashes> {
     rig.learn(rig.cycle).await?;
     rig.go_to(World::Empty).await?;
-    let provisioner = rig.member(Service::Provisioner)?.api.clone();
-    rig.sandbox.tailnet.after_write(move || provisioner.count_write());
+    for tailnet in rig.sandbox.node.tailnets() {
+        let provisioner = rig.member(Service::Provisioner)?.api.clone();
+        tailnet.after_write(move || provisioner.count_write());
+    }
 
     let mut crashes = Crashes::new();
     for &world in rig.cycle {
@@ -24,7 +26,7 @@ pub async fn crash_after_write(rig: &mut Rig, count: usize) -> Result<Crashes> {
             let member = rig.member(service)?;
             member.api.crash_after(count, &member.replica);
         }
-        world.apply(&rig.sandbox.kube).await?;
+        world.apply(&rig.sandbox).await?;
         let crashed = rig
             .expect(world)
             .await

@@ -3,12 +3,23 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::further;
 use super::manifests::{PEER, USERS, backend, connector, egress, ingress};
 use crate::egress::{dns_config, group};
 use crate::kube::tolerate;
-use crate::{Json, Kube, eventually};
+use crate::{Json, Kube, Sandbox, eventually};
 
-pub(super) const PARENT_KINDS: [&str; 5] = ["Service", "Ingress", "Connector", "ProxyGroup", "DNSConfig"];
+pub(super) const PARENT_KINDS: [&str; 9] = [
+    "Service",
+    "Ingress",
+    "Connector",
+    "ProxyGroup",
+    "DNSConfig",
+    "Tailnet",
+    "Recorder",
+    "PeerRelay",
+    "ProxyGroupPolicy",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum World {
@@ -27,6 +38,12 @@ pub enum World {
     /// One of each kind of path: egress and an Ingress on groups of two, and a Service, an Ingress with Funnel
     /// and a Connector on their own proxies.
     Mixed,
+    /// A second tailnet with a Connector and an Ingress on a group. On the first, a Recorder without S3, a PeerRelay
+    /// and the one-Pod API server proxy. And a ProxyGroupPolicy.
+    Joined,
+    /// The Ingress has moved to a group on the first tailnet, and the second has a Recorder. The Connector and the
+    /// API server proxy have gone, the PeerRelay is scaled up, and the policy edited.
+    Rejoined,
 }
 
 impl World {
@@ -35,8 +52,13 @@ impl World {
     /// The same for what groups serve to the tailnet.
     pub const SERVED_CYCLE: [Self; 3] = [Self::Served, Self::ServedElsewhere, Self::Empty];
 
-    pub fn objects(self) -> Vec<Value> {
-        match self {
+    /// The same for two tailnets and the remaining kinds.
+    pub const TAILNETS_CYCLE: [Self; 3] = [Self::Joined, Self::Rejoined, Self::Empty];
+
+    pub fn objects(self, sandbox: &Sandbox) -> Result<Vec<Value>> {
+        Ok(match self {
+            Self::Joined => further::before(sandbox)?,
+            Self::Rejoined => further::after(sandbox)?,
             Self::Empty => Vec::new(),
             Self::Served => super::served::before(),
             Self::ServedElsewhere => super::served::after(),
@@ -68,13 +90,13 @@ impl World {
                 egress("cache", None, "100.64.0.12", &[6379]),
                 egress("solo", Some("out"), "100.64.0.13", &[80]),
             ],
-        }
+        })
     }
 
     /// Deletes what this world lacks and applies what it has. Gives the objects that must wait because a
     /// predecessor of the same name is still being deleted.
-    pub async fn begin(self, kube: &Kube) -> Result<Vec<Value>> {
-        let objects = self.objects();
+    pub async fn begin(self, sandbox: &Sandbox) -> Result<Vec<Value>> {
+        let (kube, objects) = (&sandbox.kube, self.objects(sandbox)?);
         for parent in parents(kube).await? {
             let wanted =
                 objects.iter().any(|object| object["kind"] == parent["kind"] && object.id() == parent.id());
@@ -91,8 +113,10 @@ impl World {
         Ok(waiting)
     }
 
-    pub async fn apply(self, kube: &Kube) -> Result<()> {
-        for object in self.begin(kube).await? {
+    pub async fn apply(self, sandbox: &Sandbox) -> Result<()> {
+        let kube = &sandbox.kube;
+        finish_deleting_the_tailnet(sandbox).await?;
+        for object in self.begin(sandbox).await? {
             eventually(&format!("the old {} {} to go", object["kind"], object.id()), async || {
                 anyhow::ensure!(put(kube, &object).await?, "it is still being deleted");
                 Ok(())
@@ -101,6 +125,19 @@ impl World {
         }
         Ok(())
     }
+}
+
+/// A Tailnet that is being deleted waits for its users, so whoever wants it back has to delete them first.
+async fn finish_deleting_the_tailnet(sandbox: &Sandbox) -> Result<()> {
+    let kube = &sandbox.kube;
+    if !kube.find("Tailnet", further::LAB).await?.is_some_and(|tailnet| tailnet.is_terminating()) {
+        return Ok(());
+    }
+    put(kube, &further::credentials(sandbox)?).await?;
+    for user in parents(kube).await?.iter().filter(|parent| parent["spec"]["tailnet"] == further::LAB) {
+        tolerate(404, kube.delete(user.str_at("/kind"), &user.id()).await)?;
+    }
+    kube.wait_gone("Tailnet", further::LAB).await
 }
 
 /// The objects that users have made.

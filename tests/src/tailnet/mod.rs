@@ -79,6 +79,10 @@ impl Tailnet {
         self.state.lock().devices.domain = Some(domain.to_owned());
     }
 
+    pub(crate) fn skip_device_ids(&self, count: u32) {
+        self.state.lock().devices.last_id += count;
+    }
+
     /// The claims of each workload identity's token that was exchanged, oldest first.
     pub fn identities(&self) -> Vec<Value> {
         self.state.lock().identities.clone()

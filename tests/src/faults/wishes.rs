@@ -1,0 +1,109 @@
+//! What each parent wants, and what each child holds of that, in the same words.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::further::{LAB, OPERATOR_HOSTNAME};
+use super::world::is_exposed;
+use crate::Json;
+use crate::tailnet::public_machine_key;
+
+pub(super) const GROUP: &str = "tailscale.com/proxy-group";
+
+/// The entries, devices and other things that a parent wants.
+pub(super) fn wishes(parent: &Value) -> BTreeSet<String> {
+    let (name, group) = (parent.name(), parent.annotation(GROUP));
+    let has_target =
+        ["ip", "fqdn"].iter().any(|by| !parent.annotation(&format!("tailscale.com/tailnet-{by}")).is_empty());
+    let devices = |kind, count: u64| (0..count).map(move |ordinal| device(kind, name, &ordinal.to_string()));
+    let replicas = |default| parent["spec"]["replicas"].as_u64().unwrap_or(default);
+    match parent.str_at("/kind") {
+        _ if parent.is_terminating() => BTreeSet::new(),
+        "Service" if !group.is_empty() => [entry(group, &parent.id().replace('/', "-"))].into(),
+        "Ingress" if !group.is_empty() => [certificate(name, group == LAB)].into(),
+        "Service" if is_exposed(parent) || has_target => [device("svc", name, "0")].into(),
+        "Service" => BTreeSet::new(),
+        "ProxyGroup" if !parent.annotation(OPERATOR_HOSTNAME).is_empty() => {
+            devices("proxygroup", 2).collect()
+        }
+        "ProxyGroup" => devices("proxygroup", replicas(2)).collect(),
+        "PeerRelay" => devices("peerrelay", replicas(1)).collect(),
+        "Recorder" => {
+            let holds_recordings = parent["spec"]["storage"]["s3"].is_null();
+            devices("recorder", replicas(1)).chain(holds_recordings.then(|| recorder_pod(name))).collect()
+        }
+        "ProxyGroupPolicy" => {
+            let names =
+                ["ingress", "egress"].map(|way| format!("ts-{way}-{}", parent.str_at("/metadata/namespace")));
+            let both = |name| ["", "Binding"].map(|kind| format!("ValidatingAdmissionPolicy{kind} {name}"));
+            names.into_iter().flat_map(both).collect()
+        }
+        "" | "Tailnet" => BTreeSet::new(),
+        kind => [device(&kind.to_lowercase(), name, "0")].into(),
+    }
+}
+
+/// The things that a child holds, each with what tells it from a replacement.
+pub(super) fn holdings(child: &Value) -> BTreeSet<(String, String)> {
+    let parent = child.label("tailscale.com/parent-resource");
+    if is_admission_object(child) {
+        return [(format!("{} {}", child.str_at("/kind"), child.name()), child.uid().to_owned())].into();
+    }
+    if let Some(recorder) = recorder_of(child).filter(|_| !child.is_terminating()) {
+        return [(recorder_pod(recorder), child.uid().to_owned())].into();
+    }
+    if child["kind"] == "ConfigMap" {
+        let entries = child.json_data("egress-services");
+        let keys = entries.as_object().into_iter().flat_map(|entries| entries.keys());
+        return keys.map(|key| (entry(parent, key), child.uid().to_owned())).collect();
+    }
+    if child.label("tailscale.com/secret-type") == "certs" {
+        let is_on_lab = child.name().ends_with(&format!(".{LAB}.ts.net"));
+        return [(certificate(parent, is_on_lab), child.uid().to_owned())].into();
+    }
+    let ordinal = child.name().rsplit('-').next().unwrap_or_default();
+    let kind = child.label("tailscale.com/parent-resource-type");
+    // A proxy can write any ID, but only its machine key lets it be the device.
+    let key = device_id(child).and(child.data("_machinekey")).and_then(|key| public_machine_key(&key));
+    key.map(|key| (device(kind, parent, ordinal), key)).into_iter().collect()
+}
+
+/// The ID of the device that a state Secret has. A recorder writes it only into its profile.
+pub(super) fn device_id(state: &Value) -> Option<String> {
+    if state.label("tailscale.com/parent-resource-type") != "recorder" {
+        return state.data("device_id");
+    }
+    state.json_data(&state.data("_current-profile")?)["Config"]["NodeID"].as_str().map(str::to_owned)
+}
+
+/// The name of the Recorder, for a Pod of one. It has none of our labels.
+pub(super) fn recorder_of(pod: &Value) -> Option<&str> {
+    let is_one = pod["kind"] == "Pod" && pod.label("app.kubernetes.io/name") == "recorder";
+    is_one.then(|| pod.label("app.kubernetes.io/instance"))
+}
+
+pub(super) fn is_admission_object(object: &Value) -> bool {
+    object.str_at("/kind").starts_with("ValidatingAdmissionPolicy")
+}
+
+pub(super) fn is_machine_key(identity: &str) -> bool {
+    identity.starts_with("mkey:")
+}
+
+/// It is for a name on one tailnet, and so cannot follow its Ingress to another.
+fn certificate(ingress: &str, is_on_lab: bool) -> String {
+    format!("certificate of {ingress}{}", if is_on_lab { " on the second tailnet" } else { "" })
+}
+
+fn recorder_pod(recorder: &str) -> String {
+    format!("Pod of recorder {recorder}")
+}
+
+fn entry(group: &str, key: &str) -> String {
+    format!("entry {key} of {group}")
+}
+
+fn device(kind: &str, parent: &str, ordinal: &str) -> String {
+    format!("device {ordinal} of {kind} {parent}")
+}
