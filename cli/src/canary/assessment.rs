@@ -68,7 +68,7 @@ pub struct Assessment {
     pub differences: Vec<Difference>,
     pub failing: Vec<Failing>,
     pub looping: Vec<String>,
-    /// The Tailnets that do not work. The failures and changes of their objects are left out.
+    /// The Tailnets that do not work. The changes of their objects are left out.
     pub broken_tailnets: Vec<String>,
     pub candidate: Figures,
     pub stable: Figures,

@@ -1,4 +1,5 @@
-//! A Tailnet that does not work fails its objects under any replica, so their faults are not held against a track.
+//! A Tailnet that does not work holds up its objects under any replica. The replicas count no error for that, but
+//! the changes take as long as the outage, which says nothing of a track.
 
 use std::collections::BTreeSet;
 
@@ -42,16 +43,13 @@ impl Health {
         view.all().filter_map(health).collect()
     }
 
-    fn excuses(&self, change: &ChangeRecord) -> bool {
-        let met_its_outage = change.errors > 0 && Some(change.time) < self.since;
-        self.objects.contains(&change.object) && (self.reason.is_some() || met_its_outage)
-    }
-
-    /// Takes the Tailnet's failures out of the reports of both tracks. Differences stay, as they need no call.
+    /// Takes the changes that may have waited for the Tailnet out of the reports of both tracks.
     pub fn set_aside(&self, answers: &mut [Answer]) {
+        let has_waited = |change: &ChangeRecord| {
+            self.objects.contains(&change.object) && (self.reason.is_some() || Some(change.time) < self.since)
+        };
         for work in answers.iter_mut().filter_map(|answer| answer.report.as_mut()?.work.as_mut()) {
-            work.changes.retain(|change| !self.excuses(change));
-            work.failing.retain(|it| self.reason.is_none() || !self.objects.contains(&it.object));
+            work.changes.retain(|change| !has_waited(change));
         }
     }
 

@@ -66,7 +66,7 @@ impl Assessment {
             fact("Compared", &counts.map(|(number, noun)| count(number, noun)).join(", ")),
         ];
         if !self.broken_tailnets.is_empty() {
-            lines.push(fact("Left out", &format!("the objects on {}", listed(&self.broken_tailnets))));
+            lines.push(fact("Left out", &format!("the changes on {}", listed(&self.broken_tailnets))));
         }
         if self.track == "canary" {
             let stable = if self.is_same_period { "stable" } else { "stable, earlier too" };

@@ -49,12 +49,13 @@ impl Explainer<'_> {
         const NAME: &str = "admission policies and bindings";
         let both = [names::INGRESS_POLICY_PREFIX, names::EGRESS_POLICY_PREFIX];
         let both = both.map(|prefix| format!("{prefix}{}", key.namespace)).join(" and ");
-        if ![Kind::AdmissionPolicy, Kind::AdmissionBinding].iter().any(|kind| verdict.writes.contains(kind)) {
-            return Step::done(NAME, both);
-        }
+        let kinds = [Kind::AdmissionPolicy, Kind::AdmissionBinding];
         match self.failure(key).filter(|_| self.owner(key).is_some()) {
             Some(message) => Step::retried(NAME, message),
-            None => self.waiting(NAME, &format!("{both} are missing or out of date"), key),
+            None if kinds.iter().any(|kind| verdict.writes.contains(kind)) => {
+                self.waiting(NAME, &format!("{both} are missing or out of date"), key)
+            }
+            None => Step::done(NAME, both),
         }
     }
 }

@@ -58,12 +58,14 @@ impl Explainer<'_> {
     pub(super) fn tailnet_step(&self, key: &ObjectKey, verdict: &Verdict) -> Option<Step> {
         let name = Some(tailnets::of(self.view, key)).filter(|name| !name.is_empty())?;
         let health = self.tailnet_health(name);
-        let has_been_served = self.ready_condition(key).is_some_and(|it| it.status == "True");
+        let is_held_up = match self.status(key).blocks() {
+            true => verdict.calls_the_tailnet || health.state == State::Waiting,
+            // Other calls, such as the second look at a Tailscale Service, can wait.
+            false => verdict.mints_a_key,
+        };
         Some(match verdict.message(&["TailnetNotReady"]) {
             Some(message) if !health.blocks() => Step::failed(health.name, message, ""),
-            None if !verdict.calls_the_tailnet && (has_been_served || health.state == State::Failed) => {
-                health.tolerated()
-            }
+            None if !is_held_up => health.tolerated(),
             _ => health,
         })
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 use tailspan_sandbox::egress::service;
 use tailspan_sandbox::{Json, Result, Sandbox, Service, Tailnet, eventually, repository};
 
-use super::{blames, custom, is_ready, status_says};
+use super::{ENDPOINTS, blames, custom, is_ready, status_says};
 
 async fn apply_example(sb: &Sandbox, file: &str) -> Result<()> {
     sb.kube.apply(&std::fs::read_to_string(repository().join("deploy/examples").join(file))?).await.map(drop)
@@ -45,10 +45,11 @@ async fn a_tailnet_is_followed_from_its_absence_to_its_deletion() -> Result<()> 
 
     sb.apply_tailnet("lab", &lab).await?;
     custom(&sb, "ProxyGroup", "in", json!({"type": "ingress", "replicas": 1, "tailnet": "lab"})).await?;
+    sb.kube.apply(ENDPOINTS).await?;
     sb.kube.apply(MEMBER).await?;
     assert!(is_ready(&sb, "connector/office").await?.contains("✓ Tailnet lab"));
     assert!(is_ready(&sb, "tailnet/lab").await?.contains("2 users: Connector office, ProxyGroup in"));
-    says(&sb, "explain ingress/web", &["(web.lab.ts.net), on Tailnet lab"]).await?;
+    assert!(is_ready(&sb, "ingress/web").await?.contains("(web.lab.ts.net), on Tailnet lab"));
     says(&sb, "trace tailnet/lab", &["provisioner", "reconcile Tailnet"]).await?;
     // Neither the tag nor the scope is needed on the default tailnet.
     sb.tailnet.set_scopes(&["auth_keys", "devices:core"]);
@@ -67,9 +68,11 @@ async fn a_tailnet_is_followed_from_its_absence_to_its_deletion() -> Result<()> 
     is_ready(&sb, "connector/office").await?;
 
     lab.set_outage(true);
-    blames(&sb, "tailnet/lab", "credentials", "").await?;
+    blames(&sb, "tailnet/lab", "credentials", "unreachable").await?;
     status_says(&sb, "Tailnet lab: TailnetUnavailable").await?;
-    assert!(is_ready(&sb, "connector/office").await?.contains("! Tailnet lab"));
+    for user in ["connector/office", "ingress/web"] {
+        assert!(is_ready(&sb, user).await?.contains("! Tailnet lab"));
+    }
     sb.kube.delete("Tailnet", "lab").await?;
     blames(&sb, "tailnet/lab", "deletion", "it stays until").await?;
     sb.kube.delete("Connector", "office").await?;
@@ -78,7 +81,7 @@ async fn a_tailnet_is_followed_from_its_absence_to_its_deletion() -> Result<()> 
 }
 
 #[tokio::test]
-async fn a_broken_tailnet_leaves_a_canarys_verdict_good() -> Result<()> {
+async fn a_broken_tailnet_is_not_held_against_a_canary() -> Result<()> {
     let sb = Sandbox::builder().env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1s").start().await?;
     let lab = sb.add_tailnet("lab").await?;
     lab.rotate_client_secret();
@@ -92,8 +95,18 @@ async fn a_broken_tailnet_leaves_a_canarys_verdict_good() -> Result<()> {
         custom(&sb, "Connector", name, json!({"exitNode": true, "tailnet": tailnet})).await?;
     }
     blames(&sb, "connector/c", "Tailnet lab", "is not ready").await?;
-    says(&sb, "canary provisioner", &["provisioner: good", "the objects on Tailnet lab (InvalidOAuth)"])
-        .await?;
+    let report = eventually("three finished changes, beside many refused calls", async || {
+        let blocked = canary.metric("tailspan_reconciles_total", &["result=\"blocked\""]).await?;
+        let (_, report) = sb.tailspan_json(&["canary", "provisioner"]).await?;
+        ensure!(blocked >= 9.0 && report["candidate"]["finished"] == 3, "{blocked} were blocked: {report}");
+        Ok(report)
+    })
+    .await?;
+    assert_eq!(report["brokenTailnets"], json!(["Tailnet lab (InvalidOAuth)"]));
+    assert_eq!([&report["candidate"]["changes"], &report["candidate"]["withErrors"]], [3, 0], "{report}");
+    // How long the other three took depends on the machine, and stable has done nothing to compare them with.
+    let reasons = report.items_at("/reasons");
+    assert!(reasons.iter().all(|it| it.as_str().is_some_and(|it| it.contains("slow"))), "{report}");
     sb.finish().await
 }
 

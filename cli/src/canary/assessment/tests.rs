@@ -148,34 +148,18 @@ fn corp(reason: &str) -> Vec<Health> {
 }
 
 #[test]
-fn failures_count_unless_they_are_on_a_tailnet_that_is_broken() {
-    let fails = |reason, object: &str| {
+fn slow_changes_count_unless_they_may_have_waited_for_their_tailnet() {
+    let is_slow = |reason, object: &str, second| {
         verdict_beside(&corp(reason), &[], |canary, _| {
-            work(canary).failing = vec![Failing { object: object.into(), ..Failing::default() }];
+            let (object, time) = (object.into(), Timestamp::from_second(second).unwrap());
+            let change = ChangeRecord { object, time, work_seconds: 60.0, ..ChangeRecord::default() };
+            work(canary).changes.extend(vec![change; 4]);
         })
     };
-    assert_eq!(fails("TailnetUnavailable", "Connector office"), Verdict::Good);
-    assert_eq!(fails("TailnetUnavailable", "Connector other"), Verdict::Bad);
-    assert_eq!(fails("TailnetValid", "Connector office"), Verdict::Bad);
-}
-
-#[test]
-fn errors_on_a_tailnet_count_from_when_it_works_again() {
-    let errs_at = |second| {
-        verdict_beside(&corp("TailnetValid"), &[], |canary, _| {
-            let (object, time) = ("Connector office".into(), Timestamp::from_second(second).unwrap());
-            work(canary).changes.extend(vec![
-                ChangeRecord {
-                    object,
-                    time,
-                    errors: 1,
-                    ..ChangeRecord::default()
-                };
-                3
-            ]);
-        })
-    };
-    assert_eq!([50, 150].map(errs_at), [Verdict::Good, Verdict::Bad]);
+    assert_eq!(is_slow("TailnetUnavailable", "Connector office", 150), Verdict::Good);
+    assert_eq!(is_slow("TailnetUnavailable", "Connector other", 150), Verdict::Bad);
+    assert_eq!(is_slow("TailnetValid", "Connector office", 50), Verdict::Good);
+    assert_eq!(is_slow("TailnetValid", "Connector office", 150), Verdict::Bad);
 }
 
 #[test]
