@@ -41,6 +41,13 @@
 {{- end }}
 {{- end }}
 
+{{/* Whether the account's pull Secrets were set by another tool. Helm 4 would fail the upgrade sooner than add one. */}}
+{{- define "tailspan.othersOwnPullSecrets" -}}
+{{- range dig "metadata" "managedFields" list (lookup "v1" "ServiceAccount" .Release.Namespace "proxies") }}
+{{- if and (not (hasPrefix "helm" .manager)) (hasKey (.fieldsV1 | default dict) "f:imagePullSecrets") }}yes{{ end }}
+{{- end }}
+{{- end }}
+
 {{- define "tailspan.isManaged" -}}
 {{ if eq (dig "metadata" "labels" "tailscale.com/managed" "" .) "true" }}yes{{ end }}
 {{- end }}

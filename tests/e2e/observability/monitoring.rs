@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::{
     Json, NAMESPACE, Port, Process, Replica, Sandbox, Service, egress, eventually, program, repository,
+    tailnets,
 };
 
 fn read(name: &str) -> Result<String> {
@@ -72,6 +73,18 @@ fn add_an_unfit_canary(sandbox: &Sandbox) -> Result<Replica> {
     canary.env("CLIENT_SECRET_FILE", sandbox.write_file("wrong", "wrong")?.display()).spawn()
 }
 
+/// The default tailnet's series lack the label `tailnet`, on the same page as those that have it.
+async fn check_tailnet_series(prometheus: &Prometheus) -> Result<()> {
+    for series in ["bad_credential", "requests_total", "request_duration_seconds_count"] {
+        let tailnets = format!(r#"count(count by (tailnet) (tailspan_tailnet_{series}{{tailnet=~"|lab"}}))"#);
+        prometheus.wait_value(&tailnets, "2").await?;
+    }
+    let alerts =
+        |tailnet| format!(r#"count(ALERTS{{alertname="TailspanTailnetNotReady", tailnet=~"{tailnet}"}})"#);
+    prometheus.wait_value(&alerts("broken"), "1").await?;
+    prometheus.wait_value(&alerts(".*"), "1").await
+}
+
 /// A counter with labels appears only once it has counted something.
 async fn make_everything_happen(sandbox: &Sandbox) -> Result<()> {
     let target = sandbox.tailnet.add_peer("db", &["100.64.0.9"])?;
@@ -81,6 +94,9 @@ async fn make_everything_happen(sandbox: &Sandbox) -> Result<()> {
     sandbox.tailnet.set_outage(false);
     sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
     sandbox.kube.apply_json(&egress::service("shop/waiting", "no-such-group", &target, &[80])).await?;
+
+    let lab = sandbox.add_tailnet("lab").await?;
+    sandbox.kube.apply_json(&tailnets::resource("broken", &lab)).await?;
 
     let shadow = sandbox.add(Service::Provisioner)?.env("TAILSPAN_SHADOW", true).env("PROXY_IMAGE", "other");
     shadow.start().await?.wait_log("shadow difference").await?;
@@ -233,6 +249,7 @@ async fn every_dashboard_query_has_data_and_every_metric_that_is_named_exists() 
     for expression in &rules {
         prometheus.query(expression).await?;
     }
+    check_tailnet_series(&prometheus).await?;
     let wanted = r#"max(tailspan_watcher_deployment_replicas{deployment="nameserver", state="wanted"})"#;
     prometheus.wait_value(wanted, "2").await?;
     prometheus

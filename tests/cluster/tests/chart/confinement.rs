@@ -1,12 +1,14 @@
 //! Writes that RBAC would let egress and dns make, and that the admission policies refuse.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tailspan_sandbox::kube::Connection;
-use tailspan_sandbox::{Json, Kube, Sandbox, eventually};
+use tailspan_sandbox::{Json, Kube, Sandbox, egress, eventually, eventually_within};
 
-use crate::{install, render};
+use crate::{install, render, spawn_services};
 
 const OBJECTS: &str = "
 apiVersion: v1
@@ -109,6 +111,7 @@ async fn egress_and_dns_are_confined_to_their_own_fields() -> Result<()> {
     eventually("the CRDs to be served", async || sandbox.kube.apply(OBJECTS).await).await?;
     egress_is_confined(Account::of(&sandbox, "tailspan-egress").await?).await?;
     dns_is_confined(Account::of(&sandbox, "tailspan-dns").await?).await?;
+    dns_may_add_only_the_dnsconfigs_pull_secrets(&sandbox).await?;
     for account in ["tailspan-egress", "tailspan-dns"] {
         let refusal =
             Account::of(&sandbox, account).await?.0.get("Secret", "operator-oauth").await.unwrap_err();
@@ -193,6 +196,41 @@ async fn dns_is_confined(dns: Account) -> Result<()> {
     dns.may_not("DNSConfig names", json!({"spec": {"nameserver": {"replicas": 9}}})).await?;
     let metadata = json!({"name": "tailspan-ca", "namespace": "tailscale"});
     denied(dns.0.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await)
+}
+
+async fn dns_may_add_only_the_dnsconfigs_pull_secrets(sandbox: &Sandbox) -> Result<()> {
+    const NAMESERVER: &str = "Deployment nameserver";
+    let (kube, dns) = (&sandbox.kube, Account::of(sandbox, "tailspan-dns").await?);
+    let pull = |names: &[&str]| json!({"imagePullSecrets": Vec::from_iter(names.iter().map(|it| json!({"name": it})))});
+    let unlabelled = |names: &[&str]| json!({"spec": {"template": {"spec": pull(names)}}});
+    let labelled = |names: &[&str]| {
+        let mut patch = unlabelled(names);
+        patch["metadata"] = json!({"labels": {"tailspan.io/pull-secrets": "dnsconfig"}});
+        patch
+    };
+    kube.patch("DNSConfig", "names", json!({"spec": {"nameserver": {"pod": pull(&["mirror"])}}})).await?;
+    // The API server looks for new CRDs every 30 s.
+    let is_admitted = async || dns.may(NAMESERVER, labelled(&["registry", "mirror"])).await;
+    eventually_within(Duration::from_secs(90), "the DNSConfig's pull Secret to be admitted", is_admitted)
+        .await?;
+    dns.may_not(NAMESERVER, labelled(&["mirror", "other"])).await?;
+    dns.may_not(NAMESERVER, unlabelled(&["mirror"])).await?;
+    kube.delete("DNSConfig", "names").await?;
+    dns.may_not(NAMESERVER, labelled(&["mirror"])).await?;
+
+    kube.delete("Deployment", "nameserver").await?;
+    let mut config = egress::dns_config();
+    config["spec"]["nameserver"]["pod"] = pull(&["mirror"]);
+    kube.apply_json(&config).await?;
+    spawn_services(sandbox, "").await?;
+    for name in ["mirror", "next"] {
+        let spec = json!({"spec": {"nameserver": {"pod": pull(&[name])}}});
+        kube.patch("DNSConfig", config.name(), spec).await?;
+        let has_it =
+            |it: &Value| it["spec"]["template"]["spec"]["imagePullSecrets"] == json!([{"name": name}]);
+        kube.wait_for("Deployment", "nameserver", has_it).await?;
+    }
+    Ok(())
 }
 
 async fn only_one_canary_nameserver_is_allowed(dns: &Account) -> Result<()> {

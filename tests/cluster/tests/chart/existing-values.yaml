@@ -12,6 +12,7 @@ operatorConfig:
   defaultTags: [tag:operator]
   image: {repo: mirror.example.com/k8s-operator, tag: v1.90.0}
   logging: debug
+  sharedACMEAccountKey: true
   resources: {limits: {memory: 200Mi}}
   tolerations: [{operator: Exists}]
   podLabels: {team: network}
@@ -19,6 +20,7 @@ operatorConfig:
   extraEnv:
     - {name: OPERATOR_DEFAULT_LOAD_BALANCER, value: "true"}
     - {name: PROXY_FIREWALL_MODE, value: nftables}
+    - {name: OPERATOR_HOSTNAME, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
 proxyConfig:
   image: {repo: mirror.example.com/tailscale, tag: v1.90.0}
   defaultTags: [tag:a, " tag:b"]

@@ -48,7 +48,7 @@ async fn a_registry_in_the_kustomization_reaches_every_image() -> Result<()> {
     let version = format!(":{}", env!("CARGO_PKG_VERSION"));
     let images = Vec::from_iter(built.lines().filter(|line| line.ends_with(&version)));
     assert!(
-        images.len() == 5 && images.iter().all(|it| it.contains("registry.example.com/team/")),
+        images.len() == 6 && images.iter().all(|it| it.contains("registry.example.com/team/")),
         "{images:?}"
     );
     Ok(())

@@ -17,6 +17,8 @@ headscale: {apiKeySecret: key, user: '1'}
 watchNamespaces: [default]
 openShift: {proxySCC: privileged}
 proxiesAccount: {allSecrets: true}
+proxyGroupPolicies: {enabled: false}
+operatorConfig: {stateSecret: state, sharedACMEAccountKey: true}
 viewers: [{kind: ServiceAccount, name: reader, namespace: tailscale}]
 debuggers: [{kind: ServiceAccount, name: on-call, namespace: tailscale}]
 networkPolicy: {streamFrom: [{namespaceSelector: {matchLabels: {team: network}}}]}

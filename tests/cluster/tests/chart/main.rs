@@ -3,15 +3,18 @@
 // Helpers in test modules may panic as tests do.
 #![allow(clippy::panic, clippy::unwrap_used)]
 
+mod api_server;
 mod confinement;
 mod generated;
 mod gitops;
 mod hooks;
 mod installed;
+mod kinds;
 mod namespaces;
 mod push;
 mod revisions;
 mod rights;
+mod secrets;
 mod stream;
 mod values;
 
@@ -57,10 +60,12 @@ async fn install(values: &str) -> Result<(Sandbox, Helm)> {
 
 /// The four services, each under its account from the chart.
 async fn spawn_services(sandbox: &Sandbox, namespaces: &str) -> Result<Vec<Replica>> {
+    sandbox.tailnet.allow_tag("tag:k8s-operator");
     let mut replicas = Vec::new();
     for service in Service::ALL {
         let replica =
             sandbox.add(service)?.env("KUBECONFIG", sandbox.kubeconfig_of(service.binary()).await?.display());
+        replica.env("TAILSPAN_FORWARDER_IMAGE", "registry.example/tailspan-provisioner:test");
         replicas.push(replica.env("TAILSPAN_WATCH_NAMESPACES", namespaces).spawn()?);
     }
     Ok(replicas)

@@ -94,7 +94,8 @@ async fn a_namespace_that_is_deleted_or_unreadable_holds_up_neither_itself_nor_t
     kube.create(&binding).await?;
     kube.wait_gone("Service", "locked/alone").await?;
     eventually("only the deleted namespace to be unreadable", async || {
-        ensure!(watcher.metric(UNREADABLE, &[]).await? == 3.0);
+        // Once for each of the four resources that are watched by namespace.
+        ensure!(watcher.metric(UNREADABLE, &[]).await? == 4.0);
         Ok(())
     })
     .await?;

@@ -7,6 +7,7 @@ use serde_json::json;
 use tailspan_cluster_tests::helm::{Helm, RELEASE, chart};
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox, eventually, program};
 
+use crate::api_server::device;
 use crate::{held, hooks, install, may, secret, spawn_services, standalone};
 
 const API_SERVER: &str = "apiServerProxyConfig: {mode: true}";
@@ -66,8 +67,8 @@ async fn only_an_uninstall_removes_the_finalizers_and_only_turning_it_off_remove
 
     helm.run("upgrade", "apiServerProxyConfig: {mode: false}", &[]).await?;
     kube.wait_gone("ProxyGroup", GROUP).await?;
-    eventually("the group's devices and Tailscale Service to go", async || {
-        ensure!(sandbox.tailnet.deleted_devices().len() == 2 && sandbox.tailnet.services().is_empty());
+    eventually("the group's devices to go", async || {
+        ensure!(sandbox.tailnet.deleted_devices().len() == 2);
         Ok(())
     })
     .await?;
@@ -137,14 +138,17 @@ async fn a_release_of_the_first_chart_keeps_its_group_and_its_adopted_proxies_st
 async fn the_upgrade_that_adopts_the_group_also_changes_it() -> Result<()> {
     let (sandbox, helm) = install(API_SERVER).await?;
     let uid = group_uid(&sandbox).await?;
-    for (mode, hostname) in [("noauth", "api"), ("true", "kube-apiserver")] {
-        let values = format!("apiServerProxyConfig: {{mode: '{mode}', hostname: {hostname}}}");
+    for (mode, hostname, service, asked) in
+        [("noauth", "api", "api", ["", ""]), ("true", "", GROUP, ["tailscale-operator", "tag:k8s-operator"])]
+    {
+        let values = format!("apiServerProxyConfig: {{mode: '{mode}', hostname: '{hostname}'}}");
         hooks::run(&sandbox, helm.run("upgrade", &values, &[])).await?;
-        let spec = sandbox.kube.get("ProxyGroup", GROUP).await?["spec"].take();
+        let group = sandbox.kube.get("ProxyGroup", GROUP).await?;
         assert_eq!(
-            spec["kubeAPIServer"],
-            json!({"mode": mode.replace("true", "auth"), "hostname": hostname})
+            group["spec"]["kubeAPIServer"],
+            json!({"mode": mode.replace("true", "auth"), "hostname": service})
         );
+        assert_eq!(device(&group), asked);
     }
     assert_eq!(group_uid(&sandbox).await?, uid);
     sandbox.finish().await

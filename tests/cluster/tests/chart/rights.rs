@@ -39,12 +39,11 @@ fn missing(chart: &Rendered, watched: Option<&BTreeSet<String>>) -> Vec<String> 
         needs.extend((target.resource != Resource::Secret).then_some(("tailspan-viewer", "list", "")));
         if let Some(managed) = target.resource.managed() {
             let controller = managed.controller.name();
-            needs.extend([
-                (controller, "get", ""),
-                (controller, "patch", ""),
-                (controller, "patch", "/status"),
-            ]);
-            needs.extend(["list", "patch"].map(|verb| ("tailspan-uninstall", verb, "")));
+            needs.extend([(controller, "get", ""), (controller, "patch", "/status")]);
+            needs.push(("tailspan-uninstall", "list", ""));
+            if !managed.finalizers.is_empty() {
+                needs.extend([controller, "tailspan-uninstall"].map(|role| (role, "patch", "")));
+            }
         }
         needs.retain(|(role, verb, subresource)| !allows(chart, role, verb, &target, subresource));
         let plural = target.resource.plural();

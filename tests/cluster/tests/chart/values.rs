@@ -29,6 +29,7 @@ async fn the_operators_values_reach_the_provisioner() -> Result<()> {
     assert_eq!(env["OPERATOR_LOGIN_SERVER"], "https://control.example.com");
     assert_eq!(env["OPERATOR_INGRESS_CLASS_NAME"], "tailnet");
     assert_eq!(env["PROXY_FIREWALL_MODE"], "nftables");
+    assert_eq!(env["OPERATOR_SHARED_ACME_ACCOUNT_KEY"], "true");
     assert_eq!(env.len(), chart.container("provisioner").items_at("/env").len(), "a name is repeated");
     assert!(!chart.env("egress").contains_key("OPERATOR_DEFAULT_LOAD_BALANCER"));
     assert!(chart.find("IngressClass", "tailnet").is_some());
@@ -67,29 +68,9 @@ async fn the_notes_list_exactly_the_values_that_are_ignored() -> Result<()> {
         text.split_once("are ignored:").unwrap().1.lines().filter_map(|line| line.trim().strip_prefix("- "));
     assert_eq!(
         listed.filter_map(|line| line.split(':').next()).collect::<Vec<_>>().join(" "),
-        "fullnameOverride oauth.existingSecret operatorConfig.defaultTags operatorConfig.hostname \
-         operatorConfig.image resources"
+        "oauth.existingSecret operatorConfig.image resources operatorConfig.extraEnv.OPERATOR_HOSTNAME"
     );
     assert!(!notes("{}").await?.contains("ignored"));
-    Ok(())
-}
-
-#[tokio::test]
-async fn each_way_of_asking_for_the_api_server_proxy_gives_a_group() -> Result<()> {
-    for (values, mode, impersonates) in [
-        ("apiServerProxyConfig: {mode: true}", Some("auth"), true),
-        ("apiServerProxyConfig: {mode: noauth}", Some("noauth"), false),
-        ("operatorConfig: {extraEnv: [{name: AUTH_PROXY, value: 'true'}]}", Some("auth"), true),
-        ("operatorConfig: {extraEnv: [{name: APISERVER_PROXY, value: auth}]}", Some("auth"), true),
-        ("apiServerProxyConfig: {mode: false, allowImpersonation: true}", None, true),
-        ("{}", None, false),
-    ] {
-        let chart = render(values).await?;
-        let group = chart.find("ProxyGroup", "kube-apiserver");
-        assert_eq!(group.map(|group| group.str_at("/spec/kubeAPIServer/mode")), mode, "{values}");
-        assert_eq!(chart.find("ClusterRole", "tailscale-auth-proxy").is_some(), impersonates, "{values}");
-    }
-    assert!(notes("apiServerProxyConfig: {mode: true}").await?.contains("svc:kube-apiserver"));
     Ok(())
 }
 
@@ -274,6 +255,8 @@ async fn values_that_cannot_work_are_refused_by_name() {
         ("watcher: {shadow: {enabled: true}}", "watcher.shadow"),
         ("oauth: {audience: a}", "oauth.clientId"),
         ("apiServerProxyConfig: {mode: 'on'}", "apiServerProxyConfig.mode"),
+        ("apiServerProxyConfig: {mode: true, groupName: My.Group}", "apiServerProxyConfig.groupName"),
+        ("proxyGroupPolicies: {enabled: 'no'}", "proxyGroupPolicies.enabled"),
         ("tracing: {url: 'https://jaeger.example.com'}", "tracing.url"),
         ("tls: {ca: pem}", "tls.secretName"),
         ("egress: {canary: {enable: true}}", "egress.canary.enable"),
@@ -291,7 +274,9 @@ async fn pull_secrets_reach_the_proxies_through_their_accounts() -> Result<()> {
     let chart =
         render("{imagePullSecrets: [{name: a}, {name: b}], apiServerProxyConfig: {mode: 'true'}}").await?;
     assert_eq!(chart.env("provisioner")["TAILSPAN_PROXY_PULL_SECRETS"], "a,b");
-    let account = chart.find("ServiceAccount", "kube-apiserver-auth-proxy").unwrap();
-    assert_eq!(account["imagePullSecrets"], json!([{"name": "a"}, {"name": "b"}]));
+    for name in ["kube-apiserver-auth-proxy", "proxies"] {
+        let account = chart.find("ServiceAccount", name).unwrap();
+        assert_eq!(account["imagePullSecrets"], json!([{"name": "a"}, {"name": "b"}]), "{name}");
+    }
     Ok(())
 }
