@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use tailspan_provisioner::Args;
-use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::NAMESPACE;
+use tailspan_reconcile::{ORPHAN_GRACE, Resource};
 
 use crate::parents::merged;
 use crate::tailnet::login_url;
@@ -206,9 +206,12 @@ proptest! {
         prop_assert_eq!(world.children(Resource::Pod).len(), wanted.concat().len());
         let policies = Vec::from_iter(world.cluster.list(Resource::ProxyGroupPolicy).into_iter().map(name));
         let enforced = world.global(Resource::AdmissionPolicy, "ts-egress-shop");
-        prop_assert!(policies.is_empty() || enforced["spec"]["validations"][0]["expression"].as_str().unwrap().ends_with(&json!(policies).to_string()));
+        let expression = enforced["spec"]["validations"][0]["expression"].as_str().unwrap_or_default();
+        prop_assert!(policies.is_empty() || expression.ends_with(&json!(policies).to_string()));
         prop_assert!(world.children(Resource::Secret).iter().all(|secret| config(secret)["AuthKey"].is_null()));
 
+        // A child that a lagging stream hid until its parent had gone is an orphan.
+        world.cluster.advance(ORPHAN_GRACE).unwrap();
         let writes = world.cluster.writes.len();
         world.cluster.restart(provisioner(&Args::default())).unwrap();
         world.settle();
