@@ -55,6 +55,12 @@ pub trait Controller: Send + Sync + 'static {
         Plan::default()
     }
 
+    /// Whether a fault lies with something that only some objects use, and that any replica would meet alike. It is
+    /// retried and reported like any other, but counts against no track.
+    fn is_blameless(&self, _fault: &Fault) -> bool {
+        false
+    }
+
     /// A batch is one write for many objects. It skips the queue and, during a burst, rests between runs in
     /// proportion to what they cost, so that changes pile up and share the next one.
     fn is_batch(&self, _key: &ObjectKey) -> bool {

@@ -165,7 +165,13 @@ impl LoopMetrics {
         self.reconciles.get_or_create(&[("kind", kind.name()), ("result", "quiet")]).inc();
     }
 
-    pub fn count_reconcile(&self, kind: Kind, result: &Result<(), Failure>, took: Duration) {
+    pub fn count_reconcile(
+        &self,
+        kind: Kind,
+        result: &Result<(), Failure>,
+        is_blameless: bool,
+        took: Duration,
+    ) {
         self.reconcile_seconds.get_or_create(&[("kind", kind.name())]).observe(took.as_secs_f64());
         let result = match result {
             Ok(()) => "done",
@@ -173,7 +179,7 @@ impl LoopMetrics {
             Err(Failure::Disowned) => "disowned",
             Err(Failure::Fault(fault)) => {
                 self.errors.get_or_create(&[("kind", kind.name()), ("reason", fault.reason)]).inc();
-                "error"
+                if is_blameless { "blocked" } else { "error" }
             }
         };
         self.reconciles.get_or_create(&[("kind", kind.name()), ("result", result)]).inc();

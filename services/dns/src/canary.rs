@@ -16,6 +16,7 @@ pub fn plan(scope: &Scope, settings: &Settings) -> Plan<NoEffect> {
     let asked = asked.filter(|(_, spec)| manifests::named_image(spec).is_none() && spec.replicas != Some(0));
     if let Some((image, (config, spec))) = settings.canary_image.as_ref().zip(asked) {
         let metadata = manifests::metadata(NAMESERVER_CANARY, config, scope.namespace());
+        let metadata = manifests::label_pull_secrets(metadata, &spec);
         let template =
             manifests::template(&spec, &Settings { image: image.clone(), ..settings.clone() }, live);
         let live = plan.ensure::<Deployment>(scope, manifests::canary_deployment(metadata, template));

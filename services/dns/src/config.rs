@@ -78,7 +78,7 @@ fn deploy(config: &DnsConfig, scope: &Scope, settings: &Settings, plan: &mut Pla
     let deployment = plan.ensure_patched::<Deployment>(
         scope,
         manifests::deployment(
-            metadata,
+            manifests::label_pull_secrets(metadata, &spec),
             spec.replicas.unwrap_or(2),
             manifests::selector(),
             Default::default(),

@@ -46,6 +46,14 @@ pub fn metadata(name: &str, config: &DnsConfig, namespace: &str) -> ObjectMeta {
     ObjectMeta { owner_references: owned_by("DNSConfig", config.meta()), ..metadata }
 }
 
+/// The admission policy that checks a DNSConfig's own pull Secrets applies only to a Deployment with this label.
+pub fn label_pull_secrets(mut metadata: ObjectMeta, spec: &Nameserver) -> ObjectMeta {
+    if spec.pod.as_ref().is_some_and(|pod| !pod.image_pull_secrets.is_empty()) {
+        insert(&mut metadata.labels, [("tailspan.io/pull-secrets", "dnsconfig")]);
+    }
+    metadata
+}
+
 /// Tailscale's operator uses the same, and a Deployment's selector cannot change.
 pub fn selector() -> BTreeMap<String, String> {
     map([("app", NAMESERVER)])
@@ -94,11 +102,13 @@ pub fn canary_deployment(metadata: ObjectMeta, mut template: PodTemplateSpec) ->
 /// DNSConfig, and the rest may be the canary's own idea.
 pub fn spared_template(settings: &Settings, live: Option<&Deployment>, wanted: &Value) -> Option<Value> {
     let live = live.filter(|_| settings.canary_image.is_some())?.body()["spec"]["template"].clone();
+    let is_the_configs = |secret: &&Value| settings.pull_secrets.iter().all(|name| secret["name"] != **name);
     let asked_for = |template: &Value| {
         let pod = &template["spec"];
         json!({
             "image": pod["containers"][0]["image"],
             "affinity": pod["affinity"],
+            "imagePullSecrets": pod["imagePullSecrets"].as_array().map(|all| Vec::from_iter(all.iter().filter(is_the_configs))),
             "nodeSelector": pod["nodeSelector"],
             "tolerations": pod["tolerations"],
         })

@@ -176,7 +176,7 @@ impl Controller for Provisioner {
             return kinds::tailnet::plan(scope, &key.name);
         }
         if key.kind == Kind::ProxyGroupPolicy {
-            return kinds::policy::plan(scope, key);
+            return kinds::policy::plan(&self.settings, scope, key);
         }
         if let Some(tailnet) = kinds::tailnet::checked_by(key) {
             return kinds::tailnet::check(&self.settings, scope, tailnet);
@@ -192,6 +192,10 @@ impl Controller for Provisioner {
             return kinds::policy::report(scope, key, fault);
         }
         self.plan_for(Parent::from_key(key), scope, |driver, cx, plan| (driver.report)(cx, fault, plan))
+    }
+
+    fn is_blameless(&self, fault: &Fault) -> bool {
+        fault.reason == model::NO_TAILNET
     }
 
     fn is_upkeep(&self, key: &ObjectKey) -> bool {

@@ -117,7 +117,9 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
 
 /// What holds up a parent of any kind: its Tailnet, or a field that nothing would act on.
 pub fn may_provision<P: Kinded>(cx: &Context, parent: &P) -> Result<(), NotReady> {
-    let is_new = !parent.meta().has_finalizer(names::FINALIZER) && cx.children.is_empty();
+    let is_new = !parent.meta().has_finalizer(names::FINALIZER)
+        && cx.children.sets.is_empty()
+        && cx.children.replicas.is_empty();
     // One that runs is served as far as it is understood, as the field may be from a newer Tailscale operator.
     if is_new && !parent.unknown_fields().is_empty() {
         return Err(NotReady::invalid("UnknownField", Problem::join(parent.unknown_fields())));

@@ -83,6 +83,7 @@ impl Hub {
             change.edit = this.edit(&change, made);
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
             self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
+            self.metrics.follow_tailnet(&change);
             state.store(Arc::new(key), Stored { edited: update.written.edited, ..Stored::new(&change) });
         }
     }

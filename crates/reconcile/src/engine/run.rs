@@ -60,7 +60,9 @@ impl<C: Controller> Engine<C> {
 
     pub fn finish(&mut self, Finished { task, result, learned, span, waits, unrecorded }: Finished) {
         let key = &task.key;
-        self.connection.metrics.count_reconcile(key.kind, &result, task.started.elapsed());
+        let is_blameless =
+            matches!(&result, Err(Failure::Fault(it)) if self.planner.controller.is_blameless(it));
+        self.connection.metrics.count_reconcile(key.kind, &result, is_blameless, task.started.elapsed());
         self.free_slots += usize::from(task.took_slot);
         let read: Vec<ObjectKey> = learned.read.iter().map(|observation| observation.key.clone()).collect();
         let found_news = learned.found_news;
@@ -88,8 +90,8 @@ impl<C: Controller> Engine<C> {
             }
         };
         if let Some(change) = &mut state.change {
-            change.errors +=
-                u32::from(task.purpose == Purpose::Plan && matches!(result, Err(Failure::Fault(_))));
+            let has_failed = matches!(result, Err(Failure::Fault(_))) && !is_blameless;
+            change.errors += u32::from(task.purpose == Purpose::Plan && has_failed);
             change.end_run(key, &waits, Phase::Delayed(delay), wall_clock);
         }
         let retry_at = now + doubled(FIRST_RETRY, LONGEST_RETRY, state.retries);
@@ -102,7 +104,7 @@ impl<C: Controller> Engine<C> {
             }
             (_, Err(Failure::Fault(fault))) => {
                 state.retries += 1;
-                state.fault = Some(fault.message.clone());
+                state.fault = (!is_blameless).then(|| fault.message.clone());
                 let retry_at = retry_at.max(now + fault.retry_after.unwrap_or_default());
                 if self.start_report(key, &fault, retry_at, woken) {
                     return;

@@ -20,7 +20,7 @@ const READY: Reasons = Reasons {
     invalid: "PeerRelayInvalid",
     no_tailnet: Some("TailnetUnavailable"),
 };
-const NO_ENDPOINTS: &str = "EndpointsPending";
+const NO_ADDRESS: &str = "EndpointsPending";
 const BAD_AWS: &str = "AWSConfigInvalid";
 /// A cloud has usually made a load balancer by now.
 const ADDRESS_PATIENCE: Duration = Duration::from_secs(300);
@@ -85,7 +85,7 @@ impl ParentController for PeerRelay {
                 let message = format!(
                     "Service {service} has no public address yet; its Events say what its load balancer does"
                 );
-                let cause = NotReady::pending(NO_ENDPOINTS, message);
+                let cause = NotReady::pending(NO_ADDRESS, message);
                 plan.wait_for("the load balancer's address");
                 if cx.scope.waited("an address", ADDRESS_PATIENCE) {
                     plan.report_not_ready(self, &cause);
@@ -102,7 +102,7 @@ impl ParentController for PeerRelay {
             .as_ref()
             .err()
             .map(|cause| cause.reason)
-            .filter(|it| [NO_ENDPOINTS, BAD_AWS].contains(it));
+            .filter(|it| [NO_ADDRESS, BAD_AWS].contains(it));
         let mut ready = READY.condition::<Self>(readiness);
         ready.reason = own.map_or(ready.reason, str::to_owned);
         plan.set_conditions(cx.scope, self, &[], vec![ready]);

@@ -56,6 +56,9 @@ pub struct Args {
     /// Give proxies with several replicas a PodDisruptionBudget [default: true]
     #[arg(long, env = "TAILSPAN_DISRUPTION_BUDGETS", value_name = "BOOL")]
     pub disruption_budgets: Option<String>,
+    /// Write the admission policies that enforce ProxyGroupPolicies [default: true]
+    #[arg(long, env = "TAILSPAN_ENFORCE_POLICIES", value_name = "BOOL")]
+    pub enforce_policies: Option<String>,
     /// How often the tailnet is read for lost devices, edited Services and moved names [default: 1m]
     #[arg(long, env = "TAILSPAN_TAILNET_CHECK_INTERVAL", value_name = "DURATION")]
     pub tailnet_check_interval: Option<String>,
@@ -96,6 +99,7 @@ pub struct Settings {
     pub ingress_class: String,
     pub default_load_balancer: bool,
     pub disruption_budgets: bool,
+    pub enforces_policies: bool,
     pub ipv6_pods: bool,
     pub check_interval: Duration,
 }
@@ -147,6 +151,7 @@ impl Image {
 
 impl Args {
     pub const DEFAULT_TAGS: &str = "tag:k8s";
+    pub const OPERATOR_SECRET: &str = "operator";
 
     pub fn resolve(
         &self,
@@ -181,7 +186,7 @@ impl Args {
             api_server_image: Image::new(&self.k8s_proxy_image, "tailscale/k8s-proxy"),
             recorder_image: Image { keeps_any_tag: true, ..Image::new(&None, "tailscale/tsrecorder") },
             forwarder_image: or(&self.forwarder_image, ""),
-            operator_secret: or(&self.operator_secret, "operator"),
+            operator_secret: or(&self.operator_secret, Self::OPERATOR_SECRET),
             shares_acme_account: switch(
                 "OPERATOR_SHARED_ACME_ACCOUNT_KEY",
                 &self.shared_acme_account_key,
@@ -201,6 +206,7 @@ impl Args {
                 false,
             ),
             disruption_budgets: switch("TAILSPAN_DISRUPTION_BUDGETS", &self.disruption_budgets, true),
+            enforces_policies: switch("TAILSPAN_ENFORCE_POLICIES", &self.enforce_policies, true),
             ipv6_pods: matches!(or(&self.api_server_address, "").parse(), Ok(IpAddr::V6(_))),
         })
     }

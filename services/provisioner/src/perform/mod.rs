@@ -32,6 +32,7 @@ pub async fn perform(
     };
     let own = tailnet.login_server().map(|url| settings.with_login_server(url));
     let settings = own.as_ref().unwrap_or(settings);
+    let name = tailnet.name().to_owned();
     let (connection, call) = match (tailnet, call) {
         (Tailnet::Default, call) => (connections.of_default()?, call),
         (Tailnet::Named(access), Call::Check(check)) => {
@@ -59,5 +60,5 @@ pub async fn perform(
     if let Err(Failure::Fault(fault)) = &outcome {
         credential.call_failed(fault.reason, &fault.message);
     }
-    outcome
+    outcome.map_err(|failure| failure::of_tailnet(&name, failure))
 }

@@ -4,19 +4,20 @@ use base64::prelude::*;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
+use kube::core::DynamicObject;
 use serde_json::{Value, json};
 use tailspan_proto::{Kind, ObjectKey, ProxySecret};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
 use tailspan_resources::names;
 
-use crate::model::{Settings, bytes};
+use crate::model::{Args, Settings, bytes};
 
 /// Holds the owner ID of a cluster that never ran that operator.
 const OWNER_SECRET: &str = "tailspan-owner";
 
 /// The operator's Secret is copied, certificate and all, and stays as it is for whoever goes back.
 pub async fn inherit(mut create: Write, settings: &Settings, writer: &Writer) -> Result<(), Failure> {
-    let found = writer.read(&secret(settings, &settings.operator_secret)).await?;
+    let found = read_state(settings, writer).await?;
     // A managed one is some proxy's, and two Pods would fight for its device.
     if let Some(state) = found.filter(|it| !it.labels().contains_key(names::MANAGED))
         && let (Some(id), Write::Create { manifest, .. }) = (node_id(&state.data), &mut create)
@@ -35,6 +36,16 @@ pub async fn inherit(mut create: Write, settings: &Settings, writer: &Writer) ->
     writer.send(create).await.map(drop)
 }
 
+/// Up to v1.102 the Tailscale operator ignores the chart values from which the Secret's name is otherwise derived.
+async fn read_state(settings: &Settings, writer: &Writer) -> Result<Option<DynamicObject>, Failure> {
+    match writer.read(&secret(settings, &settings.operator_secret)).await? {
+        None if settings.operator_secret != Args::OPERATOR_SECRET => {
+            writer.read(&secret(settings, Args::OPERATOR_SECRET)).await
+        }
+        found => Ok(found),
+    }
+}
+
 fn secret(settings: &Settings, name: &str) -> Ref {
     Ref::unseen(ObjectKey::new(Kind::ProxySecret, &settings.namespace, name))
 }
@@ -47,11 +58,7 @@ pub async fn owner_id(
     settings: &Settings,
     writer: &Writer,
 ) -> Result<String, Failure> {
-    if let Some(id) = writer
-        .read(&secret(settings, &settings.operator_secret))
-        .await?
-        .and_then(|state| node_id(&state.data))
-    {
+    if let Some(id) = read_state(settings, writer).await?.and_then(|state| node_id(&state.data)) {
         return Ok(id);
     }
     if let Some(stored) = writer.read(&secret(settings, OWNER_SECRET)).await? {

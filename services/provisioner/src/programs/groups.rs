@@ -17,7 +17,7 @@ use tailspan_resources::names;
 use super::container::{LOCAL_PORT, choose_acme_server, device_config, open_ports, set_readiness_gate};
 use super::tailscaled::{self, Options};
 use crate::model::{Plan, bytes};
-use crate::workload::{Config, Program, Replica, Workload, meaning, rollback};
+use crate::workload::{Config, Program, Replica, Workload, meaning, rollback, secrets};
 
 const GROUP_FILES: &str = "/etc/proxies";
 const ACME_SECRET: &str = "TS_ACME_ACCOUNT_SECRET_NAME";
@@ -149,6 +149,8 @@ impl Program for IngressGroup {
             let (name, labels) =
                 (Some(names::ACME_ACCOUNTS.to_owned()), Some(map([(names::MANAGED, "true")])));
             let metadata = ObjectMeta { name, labels, ..Default::default() };
+            // A user may have restored it, with the accounts of another cluster.
+            plan.effect(secrets::relabel(scope, &metadata));
             plan.create::<ProxySecret>(scope, core::Secret { metadata, ..Default::default() });
         }
     }

@@ -28,8 +28,12 @@ use crate::workload::{Config, Program, Replica, Workload, meaning};
 const HOSTS: &str = "tailspan.io/hosts";
 const FORWARDER: &str = "forwarder";
 
-/// Its k8s-proxy serves no Tailscale Service.
-pub struct OperatorDevice(pub K8sProxy);
+pub struct OperatorDevice {
+    /// It serves no Tailscale Service.
+    pub proxy: K8sProxy,
+    /// In place of the configured one.
+    pub tailscaled_image: Option<String>,
+}
 
 impl Program for OperatorDevice {
     /// k8s-proxy comes first, as the class of an API server proxy is about that container.
@@ -40,7 +44,8 @@ impl Program for OperatorDevice {
             env: vec![variable("TS_SERVE_CONFIG", &format!("/etc/tsconfig/$(POD_NAME)/{}", serve::FILE))],
             ..Options::default()
         };
-        let mut pod = tailscaled::pod(workload, &workload.cx.settings.image.name, 1, options);
+        let tailscaled_image = self.tailscaled_image.as_ref().unwrap_or(&workload.cx.settings.image.name);
+        let mut pod = tailscaled::pod(workload, tailscaled_image, 1, options);
         pod.containers.iter_mut().for_each(|container| shape_tailscaled(workload, container));
 
         let hosts =
@@ -52,7 +57,7 @@ impl Program for OperatorDevice {
             ..k8s_proxy::container(workload, image, &workload.config_secret_name(1))
         };
         pod.containers.insert(0, proxy);
-        pod.containers.push(forwarder(workload, image));
+        pod.containers.push(forwarder(forwarder_image(workload, image, tailscaled_image)));
         pod.volumes.get_or_insert_default().push(hosts_volume());
         let annotations = Some(map([(HOSTS, &format!("{PRIVATE_LOOPBACK} localhost\n"))]));
         PodTemplateSpec { metadata: Some(ObjectMeta { annotations, ..Default::default() }), spec: Some(pod) }
@@ -62,9 +67,17 @@ impl Program for OperatorDevice {
         open_ports(workload, container);
     }
 
+    /// A Pod with pull Secrets of its own gets none from its account, and the forwarder's image may need ours.
+    fn extend_pod(&self, workload: &Workload, _: u32, pod: &mut PodSpec) {
+        let Some(secrets) = &mut pod.image_pull_secrets else { return };
+        let ours =
+            workload.cx.settings.pull_secrets.iter().cloned().map(|name| LocalObjectReference { name });
+        secrets.extend(Vec::from_iter(ours.filter(|secret| !secrets.contains(secret))));
+    }
+
     fn config(&self, workload: &Workload, replica: Replica) -> Config {
         if replica.ordinal > 0 {
-            return self.0.config(workload, replica);
+            return self.proxy.config(workload, replica);
         }
         let backend = Handler::Proxy(format!("http://{PRIVATE_LOOPBACK}:{FORWARDER_PORT}/"));
         let mut serve = serve::Config::default();
@@ -81,11 +94,11 @@ impl Program for OperatorDevice {
     }
 
     fn image<'s>(&self, settings: &'s Settings) -> &'s Image {
-        self.0.image(settings)
+        self.proxy.image(settings)
     }
 
     fn account(&self) -> Option<&'static str> {
-        self.0.account()
+        self.proxy.account()
     }
 
     fn uses_the_api(&self) -> bool {
@@ -113,7 +126,7 @@ fn shape_tailscaled(workload: &Workload, container: &mut Container) {
     container.env.get_or_insert_default().extend(variables);
 }
 
-fn forwarder(workload: &Workload, proxy_image: &str) -> Container {
+fn forwarder(image: &str) -> Container {
     let security = SecurityContext {
         allow_privilege_escalation: Some(false),
         capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
@@ -122,7 +135,7 @@ fn forwarder(workload: &Workload, proxy_image: &str) -> Container {
     };
     Container {
         name: FORWARDER.to_owned(),
-        image: Some(forwarder_image(workload, proxy_image).to_owned()),
+        image: Some(image.to_owned()),
         command: Some(vec!["/usr/local/bin/tailspan".to_owned(), "forward-api".to_owned()]),
         resources: requests("5m", "16Mi"),
         security_context: Some(security),
@@ -131,13 +144,13 @@ fn forwarder(workload: &Workload, proxy_image: &str) -> Container {
 }
 
 /// An upgrade of Tailspan restarts no proxy. So the image stays until another changes, or it cannot be pulled.
-fn forwarder_image<'w>(workload: &'w Workload, proxy_image: &str) -> &'w str {
+fn forwarder_image<'w>(workload: &'w Workload, proxy_image: &str, tailscaled_image: &str) -> &'w str {
     let (template, settings) = (&workload.live["template"], workload.cx.settings);
     let live = |index: usize| template["spec"]["containers"][index]["image"].as_str();
     let proxy_image = workload.class.container().image.as_deref().unwrap_or(proxy_image);
     let pod = workload.replicas().find_map(|replica| replica.pod);
     let stays = meaning::image(template) == proxy_image
-        && live(1) == Some(&settings.image.name)
+        && live(1) == Some(tailscaled_image)
         && !pod.is_some_and(|pod| pod.trouble.contains("Image"));
     live(2).filter(|_| stays).unwrap_or(&settings.forwarder_image)
 }

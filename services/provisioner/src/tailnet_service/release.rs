@@ -30,7 +30,9 @@ pub fn proceed(cx: &Context, plan: &mut Plan) -> bool {
     let mut released = 0;
     for claim in claims.iter().copied().filter(|claim| claim.phase() == ClaimPhase::Leaving) {
         plan.wait_for("the removal of a Tailscale Service");
-        if claim.groups().any(|group| has_entry(scope, group, &claim.service)) {
+        // A group can be made again under its name on another tailnet, where the name is another Service's.
+        let is_here = |group: &&str| tailnet::of_group(scope, group) == claim.tailnet;
+        if claim.groups().filter(is_here).any(|group| has_entry(scope, group, &claim.service)) {
             continue;
         }
         plan.confirm(scope, &ObjectKey::of(claim));

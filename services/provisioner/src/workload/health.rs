@@ -31,7 +31,7 @@ pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
         lost_state(workload, scope, replica)
             .or_else(|| lost_device(replica, &name))
             .or_else(|| refusal(workload, scope, replica, &name))
-            .or_else(|| not_running(scope, replica, &name))
+            .or_else(|| not_running(workload, scope, replica, &name))
             .or_else(|| stranded(scope, replica, &name))
     });
     let starting = || {
@@ -64,11 +64,18 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
 
 fn lost_state(workload: &Workload, scope: &Scope, replica: Replica) -> Option<NotReady> {
     let name = format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
-    (workload.has_lost_its_state(replica) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
+    let is_spared = replica.holds_recordings && replica.state.is_none() && replica.pod.is_some();
+    let is_lost = workload.has_lost_its_state(replica);
+    ((is_lost || is_spared) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
     let (namespace, set) = (scope.namespace(), &workload.name);
+    let afresh = match is_lost {
+        true => format!(
+            "remove the old one from the tailnet and run: kubectl -n {namespace} delete statefulset {set} --cascade=orphan"
+        ),
+        false => format!("save the recordings in Pod {name}, and then delete the Pod"),
+    };
     let message = format!(
-        "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new device, remove the \
-         old one from the tailnet and run: kubectl -n {namespace} delete statefulset {set} --cascade=orphan"
+        "Secret {name}, which held the device's identity, is gone. Restore it. Or, for a new device, {afresh}"
     );
     Some(NotReady::failed("SecretLost", message))
 }
@@ -142,10 +149,11 @@ fn lost_device(replica: Replica, name: &str) -> Option<NotReady> {
     })
 }
 
-fn not_running(scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
+fn not_running(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> Option<NotReady> {
     let pod = replica.live_pod()?;
     let label = format!("starting {}", pod.meta().uid);
-    let exits = replica.device_id().is_some() && replica.state?.device_fqdn.is_empty() && pod.restarts > 0;
+    let lacks_a_name = |it: &ProxySecret| it.device_fqdn.is_empty() && workload.layout() != Layout::Recorder;
+    let exits = replica.device_id().is_some() && replica.state.is_some_and(lacks_a_name) && pod.restarts > 0;
     let (reason, message) = if exits {
         let fix = "check that its target exists and is visible to it, and see its log";
         ("ProxyNotRunning", format!("Pod {name} logs in and then exits; {fix}"))

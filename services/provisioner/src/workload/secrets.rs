@@ -24,6 +24,16 @@ const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
 pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut Plan) {
     let cx = workload.cx;
     let pod_name = workload.pod_name(replica.ordinal);
+    // Recorder a and Recorder a-auth both want Secret a-auth-0. The writer says who holds the name.
+    for name in [&pod_name, &workload.config_secret_name(replica.ordinal)] {
+        if let Some(taken) = scope
+            .child::<ProxySecret>(name)
+            .filter(|it| it.meta().parent.as_ref().is_some_and(|it| it != cx.parent))
+        {
+            let manifest = json!(Secret { metadata: workload.metadata(name), ..Default::default() });
+            return plan.write(Write::Create { target: Ref::to(taken), manifest });
+        }
+    }
     let has_lost_its_state = workload.has_lost_its_state(replica);
     let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
     // A Secret that has lost its labels looks as if it were gone. A Pod is never deleted before a look.
@@ -49,8 +59,8 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         confirm(plan);
         cx.confirm_child(Kind::StatefulSet, &workload.name, plan);
         // Such a Pod holds a lost identity in memory, and would write it over the new one.
-        if let Some(pod) = replica.pod {
-            return plan.delete(pod);
+        if replica.pod.is_some() {
+            return replica.restartable_pod().into_iter().for_each(|pod| plan.delete(pod));
         }
     }
     // Whether it needs a key shows only once the state is there.

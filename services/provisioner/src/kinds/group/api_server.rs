@@ -16,7 +16,7 @@ const NO_BACKENDS: &str = "KubeAPIServerProxyNoBackends";
 /// The URL once it is served. `Ok(None)` while it is too early to say.
 pub type Outcome = Result<Option<String>, NotReady>;
 
-pub fn check(scope: &Scope, group: &ProxyGroup, class: &Class) -> Result<(), String> {
+pub fn check_account(scope: &Scope, group: &ProxyGroup) -> Result<(), String> {
     if group.impersonates && scope.child::<ServiceAccount>(names::AUTH_PROXY_ACCOUNT).is_none() {
         return Err(format!(
             "spec.kubeAPIServer.mode: auth needs ServiceAccount {}/{}; set the chart's apiServerProxyConfig.allowImpersonation \
@@ -25,6 +25,11 @@ pub fn check(scope: &Scope, group: &ProxyGroup, class: &Class) -> Result<(), Str
             names::AUTH_PROXY_ACCOUNT
         ));
     }
+    Ok(())
+}
+
+pub fn check(scope: &Scope, group: &ProxyGroup, class: &Class) -> Result<(), String> {
+    check_account(scope, group)?;
     if *class.init_container() != ClassContainer::default() {
         return Err("the ProxyClass sets tailscaleInitContainer, which an API server proxy does not have; use another class".to_owned());
     }

@@ -148,7 +148,7 @@ fn admit<'a>(cx: &Context<'a>, group: &ProxyGroup, entries: &mut Entries<'a>, pl
     let mut used: usize = entries.iter().map(|(service, entry)| weight(service, entry)).sum();
     let mut claims = cx.scope.by::<Claim>(IndexKey::ServingGroup(group.meta().name.clone()));
     claims.sort_by_key(|claim| claim.meta().created);
-    for claim in claims.into_iter().filter(|claim| is_registered(claim)) {
+    for claim in claims.into_iter().filter(|it| is_registered(it) && it.tailnet == cx.tailnet.name()) {
         let (service, Some(entry)) = (claim.service.as_str(), entry(claim)) else { continue };
         let (needed, freed) =
             (weight(service, &entry), entries.get(service).map_or(0, |old| weight(service, old)));

@@ -62,13 +62,8 @@ impl ParentController for ProxyGroup {
 
     fn admit<'w>(&'w self, cx: &'w Context, plan: &mut Plan) -> Result<Workload<'w>, NotReady> {
         if operator_device::is_asked_for(cx, self) {
-            let check = |class| {
-                operator_device::check(cx, self)
-                    .map(|()| class)
-                    .map_err(|why| NotReady::invalid(READY.invalid, why))
-            };
-            let class = class(cx, self).and_then(check);
-            let class = class.inspect_err(|_| narrow(cx, self, &operator_device::program(self), plan))?;
+            let class =
+                class(cx, self).inspect_err(|_| narrow(cx, self, &operator_device::program(self), plan))?;
             return Ok(operator_device::workload(cx, self, class, plan));
         }
         let program: Box<dyn Program> = match self.r#type() {
@@ -159,9 +154,11 @@ fn class(cx: &Context, group: &ProxyGroup) -> Result<Class, NotReady> {
     let class = class::resolve(cx.scope, group.options.as_ref(), &cx.settings.default_class)
         .map_err(|cause| NotReady::pending(READY.pending, cause.message))?;
     let image = class.container().image.as_deref().unwrap_or_default();
-    let program = image.rsplit('/').next().and_then(|last| last.split([':', '@']).next());
     let wrong = |why| Err(format!("the ProxyClass names image {image}, which {why}"));
-    let checked = match (group.r#type() == GroupType::KubeApiserver, program) {
+    let checked = match (group.r#type() == GroupType::KubeApiserver, class.program()) {
+        _ if operator_device::is_asked_for(cx, group) => {
+            api_server::check_account(cx.scope, group).and_then(|()| operator_device::check(cx, group))
+        }
         (true, Some("tailscale")) => wrong("cannot serve the API; use tailscale/k8s-proxy"),
         (true, _) => api_server::check(cx.scope, group, &class),
         (false, Some("k8s-proxy")) => wrong("cannot forward; use tailscale/tailscale"),

@@ -1,7 +1,7 @@
 //! A group of type kube-apiserver that stands in for the Tailscale operator's own device, and so keeps its URL.
 
 use tailspan_formats::serve::NO_HTTPS;
-use tailspan_proto::{Kinded, ProxyGroup, ProxySecret};
+use tailspan_proto::{GroupType, Kinded, ProxyGroup, ProxySecret};
 use tailspan_reconcile::{Event, NotReady};
 use tailspan_resources::names;
 
@@ -28,7 +28,8 @@ pub fn devices(group: &ProxyGroup) -> u32 {
 }
 
 pub fn program(group: &ProxyGroup) -> OperatorDevice {
-    OperatorDevice(K8sProxy { impersonates: group.impersonates, service: None, is_advertised: false })
+    let proxy = K8sProxy { impersonates: group.impersonates, service: None, is_advertised: false };
+    OperatorDevice { proxy, tailscaled_image: None }
 }
 
 pub fn check(cx: &Context, group: &ProxyGroup) -> Result<(), String> {
@@ -39,16 +40,20 @@ pub fn check(cx: &Context, group: &ProxyGroup) -> Result<(), String> {
             names::OPERATOR_HOSTNAME
         ));
     }
-    // Two would have one identity. The group that has a Pod keeps it, and else the older one.
-    let age = |it: &ProxyGroup| {
-        (!it.operator_hostname.is_empty()).then(|| (it.meta().created, it.meta().name.clone()))
+    // Two would have one identity. The group that has the device keeps it, and else the older one gets it.
+    let has_state = |set: &str| cx.scope.select(|_: &ProxySecret| ()).child(&format!("{set}-0")).is_some();
+    let describe = |it: &ProxyGroup| {
+        let asks = !it.operator_hostname.is_empty() && it.errors.is_empty();
+        let is_candidate = asks && !it.meta().has_finalizer(names::API_SERVER_FINALIZER);
+        (it.r#type() == GroupType::KubeApiserver)
+            .then(|| (it.meta().created, it.meta().name.clone(), is_candidate))
     };
-    let has_device = |name: &str| {
-        let first = format!("{}-0", names::operator_device_name(name));
-        cx.scope.select(|_: &ProxySecret| ()).child(&first).is_some()
-    };
-    let rivals = cx.scope.select(age).all().into_iter().flatten();
-    match rivals.min_by_key(|(created, name)| (!has_device(name), *created, name.clone())) {
+    let rivals =
+        cx.scope.select(describe).all().into_iter().flatten().filter_map(|(created, name, is_candidate)| {
+            let has_device = has_state(&names::operator_device_name(&name));
+            (has_device || (is_candidate && !has_state(&name))).then_some(((!has_device, created), name))
+        });
+    match rivals.min() {
         Some((_, first)) if first != *name => Err(format!(
             "{}: ProxyGroup {first} stands in for that device already; remove the annotation from one of the two",
             names::OPERATOR_HOSTNAME
@@ -57,7 +62,12 @@ pub fn check(cx: &Context, group: &ProxyGroup) -> Result<(), String> {
     }
 }
 
-pub fn workload<'w>(cx: &'w Context, group: &'w ProxyGroup, class: Class, plan: &mut Plan) -> Workload<'w> {
+pub fn workload<'w>(
+    cx: &'w Context,
+    group: &'w ProxyGroup,
+    mut class: Class,
+    plan: &mut Plan,
+) -> Workload<'w> {
     if group.replicas > DEVICES || class.static_endpoints().is_some() {
         let message = format!(
             "{}: one Pod has that name, so further replicas and static endpoints have no effect",
@@ -67,7 +77,10 @@ pub fn workload<'w>(cx: &'w Context, group: &'w ProxyGroup, class: Class, plan: 
     }
     let hostnames =
         Hostname::Each(vec![group.operator_hostname.clone(), format!("{}-proxy", group.operator_hostname)]);
-    let workload = Workload::new(cx, group, class, hostnames, Box::new(program(group)));
+    // The default class applies too, and its image is usually the one that every other proxy runs.
+    let tailscaled_image = if class.program() == Some("k8s-proxy") { None } else { class.take_image() };
+    let program = Box::new(OperatorDevice { tailscaled_image, ..program(group) });
+    let workload = Workload::new(cx, group, class, hostnames, program);
     // The second device decides by its own view of the tailnet who calls, so it needs the first one's tags.
     Workload { replicas: devices(group), own_tags: &group.operator_tags, ..workload }
         .named(names::operator_device_name(&group.meta().name))

@@ -9,7 +9,7 @@ use tailspan_reconcile::{Fault, IndexKey, NotReady, Scope, Shard};
 use tailspan_resources::names;
 
 use self::admission::Direction;
-use crate::model::Plan;
+use crate::model::{Plan, Settings};
 use crate::status::{self, Readiness, Reasons};
 
 const READY: Reasons = Reasons {
@@ -45,15 +45,21 @@ pub fn shard(scope: &Scope, key: &ObjectKey) -> Option<Shard> {
     })
 }
 
-pub fn plan(scope: &Scope, key: &ObjectKey) -> Plan {
+pub fn plan(settings: &Settings, scope: &Scope, key: &ObjectKey) -> Plan {
     let (mut plan, namespace) = (Plan::default(), &key.namespace);
     let all = scope.by::<ProxyGroupPolicy>(IndexKey::Namespace(namespace.clone()));
     let Some(policy) = all.iter().copied().find(|it| it.meta().name == key.name) else {
-        if all.is_empty() && scope.may_remove_orphans() {
+        if settings.enforces_policies && all.is_empty() && scope.may_remove_orphans() {
             remove(scope, key, &mut plan);
         }
         return plan;
     };
+    if !settings.enforces_policies {
+        let message = "Tailspan may not write admission policies, so it does not enforce this one; set the chart's \
+                       proxyGroupPolicies.enabled";
+        set_ready(scope, policy, Err(status::failure::<ProxyGroupPolicy>(message)), &mut plan);
+        return plan;
+    }
     for direction in Direction::ALL {
         plan.ensure::<AdmissionPolicy>(scope, direction.policy(namespace, &all, scope.namespace()));
         plan.ensure::<AdmissionBinding>(scope, direction.binding(namespace, &all));
@@ -92,8 +98,12 @@ fn set_ready(scope: &Scope, policy: &ProxyGroupPolicy, readiness: Readiness, pla
 
 fn remove(scope: &Scope, key: &ObjectKey, plan: &mut Plan) {
     for name in Direction::ALL.map(|direction| direction.name(&key.namespace)) {
-        scope.get::<AdmissionBinding>("", &name).into_iter().for_each(|binding| plan.delete(binding));
-        scope.get::<AdmissionPolicy>("", &name).into_iter().for_each(|policy| plan.delete(policy));
+        let policy = scope.get::<AdmissionPolicy>("", &name);
+        // Anybody's binding may have this shape, so an unmarked one counts only beside a policy of ours.
+        let is_ours =
+            |it: &&AdmissionBinding| policy.is_some() || it.meta().annotations.contains_key(names::ENFORCES);
+        scope.get("", &name).filter(is_ours).into_iter().for_each(|binding| plan.delete(binding));
+        policy.into_iter().for_each(|policy| plan.delete(policy));
     }
     if !plan.is_quiet() {
         plan.confirm(scope, key);

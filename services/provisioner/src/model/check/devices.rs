@@ -1,6 +1,6 @@
 //! Which of the proxies' devices the tailnet no longer has.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use tailspan_formats::tailnet_status::{Loss, LostDevice, LostDevices};
@@ -76,10 +76,12 @@ pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed:
     lost
 }
 
-/// Whether a list is of the tailnet that has these devices, as far as they can tell.
-pub fn are_listed(expected: &BTreeMap<String, Expected>, listed: &[Device]) -> bool {
-    let is_listed = |it: &Expected| listed.iter().any(|device| device.machine_key == it.device.machine_key);
-    expected.is_empty() || expected.values().any(is_listed)
+/// The machine keys of all devices that are still to be deleted through one tailnet, in use or not.
+pub fn machine_keys(view: &View, tailnet: &str) -> BTreeSet<String> {
+    let states = view
+        .all::<ProxySecret>()
+        .filter(|it| !it.device_id.is_empty() && tailnet::noted(it.meta()) == tailnet);
+    states.map(|state| state.machine_key.clone()).filter(|key| !key.is_empty()).collect()
 }
 
 pub fn is_same(one: &LostDevice, other: &LostDevice) -> bool {

@@ -1,6 +1,6 @@
 //! What the cluster expects of the tailnet, and the ConfigMap that says what a check found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -26,6 +26,7 @@ pub struct Check {
     pub notes: BTreeMap<String, String>,
     pub before: BTreeMap<String, String>,
     devices: BTreeMap<String, devices::Expected>,
+    machine_keys: BTreeSet<String>,
     pub users: Users,
     pub claims: Vec<Claim>,
 }
@@ -42,6 +43,7 @@ impl Check {
             status: live.map(Ref::to),
             before: live.map(|live| live.data.clone()).unwrap_or_default(),
             devices: devices::expected(view, tailnet, scope.wall_clock()),
+            machine_keys: devices::machine_keys(view, tailnet),
             users: Users::of(view, tailnet),
             claims: view
                 .all::<Claim>()
@@ -58,7 +60,7 @@ impl Check {
 
     /// Whether the list is of the tailnet that has our devices.
     pub fn recognizes(&self, listed: &[Device]) -> bool {
-        devices::are_listed(&self.devices, listed)
+        self.machine_keys.is_empty() || listed.iter().any(|it| self.machine_keys.contains(&it.machine_key))
     }
 
     /// `outcome` fails with a reason and a message.

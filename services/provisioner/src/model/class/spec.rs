@@ -65,6 +65,16 @@ impl Class {
         or_empty(self.pod().tailscale_init_container.as_ref())
     }
 
+    /// The last part of its image's repository, such as `k8s-proxy`.
+    pub fn program(&self) -> Option<&str> {
+        self.container().image.as_deref()?.rsplit('/').next()?.split([':', '@']).next()
+    }
+
+    pub fn take_image(&mut self) -> Option<String> {
+        let container = self.0.stateful_set.as_mut()?.pod.as_mut()?.tailscale_container.as_mut()?;
+        container.image.take().filter(|image| !image.is_empty())
+    }
+
     pub fn sets_variable(&self, name: &str) -> bool {
         self.container().env.iter().any(|variable| variable.name == name)
     }
