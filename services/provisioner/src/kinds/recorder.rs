@@ -72,6 +72,9 @@ impl ParentController for Recorder {
         // What the Tailscale operator published stays until every device has been read.
         let described: Option<Vec<_>> =
             workload.replicas().filter_map(|it| it.logged_in()).map(description).collect();
+        if described.is_none() {
+            plan.wait_for("the device's name and addresses");
+        }
         if let Some(described) = described.filter(|_| !cx.children.has_unlabelled_set()) {
             let listed = described.into_iter().filter(|it| !it.hostname.is_empty());
             let by_hostname: BTreeMap<_, _> = listed.map(|it| (it.hostname.clone(), it)).collect();

@@ -12,9 +12,10 @@ use tailspan_resources::names;
 
 use super::container::{device_config, field_variable};
 use super::tailscaled::{self, config_volume};
-use crate::workload::{Config, Program, Replica, Workload, metrics};
+use crate::workload::{Config, Program, Replica, Workload, meaning, metrics};
 
 pub const RELAY_PORT: u16 = 41641;
+const HEALTH: &str = "TS_ENABLE_HEALTH_CHECK";
 const AWS: &str = "service.beta.kubernetes.io/aws-load-balancer-";
 
 pub struct Relay {
@@ -38,7 +39,7 @@ impl Program for Relay {
                 field_variable("POD_NAME", "metadata.name"),
                 variable("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "/etc/tsconfig/$(POD_NAME)"),
                 variable("TS_KUBE_SECRET", "$(POD_NAME)"),
-                variable("TS_ENABLE_HEALTH_CHECK", "true"),
+                variable(HEALTH, "true"),
             ]),
             ports: Some(vec![container_port("healthz", Some("TCP"), metrics::PORT)]),
             volume_mounts: Some(mounts),
@@ -83,7 +84,7 @@ impl Relay {
         let name = workload.pod_name(ordinal);
         let mut metadata = workload.metadata(&name);
         insert(&mut metadata.labels, [(names::RELAY_REPLICA, &ordinal.to_string())]);
-        metadata.annotations = Some(self.annotations(ordinal));
+        metadata.annotations = Some(self.annotations(workload, ordinal));
         // The cloud's load balancer sends to the node port, so that stays.
         let live = workload.cx.children.services.iter().find(|it| it.meta().name == name);
         let node_port =
@@ -99,7 +100,7 @@ impl Relay {
     }
 
     /// Those that make a load balancer public on AWS and Azure win over the user's. Other clouds need none.
-    fn annotations(&self, ordinal: u32) -> BTreeMap<String, String> {
+    fn annotations(&self, workload: &Workload, ordinal: u32) -> BTreeMap<String, String> {
         let aws = |(key, value): (&str, &str)| (format!("{AWS}{key}"), value.to_owned());
         let health_port = metrics::PORT.to_string();
         let public = [
@@ -107,18 +108,23 @@ impl Relay {
             ("nlb-target-type", "ip"),
             ("scheme", "internet-facing"),
             ("ip-address-type", "ipv4"),
-            // AWS cannot check a UDP port.
+        ];
+        // AWS cannot check a UDP port. A Pod from before v1.102.3 has no other, and would fail this check.
+        let has_listener =
+            workload.live.is_null() || meaning::variable(&workload.live["template"], HEALTH).is_some();
+        let health = [
             ("healthcheck-protocol", "http"),
             ("healthcheck-port", &health_port),
             ("healthcheck-path", "/healthz"),
         ];
+        let health = health.into_iter().filter(|_| has_listener);
         let pinned = self.elastic_ips.get(ordinal as usize).into_iter();
         let pinned =
             pinned.flat_map(|ip| [("eip-allocations", &*ip.allocation_id), ("subnets", &ip.subnet_id)]);
 
         let mut all = BTreeMap::from([aws(("attributes", "load_balancing.cross_zone.enabled=true"))]);
         all.extend(self.annotations.clone());
-        all.extend(public.into_iter().chain(pinned).map(aws));
+        all.extend(public.into_iter().chain(health).chain(pinned).map(aws));
         all.extend(map([("service.beta.kubernetes.io/azure-load-balancer-internal", "false")]));
         all
     }

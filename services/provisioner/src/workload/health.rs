@@ -64,7 +64,7 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
 
 fn lost_state(workload: &Workload, scope: &Scope, replica: Replica) -> Option<NotReady> {
     let name = format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
-    let is_spared = replica.holds_recordings && replica.state.is_none() && replica.pod.is_some();
+    let is_spared = replica.is_spared_without_state();
     let is_lost = workload.has_lost_its_state(replica);
     ((is_lost || is_spared) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
     let (namespace, set) = (scope.namespace(), &workload.name);

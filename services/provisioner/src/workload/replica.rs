@@ -99,6 +99,11 @@ impl<'a> Replica<'a> {
         self.live_pod().filter(|_| !self.holds_recordings)
     }
 
+    /// Its identity is lost, and its Pod stays all the same, for the recordings.
+    pub fn is_spared_without_state(&self) -> bool {
+        self.holds_recordings && self.state.is_none() && self.pod.is_some()
+    }
+
     /// An annotation of its config Secret.
     pub fn annotation(&self, key: &str) -> Option<&'a str> {
         self.config?.meta().annotations.get(key).map(String::as_str)

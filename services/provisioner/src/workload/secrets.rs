@@ -34,7 +34,7 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
             return plan.write(Write::Create { target: Ref::to(taken), manifest });
         }
     }
-    let has_lost_its_state = workload.has_lost_its_state(replica);
+    let has_lost_its_state = workload.has_lost_its_state(replica) || replica.is_spared_without_state();
     let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
     // A Secret that has lost its labels looks as if it were gone. A Pod is never deleted before a look.
     if replica.state.is_none()
@@ -59,8 +59,8 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         confirm(plan);
         cx.confirm_child(Kind::StatefulSet, &workload.name, plan);
         // Such a Pod holds a lost identity in memory, and would write it over the new one.
-        if replica.pod.is_some() {
-            return replica.restartable_pod().into_iter().for_each(|pod| plan.delete(pod));
+        if let Some(pod) = replica.pod {
+            return plan.delete(pod);
         }
     }
     // Whether it needs a key shows only once the state is there.
