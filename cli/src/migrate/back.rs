@@ -35,7 +35,10 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
         );
     }
     handover.plan(listing, &mut plan);
-    stand_in::while_tailspan_runs(listing, operator, &mut plan);
+    if operator.is_none() {
+        plan.add(handover.rehome_secrets(listing));
+    }
+    stand_in::while_tailspan_runs(listing, operator.and_then(api_proxy::mode).is_some(), &mut plan);
     plan.add(workloads::stop_tailspan(listing));
     // Before the proxies' own Roles go, so that none is ever without the right to its state.
     plan.add(access::restore(listing, operator.is_some()));

@@ -74,6 +74,21 @@ impl Handover {
         plan.add(Stage::new("Hand over what both charts define", changes));
     }
 
+    /// A Secret that [`keep_secrets`] has marked still names its release after that is uninstalled. Helm would refuse
+    /// to install it under another.
+    pub fn rehome_secrets(&self, listing: &Listing) -> Stage {
+        let is_homeless = |release: Release| {
+            ![&self.from, &self.to].contains(&&Some(release.clone()))
+                && release.records(listing).next().is_none()
+        };
+        let secrets =
+            secrets::in_use(listing).filter(|it| is_kept(it) && Release::of(it).is_some_and(is_homeless));
+        Stage::new(
+            "Hand over the Secrets of the uninstalled release",
+            secrets.filter_map(|it| self.transfer(it)),
+        )
+    }
+
     fn transfer(&self, object: &Object) -> Option<Change> {
         let is_marked = self.to.is_none() || object.label(MANAGED_BY) == "Helm";
         if Release::of(object) == self.to && is_marked && is_kept(object) {

@@ -78,10 +78,13 @@ impl Procedure for Args {
         queries.push(Query::all(Kind::ReplicaSet).within(&namespace).labelled("app=nameserver"));
         listing.add(client, queries).await?;
 
+        listing.add(client, secrets::queries(listing)).await?;
+
         let ours = Release::new(&namespace, &self.release(listing));
-        let releases: BTreeSet<_> =
-            workloads::upstream(listing).and_then(Release::of).into_iter().chain([ours]).collect();
-        listing.add(client, releases.iter().map(Release::query).chain(secrets::queries(listing))).await
+        let installed =
+            workloads::upstream(listing).into_iter().chain(secrets::in_use(listing).filter(|_| self.back));
+        let releases: BTreeSet<_> = installed.filter_map(Release::of).chain([ours]).collect();
+        listing.add(client, releases.iter().map(Release::query)).await
     }
 
     fn plan(&self, listing: &Listing) -> Plan {

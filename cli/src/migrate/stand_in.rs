@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 use tailspan_resources::{OwningController, names};
 
 use super::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
-use super::{api_proxy, secrets};
+use super::secrets;
 
 /// Such a group stays on its Tailscale Service, whatever its annotations say.
 pub fn has_served(listing: &Listing, group: &Object) -> bool {
@@ -50,8 +50,9 @@ fn has_provisioner(listing: &Listing) -> bool {
     stopped.is_none() && workloads::live_replicas(listing).iter().any(|replica| is_it(&replica.service))
 }
 
-/// Adds the stages that come before Tailspan stops, and what the user must know.
-pub fn while_tailspan_runs(listing: &Listing, operator: Option<&Object>, plan: &mut Plan) {
+/// Adds the stages that come before Tailspan stops, and what the user must know. `resumes` is whether the
+/// operator will serve the API.
+pub fn while_tailspan_runs(listing: &Listing, resumes: bool, plan: &mut Plan) {
     let through =
         listing.group_in_the_path().filter(|it| groups(listing).any(|group| group.name() == it.name()));
     plan.refusals.extend(through.map(|group| {
@@ -60,7 +61,7 @@ pub fn while_tailspan_runs(listing: &Listing, operator: Option<&Object>, plan: &
              --context to take another way in."
         )
     }));
-    plan.notes.extend(groups(listing).map(|group| note(group, operator)));
+    plan.notes.extend(groups(listing).map(|group| note(group, resumes)));
     plan.add(Stage::new("Give the operator its device's newest certificate", return_certificate(listing)));
     if !has_provisioner(listing) {
         let states = parts(listing, Kind::Secret).filter(|state| !has_inherited_device(state));
@@ -99,13 +100,13 @@ pub fn once_tailspan_has_stopped(listing: &Listing, plan: &mut Plan) {
     plan.add(Stage::new("Delete the API server proxy's group", children.chain(groups)));
 }
 
-fn note(group: &Object, operator: Option<&Object>) -> String {
-    match operator.and_then(api_proxy::mode) {
-        Some(_) => format!(
-            "The API server proxy is down from when {group} is deleted until the operator runs. That is usually \
-             under a minute, but the tailnet can take three to notice that the Pod has gone."
+fn note(group: &Object, resumes: bool) -> String {
+    match resumes {
+        true => format!(
+            "The API server proxy is down from when {group} is deleted until the operator runs. That includes the \
+             wait for the tailnet to notice that the Pod has gone, which lasts at most three minutes."
         ),
-        None => format!(
+        false => format!(
             "The API server proxy ends with {group}. To keep its URL, set apiServerProxyConfig.mode in the \
              Tailscale operator's values."
         ),

@@ -81,6 +81,18 @@ fn a_tailnet_and_its_secret_do_not_go_with_the_operators_release_or_application(
 }
 
 #[test]
+fn a_kept_secret_goes_to_the_next_release_only_if_its_own_is_uninstalled() {
+    let mut cluster = from_chart();
+    cluster.objects.extend([tailnet("lab"), in_release(object(Kind::Secret, "ts/lab", json!({})), "old")]);
+    settle(&mut cluster, there);
+    for (removed, owner) in [("operator", "old"), ("record", "tailscale-operator")] {
+        cluster.objects.retain(|it| it.name() != removed);
+        settle(&mut cluster, and_back);
+        assert_eq!(cluster.get(Kind::Secret, "lab").unwrap().annotation(helm::RELEASE_NAME), owner);
+    }
+}
+
+#[test]
 fn going_back_to_an_operator_that_lacks_a_kind_is_refused() {
     let refused = |version| {
         and_back(&listing([at_version(version), tailnet("lab"), object(Kind::PeerRelay, "r", json!({}))]))
