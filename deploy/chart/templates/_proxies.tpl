@@ -41,10 +41,20 @@
 {{- end }}
 {{- end }}
 
-{{/* Whether the account's pull Secrets were set by another tool. Helm 4 would fail the upgrade sooner than add one. */}}
-{{- define "tailspan.othersOwnPullSecrets" -}}
-{{- range dig "metadata" "managedFields" list (lookup "v1" "ServiceAccount" .Release.Namespace "proxies") }}
-{{- if and (not (hasPrefix "helm" .manager)) (hasKey (.fieldsV1 | default dict) "f:imagePullSecrets") }}yes{{ end }}
+{{/*
+The account's imagePullSecrets, if the chart is to state them. A list that another tool has set stays as it is, since
+Helm 4 would fail the upgrade over a change. Helm 3 would delete one that the chart has stated and then leaves out.
+*/}}
+{{- define "tailspan.sharedPullSecrets" -}}
+{{- $account := lookup "v1" "ServiceAccount" .Release.Namespace "proxies" }}
+{{- $isTheirs := false }}
+{{- range dig "metadata" "managedFields" list $account }}
+{{- if and (not (hasPrefix "helm" .manager)) (hasKey (.fieldsV1 | default dict) "f:imagePullSecrets") }}{{ $isTheirs = true }}{{ end }}
+{{- end }}
+{{- if not $isTheirs }}
+{{- include "tailspan.accountPullSecrets" (list . "proxies") }}
+{{- else if dig "metadata" "annotations" "tailspan.io/pull-secrets" "" $account }}
+imagePullSecrets: {{ $account.imagePullSecrets | default list | toJson }}
 {{- end }}
 {{- end }}
 

@@ -13,8 +13,9 @@ metadata:
   {{- include "tailspan.metadata" (list . "proxies") | nindent 2 }}
   annotations:
     {{- include "tailspan.keep" . | nindent 4 }}
-{{- if not (include "tailspan.othersOwnPullSecrets" .) }}
-{{- include "tailspan.accountPullSecrets" (list . "proxies") }}
+{{- with include "tailspan.sharedPullSecrets" . }}
+    tailspan.io/pull-secrets: chart
+{{- . }}
 {{- end }}
 {{- if .Values.proxiesAccount.allSecrets }}
 {{- $all := merge (dict "verbs" (list "get" "list" "watch" "create" "update" "patch" "delete" "deletecollection")) $secrets }}
