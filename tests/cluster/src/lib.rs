@@ -4,6 +4,7 @@
 //! `tailspan-testbed`, which forward TCP for real but know nothing of WireGuard.
 
 mod cluster;
+pub mod every_kind;
 pub mod helm;
 mod images;
 mod probe;

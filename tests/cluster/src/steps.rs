@@ -21,6 +21,9 @@ pub struct Upstream {
     /// Further values for it, such as its image
     #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_VALUES")]
     values: PathBuf,
+    /// Values as Helm's --set takes them, such as fullnameOverride=vpn
+    #[arg(long, env = "TAILSPAN_TEST_UPSTREAM_SET")]
+    set: Option<String>,
 }
 
 impl Upstream {
@@ -56,8 +59,14 @@ impl<'a> Steps<'a> {
         let settings = format!(
             "loginServer={server},proxyConfig.image.repository={repository},proxyConfig.image.tag={tag}"
         );
+        helm.args(self.upstream.set.iter().flat_map(|set| ["--set", set]));
         run(helm.args(["--set-string", &settings])).await?;
-        self.cluster.wait_rolled_out("Deployment", &self.upstream_deployment().await?.id()).await
+        let deployment = self.upstream_deployment().await?;
+        self.cluster
+            .kube
+            .apply(&right_to_own(deployment.str_at("/spec/template/spec/serviceAccountName")))
+            .await?;
+        self.cluster.wait_rolled_out("Deployment", &deployment.id()).await
     }
 
     /// Found by its release, because values can rename it.
@@ -109,6 +118,24 @@ impl<'a> Steps<'a> {
         command.current_dir(&self.folder).env("KUBECONFIG", &self.cluster.settings.kubeconfig);
         command
     }
+}
+
+/// The Tailscale operator's chart lacks this, and a cluster that enforces owner reference permissions needs it.
+fn right_to_own(account: &str) -> String {
+    format!(
+        "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{name: {NAMESPACE}-owner}}
+rules: [{{apiGroups: [tailscale.com], resources: ['*/finalizers'], verbs: [update]}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{name: {NAMESPACE}-owner}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {NAMESPACE}-owner}}
+subjects: [{{kind: ServiceAccount, name: {account}, namespace: {NAMESPACE}}}]
+"
+    )
 }
 
 async fn run(command: &mut Command) -> Result<()> {
