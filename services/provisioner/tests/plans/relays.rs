@@ -182,4 +182,10 @@ fn a_relay_from_before_the_health_check_is_not_restarted_for_it() {
     let pods = world.hand_over(&Args::default());
     world.settle();
     assert_eq!(world.pods(), pods);
+    // AWS would find nothing on that port, so it is told to check only once the Pods have changed.
+    let is_checked =
+        |world: &World| world.child(Resource::Service, FIRST).to_string().contains("healthcheck");
+    assert!(!is_checked(&world));
+    world.edit_relay(json!({"replicas": 2}));
+    assert!(is_checked(&world));
 }

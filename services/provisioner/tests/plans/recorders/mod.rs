@@ -153,7 +153,12 @@ fn a_lost_state_secret_does_not_cost_the_recordings() {
     world.cluster.delete(Resource::StatefulSet, NAMESPACE, "rec").unwrap();
     world.cluster.advance(Duration::from_secs(200)).unwrap();
     assert_eq!(world.pods(), pods);
-    assert!(world.said("save its recordings"));
+    world.expect_unready(Resource::Recorder, "rec", "RecorderCreationFailed", "save the recordings in Pod");
+
+    world.frozen = false;
+    world.remove_child(Resource::Pod, "rec-0");
+    world.wait(60);
+    world.expect_ready(Resource::Recorder, "rec");
 }
 
 #[test]
