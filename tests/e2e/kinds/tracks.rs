@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tailspan_sandbox::{Span, tailnets};
+use tailspan_sandbox::{Span, Trace, tailnets};
 
 use super::*;
 
@@ -13,7 +13,7 @@ async fn objects(sandbox: &Sandbox, name: &str) -> Result<[Value; 4]> {
     Ok([
         tailnets::resource(name, &tailnet),
         custom("Recorder", name, json!({"enableUI": true, "tailnet": name})),
-        custom("PeerRelay", name, json!({"tailnet": name})),
+        custom("PeerRelay", name, json!({"hostnamePrefix": "relay", "tailnet": name})),
         custom("ProxyGroupPolicy", &format!("{name}/{name}"), json!({"ingress": ["in"]})),
     ])
 }
@@ -35,6 +35,7 @@ async fn assert_one_trace(sandbox: &Sandbox, object: &Value, steps: &[&str]) -> 
     eventually(&format!("one whole trace of the {kind}"), async || {
         let mut traces = sandbox.traces.all();
         traces.retain(|trace| trace.spans.iter().any(|span| is(span, &format!("reconcile {kind}"))));
+        traces.retain(|trace| !repeats_a_refresh(trace));
         let drawn = Vec::from_iter(traces.iter().map(ToString::to_string)).join("\n");
         let [trace] = &traces[..] else { anyhow::bail!("there are {}:\n{drawn}", traces.len()) };
         ensure!(
@@ -48,6 +49,16 @@ async fn assert_one_trace(sandbox: &Sandbox, object: &Value, steps: &[&str]) -> 
         Ok(())
     })
     .await
+}
+
+/// For any kind, a timer repeats the refresh of a Pod's files after the change has ended.
+fn repeats_a_refresh(trace: &Trace) -> bool {
+    let is_part = |span: &Span| {
+        ["reconcile ", "wait for the queue", "PATCH /api/v1/namespaces/{namespace}/pods/"]
+            .iter()
+            .any(|start| span.name.starts_with(start))
+    };
+    trace.spans.iter().all(is_part)
 }
 
 /// The keys that a replica has written for, by its log.

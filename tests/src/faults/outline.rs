@@ -60,10 +60,17 @@ impl Outline {
         lines.join("\n")
     }
 
-    /// The lines that show something unready, half deleted or dangling.
+    /// The lines that show something unready, half deleted, half moved or dangling.
     pub(super) fn unfinished(&self) -> Vec<&String> {
         let signs = ["terminating", "nothing", "=False", "=Unknown", "Partially", "unready"];
-        self.0.iter().filter(|line| signs.iter().any(|sign| line.contains(sign))).collect()
+        let service =
+            |line: &String| Some(line.strip_prefix("Tailscale Service ")?.split_once(' ')?.0.to_owned());
+        let on_two_tailnets = self
+            .0
+            .windows(2)
+            .filter(|pair| service(&pair[0]).is_some() && service(&pair[0]) == service(&pair[1]));
+        let marked = self.0.iter().filter(|line| signs.iter().any(|sign| line.contains(sign)));
+        marked.chain(on_two_tailnets.flatten()).collect()
     }
 }
 

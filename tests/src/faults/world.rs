@@ -134,7 +134,12 @@ async fn finish_deleting_the_tailnet(sandbox: &Sandbox) -> Result<()> {
         return Ok(());
     }
     put(kube, &further::credentials(sandbox)?).await?;
-    for user in parents(kube).await?.iter().filter(|parent| parent["spec"]["tailnet"] == further::LAB) {
+    // An Ingress keeps its Tailscale Service there even after its group has gone.
+    let uses_it = |parent: &&Value| {
+        parent["spec"]["tailnet"] == further::LAB
+            || parent.annotation("tailscale.com/proxy-group") == further::LAB
+    };
+    for user in parents(kube).await?.iter().filter(uses_it) {
         tolerate(404, kube.delete(user.str_at("/kind"), &user.id()).await)?;
     }
     kube.wait_gone("Tailnet", further::LAB).await
