@@ -41,7 +41,9 @@ impl<'a> Identity<'a> {
                 facts.insert(format!("device {} of tailnet {tailnet}", it["id"]), json!(fields));
             }
             for it in services {
-                let fields = ["addrs", "ports", "tags", "annotations"].map(|field| &it[field]);
+                // Tailspan adds an annotation of its own, which names the cluster.
+                let owners = &it["annotations"]["tailscale.com/owner-references"];
+                let fields = [&it["addrs"], &it["ports"], &it["tags"], owners];
                 facts.insert(format!("{} of tailnet {tailnet}", it["name"]), json!(fields));
             }
         }

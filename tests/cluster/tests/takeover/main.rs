@@ -43,9 +43,8 @@ async fn run(site: &Site<'_>, upstream: Upstream, kinds: &EveryKind) -> Result<(
     for control in &controls {
         let (devices, services) = (control.devices().await?, control.services().await?);
         let left = Vec::from_iter(devices.iter().chain(&services).map(|it| it.str_at("/name")));
-        let stays = |name: &&str| {
-            ["tailspan-test-peer.", "tailscale-operator."].iter().any(|it| name.starts_with(it))
-        };
+        let stays =
+            |name: &&str| matches!(name.split('.').next(), Some("tailspan-test-peer" | "tailscale-operator"));
         ensure!(left.iter().all(stays), "the tailnet still has {left:?}");
     }
     outcomes.into_iter().collect()
