@@ -156,15 +156,19 @@ async fn a_refusal_by_pod_security_shows_on_the_service() -> Result<()> {
 }
 
 #[tokio::test]
-async fn another_tailnet_is_refused_by_name() -> Result<()> {
+async fn a_missing_tailnet_is_named_and_nothing_falls_back_to_the_default_one() -> Result<()> {
     let sandbox = start().await?;
     let kube = &sandbox.kube;
     kube.apply_json(&custom("ProxyGroup", "far", json!({"type": "egress", "tailnet": "other"}))).await?;
     kube.apply_json(&custom("Connector", "far", json!({"exitNode": true, "tailnet": "other"}))).await?;
-    for kind in ["ProxyGroup", "Connector"] {
-        let far =
-            kube.wait_condition(kind, "far", &format!("{kind}Ready"), &format!("{kind}Invalid")).await?;
-        assert!(message(&far, &format!("{kind}Ready")).starts_with("spec.tailnet"), "{far}");
+    for (kind, reason) in
+        [("ProxyGroup", "ProxyGroupTailnetUnavailable"), ("Connector", "ConnectorCreationFailed")]
+    {
+        let far = kube.wait_condition(kind, "far", &format!("{kind}Ready"), reason).await?;
+        assert!(
+            message(&far, &format!("{kind}Ready")).starts_with("spec.tailnet: Tailnet other does not exist"),
+            "{far}"
+        );
     }
     assert!(kube.list("StatefulSet", "").await?.is_empty() && sandbox.tailnet.keys().is_empty());
     clean_up(sandbox).await
