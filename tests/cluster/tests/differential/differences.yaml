@@ -50,7 +50,7 @@
     - Role in /rules/secrets/in-0-config removed "get patch update"
     - Role out /rules/secrets/out-*-config removed "get patch update"
     - Role api /rules/secrets/api-0-config "get patch update" became "get list watch"
-- reason: Every group gets an account, though one in auth mode runs as another. It has no rights, and should go.
+- reason: Every group gets an account, though one in auth mode runs as another. It has no rights.
   lines: [ServiceAccount api added]
 
 # Pods
@@ -141,5 +141,3 @@
     - Connector abroad /status/subnetRoutes removed ""
     - Connector router /spec/exitNode removed false
     - Recorder sessions /spec/* removed {}
-- reason: Tailspan takes a recorder's name from the API, and Headscale's gives it without the domain. This should go.
-  lines: ['Recorder sessions /status/devices *"https://sessions-0.*.ts.net"* became *"https://sessions-0"*']
