@@ -9,6 +9,7 @@ use tailspan_formats::{egress, recorder};
 use tailspan_proto::{ConfigFile, EgressReport, ForwardedEntry, Meta, Object, ParentKind, ProxySecret};
 use tailspan_resources::names;
 
+use crate::annotations::is_dns_label;
 use crate::common::{Files, Result, canonical_ip, child_meta, digest, files, is_managed, label, text};
 use crate::config_map::{port_mappings, shared_ports, target};
 use crate::served;
@@ -67,7 +68,21 @@ fn recorder_secret(mut secret: ProxySecret, files: &Files) -> ProxySecret {
     let noted = secret.meta.as_ref().and_then(|meta| meta.annotations.get(names::DEVICE_DESCRIPTION));
     let noted = noted.and_then(|text| serde_json::from_str::<recorder::Description>(text).ok());
     let description = noted.filter(|it| it.id == secret.device_id).unwrap_or_default();
-    ProxySecret { device_fqdn: description.name, device_ips: description.addresses, ..secret }
+    // Headscale's API gives only the first label of a name.
+    let device_fqdn = match tailnet_domain(files) {
+        Some(domain) if !description.name.is_empty() && !description.name.contains('.') => {
+            format!("{}.{domain}", description.name)
+        }
+        _ => description.name,
+    };
+    ProxySecret { device_fqdn, device_ips: description.addresses, ..secret }
+}
+
+fn tailnet_domain(files: &Files) -> Option<String> {
+    let profiles: Map<String, Value> = serde_json::from_slice(files.get("_profiles")?).ok()?;
+    let current = profiles.values().find(|profile| profile["Key"] == text(files, "_current-profile"))?;
+    let domain = current["NetworkProfile"]["MagicDNSName"].as_str()?;
+    (domain.len() <= 253 && domain.split('.').all(is_dns_label)).then(|| domain.to_ascii_lowercase())
 }
 
 fn machine_key(files: &Files) -> Option<String> {

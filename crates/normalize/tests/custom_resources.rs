@@ -112,7 +112,12 @@ fn a_recorders_pod_is_known_by_all_three_of_its_labels() {
 
 #[test]
 fn a_recorders_key_becomes_a_digest_and_only_the_note_of_its_present_device_counts() {
-    let files = [("authkey", "SECRET"), ("_current-profile", "p"), ("p", r#"{"Config":{"NodeID":"n2"}}"#)];
+    let files = [
+        ("authkey", "SECRET"),
+        ("_current-profile", "p"),
+        ("p", r#"{"Config":{"NodeID":"n2"}}"#),
+        ("_profiles", r#"{"1":{"Key":"p","NetworkProfile":{"MagicDNSName":"own.example"}}}"#),
+    ];
     let data: Value =
         files.iter().map(|(key, text)| (*key, json!(ByteString(text.as_bytes().to_vec())))).collect();
     let labels = json!({
@@ -120,8 +125,9 @@ fn a_recorders_key_becomes_a_digest_and_only_the_note_of_its_present_device_coun
         "tailscale.com/parent-resource-type": "recorder",
         "tailscale.com/parent-resource": "rec",
     });
-    for (noted, name) in [("n2", "rec-0.tail.ts.net"), ("n1", "")] {
-        let note = json!({"id": noted, "name": "rec-0.tail.ts.net", "hostname": "rec-0", "addresses": []});
+    let full = "rec-0.tail.ts.net";
+    for (noted, given, name) in [("n2", full, full), ("n2", "rec-0", "rec-0.own.example"), ("n1", full, "")] {
+        let note = json!({"id": noted, "name": given, "hostname": "rec-0", "addresses": []});
         let metadata = json!({"labels": labels, "annotations": {"tailspan.io/device": note.to_string()}});
         let secret: ProxySecret = one(Resource::Secret, json!({"metadata": metadata, "data": data}));
         assert_eq!((secret.device_id.as_str(), secret.device_fqdn.as_str()), ("n2", name));

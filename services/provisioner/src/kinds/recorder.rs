@@ -71,18 +71,15 @@ impl ParentController for Recorder {
     fn publish(&self, cx: &Context, workload: &Workload, plan: &mut Plan) -> Readiness {
         // What the Tailscale operator published stays until every device has been read.
         let described: Option<Vec<_>> =
-            workload.replicas().filter_map(|it| it.logged_in()).map(description).collect();
+            workload.replicas().filter_map(|it| it.logged_in()).map(device).collect();
         if described.is_none() {
             plan.wait_for("the device's name and addresses");
         }
         if let Some(described) = described.filter(|_| !cx.children.has_unlabelled_set()) {
             let listed = described.into_iter().filter(|it| !it.hostname.is_empty());
             let by_hostname: BTreeMap<_, _> = listed.map(|it| (it.hostname.clone(), it)).collect();
-            let devices =
-                by_hostname.into_values().map(|Description { name, hostname, addresses, .. }| {
-                    RecorderDevice { hostname, tailnet_ips: addresses, url: Some(format!("https://{name}")) }
-                });
-            let fields = RecorderStatus { conditions: Vec::new(), devices: devices.collect() };
+            let fields =
+                RecorderStatus { conditions: Vec::new(), devices: by_hostname.into_values().collect() };
             status::set_fields(self, &self.status_json, &json!(fields), plan);
         }
         Ok(format!("the recorder is StatefulSet {}/{}", cx.scope.namespace(), workload.name))
@@ -139,6 +136,11 @@ fn description(state: &ProxySecret) -> Option<Description> {
     let noted: Description =
         serde_json::from_str(state.meta().annotations.get(names::DEVICE_DESCRIPTION)?).ok()?;
     (noted.id == state.device_id).then_some(noted)
+}
+
+fn device(state: &ProxySecret) -> Option<RecorderDevice> {
+    let (hostname, url) = (description(state)?.hostname, Some(format!("https://{}", state.device_fqdn)));
+    Some(RecorderDevice { hostname, tailnet_ips: state.device_ips.clone(), url })
 }
 
 /// A Warning for Pod labels that were edited or removed, and that the StatefulSet's selector still needs.
