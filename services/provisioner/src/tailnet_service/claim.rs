@@ -55,10 +55,8 @@ pub fn has_entry(scope: &Scope, group: &str, service: &str) -> bool {
 /// The parent that is served under `service`, or about to be, by its own account. This is how an entry is
 /// attributed that has no claim yet, because the Tailscale operator wrote it.
 pub fn incumbent(cx: &Context, service: &str, tailnet: &str) -> Option<ObjectKey> {
-    let askers = cx
-        .member_kinds
-        .iter()
-        .filter_map(|kind| (kind.first_asker)(cx.settings, cx.scope, (service, tailnet)));
+    let askers =
+        cx.member_kinds.iter().filter_map(|kind| (kind.first_asker)(cx.settings, cx.scope, service, tailnet));
     askers.min().map(|(_, key)| key)
 }
 

@@ -9,7 +9,7 @@ use super::registration::Content;
 use super::{claim, release, requests};
 use crate::model::{NOT_APPROVED, NOT_LISTED, Plan, Settings, is_defined, tailnet};
 use crate::programs::routes::paths;
-use crate::workload::{Context, MemberKind};
+use crate::workload::{Asker, Context, MemberKind};
 
 /// What is left of an entry of a group's config.
 pub struct Narrowed {
@@ -75,11 +75,7 @@ pub const fn kind<M: Member>() -> MemberKind {
 }
 
 /// One that has published an address comes first.
-fn first_asker<M: Member>(
-    settings: &Settings,
-    scope: &Scope,
-    (service, tailnet): (&str, &str),
-) -> Option<(bool, ObjectKey)> {
+fn first_asker<M: Member>(settings: &Settings, scope: &Scope, service: &str, tailnet: &str) -> Option<Asker> {
     let hostname = service.trim_start_matches("svc:").to_owned();
     let namesake = move |it: &M| {
         it.hostname().is_ok_and(|name| name.eq_ignore_ascii_case(&hostname)).then(|| it.clone())

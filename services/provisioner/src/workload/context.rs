@@ -20,11 +20,14 @@ pub struct Context<'a> {
     pub member_kinds: &'static [MemberKind],
 }
 
+/// A member's rank among those that ask for one name, and its key. Lower is better.
+pub type Asker = (bool, ObjectKey);
+
 /// A kind that can be served through an ingress group, for the plans of other parents. They all compete for names.
 pub struct MemberKind {
     pub kind: Kind,
-    /// Of those that ask for this Tailscale Service on this Tailnet, the one with the best right. Lower is better.
-    pub first_asker: fn(&Settings, &Scope, (&str, &str)) -> Option<(bool, ObjectKey)>,
+    /// Of those that ask for this Tailscale Service on this Tailnet, the one with the best right to it.
+    pub first_asker: fn(&Settings, &Scope, &str, &str) -> Option<Asker>,
     /// An entry of a group's config, narrowed to what this member asks for. `None` if nothing is left of it.
     pub narrow: fn(&Scope, &ObjectKey, &str) -> Option<String>,
 }

@@ -26,7 +26,7 @@ mod tags;
 mod template;
 
 pub use children::{Children, Layout, RECORDER_DESTINATION, is_provisioned, replicas_wanted};
-pub use context::{Context, MemberKind};
+pub use context::{Asker, Context, MemberKind};
 pub use provision::provision;
 pub use removal::remove_all;
 pub use replica::Replica;
