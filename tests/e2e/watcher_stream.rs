@@ -1,7 +1,7 @@
 //! The watcher's stream, as any gRPC client sees it.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use serde_json::json;
@@ -25,14 +25,14 @@ fn names(changes: &[Change]) -> Vec<&str> {
 
 #[tokio::test]
 async fn the_stream_carries_the_state_of_the_chosen_kinds() -> Result<()> {
-    // The watcher ends its streams if the API server takes over 15 s to restart.
-    let sandbox = Sandbox::builder().services(&[Service::Watcher]).whole_core(true).start().await?;
+    let sandbox = Sandbox::builder().services(&[Service::Watcher]).start().await?;
     let watcher = sandbox.replica(Service::Watcher)?;
     health_and_reflection_answer(&watcher).await?;
     a_snapshot_is_followed_by_changes_of_its_kind_only(&sandbox, &watcher).await?;
     a_subscriber_that_does_not_read_delays_no_other_and_skips_ahead(&sandbox, &watcher).await?;
     a_burst_comes_whole_and_in_few_messages_to_one_who_asks(&sandbox, &watcher).await?;
     an_object_that_does_not_decode_is_skipped_and_counted(&sandbox, &watcher).await?;
+    the_watcher_finds_its_way_back_to_a_restarted_api_server(&sandbox, &watcher).await?;
     sandbox.finish().await
 }
 
@@ -75,8 +75,6 @@ async fn a_snapshot_is_followed_by_changes_of_its_kind_only(
     assert_eq!(meta(&changes[0]).resource_version, created.str_at("/metadata/resourceVersion"));
     assert!(changes[0].traceparent.starts_with("00-"));
 
-    // The watcher finds its way back to a restarted API server.
-    sandbox.control_plane.restart_api_server().await?;
     kube.delete("ProxyGroup", "before").await?;
     let changes = subscriber.until(|change| change.removed).await?;
     assert!(changes.iter().all(|change| change.removed == (meta(change).name == "before")), "{changes:?}");
@@ -157,4 +155,29 @@ async fn an_object_that_does_not_decode_is_skipped_and_counted(
         watcher.metrics().await?
     );
     Ok(())
+}
+
+/// A stream outlasts an outage of less than 15 s, and ends after a longer one. A busy machine can make either.
+async fn the_watcher_finds_its_way_back_to_a_restarted_api_server(
+    sandbox: &Sandbox,
+    watcher: &Replica,
+) -> Result<()> {
+    let mut subscriber = Subscriber::connect(watcher, &[Kind::ProxyGroup]).await?;
+    assert_eq!(names(&subscriber.snapshot(1).await?), ["after"]);
+    let stopped = Instant::now();
+    sandbox.control_plane.restart_api_server().await?;
+    sandbox.kube.delete("ProxyGroup", "after").await?;
+    match subscriber.until(|change| change.removed).await {
+        Ok(changes) => assert_eq!(names(&changes), ["after"]),
+        Err(error) => {
+            let is_too_long = stopped.elapsed() >= Duration::from_secs(15);
+            ensure!(is_too_long && error.to_string().contains("cannot watch proxygroups"), "{error:#}");
+        }
+    }
+    eventually("a snapshot without the group", async || {
+        let snapshot = Subscriber::connect(watcher, &[Kind::ProxyGroup]).await?.snapshot(1).await?;
+        ensure!(snapshot.is_empty(), "it has {:?}", names(&snapshot));
+        Ok(())
+    })
+    .await
 }

@@ -123,6 +123,10 @@ impl Source {
                         self.handle(event, selection, &mut seen);
                     }
                     Err(error) => {
+                        // The API server is back and wants a new list, so the back-off of its outage is over.
+                        if matches!(&error, watcher::Error::WatchError(status) if status.code == 410) {
+                            delays = BACKOFF.build();
+                        }
                         let asked = answers.borrow_and_update().retry_after();
                         retry_at = Some(Instant::now() + delays.next().unwrap_or_default().max(asked));
                         self.note_failure(&error, selection.namespace.as_deref(), &mut health);
