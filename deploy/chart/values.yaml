@@ -41,6 +41,19 @@ proxyConfig:
   # auto, iptables or nftables.
   firewallMode: auto
   defaultProxyClass: ""
+  # Runs proxies without privileges, so that they meet the restricted Pod Security standard. A change restarts them.
+  # What needs the kernel, such as UDP and egress Services, is then refused. The annotation tailspan.io/userspace wins.
+  userspace: false
+  # The tailnet removes new devices once they have been offline for a while. The annotation tailspan.io/ephemeral wins.
+  ephemeral: false
+
+# Which devices may be deleted to free a name. That happens only while no device with the tag is online outside this cluster.
+devices:
+  # A tag for every device of this installation, as in tag:prod-cluster. The credential must be allowed to use it.
+  # A cluster that is rebuilt with the same value gets its names back. Give each living cluster its own.
+  installationTag: ""
+  # The tags of installations that this one replaces. A list, or one string with commas.
+  predecessors: []
 
 ingressClass:
   name: tailscale
@@ -53,7 +66,7 @@ proxiesAccount:
   allSecrets: false
 
 openShift:
-  # A SecurityContextConstraints that every account in the namespace may use. Most proxies need privileged.
+  # A SecurityContextConstraints that every account in the namespace may use. Proxies in kernel mode need privileged.
   proxySCC: ""
 
 apiServerProxyConfig:

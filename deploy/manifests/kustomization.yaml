@@ -12,6 +12,9 @@ resources:
 #   - {name: tailspan-dns, newName: registry.example.com/team/tailspan-dns}
 #   - {name: tailspan-provisioner, newName: registry.example.com/team/tailspan-provisioner}
 
+# To run the proxies in userspace mode, in a namespace that admits no privileged Pod:
+# components: [userspace]
+
 # The nameserver runs the image of dns, and the API server proxy's forwarder that of the provisioner.
 replacements:
   - source: {kind: Deployment, name: tailspan-dns, fieldPath: "spec.template.spec.containers.[name=dns].image"}

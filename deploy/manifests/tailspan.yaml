@@ -375,6 +375,7 @@ rules:
   - {"apiGroups":["apps"],"resources":["deployments","statefulsets"],"verbs":["list","watch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings","roles"],"verbs":["list","watch"]}
   - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["list","watch"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["networkpolicies"],"verbs":["list","watch"]}
   - {"apiGroups":["monitoring.coreos.com"],"resources":["servicemonitors"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["tailspan-watcher-tls"],"resources":["secrets"],"verbs":["get","update"]}
@@ -433,6 +434,7 @@ rules:
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings","roles"],"verbs":["get","create","patch","delete"]}
   - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["get","create","patch","delete"]}
   - {"apiGroups":["monitoring.coreos.com"],"resources":["servicemonitors"],"verbs":["get","create","patch","delete"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["networkpolicies"],"verbs":["get","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch","create","patch","delete"]}
@@ -467,6 +469,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps, pods, serviceaccounts], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, list]}
   - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list]}
 

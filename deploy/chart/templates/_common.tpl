@@ -61,6 +61,44 @@ argocd.argoproj.io/sync-options: {{ dig "metadata" "annotations" "argocd.argopro
 {{- join "," $items | nospace | splitList "," | compact | uniq | join "," }}
 {{- end }}
 
+{{/* "true" or nothing, for a switch that may be text, or absent as with --reuse-values. Takes (list VALUE NAME). */}}
+{{- define "tailspan.switch" -}}
+{{- $text := kindIs "invalid" (first .) | ternary "" (toString (first .)) | trim | lower }}
+{{- if eq $text "true" }}true
+{{- else if not (has $text (list "" "false")) }}{{ fail (printf "%s is %s; use true or false" (last .) (toJson (first .))) }}
+{{- end }}
+{{- end }}
+
+{{/* Tags with commas, from a list or from text with commas or blanks. "tag:" may be left out. Takes (list VALUE NAME). */}}
+{{- define "tailspan.tags" -}}
+{{- $name := last . }}
+{{- $tags := list }}
+{{- range $item := kindIs "slice" (first .) | ternary (first .) (list (first .)) }}
+{{- /* YAML reads "- tag: a" as a map. */}}
+{{- if and (kindIs "map" $item) (eq (len $item) 1) (hasKey $item "tag") }}{{ $item = print "tag:" ($item.tag | default "") }}{{ end }}
+{{- if and $item (not (kindIs "string" $item)) }}
+{{- fail (printf "%s has %s, which is no tag; write one as in tag:prod-cluster" $name (toJson $item)) }}
+{{- end }}
+{{- range regexSplit "[,\\s]+" (regexReplaceAll "(?i)\\btag:\\s*" ($item | default "") "tag:") -1 | compact }}
+{{- if not (regexMatch "^(tag:)?[a-zA-Z][a-zA-Z0-9-]*$" .) }}
+{{- fail (printf "%s has %q, which is no tag; after tag: use a letter, then letters, digits or hyphens" $name .) }}
+{{- end }}
+{{- $tags = append $tags (print "tag:" (trimPrefix "tag:" .)) }}
+{{- end }}
+{{- end }}
+{{- $tags | uniq | join "," }}
+{{- end }}
+
+{{- define "tailspan.isUserspace" -}}
+{{- include "tailspan.switch" (list (.Values.proxyConfig).userspace "proxyConfig.userspace") }}
+{{- end }}
+
+{{- define "tailspan.installationTag" -}}
+{{- $tag := include "tailspan.tags" (list (.Values.devices).installationTag "devices.installationTag") }}
+{{- if contains "," $tag }}{{ fail (printf "devices.installationTag is %q; name one tag, and list earlier ones in devices.predecessors" $tag) }}{{ end }}
+{{- $tag }}
+{{- end }}
+
 {{/* Takes (list IMAGE DEFAULT-REPOSITORY DEFAULT-TAG). */}}
 {{- define "tailspan.image" -}}
 {{- $image := first . | default dict -}}

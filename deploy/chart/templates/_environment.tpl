@@ -60,6 +60,10 @@ TAILSPAN_ENFORCE_POLICIES: "false"
 PROXY_TAGS: {{ include "tailspan.commas" $proxies.defaultTags | quote }}
 PROXY_FIREWALL_MODE: {{ quote $proxies.firewallMode }}
 PROXY_DEFAULT_CLASS: {{ quote $proxies.defaultProxyClass }}
+TAILSPAN_PROXY_USERSPACE: {{ include "tailspan.isUserspace" .root | quote }}
+TAILSPAN_PROXY_EPHEMERAL: {{ include "tailspan.switch" (list $proxies.ephemeral "proxyConfig.ephemeral") | quote }}
+TAILSPAN_INSTALLATION_TAG: {{ include "tailspan.installationTag" .root | quote }}
+TAILSPAN_PREDECESSORS: {{ include "tailspan.tags" (list ($values.devices).predecessors "devices.predecessors") | quote }}
 {{- $credential := include "tailspan.credential" .root }}
 {{- if eq $credential "headscale" }}
 TAILSPAN_HEADSCALE_API_KEY_FILE: /oauth/api_key

@@ -17,6 +17,8 @@ proxyConfig:
   defaultTags:
   firewallMode:
   defaultProxyClass:
+  userspace:
+  ephemeral:
 ingressClass: {name: , enabled: }
 apiServerProxyConfig: {mode: , allowImpersonation: , hostname: , groupName: , image: *image}
 installCRDs:
@@ -30,6 +32,7 @@ operatorConfig: {logging: , resources: , nodeSelector: , tolerations: , affinity
 {{- define "tailspan.keys.own" -}}
 headscale: {apiKeySecret: , user: }
 dnsZones:
+devices: {installationTag: , predecessors: }
 proxiesAccount: {enabled: , allSecrets: }
 openShift: {proxySCC: }
 watchNamespaces:
@@ -91,6 +94,12 @@ provisioner: *service
 {{- fail (printf "the chart has no such value:%s; `helm show values` lists those that it has" .) }}
 {{- end }}
 {{- include "tailspan.refuseQuotedSwitches" (list $given $own "") }}
+{{- /* These two stand among the operator's keys, where a slip would otherwise only be listed. */}}
+{{- range $key, $_ := .Values.proxyConfig }}
+{{- if and (has (lower $key) (list "userspace" "ephemeral")) (ne $key (lower $key)) }}
+{{- fail (printf "the chart has no value proxyConfig.%s; write proxyConfig.%s" $key (lower $key)) }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* One line for each value that has no effect. */}}

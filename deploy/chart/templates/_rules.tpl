@@ -46,6 +46,7 @@ own:
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [list, watch]}
   {{- if not (.Values.tls).secretName }}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create]}
@@ -120,6 +121,8 @@ own:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, create, patch, delete]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, patch, delete]}
   - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, create, patch, delete]}
+  # For outbound proxies, which nothing else closes.
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, patch, delete]}

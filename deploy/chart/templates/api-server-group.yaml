@@ -13,7 +13,9 @@ marked to be kept for good, and another hook deletes it when the mode is turned 
 {{- fail (printf "the ProxyGroup %s exists and is not this chart's; set apiServerProxyConfig.groupName to another name" $name) }}
 {{- end }}
 {{- $isHook := and (eq (toString .Values.installCRDs) "true") (not $hasCRD) }}
-{{- $marks := merge (include "tailspan.keepOnUninstall" dict | fromYaml) (include "tailspan.operatorDevice" . | fromYaml) }}
+{{- /* Kubeconfigs name its device, so it follows neither proxyConfig nor the default ProxyClass in these two. */}}
+{{- $switches := dict "tailspan.io/userspace" "false" "tailspan.io/ephemeral" "false" }}
+{{- $marks := merge $switches (include "tailspan.keepOnUninstall" dict | fromYaml) (include "tailspan.operatorDevice" . | fromYaml) }}
 {{- if or $isHook (include "tailspan.wasHook" (list . $live)) }}{{ $_ := set $marks "helm.sh/resource-policy" "keep" }}{{ end }}
 {{- /* The spec is the same with the operator's device, for the sake of a group that stays on its Tailscale Service. */}}
 {{- $hostname := include "tailspan.apiServerService" . }}

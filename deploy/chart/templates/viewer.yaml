@@ -23,6 +23,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps, pods, serviceaccounts], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [get, list]}
   - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list]}
 {{- with concat (.Values.viewers | default list) (.Values.debuggers | default list) | uniq }}
