@@ -150,7 +150,15 @@ async fn tags(tailnet: &Tailnet, cluster: &Cluster, setup: &Setup) -> Vec<Check>
     let (mut allowed, mut checks) = (Vec::new(), Vec::new());
     for (tags, asker) in sets.iter().take(MOST_TAG_SETS) {
         let named = tags.join(",");
-        match tailnet.create_key(tags, "tailspan doctor", KEY_LIFE).await {
+        match tailnet
+            .create_key(tailspan_tailnet::KeyRequest {
+                tags,
+                description: "tailspan doctor",
+                expiry: KEY_LIFE,
+                is_ephemeral: false,
+            })
+            .await
+        {
             Ok(key) => {
                 if let Err(error) = tailnet.revoke_key(&key).await {
                     let detail = format!("a test key for {named} could not be revoked: {error}");

@@ -3,6 +3,7 @@
 pub mod api_server;
 pub mod egress;
 pub mod ingress;
+pub mod predecessors;
 pub mod recorder;
 pub mod records;
 pub mod serve;

@@ -1,4 +1,4 @@
-//! The serve config, which tells an Ingress proxy what to answer.
+//! The serve config, which tells a proxy what to answer for an Ingress, and where to forward in userspace mode.
 
 use std::collections::BTreeMap;
 
@@ -26,12 +26,26 @@ pub struct Config {
     pub allow_funnel: BTreeMap<String, bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Listener {
     #[serde(rename = "HTTP")]
     Http(bool),
     #[serde(rename = "HTTPS")]
     Https(bool),
+    #[serde(untagged)]
+    Forward(Forward),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forward {
+    /// `<host>:<port>`.
+    #[serde(rename = "TCPForward")]
+    pub to: String,
+    /// The name whose certificate it presents.
+    #[serde(rename = "TerminateTLS", skip_serializing_if = "Option::is_none")]
+    pub terminate_tls: Option<String>,
+    #[serde(rename = "ProxyProtocol", skip_serializing_if = "Option::is_none")]
+    pub proxy_protocol: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

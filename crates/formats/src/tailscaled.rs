@@ -48,6 +48,9 @@ pub struct Config {
     pub app_connector: Option<AppConnector>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_stateful_filtering: Option<bool>,
+    /// Peers can open no connection to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shields_up: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub static_endpoints: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,4 +1,4 @@
-//! Reads the annotations that users type on Services and Ingresses.
+//! Reads the annotations that users type.
 //!
 //! A form with one meaning is repaired, with a warning. Exposure, targets and tags are never guessed.
 
@@ -11,7 +11,8 @@ use kube::core::DynamicObject;
 use tailspan_proto::{Problem, ProxyOptions, Target};
 use tailspan_resources::names;
 
-const PREFIX: &str = "tailscale.com/";
+const OWN_PREFIX: &str = "tailspan.io/";
+const PREFIXES: [&str; 2] = ["tailscale.com/", OWN_PREFIX];
 /// Annotations may be 256 KiB long, and a condition's message may not.
 const QUOTED_CHARS: usize = 80;
 const MAX_TAGS: usize = 100;
@@ -19,7 +20,7 @@ const MAX_UNKNOWN_KEYS: usize = 10;
 
 pub struct Annotations<'a> {
     object: &'a DynamicObject,
-    /// Keys under our prefix that nothing has asked for.
+    /// Keys under our prefixes that nothing has asked for.
     unread: BTreeMap<&'a str, &'a str>,
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
@@ -27,7 +28,17 @@ pub struct Annotations<'a> {
 
 impl<'a> Annotations<'a> {
     pub fn of(object: &'a DynamicObject) -> Self {
-        let ours = object.annotations().iter().filter(|(key, _)| key.starts_with(PREFIX));
+        Self::under(&PREFIXES, object)
+    }
+
+    /// For a custom resource. A newer Tailscale operator may have further annotations for those.
+    pub fn own(object: &'a DynamicObject) -> Self {
+        Self::under(&[OWN_PREFIX], object)
+    }
+
+    fn under(prefixes: &[&str], object: &'a DynamicObject) -> Self {
+        let ours =
+            object.annotations().iter().filter(|(key, _)| prefixes.iter().any(|it| key.starts_with(it)));
         let unread = ours.map(|(key, value)| (key.as_str(), value.as_str())).collect();
         Self { object, unread, errors: Vec::new(), warnings: Vec::new() }
     }
@@ -77,6 +88,36 @@ impl<'a> Annotations<'a> {
         value == "true"
     }
 
+    /// `None` unless it says `true` or `false`. Any other value is an error, as either guess could do harm.
+    pub fn choice(&mut self, key: &str) -> Option<bool> {
+        self.warn_of_labels(&[key]);
+        let value = self.text(key)?;
+        let choice = value.to_ascii_lowercase().parse::<bool>().ok();
+        match choice {
+            Some(choice) if choice.to_string() != value => self.warn(key, format!("read as \"{choice}\"")),
+            Some(_) => {}
+            None => self.error(key, format!("{} is neither \"true\" nor \"false\"", quoted(value))),
+        }
+        choice
+    }
+
+    /// The items between commas, spaces or line ends.
+    pub fn list(&mut self, key: &str) -> Option<Vec<&'a str>> {
+        let items = self.unread.remove(key)?.split(|c: char| c == ',' || c.is_whitespace());
+        Some(items.filter(|item| !item.is_empty()).collect())
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.unread.contains_key(key)
+    }
+
+    /// Warns of a key that would do something on another object of this kind. `false` asks for nothing.
+    pub fn ignore(&mut self, key: &str, place: &str) {
+        if self.unread.remove(key).is_some_and(|value| value != "false") {
+            self.warn(key, format!("has no effect on {place}"));
+        }
+    }
+
     pub fn hostname(&mut self) -> String {
         match self.text(names::HOSTNAME) {
             Some(name) if is_dns_label(name) => return name.to_owned(),
@@ -96,7 +137,7 @@ impl<'a> Annotations<'a> {
         let annotated_class = self.text(names::PROXY_CLASS);
         let class = self.object.labels().get(names::PROXY_CLASS).map(String::as_str).or(annotated_class);
         let proxy_class = class.map(|name| self.object_name(names::PROXY_CLASS, name));
-        ProxyOptions { hostname, tags: self.tags(), proxy_class }
+        ProxyOptions { hostname, tags: self.tags(), proxy_class, ..Default::default() }
     }
 
     pub fn proxy_group(&mut self) -> String {

@@ -3,15 +3,15 @@
 use k8s_openapi::api::core::v1::NodeStatus;
 use kube::ResourceExt;
 use kube::core::DynamicObject;
-use tailspan_proto::{Connector, DnsConfig, GroupType, Meta, Node, Problem, ProxyClass, ProxyGroup};
+use tailspan_proto::{Connector, DnsConfig, GroupType, Kinded, Meta, Node, Problem, ProxyClass, ProxyGroup};
 use tailspan_resources::{
     ConnectorSpec, DNSConfigSpec, KubeApiServerMode, ProxyClassSpec, ProxyGroupSpec, ProxyGroupType, names,
 };
 
-use crate::annotations::{is_dns_label, parse_tags, quoted};
+use crate::annotations::{Annotations, is_dns_label, parse_tags, quoted};
 use crate::common::{Result, canonical_ip, conditions, count, meta, part};
-use crate::routes;
 use crate::spec::{self, bad_tailnet, options, status_json, too_many};
+use crate::{outbound_proxy, routes, switches};
 
 const DEFAULT_OPERATOR_TAGS: &str = "tag:k8s-operator";
 
@@ -32,9 +32,17 @@ pub fn connector(object: &DynamicObject) -> Result<Connector> {
         unknown_fields,
         ..Connector::default()
     };
+    let (mut annotations, options) = (Annotations::own(object), connector.options.get_or_insert_default());
+    options.userspace = annotations.choice(names::USERSPACE);
+    switches::read_lifetime(&mut annotations, options);
+    if !options.hostname.is_empty() {
+        annotations.ignore(names::AUTOSCALE, "a Connector with spec.hostname; use hostnamePrefix");
+    }
+    options.autoscale = annotations.choice(names::AUTOSCALE) == Some(true);
+    (connector.errors, connector.warnings) = annotations.finish("a Connector");
     match routes::advertised(&connector) {
         Ok(routes) => connector.routes = routes,
-        Err(problems) => connector.errors = problems,
+        Err(problems) => connector.errors.extend(problems),
     }
     connector.errors.extend(bad_tailnet(&connector.tailnet));
     connector.errors.extend(too_many(spec.replicas));
@@ -72,16 +80,29 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
         shares_acme_account: object.annotations().get(names::SHARE_ACME_ACCOUNT).map(|it| it == "true"),
         ..ProxyGroup::default()
     };
+    let mut annotations = Annotations::own(object);
     if serves_api {
-        read_operator_device(object, &mut group);
+        read_operator_device(&mut annotations, &mut group);
     }
+    let options = group.options.get_or_insert_default();
+    if serves_api && group.operator_hostname.is_empty() {
+        switches::read_for_unprivileged(&mut annotations, options);
+    } else {
+        options.userspace = annotations.choice(names::USERSPACE);
+        switches::read_lifetime(&mut annotations, options);
+    }
+    options.autoscale = annotations.choice(names::AUTOSCALE) == Some(true);
+    outbound_proxy::read(&mut annotations, &mut group);
+    let (errors, warnings) = annotations.finish("this ProxyGroup");
+    group.errors.extend(errors);
+    group.warnings = warnings;
     Ok(group)
 }
 
-fn read_operator_device(object: &DynamicObject, group: &mut ProxyGroup) {
+fn read_operator_device(annotations: &mut Annotations, group: &mut ProxyGroup) {
     /// The second device's name is 6 characters longer.
     const MAX_HOSTNAME: usize = 57;
-    let annotation = |key| object.annotations().get(key).map(|it| it.trim()).filter(|it| !it.is_empty());
+    let mut annotation = |key| annotations.text(key).filter(|it| !it.is_empty());
     let Some(hostname) = annotation(names::OPERATOR_HOSTNAME) else { return };
     group.operator_hostname = hostname.chars().take(MAX_HOSTNAME).collect();
     if !is_dns_label(hostname) || hostname.len() > MAX_HOSTNAME {
@@ -102,7 +123,7 @@ fn read_operator_device(object: &DynamicObject, group: &mut ProxyGroup) {
     }
     let longest = spec::MAX_SET_NAME - names::operator_device_name("").len();
     if group.errors.is_empty() {
-        group.errors.extend(spec::unfit_name(&object.name_any(), longest));
+        group.errors.extend(spec::unfit_name(&group.meta().name, longest));
     }
 }
 
@@ -115,7 +136,14 @@ fn group_name(name: &str) -> Option<Problem> {
 }
 
 pub fn proxy_class(object: &DynamicObject) -> Result<ProxyClass> {
+    let mut annotations = Annotations::own(object);
+    let [userspace, ephemeral] = [names::USERSPACE, names::EPHEMERAL].map(|key| annotations.choice(key));
+    let (errors, warnings) = annotations.finish("a ProxyClass");
     Ok(ProxyClass {
+        userspace,
+        ephemeral,
+        errors,
+        warnings,
         meta: Some(meta(object)),
         unknown_fields: spec::decode::<ProxyClassSpec>(object)?.1,
         spec_json: spec::json(object),

@@ -8,6 +8,7 @@ use tailspan_resources::names;
 
 use crate::annotations::Annotations;
 use crate::common::{Result, addresses, count, meta, part};
+use crate::switches;
 
 /// The starts of annotations with which other Ingress controllers ask for a login or limit who may connect.
 const ACCESS_ANNOTATIONS: [&str; 22] = [
@@ -61,6 +62,11 @@ pub fn normalize(object: &DynamicObject) -> Result<Ingress> {
         names::HTTP_REDIRECT,
         names::PROXY_GROUP,
     ]);
+    switches::read_for_member(
+        &mut annotations,
+        ingress.options.get_or_insert_default(),
+        &ingress.proxy_group,
+    );
     annotations.warn_of_track(&ingress.proxy_group);
     if !ingress.proxy_group.is_empty() {
         read_for_group(&mut ingress, &mut annotations);

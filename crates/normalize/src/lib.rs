@@ -9,8 +9,10 @@ mod children;
 mod common;
 mod config_map;
 mod custom;
+mod forwarding;
 mod ingress;
 mod managed_fields;
+mod outbound_proxy;
 mod peer_relay;
 mod pod;
 mod recorder;
@@ -19,6 +21,7 @@ mod secret;
 mod served;
 mod service;
 mod spec;
+mod switches;
 mod tailnet;
 mod without_managed_fields;
 
@@ -26,7 +29,9 @@ pub use annotations::{is_dns_label, parse_tags};
 pub use common::{Error, child_meta, conditions_in, digest, meta};
 pub use config_map::{canonical_target, entry_weight};
 use kube::core::DynamicObject;
-use tailspan_proto::{DisruptionBudget, Object, ResourceDefinition, Role, RoleBinding, ServiceMonitor};
+use tailspan_proto::{
+    DisruptionBudget, NetworkPolicy, Object, ResourceDefinition, Role, RoleBinding, ServiceMonitor,
+};
 pub use tailspan_resources::Resource;
 pub use without_managed_fields::WithoutManagedFields;
 
@@ -66,6 +71,7 @@ pub fn normalize(
         Resource::DisruptionBudget => {
             manifest(object, |meta, body_json| DisruptionBudget { meta, body_json })
         }
+        Resource::NetworkPolicy => manifest(object, |meta, body_json| NetworkPolicy { meta, body_json }),
         Resource::ServiceMonitor => manifest(object, |meta, body_json| ServiceMonitor { meta, body_json }),
     })
 }

@@ -6,7 +6,7 @@ use tailspan_proto::{ElasticIp, PeerRelay};
 use tailspan_resources::{PeerRelaySpec, Resource, names};
 
 use crate::common::{Result, conditions, count, meta};
-use crate::spec;
+use crate::{spec, switches};
 
 pub fn normalize(object: &DynamicObject) -> Result<PeerRelay> {
     let (spec, unknown_fields) = spec::decode::<PeerRelaySpec>(object)?;
@@ -18,12 +18,16 @@ pub fn normalize(object: &DynamicObject) -> Result<PeerRelay> {
         spec::too_many(spec.replicas),
     ];
     let elastic_ips = spec.aws.into_iter().flat_map(|aws| aws.elastic_ips);
+    let mut options = spec::options(None, spec.tags, spec.proxy_class);
+    let (mistyped, warnings) = switches::read_for_kind(object, &mut options, "a PeerRelay");
+    let errors = errors.into_iter().flatten().chain(spec::broken_rules(Resource::PeerRelay, object));
     Ok(PeerRelay {
         meta: Some(meta(object)),
         replicas: spec.replicas.map_or(1, count),
-        options: Some(spec::options(None, spec.tags, spec.proxy_class)),
+        options: Some(options),
         tailnet,
-        errors: errors.into_iter().flatten().chain(spec::broken_rules(Resource::PeerRelay, object)).collect(),
+        errors: errors.chain(mistyped).collect(),
+        warnings,
         unknown_fields,
         conditions: conditions(object),
         status_json: spec::status_json(object),

@@ -43,7 +43,18 @@ pub fn normalize(object: &DynamicObject) -> Result<Option<Pod>> {
             c.type_ == "Ready" && c.status == "False" && c.reason.as_deref() == Some(ONLY_GATES_ARE_CLOSED)
         }),
         device_lost: holds(names::DEVICE_LOST),
+        injected_containers: injected_containers(object),
     }))
+}
+
+fn injected_containers(object: &DynamicObject) -> Vec<String> {
+    if variable(object, "TS_USERSPACE").is_none_or(|set| set["value"] != "true") {
+        return Vec::new();
+    }
+    let listed = |field: &str| object.data["spec"][field].as_array().into_iter().flatten();
+    let sidecars = listed("initContainers").filter(|container| container["restartPolicy"] == "Always");
+    let names = listed("containers").chain(sidecars).filter_map(|container| container["name"].as_str());
+    names.filter(|name| *name != "tailscale").map(str::to_owned).collect()
 }
 
 /// Other products in a shared namespace have the same label, and a renamed release has another. Our own provisioner

@@ -6,7 +6,7 @@ use tailspan_proto::{Problem, Recorder};
 use tailspan_resources::{RecorderSpec, Resource, names};
 
 use crate::common::{Result, conditions, count, meta};
-use crate::spec;
+use crate::{spec, switches};
 
 pub fn normalize(object: &DynamicObject) -> Result<Recorder> {
     let (spec, unknown_fields) = spec::decode::<RecorderSpec>(object)?;
@@ -26,12 +26,16 @@ pub fn normalize(object: &DynamicObject) -> Result<Recorder> {
         spec::bad_tailnet(&tailnet),
         spec::too_many(spec.replicas),
     ];
+    let mut options = spec::options(None, spec.tags, None);
+    let (mistyped, warnings) = switches::read_for_kind(object, &mut options, "a Recorder");
+    let errors = errors.into_iter().flatten().chain(spec::broken_rules(Resource::Recorder, object));
     Ok(Recorder {
         meta: Some(meta(object)),
         replicas: spec.replicas.map_or(1, count),
-        options: Some(spec::options(None, spec.tags, None)),
+        options: Some(options),
         tailnet,
-        errors: errors.into_iter().flatten().chain(spec::broken_rules(Resource::Recorder, object)).collect(),
+        errors: errors.chain(mistyped).collect(),
+        warnings,
         unknown_fields,
         conditions: conditions(object),
         status_json: spec::status_json(object),

@@ -17,7 +17,7 @@ use crate::annotations::Annotations;
 use crate::common::{
     Result, addresses, body_json, child_meta, conditions, count, is_managed, label, meta, part,
 };
-use crate::managed_fields;
+use crate::{forwarding, managed_fields, switches};
 
 pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Object>> {
     let spec: ServiceSpec = part(object, "spec")?;
@@ -34,6 +34,7 @@ pub fn normalize(object: &DynamicObject, own_namespace: &str) -> Result<Vec<Obje
 fn managed(object: &DynamicObject, spec: &ServiceSpec) -> Result<ManagedService> {
     let meta = child_meta(object);
     let is_for = |kind| meta.parent.as_ref().is_some_and(|parent| parent.kind() == kind);
+    let outbound = names::outbound_proxy_name("");
     let roles = [
         (meta.labels.contains_key(names::METRICS_TARGET), ServiceRole::Metrics),
         (is_for(ParentKind::DnsConfig), ServiceRole::Nameserver),
@@ -42,6 +43,7 @@ fn managed(object: &DynamicObject, spec: &ServiceSpec) -> Result<ManagedService>
             ServiceRole::GroupEgress,
         ),
         (is_for(ParentKind::ProxyGroup) && meta.name.ends_with("-nodeport"), ServiceRole::StaticEndpoint),
+        (is_for(ParentKind::ProxyGroup) && meta.name.ends_with(&outbound), ServiceRole::OutboundProxy),
         (is_for(ParentKind::PeerRelay), ServiceRole::PeerRelay),
         (meta.parent.is_some() && is_headless(spec), ServiceRole::Headless),
     ];
@@ -106,6 +108,12 @@ fn request(object: &DynamicObject, spec: &ServiceSpec) -> Result<Option<Service>
         let entries = object.managed_fields();
         service.released_fields_json = managed_fields::released(entries).unwrap_or_default();
     }
+    switches::read_for_member(
+        &mut annotations,
+        service.options.get_or_insert_default(),
+        &service.proxy_group,
+    );
+    forwarding::read(&mut annotations, &mut service);
     check_shape(&service, spec, &mut annotations);
     annotations.warn_of_track(&service.proxy_group);
     if let Some(typed) =

@@ -4,10 +4,10 @@ use kube::core::DynamicObject;
 use serde::de::DeserializeOwned;
 use serde_ignored::Path;
 use tailspan_proto::{Problem, ProxyOptions};
-use tailspan_resources::Resource;
+use tailspan_resources::{MAX_REPLICAS, Resource};
 
 use crate::annotations::quoted;
-use crate::common::{Error, Result, json_without};
+use crate::common::{Error, Result, count, json_without};
 
 const MAX_UNKNOWN_FIELDS: usize = 10;
 const MAX_FIELD_CHARS: usize = 200;
@@ -57,13 +57,13 @@ pub fn options(hostname: Option<String>, tags: Vec<String>, class: Option<String
         hostname: hostname.unwrap_or_default(),
         tags,
         proxy_class: class.filter(|name| !name.is_empty()),
+        ..Default::default()
     }
 }
 
-/// Each Pod mounts every replica's Secret, and each replica is a device.
 pub fn too_many(replicas: Option<i32>) -> Option<Problem> {
-    const MOST: i32 = 256;
-    (replicas > Some(MOST)).then(|| Problem::new("spec.replicas", format!("must be at most {MOST}")))
+    (replicas.map(count) > Some(MAX_REPLICAS))
+        .then(|| Problem::new("spec.replicas", format!("must be at most {MAX_REPLICAS}")))
 }
 
 /// For a parent whose Pods are named after it.

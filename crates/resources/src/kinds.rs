@@ -10,6 +10,7 @@ mod proxy_class;
 mod proxy_group;
 mod proxy_group_policy;
 mod recorder;
+mod scale;
 mod tailnet;
 
 use kube::CustomResourceExt;
@@ -22,6 +23,7 @@ pub use self::proxy_class::*;
 pub use self::proxy_group::*;
 pub use self::proxy_group_policy::*;
 pub use self::recorder::*;
+pub use self::scale::*;
 pub use self::tailnet::*;
 use crate::facts::{Custom, Managed, OwningController, ParentLabels, Reach};
 use crate::names;
@@ -163,6 +165,7 @@ resources! {
     Role "rbac.authorization.k8s.io/v1" "Role" "roles" OwnNamespace [Role];
     RoleBinding "rbac.authorization.k8s.io/v1" "RoleBinding" "rolebindings" OwnNamespace [RoleBinding];
     DisruptionBudget "policy/v1" "PodDisruptionBudget" "poddisruptionbudgets" OwnNamespace [DisruptionBudget];
+    NetworkPolicy "networking.k8s.io/v1" "NetworkPolicy" "networkpolicies" OwnNamespace [NetworkPolicy];
     ServiceMonitor "monitoring.coreos.com/v1" "ServiceMonitor" "servicemonitors" OwnNamespace [ServiceMonitor] OPTIONAL;
     Node "v1" "Node" "nodes" Cluster [Node];
     Event "v1" "Event" "events" OwnNamespace [PodRefusal];

@@ -21,6 +21,18 @@ pub const SHARE_ACME_ACCOUNT: &str = "tailscale.com/share-acme-account";
 /// On a ProxyGroup of type kube-apiserver, which then stands in for the Tailscale operator's own device.
 pub const OPERATOR_HOSTNAME: &str = "tailspan.io/operator-hostname";
 pub const OPERATOR_TAGS: &str = "tailspan.io/operator-tags";
+pub const USERSPACE: &str = "tailspan.io/userspace";
+/// Also on a proxy's config Secret, if the key for its device was ephemeral.
+pub const EPHEMERAL: &str = "tailspan.io/ephemeral";
+/// Copied to the state Secrets, which outlive their parent while it is `true` there, and go at once with `false`.
+pub const KEEP_DEVICE: &str = "tailspan.io/keep-device";
+pub const PROXY_PROTOCOL: &str = "tailscale.com/proxy-protocol";
+pub const TERMINATE_TLS: &str = "tailspan.io/terminate-tls";
+/// On a ProxyGroup of type egress. Also the label of its Pods.
+pub const OUTBOUND_PROXY: &str = "tailspan.io/outbound-proxy";
+pub const ALLOW_NAMESPACES: &str = "tailspan.io/allow-namespaces";
+/// On a Connector or a ProxyGroup.
+pub const AUTOSCALE: &str = "tailspan.io/autoscale";
 
 /// The label that pins a parent to the canary track.
 pub const TRACK: &str = "tailspan.io/track";
@@ -60,6 +72,10 @@ pub const TAILNET: &str = "tailspan.io/tailnet";
 pub const DEVICE_DESCRIPTION: &str = "tailspan.io/device";
 /// On a state Secret: the ID of the Tailscale operator's own device, which the proxy has taken over.
 pub const INHERITED_DEVICE: &str = "tailspan.io/inherited-device";
+/// On a state Secret: the device is being deleted.
+pub const RETIRED: &str = "tailspan.io/retired";
+/// On a proxy's config Secret: the name that its device takes once the holder has gone.
+pub const AWAITS_NAME: &str = "tailspan.io/awaits-name";
 /// On an admission policy and its binding: the ProxyGroupPolicies that it enforces. Comma-separated.
 pub const ENFORCES: &str = "tailspan.io/enforces";
 pub const MAGIC_DNS_NAME: &str = "tailscale.com/magic-dnsname";
@@ -148,6 +164,14 @@ pub fn operator_device_name(group: &str) -> String {
 pub fn recorder_key_name(recorder: &str, ordinal: u32) -> String {
     format!("{recorder}-auth-{ordinal}")
 }
+
+/// The Service and the NetworkPolicy of a group's outbound proxy.
+pub fn outbound_proxy_name(group: &str) -> String {
+    format!("{group}-outbound")
+}
+
+/// For SOCKS5 and HTTP alike.
+pub const OUTBOUND_PROXY_PORT: u16 = 1080;
 
 pub fn egress_config_name(group: &str) -> String {
     format!("{group}-egress-config")

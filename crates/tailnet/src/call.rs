@@ -21,6 +21,8 @@ pub(crate) struct Call<'a> {
     /// The path, in which `{id}` stands for `id`.
     pub(crate) route: &'static str,
     pub(crate) id: Option<&'a str>,
+    /// Stands for `{name}` in the path.
+    pub(crate) name: Option<&'a str>,
     pub(crate) body: Body<'a>,
     /// The OAuth scope that it needs.
     pub(crate) scope: &'static str,
@@ -52,7 +54,10 @@ impl Call<'_> {
                 "the recorded ID is not one that a tailnet gives out",
             ));
         }
-        Ok(self.route.replace("{id}", id))
+        if self.name.is_some_and(|name| !is_valid_id(name)) {
+            return Err(Error::new(ErrorKind::Refused, "the name is not one that a device can have"));
+        }
+        Ok(self.route.replace("{id}", id).replace("{name}", self.name.unwrap_or_default()))
     }
 }
 

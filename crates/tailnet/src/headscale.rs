@@ -1,13 +1,11 @@
 //! `/api/v1` of Headscale, from 0.25.
 
-use std::time::Duration;
-
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::call::{Body, Call};
-use crate::model::{AuthKey, Device, expiry_from_now, has_passed};
+use crate::model::{AuthKey, Device, KeyRequest, expiry_from_now, has_passed, unless_never};
 use crate::session::Session;
 use crate::{Error, ErrorKind, ExposeSecret, Secret};
 
@@ -43,6 +41,9 @@ struct Node {
     machine_key: String,
     online: bool,
     expiry: Option<jiff::Timestamp>,
+    created_at: Option<jiff::Timestamp>,
+    last_seen: Option<jiff::Timestamp>,
+    pre_auth_key: Option<UsedKey>,
     name: String,
     given_name: String,
     ip_addresses: Vec<String>,
@@ -50,6 +51,12 @@ struct Node {
     /// Before 0.28, a node's tags are in these two.
     forced_tags: Vec<String>,
     valid_tags: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct UsedKey {
+    ephemeral: bool,
 }
 
 impl From<Node> for Device {
@@ -66,6 +73,9 @@ impl From<Node> for Device {
             hostname: node.name,
             addresses: node.ip_addresses,
             tags,
+            created: unless_never(node.created_at),
+            last_seen: unless_never(node.last_seen),
+            is_ephemeral: node.pre_auth_key.is_some_and(|key| key.ephemeral),
         }
     }
 }
@@ -77,11 +87,11 @@ pub(crate) async fn check(session: &Session) -> Result<(), Error> {
 pub(crate) async fn create_key(
     session: &Session,
     user: Option<&str>,
-    tags: &[String],
-    expiry: Duration,
+    KeyRequest { tags, expiry, is_ephemeral, .. }: KeyRequest<'_>,
 ) -> Result<AuthKey, Error> {
     let expires = expiry_from_now(expiry);
-    let mut body = json!({ "reusable": false, "ephemeral": false, "expiration": expires, "aclTags": tags });
+    let mut body =
+        json!({ "reusable": false, "ephemeral": is_ephemeral, "expiration": expires, "aclTags": tags });
     if let Some(user) = user {
         body["user"] = user.into();
     }
@@ -120,6 +130,11 @@ pub(crate) async fn device(session: &Session, id: &str) -> Result<Option<Device>
 pub(crate) async fn devices(session: &Session) -> Result<Vec<Device>, Error> {
     let list: NodeList = session.fetch(Call::new("list_devices", Method::GET, "/api/v1/node")).await?;
     Ok(list.nodes.into_iter().map(Device::from).collect())
+}
+
+pub(crate) async fn rename_device(session: &Session, id: &str, name: &str) -> Result<(), Error> {
+    let call = Call::new("rename_device", Method::POST, "/api/v1/node/{id}/rename/{name}");
+    session.call(Call { id: Some(id), name: Some(name), ..call }).await.map(drop)
 }
 
 pub(crate) async fn delete_device(session: &Session, id: &str) -> Result<(), Error> {

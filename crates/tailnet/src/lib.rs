@@ -31,7 +31,7 @@ pub use crate::call::is_valid_id;
 pub use crate::credentials::{Supplied, read_credential_file};
 pub use crate::error::{Error, ErrorKind};
 use crate::http::Http;
-pub use crate::model::{AuthKey, Device};
+pub use crate::model::{AuthKey, Device, KeyRequest};
 use crate::observe::Observer;
 pub use crate::scope::Scope;
 pub use crate::services::Service;
@@ -111,17 +111,10 @@ impl Tailnet {
     }
 
     /// Mints a single-use key. It is not retried if it may have taken effect, as that would mint another.
-    pub async fn create_key(
-        &self,
-        tags: &[String],
-        description: &str,
-        expiry: Duration,
-    ) -> Result<AuthKey, Error> {
+    pub async fn create_key(&self, request: KeyRequest<'_>) -> Result<AuthKey, Error> {
         match &self.api {
-            Api::Tailscale => tailscale::create_key(&self.session, tags, description, expiry).await,
-            Api::Headscale { user } => {
-                headscale::create_key(&self.session, user.as_deref(), tags, expiry).await
-            }
+            Api::Tailscale => tailscale::create_key(&self.session, request).await,
+            Api::Headscale { user } => headscale::create_key(&self.session, user.as_deref(), request).await,
         }
     }
 
@@ -155,6 +148,21 @@ impl Tailnet {
             Api::Headscale { .. } => {
                 Err(Error::new(ErrorKind::Unsupported, "Tailspan does not rename devices on Headscale"))
             }
+        }
+    }
+
+    /// Names a device after its `hostname`, which it goes on following. While another has that name, the call is
+    /// refused or changes nothing.
+    pub async fn name_after_hostname(&self, id: &str, hostname: &str) -> Result<(), Error> {
+        match self.api {
+            // Tailscale would pin a name that is spelled out. Headscale refuses an empty one, and pins none like this.
+            Api::Tailscale => match tailscale::rename_device(&self.session, id, "").await {
+                Err(error) if error.kind() == ErrorKind::Refused => {
+                    tailscale::rename_device(&self.session, id, hostname).await
+                }
+                outcome => outcome,
+            },
+            Api::Headscale { .. } => headscale::rename_device(&self.session, id, hostname).await,
         }
     }
 

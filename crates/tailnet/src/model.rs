@@ -29,6 +29,27 @@ pub struct Device {
     pub hostname: String,
     pub addresses: Vec<String>,
     pub tags: Vec<String>,
+    pub created: Option<Timestamp>,
+    /// It may be absent or old while the device is connected.
+    pub last_seen: Option<Timestamp>,
+    /// The control server deletes it after a while offline.
+    pub is_ephemeral: bool,
+}
+
+impl Device {
+    /// The first label of its name.
+    pub fn label(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+}
+
+/// What an auth key is to be.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyRequest<'a> {
+    pub tags: &'a [String],
+    pub description: &'a str,
+    pub expiry: Duration,
+    pub is_ephemeral: bool,
 }
 
 pub(crate) fn expiry_from_now(expiry: Duration) -> Timestamp {
@@ -36,6 +57,10 @@ pub(crate) fn expiry_from_now(expiry: Duration) -> Timestamp {
 }
 
 /// Both APIs say "never" with Go's zero time.
+pub(crate) fn unless_never(time: Option<Timestamp>) -> Option<Timestamp> {
+    time.filter(|time| Timestamp::UNIX_EPOCH < *time)
+}
+
 pub(crate) fn has_passed(expiry: Option<Timestamp>) -> bool {
-    expiry.is_some_and(|expiry| Timestamp::UNIX_EPOCH < expiry && expiry <= Timestamp::now())
+    unless_never(expiry).is_some_and(|expiry| expiry <= Timestamp::now())
 }

@@ -1,14 +1,12 @@
 //! `/api/v2`: Tailscale, and Headscale from 0.30.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::call::{Body, Call};
-use crate::model::{AuthKey, Device, expiry_from_now, has_passed};
+use crate::model::{AuthKey, Device, KeyRequest, expiry_from_now, has_passed, unless_never};
 use crate::session::Session;
 use crate::{Error, ErrorKind, Scope, Secret};
 
@@ -34,6 +32,8 @@ struct WireDevice {
     tags: Option<Vec<String>>,
     connected_to_control: Option<bool>,
     last_seen: Option<String>,
+    created: Option<String>,
+    is_ephemeral: bool,
     key_expiry_disabled: bool,
     /// Empty for a device that another tailnet shares.
     expires: Option<String>,
@@ -46,13 +46,16 @@ struct DeviceList {
 
 impl From<WireDevice> for Device {
     fn from(device: WireDevice) -> Self {
-        let expires = device.expires.and_then(|text| text.parse().ok());
+        let time = |text: &Option<String>| unless_never(text.as_ref().and_then(|text| text.parse().ok()));
         Self {
             id: device.node_id,
             machine_key: device.machine_key,
             // Headscale says only when it last saw a device that is offline.
             is_connected: device.connected_to_control.unwrap_or(device.last_seen.is_none()),
-            has_expired: !device.key_expiry_disabled && has_passed(expires),
+            has_expired: !device.key_expiry_disabled && has_passed(time(&device.expires)),
+            created: time(&device.created),
+            last_seen: time(&device.last_seen),
+            is_ephemeral: device.is_ephemeral,
             name: device.name.trim_end_matches('.').to_ascii_lowercase(),
             hostname: device.hostname,
             addresses: device.addresses.unwrap_or_default(),
@@ -78,11 +81,9 @@ pub(crate) async fn check_scope(session: &Session, scope: Scope, granted: &str) 
 
 pub(crate) async fn create_key(
     session: &Session,
-    tags: &[String],
-    description: &str,
-    expiry: Duration,
+    KeyRequest { tags, description, expiry, is_ephemeral }: KeyRequest<'_>,
 ) -> Result<AuthKey, Error> {
-    let create = json!({ "reusable": false, "ephemeral": false, "preauthorized": true, "tags": tags });
+    let create = json!({ "reusable": false, "ephemeral": is_ephemeral, "preauthorized": true, "tags": tags });
     let body = json!({
         "capabilities": { "devices": { "create": create } },
         "expirySeconds": expiry.as_secs(),

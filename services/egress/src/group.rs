@@ -16,6 +16,7 @@ use crate::entry::{Entries, Keys};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Group {
     pub is_egress: bool,
+    pub is_outbound_proxy: bool,
     pub replicas: u32,
     pub is_available: bool,
     pub deleting: bool,
@@ -24,6 +25,7 @@ pub struct Group {
 pub fn get(scope: &Scope, name: &str) -> Option<Group> {
     let groups = scope.select(|group: &ProxyGroup| Group {
         is_egress: group.r#type() == GroupType::Egress,
+        is_outbound_proxy: group.outbound_proxy,
         replicas: group.replicas,
         is_available: is_true(&group.conditions, names::GROUP_AVAILABLE),
         deleting: group.meta().deleting,
@@ -63,6 +65,7 @@ pub struct PodState<'a> {
     pub is_crashing: bool,
     pub uses_iptables: bool,
     pub uses_nftables: bool,
+    pub is_outbound_proxy: bool,
 }
 
 fn pod_state(pod: &Pod) -> PodState<'_> {
@@ -75,6 +78,7 @@ fn pod_state(pod: &Pod) -> PodState<'_> {
         is_crashing: pod.trouble.starts_with("CrashLoopBackOff"),
         uses_iptables: pod.uses_iptables,
         uses_nftables: pod.uses_nftables,
+        is_outbound_proxy: pod.meta().labels.contains_key(names::OUTBOUND_PROXY),
     }
 }
 

@@ -121,6 +121,12 @@ impl<'a> Planning<'a> {
             return invalid(&[Problem::new(names::PROXY_GROUP, message)]);
         }
         let proxies = Proxies::read(self.scope, name, self.parent);
+        // A group that forwards Services refuses to become one, and its Pods go on forwarding.
+        if group.is_outbound_proxy && proxies.pods.iter().all(|pod| pod.is_outbound_proxy) {
+            let message =
+                format!("ProxyGroup {name} is an outbound proxy and forwards no Services; name another");
+            return invalid(&[Problem::new(names::PROXY_GROUP, message)]);
+        }
         let Some(family) = proxies.lacked_family(&service.target).map(family_name) else {
             return Ok(proxies);
         };

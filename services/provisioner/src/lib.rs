@@ -27,4 +27,5 @@ mod workload;
 
 pub use command::main;
 pub use controller::Provisioner;
-pub use model::{Args, Effect, Settings};
+pub use model::{Args, Choice, Effect, Identity, Record, Settings, Source, is_still_dead};
+pub use perform::{audience, contents, fingerprint};

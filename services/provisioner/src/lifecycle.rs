@@ -13,8 +13,8 @@ use crate::model::{NO_TAILNET, Plan, Settings, Tailnet, tailnet};
 use crate::status::{self, Readiness};
 use crate::tailnet_service::{claim, own_proxy, release};
 use crate::workload::{
-    Context, Layout, Replica, Workload, access, auth_key, devices, health, lost_device, provision,
-    remove_all, replicas_wanted,
+    Context, Layout, Replica, Workload, access, auth_key, autoscale, devices, health, hostnames, keeping,
+    lost_device, provision, remove_all, replicas_wanted, userspace,
 };
 
 /// In a restore, a parent follows its children closely.
@@ -81,6 +81,10 @@ pub trait ParentController: Kinded {
 /// Gives a parent the workload that it asks for.
 pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     plan.report_unknown_fields(parent);
+    // Services and Ingresses are warned whether or not they get a proxy.
+    if cx.parent.namespace.is_empty() {
+        status::warn(parent, plan);
+    }
     let workload =
         match parent.admit(cx, plan).and_then(|workload| may_provision(cx, parent).map(|()| workload)) {
             Ok(workload) => workload,
@@ -98,6 +102,9 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     if !parent.meta().has_finalizer(names::FINALIZER) {
         return plan.set_finalizer(parent, names::FINALIZER, true);
     }
+    if autoscale::follow(&workload, parent, plan) {
+        return;
+    }
     let health = health::check(&workload, cx.scope).inspect_err(|cause| plan.report_not_ready(parent, cause));
     // A step that waits for the tailnet holds up the conditions after it, so a broken proxy loses Ready first.
     if health.as_ref().is_err_and(|cause| !cause.is_waiting()) && status::is_ready(parent) {
@@ -109,6 +116,8 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
 
     plan.ensured_events.extend(health::name_clashes(&workload, cx.scope, parent));
     plan.ensured_events.extend(health::mismatches(&workload, parent));
+    plan.ensured_events.extend(health::unchanged_lifetime(&workload, parent));
+    plan.ensured_events.extend(userspace::exposed_sidecars(&workload, parent));
     if workload.replicas().any(|replica| replica.running().is_none()) {
         plan.wait_for("the proxy's login");
     }
@@ -210,9 +219,12 @@ fn upkeep<P: ParentController>(cx: &Context, name: &str, plan: &mut Plan) {
     lost_device::rejoin_all(cx, name, plan);
     P::upkeep(cx, plan);
     let parent = get::<P>(cx.scope, cx.parent);
+    cx.children.replicas_of(name).for_each(|replica| keeping::note(cx, replica, plan));
     if cx.has_a_tailnet() && parent.is_none_or(|parent| parent.tailnet() == cx.tailnet.name()) {
         cx.children.replicas_of(name).for_each(|replica| auth_key::restart_if_waiting(cx, replica, plan));
-        devices::record(cx, name, parent.is_some_and(|parent| !parent.meta().deleting), plan);
+        let has_parent = parent.is_some_and(|parent| !parent.meta().deleting);
+        devices::record(cx, name, has_parent, plan);
+        cx.children.replicas_of(name).filter(|_| has_parent).for_each(|it| hostnames::take(cx, it, plan));
     }
 }
 
@@ -223,7 +235,8 @@ fn remove_orphans(cx: &Context, plan: &mut Plan) {
         return stop_restored(cx, plan);
     }
     let has_claims = !claim::held(cx).is_empty();
-    if (children.is_empty() && !has_claims) || !scope.may_remove_orphans() {
+    let is_done = children.is_empty_but_for(|replica| keeping::is_at_rest(cx, replica)) && !has_claims;
+    if is_done || !(keeping::is_given_up(cx) || scope.may_remove_orphans()) {
         return;
     }
     // A member leaves its group first, so that a wait for its old device keeps nothing exposed.

@@ -63,6 +63,7 @@ children! {
     Role: rbac::v1::Role, with body_json;
     RoleBinding: rbac::v1::RoleBinding, with body_json;
     DisruptionBudget: policy::v1::PodDisruptionBudget, with body_json;
+    NetworkPolicy: k8s_openapi::api::networking::v1::NetworkPolicy, with body_json;
     ServiceMonitor: service_monitor::ServiceMonitor, with body_json;
     AdmissionPolicy: admission::v1::ValidatingAdmissionPolicy, with body_json;
     AdmissionBinding: admission::v1::ValidatingAdmissionPolicyBinding, with body_json;

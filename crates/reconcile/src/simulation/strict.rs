@@ -19,6 +19,7 @@ const BUILT_IN: &[(Resource, RoundTrip)] = &[
     (Resource::EndpointSlice, round_trip::<discovery::v1::EndpointSlice>),
     (Resource::Event, round_trip::<core::Event>),
     (Resource::Ingress, round_trip::<networking::v1::Ingress>),
+    (Resource::NetworkPolicy, round_trip::<networking::v1::NetworkPolicy>),
     (Resource::Pod, round_trip::<core::Pod>),
     (Resource::Role, round_trip::<rbac::Role>),
     (Resource::RoleBinding, round_trip::<rbac::RoleBinding>),

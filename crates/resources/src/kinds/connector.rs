@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tailspan_proto::Problem;
 
+use super::ScaleStatus;
 use crate::schema;
 
 /// What the Connector's devices offer to the tailnet.
@@ -21,6 +22,11 @@ use crate::schema;
     name = "Status",
     type_ = "string",
     json_path = r#".status.conditions[?(@.type == "ConnectorReady")].reason"#
+))]
+#[kube(scale(
+    spec_replicas_path = ".spec.replicas",
+    status_replicas_path = ".status.tailspan.replicas",
+    label_selector_path = ".status.tailspan.selector"
 ))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 #[schemars(transform = schema::rules(&RULES))]
@@ -44,7 +50,8 @@ pub struct ConnectorSpec {
     /// Offers the devices as exit nodes.
     pub exit_node: Option<bool>,
     /// How many devices to run. One if unset.
-    #[schemars(range(min = 0))]
+    // Without a default, the scale subresource of an object that sets none could not be read.
+    #[schemars(range(min = 0), extend("default" = 1))]
     pub replicas: Option<i32>,
     /// The Tailnet resource to join, if not the default tailnet. Cannot be edited.
     #[schemars(transform = schema::immutable("tailnet"))]
@@ -125,6 +132,9 @@ pub struct ConnectorStatus {
     /// One entry for each replica that has joined the tailnet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub devices: Vec<ConnectorDevice>,
+    /// What `kubectl scale` reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tailspan: Option<ScaleStatus>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

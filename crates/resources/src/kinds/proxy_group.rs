@@ -5,6 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ScaleStatus;
 use crate::schema;
 
 /// What the group is for, and how large it is.
@@ -20,6 +21,11 @@ use crate::schema;
 ))]
 #[kube(printcolumn(name = "URL", type_ = "string", json_path = ".status.url"))]
 #[kube(printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"))]
+#[kube(scale(
+    spec_replicas_path = ".spec.replicas",
+    status_replicas_path = ".status.tailspan.replicas",
+    label_selector_path = ".status.tailspan.selector"
+))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 pub struct ProxyGroupSpec {
     /// The traffic that the group carries. Fixed at creation.
@@ -31,7 +37,8 @@ pub struct ProxyGroupSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
     /// How many proxies to run. Two if unset.
-    #[schemars(range(min = 0))]
+    // Without a default, the scale subresource of an object that sets none could not be read.
+    #[schemars(range(min = 0), extend("default" = 2))]
     pub replicas: Option<i32>,
     /// Start of each device's hostname; the replica's number follows it.
     #[schemars(pattern(schema::HOSTNAME_PREFIX))]
@@ -101,6 +108,9 @@ pub struct ProxyGroupStatus {
     /// Where tailnet clients reach the API server, for a group of type kube-apiserver.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// What `kubectl scale` reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tailspan: Option<ScaleStatus>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

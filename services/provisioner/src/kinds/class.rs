@@ -5,6 +5,7 @@ use tailspan_reconcile::{Event, NotReady, Scope, condition};
 use tailspan_resources::names;
 
 use crate::model::{Plan, class};
+use crate::status;
 
 pub fn plan(scope: &Scope, name: &str) -> Plan {
     let mut plan = Plan::default();
@@ -15,6 +16,7 @@ pub fn plan(scope: &Scope, name: &str) -> Plan {
         return plan;
     }
     plan.report_unknown_fields(object);
+    status::warn(object, &mut plan);
     let ready = match class::check(scope, object) {
         Ok(class) => {
             for variable in class.proxy_variables() {

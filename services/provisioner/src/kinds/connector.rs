@@ -9,7 +9,7 @@ use crate::lifecycle::ParentController;
 use crate::model::{Plan, class, narrowing};
 use crate::programs::Standalone;
 use crate::status::{self, Readiness, Reasons};
-use crate::workload::{Context, Hostname, Layout, Workload, health, mounted_files};
+use crate::workload::{Context, Hostname, Layout, Workload, autoscale, health, mounted_files, userspace};
 
 const READY: Reasons = Reasons {
     ready: "ConnectorCreated",
@@ -32,8 +32,11 @@ impl ParentController for Connector {
             plan.ensure_event(Event::warning(self, "CheckProxyClass", message));
         }
         let program = Standalone::Route { routes: self.routes.clone(), app_connector: self.app_connector };
+        let is_userspace = userspace::choose(cx, self, &class)?.is_on;
+        // The CRD allows one replica beside spec.hostname.
+        let is_scalable = self.options.as_ref().is_none_or(|options| options.hostname.is_empty());
         let workload = Workload::new(cx, self, class, hostname(self), Box::new(program));
-        Ok(Workload { replicas: self.replicas, ..workload })
+        Ok(Workload { replicas: self.replicas, is_userspace, is_scalable, ..workload })
     }
 
     fn narrow(&self, cx: &Context, plan: &mut Plan) {
@@ -93,6 +96,7 @@ fn fields(connector: &Connector, workload: &Workload) -> ConnectorStatus {
         is_app_connector: Some(connector.app_connector),
         hostname: first.hostname,
         tailnet_ips: first.tailnet_ips,
+        tailspan: autoscale::status(workload.cx, devices.len()),
         devices,
     }
 }

@@ -58,7 +58,7 @@ pub fn check(settings: &Settings, scope: &Scope, name: &str) -> Plan {
         if scope.every("check", settings.check_interval) {
             plan.effect(Effect::Tailnet(
                 model::Tailnet::Default,
-                Box::new(Call::Check(Check::of(scope, name))),
+                Box::new(Call::Check(Check::of(settings, scope, name))),
             ));
         }
         return plan;
@@ -74,7 +74,7 @@ pub fn check(settings: &Settings, scope: &Scope, name: &str) -> Plan {
     let works = finding(tailnet, live).is_some_and(|(reason, _)| reason == status::ACCEPTED);
     let interval = if works { settings.check_interval } else { settings.check_interval.min(RETRY) };
     if tailnet.errors.is_empty() && scope.every(&digest(tailnet), interval) {
-        let mut check = Check::of(scope, name);
+        let mut check = Check::of(settings, scope, name);
         check.notes.insert(status::CHECKED.to_owned(), digest(tailnet));
         let tailnet = model::Tailnet::Named(Box::new(Access::of(scope, tailnet)));
         plan.effect(Effect::Tailnet(tailnet, Box::new(Call::Check(check))));

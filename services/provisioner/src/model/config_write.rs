@@ -20,6 +20,7 @@ pub struct ConfigWrite {
 pub struct Mint {
     pub config: ConfigWrite,
     pub tags: Vec<String>,
+    pub is_ephemeral: bool,
     /// For the log.
     pub reason: &'static str,
 }
@@ -29,6 +30,13 @@ impl ConfigWrite {
     pub fn merge(&mut self, fields: &Value) {
         if let Write::Create { manifest: body, .. } | Write::Patch { patch: body, .. } = &mut self.write {
             json_patch::merge(body, fields);
+        }
+    }
+
+    /// `None` removes it, which a merge into the patch could not say.
+    pub fn annotate(&mut self, key: &str, value: Option<String>) {
+        if let Write::Create { manifest: body, .. } | Write::Patch { patch: body, .. } = &mut self.write {
+            body["metadata"]["annotations"][key] = json!(value);
         }
     }
 

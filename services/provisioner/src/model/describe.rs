@@ -34,8 +34,9 @@ impl Effect {
     }
 }
 
-fn mint(Mint { config, tags, .. }: &Mint) -> String {
-    format!("mint an auth key for {} with the tags {}", config.write.target().key.name, tags.join(","))
+fn mint(Mint { config, tags, is_ephemeral, .. }: &Mint) -> String {
+    let key = if *is_ephemeral { "an ephemeral auth key" } else { "an auth key" };
+    format!("mint {key} for {} with the tags {}", config.write.target().key.name, tags.join(","))
 }
 
 fn device(DeviceRequest { change, pod, .. }: &DeviceRequest) -> String {
@@ -44,6 +45,12 @@ fn device(DeviceRequest { change, pod, .. }: &DeviceRequest) -> String {
         Change::Describe { .. } => format!("note the name and addresses of the device of {pod}"),
         Change::Delete { reason, .. } => format!("delete the device of {pod} ({reason})"),
         Change::Retag { tags, .. } => format!("retag the device of {pod} to {}", tags.join(",")),
+        Change::SwapTag { old, new } => {
+            let [old, new] = [old, new].map(|tag| tag.as_deref().unwrap_or("none"));
+            format!("change the installation's tag on the device of {pod} from {old} to {new}")
+        }
+        Change::FreeName(name) => format!("delete the dead device {name}, so that {pod} can have its name"),
+        Change::TakeName(name) => format!("name the device of {pod} {name}, if that is free"),
         Change::Rename(Some(name)) => format!("rename the device of {pod} to {name}"),
         Change::Rename(None) => format!("name the device of {pod} after its hostname again"),
         Change::Reissue { mint: key, .. } => format!("if {pod} has lost its device, {}", mint(key)),

@@ -46,6 +46,15 @@ pub enum Change {
         tags: Vec<String>,
         reason: &'static str,
     },
+    /// Changes the installation's tag, and leaves the others as they are.
+    SwapTag {
+        old: Option<String>,
+        new: Option<String>,
+    },
+    /// The candidate is a predecessor's, and was found dead with this name.
+    FreeName(String),
+    /// Names the device after this hostname of its own, unless the name is taken.
+    TakeName(String),
     /// With `None`, the device is named after its hostname again.
     Rename(Option<String>),
     /// The proxy asks for a key, which would cost it its identity. `mint` happens only if the device is lost.
@@ -72,6 +81,7 @@ pub enum Edit {
     Delete,
     Retag(Vec<String>),
     Rename(String),
+    TakeName(String),
 }
 
 /// What is to be done, in this order.
@@ -89,8 +99,9 @@ impl Change {
             Self::Record { .. } => "record a device",
             Self::Describe { .. } => "describe a device",
             Self::Delete { .. } => "delete a device",
-            Self::Retag { .. } => "retag a device",
-            Self::Rename(_) => "rename a device",
+            Self::FreeName(_) => "delete a predecessor's device",
+            Self::Retag { .. } | Self::SwapTag { .. } => "retag a device",
+            Self::Rename(_) | Self::TakeName(_) => "rename a device",
             Self::Reissue { .. } | Self::RestartIfOffline(_) => "check a device whose login failed",
         }
     }
@@ -165,6 +176,31 @@ impl DeviceRequest {
             Change::Retag { tags, reason } => {
                 outcome.calls.extend(own.iter().map(|found| call(found, Edit::Retag(tags.clone()), reason)))
             }
+            Change::SwapTag { old, new } => {
+                for found @ (_, device) in &own {
+                    let others = device
+                        .tags
+                        .iter()
+                        .filter(|tag| ![&old, &new].iter().any(|it| it.as_ref() == Some(tag)));
+                    let tags = Vec::from_iter(others.chain(&new).cloned());
+                    // A device cannot lose its last tag.
+                    if !tags.is_empty() {
+                        outcome.calls.push(call(found, Edit::Retag(tags), "installation's tag changed"));
+                    }
+                }
+            }
+            Change::FreeName(name) => {
+                let dead = own.iter().filter(|(_, device)| is_still_dead(&name, device));
+                outcome
+                    .calls
+                    .extend(dead.map(|found| call(found, Edit::Delete, "dead predecessor had the name")));
+            }
+            Change::TakeName(name) => {
+                let others = own.iter().filter(|(_, device)| device.label() != name);
+                outcome.calls.extend(
+                    others.map(|found| call(found, Edit::TakeName(name.clone()), "name became free")),
+                );
+            }
             Change::Rename(name) => {
                 let reason = if name.is_some() { "moving to a group" } else { "move to a group called off" };
                 let edit = Edit::Rename(name.unwrap_or_default());
@@ -200,6 +236,11 @@ impl DeviceRequest {
         }
         Ok(outcome)
     }
+}
+
+/// Whether a predecessor's device that was found dead under `name` is still so, now that it has been read again.
+pub fn is_still_dead(name: &str, device: &Device) -> bool {
+    !device.is_connected && device.label() == name
 }
 
 pub const MISMATCH: &str = "DeviceMismatch";

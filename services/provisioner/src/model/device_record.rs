@@ -32,6 +32,9 @@ pub struct Record {
     /// What the state Secret says, if the tailnet contradicted that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disputed: Option<Identity>,
+    /// The state Secret was lost, and the user has accepted a new device.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub abandoned: bool,
 }
 
 impl Record {

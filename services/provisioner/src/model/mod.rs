@@ -2,6 +2,7 @@
 
 mod annotations;
 pub mod check;
+mod choice;
 mod claim;
 pub mod class;
 mod config_write;
@@ -17,10 +18,11 @@ pub mod tailnet;
 
 pub use annotations::*;
 pub use check::Check;
+pub use choice::{Choice, Source};
 pub use claim::{is_defined, is_registered, owner};
 pub use class::Class;
 pub use config_write::{ConfigWrite, Mint, bytes};
-pub use device_gate::{Change, DeviceCall, DeviceRequest, Edit, MISMATCH, mismatch};
+pub use device_gate::{Change, DeviceCall, DeviceRequest, Edit, MISMATCH, is_still_dead, mismatch};
 pub use device_record::{Identity, Record};
 pub use effect::{Call, Effect, Lookup, Plan};
 pub use service_owners::{Definition, Release};

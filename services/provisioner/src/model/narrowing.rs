@@ -8,15 +8,20 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use tailspan_formats::ingress::Mappings;
-use tailspan_formats::serve::{Config, Handler, Site};
+use tailspan_formats::serve::{Config, Handler, Listener, Site};
 use tailspan_proto::Connector;
 
-/// A port and Funnel stay if both configs have them.
+/// A port and Funnel stay if both configs have them. A forwarded port must also lead to the same place.
 pub fn serve_config(last: &Config, asked: &Config) -> Config {
     let mut kept = Config::default();
     for (port, listener) in &last.tcp {
         if let Some(((host, last), (_, asked))) = last.site(*port).zip(asked.site(*port)) {
-            kept.listen_as(host, *port, *listener, site(last, asked));
+            kept.listen_as(host, *port, listener.clone(), site(last, asked));
+        } else if let (Listener::Forward(last), Some(Listener::Forward(asked))) =
+            (listener, asked.tcp.get(port))
+            && last.to == asked.to
+        {
+            kept.tcp.insert(*port, listener.clone());
         }
     }
     kept.allow_funnel = last.allow_funnel.clone();

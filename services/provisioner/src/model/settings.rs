@@ -1,5 +1,6 @@
 //! What applies to every proxy. The variables without TAILSPAN_ are those of the Tailscale operator.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -38,6 +39,18 @@ pub struct Args {
     /// Comma-separated tags for devices whose parent names none [default: tag:k8s]
     #[arg(long, env = "PROXY_TAGS", value_name = "TAGS")]
     pub proxy_tags: Option<String>,
+    /// Run proxies without privileges, unless their parent or its ProxyClass says otherwise [default: false]
+    #[arg(long, env = "TAILSPAN_PROXY_USERSPACE", value_name = "BOOL")]
+    pub proxy_userspace: Option<String>,
+    /// Make new devices ephemeral, unless their parent or its ProxyClass says otherwise [default: false]
+    #[arg(long, env = "TAILSPAN_PROXY_EPHEMERAL", value_name = "BOOL")]
+    pub proxy_ephemeral: Option<String>,
+    /// A tag that every device of this installation gets, and that no other installation may use
+    #[arg(long, env = "TAILSPAN_INSTALLATION_TAG", value_name = "TAG")]
+    pub installation_tag: Option<String>,
+    /// Comma-separated tags of earlier installations, whose dead devices give up their names to this one
+    #[arg(long, env = "TAILSPAN_PREDECESSORS", value_name = "TAGS")]
+    pub predecessors: Option<String>,
     /// auto, iptables or nftables. With auto, new egress groups use nftables [default: auto]
     #[arg(long, env = "PROXY_FIREWALL_MODE", value_name = "MODE")]
     pub proxy_firewall_mode: Option<String>,
@@ -92,6 +105,11 @@ pub struct Settings {
     /// Empty if it is to be looked up.
     pub owner_id: String,
     pub tags: Vec<String>,
+    pub installation_tag: Option<String>,
+    /// With the installation's own, as it succeeds whatever had that before.
+    pub predecessor_tags: BTreeSet<String>,
+    pub userspace: bool,
+    pub ephemeral: bool,
     pub firewall_mode: String,
     /// Empty for none.
     pub default_class: String,
@@ -165,6 +183,10 @@ impl Args {
             "PROXY_FIREWALL_MODE is {firewall_mode:?}; use auto, iptables or nftables"
         );
         let tags = tailspan_normalize::parse_tags(&or(&self.proxy_tags, Self::DEFAULT_TAGS));
+        let mut own_tags = optional_tags("TAILSPAN_INSTALLATION_TAG", &self.installation_tag)?;
+        ensure!(own_tags.len() <= 1, "TAILSPAN_INSTALLATION_TAG names several tags; name one");
+        let mut predecessor_tags = optional_tags("TAILSPAN_PREDECESSORS", &self.predecessors)?;
+        predecessor_tags.extend(own_tags.clone());
         let interval = or(&self.tailnet_check_interval, "1m");
         let check_interval = (humantime::parse_duration(&interval).ok())
             .filter(|interval| (Duration::from_secs(1)..=Duration::from_secs(86_400)).contains(interval))
@@ -196,6 +218,10 @@ impl Args {
             pull_secrets: pull_secrets.map(str::to_owned).collect(),
             owner_id: or(&self.owner_id, ""),
             tags: tags.map_err(|problem| anyhow::anyhow!("PROXY_TAGS: {problem}"))?,
+            installation_tag: own_tags.pop_first(),
+            predecessor_tags,
+            userspace: strict_switch("TAILSPAN_PROXY_USERSPACE", &self.proxy_userspace)?,
+            ephemeral: strict_switch("TAILSPAN_PROXY_EPHEMERAL", &self.proxy_ephemeral)?,
             firewall_mode,
             default_class: or(&self.proxy_default_class, ""),
             priority_class: Some(or(&self.proxy_priority_class_name, "")).filter(|name| !name.is_empty()),
@@ -214,6 +240,21 @@ impl Args {
 
 fn or(value: &Option<String>, default: &str) -> String {
     value.as_deref().map(str::trim).filter(|value| !value.is_empty()).unwrap_or(default).to_owned()
+}
+
+fn optional_tags(name: &str, value: &Option<String>) -> anyhow::Result<BTreeSet<String>> {
+    match or(value, "").as_str() {
+        "" => Ok(BTreeSet::new()),
+        list => tailspan_normalize::parse_tags(list)
+            .map(BTreeSet::from_iter)
+            .map_err(|problem| anyhow::anyhow!("{name}: {problem}")),
+    }
+}
+
+/// For one that is off by default, and whose mistyping would restart proxies or give them privileges.
+fn strict_switch(name: &str, value: &Option<String>) -> anyhow::Result<bool> {
+    let text = or(value, "false");
+    text.to_ascii_lowercase().parse().ok().with_context(|| format!("{name} is {text:?}; use true or false"))
 }
 
 /// Another spelling is not guessed at, since it could expose Services.

@@ -68,7 +68,10 @@ pub async fn perform(
     if let Err(error) = &outcome {
         credential.call_failed(error.reason(), &error.to_string());
     }
-    let found = outcome.as_ref().map(|(_, lost)| lost).map_err(|error| (error.reason(), error.to_string()));
+    let found = outcome
+        .as_ref()
+        .map(|(listed, lost)| (&listed[..], lost))
+        .map_err(|error| (error.reason(), error.to_string()));
     let mut writes = Vec::from_iter(check.report(found));
     if let Ok((devices, _)) = &outcome {
         let mut services = Vec::new();

@@ -136,12 +136,11 @@ impl Connections {
         let client = (self.of_default()?.client.further(name, &args)).map_err(|_| {
             Failure::rejected(INVALID_SECRET, "no client can be made for spec.loginUrl; check it")
         })?;
-        let client_id = contents.get("client_id").filter(|_| !args.is_headscale()).map_or("", String::as_str);
         let connection = Arc::new(Connection {
             credential: Arc::new(Credential::new(client.clone(), false)),
             client,
             targets: Mutex::default(),
-            fingerprint: short_hash(&format!("{} {client_id}", login_url.trim_end_matches('/'))),
+            fingerprint: fingerprint(login_url, &contents, &args),
         });
         let (login_url, at) = (login_url.clone(), Instant::now());
         all.insert(
@@ -176,7 +175,14 @@ impl Connections {
     }
 }
 
-fn contents(data: &serde_json::Value) -> Contents {
+/// Changes when a Tailnet may have come to lead to another tailnet.
+pub fn fingerprint(login_url: &str, contents: &Contents, args: &Args) -> String {
+    let client_id = contents.get("client_id").filter(|_| !args.is_headscale()).map_or("", String::as_str);
+    short_hash(&format!("{} {client_id}", login_url.trim_end_matches('/')))
+}
+
+/// The credentials in the `data` of a Tailnet's Secret.
+pub fn contents(data: &serde_json::Value) -> Contents {
     let text = |key| {
         let bytes = ByteString::deserialize(&data[key]).ok()?.0;
         let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().to_owned();
@@ -186,7 +192,7 @@ fn contents(data: &serde_json::Value) -> Contents {
 }
 
 /// The audience, if the Secret is for a workload identity. An error completes the sentence "The Secret ...".
-fn audience<'c>(contents: &'c Contents, login_url: &str) -> Result<Option<&'c str>, &'static str> {
+pub fn audience<'c>(contents: &'c Contents, login_url: &str) -> Result<Option<&'c str>, &'static str> {
     let has = |key| contents.contains_key(key);
     match contents.get("audience") {
         _ if has("api_key") && login_url.is_empty() => {

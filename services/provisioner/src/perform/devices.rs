@@ -3,7 +3,7 @@
 use tailspan_reconcile::{Failure, Writer};
 use tailspan_tailnet::{self as tailnet, Device, Tailnet};
 
-use super::failure::failure;
+use super::failure::{failure, is_lasting};
 use super::keys;
 use crate::model::{DeviceCall, DeviceRequest, Edit, Settings};
 
@@ -56,6 +56,14 @@ async fn send(call: DeviceCall, pod: &str, tailnet: &Tailnet) -> Result<(), Fail
             tailnet.rename_device(&device_id, &new_name).await.map_err(failure("rename the device"))?;
             tracing::info!(device, device_id, pod, new_name, reason, "renamed a device");
         }
+        Edit::TakeName(new_name) => match tailnet.name_after_hostname(&device_id, &new_name).await {
+            Ok(()) => tracing::info!(device, device_id, pod, new_name, reason, "renamed a device"),
+            // The name is taken, which the parent's Event says.
+            Err(error) if is_lasting(&error) => {
+                tracing::debug!(device, new_name, %error, "cannot rename a device")
+            }
+            Err(error) => return Err(failure("rename the device")(error)),
+        },
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use tailspan_formats::recorder;
 use tailspan_formats::tailscaled::{AuthKey, Config, file_version};
 use tailspan_reconcile::{Failure, Ref, Write, Writer};
 use tailspan_resources::names::TAGGED_BY;
-use tailspan_tailnet::{self as tailnet, ExposeSecret, Tailnet};
+use tailspan_tailnet::{self as tailnet, ExposeSecret, KeyRequest, Tailnet};
 
 use super::failure::{failure, is_lasting};
 use crate::model::{ConfigWrite, KEY_EXPIRES, KEY_ID, Mint, Settings};
@@ -27,7 +27,7 @@ pub async fn keep(config: ConfigWrite, writer: &Writer) -> Result<(), Failure> {
 }
 
 pub async fn mint(
-    Mint { mut config, tags, reason }: Mint,
+    Mint { mut config, tags, is_ephemeral, reason }: Mint,
     settings: &Settings,
     tailnet: &Tailnet,
     writer: &Writer,
@@ -38,7 +38,8 @@ pub async fn mint(
     };
     let secret = config.write.target().key.name.clone();
     let description: String = secret.chars().take(MAX_DESCRIPTION_CHARS).collect();
-    let key = tailnet.create_key(&tags, &description, KEY_LIFE).await.map_err(failure("get an auth key"))?;
+    let request = KeyRequest { tags: &tags, description: &description, expiry: KEY_LIFE, is_ephemeral };
+    let key = tailnet.create_key(request).await.map_err(failure("get an auth key"))?;
     tracing::info!(secret, key_id = key.id, tags = tags.join(","), reason, "minted an auth key");
     // The track is added here and not in the plan, so that the plans of two tracks that agree are equal.
     let annotations =

@@ -13,7 +13,7 @@ mod services;
 use tailspan_reconcile::{Failure, Writer};
 use tailspan_tailnet::Scope;
 
-pub use self::connections::Connections;
+pub use self::connections::{Connections, audience, contents, fingerprint};
 pub use self::credential::Credential;
 use crate::model::{Call, Effect, NO_TAILNET, Settings, Tailnet};
 

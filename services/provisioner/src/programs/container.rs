@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use tailspan_children::parts::{container_port, variable};
 use tailspan_formats::tailscaled::Config;
 
-use crate::workload::{Replica, Workload, metrics, rollback};
+use crate::workload::{Replica, Workload, keeping, metrics, rollback};
 
 /// The proxy's own listener, which also serves its metrics.
 pub const LOCAL_PORT: IntOrString = IntOrString::Int(metrics::PORT);
@@ -27,6 +27,12 @@ pub fn set_readiness_gate(pod: &mut PodSpec, condition_type: &str) {
     pod.readiness_gates = Some(vec![PodReadinessGate { condition_type: condition_type.to_owned() }]);
 }
 
+/// For a listener that is not to be on the loopback.
+pub fn pod_address(workload: &Workload, port: i32) -> String {
+    let host = if workload.cx.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
+    format!("{host}:{port}")
+}
+
 /// Opens the debug and metrics ports, if the class asks for them.
 pub fn open_ports(workload: &Workload, container: &mut Container) {
     let mut open = |variables: [EnvVar; 2], name, port| {
@@ -34,8 +40,7 @@ pub fn open_ports(workload: &Workload, container: &mut Container) {
         container.ports.get_or_insert_default().push(container_port(name, None, port));
     };
     if workload.class.debug() {
-        let host = if workload.cx.settings.ipv6_pods { "[$(POD_IP)]" } else { "$(POD_IP)" };
-        let address = variable("TS_DEBUG_ADDR_PORT", &format!("{host}:{DEBUG_PORT}"));
+        let address = variable("TS_DEBUG_ADDR_PORT", &pod_address(workload, DEBUG_PORT));
         open(
             [address, variable("TS_TAILSCALED_EXTRA_ARGS", "--debug=$(TS_DEBUG_ADDR_PORT)")],
             "debug",
@@ -66,6 +71,9 @@ pub fn device_config(workload: &Workload, replica: Replica) -> Config {
         accept_routes: workload.class.accepts_routes(),
         // Only an empty list takes back the routes that the device once had.
         advertise_routes: live.advertise_routes.map(|_| Vec::new()),
+        // The device remembers this too. A kept one may have had it from a config that is gone.
+        shields_up: (live.shields_up.is_some() || (replica.config.is_none() && keeping::is_marked(replica)))
+            .then_some(false),
         advertise_services: workload.program.advertised(replica.ordinal),
         static_endpoints: endpoint.map(|endpoint| endpoint.addresses.clone()).unwrap_or_default(),
         ..Config::default()

@@ -64,6 +64,10 @@ impl Program for EgressGroup {
         tailscaled::config(&device_config(workload, replica), &[GROUP_VERSION], replica)
     }
 
+    fn without_privileges(&self) -> Option<String> {
+        Some(format!("give clients a group with {} in place of this one", names::OUTBOUND_PROXY))
+    }
+
     fn keeps_its_firewall_mode(&self) -> bool {
         true
     }

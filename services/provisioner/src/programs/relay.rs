@@ -12,7 +12,7 @@ use tailspan_resources::names;
 
 use super::container::{device_config, field_variable};
 use super::tailscaled::{self, config_volume};
-use crate::workload::{Config, Program, Replica, Workload, meaning, metrics};
+use crate::workload::{CONFIG_VOLUME, Config, Program, Replica, Workload, meaning, metrics};
 
 pub const RELAY_PORT: u16 = 41641;
 const HEALTH: &str = "TS_ENABLE_HEALTH_CHECK";
@@ -29,7 +29,7 @@ pub struct Relay {
 impl Program for Relay {
     fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
         let configs =
-            (0..replicas).map(|it| config_volume(workload, it, "tailscaledconfig", "/etc/tsconfig", None));
+            (0..replicas).map(|it| config_volume(workload, it, CONFIG_VOLUME, "/etc/tsconfig", None));
         let (mounts, volumes) =
             configs.map(|(volume, path)| (mount(&volume.name, &path, Some(true)), volume)).unzip();
         let container = Container {

@@ -24,6 +24,8 @@ pub enum Standalone {
     ExposeAddress(String),
     /// Sends the tailnet's traffic to whatever a name resolves to.
     ExposeName(String),
+    /// Passes the tailnet's connections to a Service's ports on, in userspace mode.
+    ExposePorts(serve::Config),
     /// Sends the cluster's traffic to a tailnet address.
     ReachAddress(String),
     /// Sends the cluster's traffic to a MagicDNS name, given without a final dot.
@@ -37,7 +39,9 @@ pub enum Standalone {
 impl Standalone {
     fn app(&self) -> &'static str {
         match self {
-            Self::ExposeAddress(_) | Self::ExposeName(_) => "k8s-operator-ingress-proxy",
+            Self::ExposeAddress(_) | Self::ExposeName(_) | Self::ExposePorts(_) => {
+                "k8s-operator-ingress-proxy"
+            }
             Self::ReachAddress(_) | Self::ReachName(_) => "k8s-operator-egress-proxy",
             Self::Serve { .. } => "k8s-operator-ingress-resource",
             Self::Route { .. } => "k8s-operator-connector-resource",
@@ -57,8 +61,18 @@ impl Standalone {
                 ("TS_TAILNET_TARGET_IP", "tailscale.com/operator-last-set-ts-tailnet-target-ip", ip.clone())
             }
             Self::ReachName(name) => ("TS_TAILNET_TARGET_FQDN", TARGET_NAME, format!("{name}.")),
-            Self::Serve { .. } | Self::Route { .. } => return None,
+            Self::ExposePorts(_) | Self::Serve { .. } | Self::Route { .. } => return None,
         })
+    }
+
+    /// The device remembers its serve config, and only another one replaces it. So a proxy that has had one keeps
+    /// an empty one in kernel mode.
+    fn serve_config(&self, workload: &Workload) -> Option<serve::Config> {
+        if let Self::Serve { config, .. } | Self::ExposePorts(config) = self {
+            return Some(config.clone());
+        }
+        let mut configs = workload.replicas().filter_map(|replica| replica.config);
+        configs.any(|secret| !secret.serve_config.is_empty()).then(serve::Config::default)
     }
 
     /// A proxy forwards to an address only from that address's family, so clients must learn no other. The live
@@ -76,14 +90,17 @@ impl Standalone {
 
 impl Program for Standalone {
     fn pod(&self, workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
-        let (mut options, mut metadata) =
-            (Options { app: self.app(), ..Options::default() }, ObjectMeta::default());
+        let (mut options, mut metadata) = (
+            Options { app: self.app(), is_userspace: workload.is_userspace, ..Options::default() },
+            ObjectMeta::default(),
+        );
         if let Some((name, annotation, value)) = self.destination() {
             options.env.push(variable(name, &value));
             metadata.annotations = Some(map([(annotation, &value)]));
         }
-        if let Self::Serve { cluster_traffic, .. } = self {
-            options.is_userspace = !cluster_traffic;
+        if self.serve_config(workload).is_some() {
+            let cluster_traffic = matches!(self, Self::Serve { cluster_traffic: true, .. });
+            options.is_userspace |= matches!(self, Self::Serve { .. }) && !cluster_traffic;
             let path = format!("/etc/tailscaled/$(POD_NAME)/{}", serve::FILE);
             options.env.push(variable("TS_SERVE_CONFIG", &path));
             options.env.extend(cluster_traffic.then(|| variable(CLUSTER_TRAFFIC, "true")));
@@ -104,7 +121,7 @@ impl Program for Standalone {
         if self.can_serve_metrics() {
             open_ports(workload, container);
         }
-        if matches!(self, Self::Serve { .. }) {
+        if matches!(self, Self::Serve { .. } | Self::ExposePorts(_)) {
             choose_acme_server(workload, container);
         }
     }
@@ -118,8 +135,10 @@ impl Program for Standalone {
         {
             device.advertise_routes = Some(routes.clone());
         }
-        let serve = if let Self::Serve { config, .. } = self { Some(config.clone()) } else { None };
-        Config { serve, ..tailscaled::config(&device, &STANDALONE_VERSIONS, replica) }
+        Config {
+            serve: self.serve_config(workload),
+            ..tailscaled::config(&device, &STANDALONE_VERSIONS, replica)
+        }
     }
 
     fn services(&self, workload: &Workload) -> Vec<Service> {
@@ -133,6 +152,18 @@ impl Program for Standalone {
             ..Default::default()
         };
         vec![service(workload.metadata(&workload.name), spec)]
+    }
+
+    fn without_privileges(&self) -> Option<String> {
+        Some(match self {
+            Self::ReachAddress(_) | Self::ReachName(_) => {
+                format!("give clients a ProxyGroup with {} in place of this Service", names::OUTBOUND_PROXY)
+            }
+            _ => format!(
+                "set the annotation {}: \"true\" or the chart's proxyConfig.userspace",
+                names::USERSPACE
+            ),
+        })
     }
 
     /// The other Pods forward every port of their own address.

@@ -7,7 +7,7 @@ use tailspan_formats::tailscaled::{self, file_name, file_version};
 
 use super::container::{field_variable, listen_port};
 use crate::workload::rollback::FIREWALL_MODE;
-use crate::workload::{Config, Replica, Workload};
+use crate::workload::{CONFIG_VOLUME, Config, Replica, Workload};
 
 const FORCE_RENEWAL: &str = "TS_DEBUG_ACME_FORCE_RENEWAL";
 const TURN_ON_FORWARDING: &str = "sysctl -w net.ipv4.ip_forward=1 && \
@@ -48,8 +48,8 @@ pub fn pod(workload: &Workload, image: &str, replicas: u32, options: Options) ->
     env.extend(listen_port(workload).into_iter().chain(options.env));
 
     // A template cannot name a Secret by ordinal, so each Pod mounts every replica's and reads its own.
-    let configs = (0..replicas)
-        .map(|ordinal| config_volume(workload, ordinal, "tailscaledconfig", "/etc/tsconfig", None));
+    let configs =
+        (0..replicas).map(|ordinal| config_volume(workload, ordinal, CONFIG_VOLUME, "/etc/tsconfig", None));
     let mount = |(volume, path): (Volume, String)| (mount(&volume.name, &path, Some(true)), volume);
     let (mounts, volumes) = configs.chain(options.volumes).map(mount).unzip();
 

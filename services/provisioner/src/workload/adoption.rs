@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tailspan_children::naming::short_hash;
 
-use super::template::{apply_class, classed, stages};
+use super::template::{apply_class, stages};
 use super::{Layout, Workload, meaning};
 use crate::model::{IMAGE_BEFORE_CANARY, Plan};
 
@@ -74,10 +74,10 @@ pub fn note_at_first_sight(workload: &Workload, plan: &mut Plan) {
     }
 }
 
-fn wanted_stages(workload: &Workload, replicas: u32) -> [Value; 3] {
+fn wanted_stages(workload: &Workload, replicas: u32) -> [Value; 5] {
     let image = kept_image(workload).map(|(_, kept)| kept);
     let image = image.as_ref().unwrap_or(&workload.program.image(workload.cx.settings).name);
-    stages(workload, &classed(workload, image, replicas), replicas)
+    stages(workload, image, replicas)
 }
 
 fn is_among(stages: &[Value], live: &Value) -> bool {
@@ -141,6 +141,7 @@ fn does_the_job(workload: &Workload, wanted: &Value, live: &Value) -> bool {
     let needs_no_files =
         is_recorder && workload.replicas == 1 && meaning::variable(live, "TS_AUTHKEY").is_some();
     live["spec"]["containers"][0].is_object()
+        && !workload.is_userspace
         && ESSENTIAL.iter().all(|name| meaning::variable(wanted, name) == meaning::variable(live, name))
         && (needs_no_files || sources(wanted).iter().all(|source| live_sources.contains(source)))
         && (!(workload.program.uses_the_api() || is_recorder) || account(wanted) == account(live))

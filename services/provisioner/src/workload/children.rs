@@ -7,8 +7,8 @@ use serde_json::Value;
 use tailspan_children::naming::child_name;
 use tailspan_formats::tailnet_status::{LostDevice, LostDevices, lost_devices};
 use tailspan_proto::{
-    ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, Parent, ParentKind, Pod, ProxySecret, Role,
-    RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
+    ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, NetworkPolicy, Parent, ParentKind, Pod,
+    ProxySecret, Role, RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
 use tailspan_reconcile::Scope;
 use tailspan_reconcile::manifest::Manifest;
@@ -44,6 +44,7 @@ pub struct Children<'a> {
     pub bindings: Vec<&'a RoleBinding>,
     pub budgets: Vec<&'a DisruptionBudget>,
     pub monitors: Vec<&'a ServiceMonitor>,
+    pub network_policies: Vec<&'a NetworkPolicy>,
     pub config_maps: Vec<&'a ConfigMap>,
 }
 
@@ -66,20 +67,31 @@ impl<'a> Children<'a> {
             bindings: scope.children(parent),
             budgets: scope.children(parent),
             monitors: scope.children(parent),
+            network_policies: scope.children(parent),
             config_maps,
         }
     }
 
     pub fn is_empty(&self) -> bool {
+        self.is_empty_but_for(|_| false)
+    }
+
+    /// Whether there is nothing but replicas that `stay`, and their records.
+    pub fn is_empty_but_for(&self, stay: impl Fn(Replica) -> bool) -> bool {
+        let holds_a_record = |it: &&ConfigMap| {
+            let mut recorded = self.replicas.iter().filter(|(_, replica)| replica.record.is_some());
+            recorded.any(|((set, _), _)| it.meta().name == names::device_records_name(set))
+        };
         self.sets.is_empty()
-            && self.replicas.is_empty()
+            && self.replicas.values().copied().all(stay)
             && self.services.is_empty()
             && self.accounts.is_empty()
             && self.roles.is_empty()
             && self.bindings.is_empty()
             && self.budgets.is_empty()
             && self.monitors.is_empty()
-            && self.config_maps.is_empty()
+            && self.network_policies.is_empty()
+            && self.config_maps.iter().all(holds_a_record)
     }
 
     pub fn set(&self, name: &str) -> Option<&'a StatefulSet> {
@@ -160,7 +172,11 @@ impl<'a> Children<'a> {
 pub fn is_provisioned(service: &ManagedService) -> bool {
     matches!(
         service.role(),
-        ServiceRole::Headless | ServiceRole::Metrics | ServiceRole::StaticEndpoint | ServiceRole::PeerRelay
+        ServiceRole::Headless
+            | ServiceRole::Metrics
+            | ServiceRole::StaticEndpoint
+            | ServiceRole::PeerRelay
+            | ServiceRole::OutboundProxy
     )
 }
 

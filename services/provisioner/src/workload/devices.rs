@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
 use tailspan_children::naming::{child_metadata, insert, map};
 use tailspan_proto::{ConfigMap, Kinded, ObjectKey};
-use tailspan_reconcile::{Ref, Write};
+use tailspan_reconcile::{ORPHAN_GRACE, Ref, Write};
 use tailspan_resources::names;
 
 use super::{Context, Replica};
@@ -52,7 +52,7 @@ pub fn record(cx: &Context, set: &str, has_parent: bool, plan: &mut Plan) {
         // Without its parent, a restored proxy must not come to look like one that was made here.
         let cluster = if has_parent { &cx.settings.cluster_id } else { &held.cluster }.clone();
         let (device, login_server) = (reported.clone(), cx.settings.login_server.clone());
-        let accepted = Record { device, login_server, cluster: cluster.clone(), disputed: None };
+        let accepted = Record { device, login_server, cluster: cluster.clone(), ..Record::default() };
         let disputed = Record { disputed: Some(reported.clone()), cluster, ..held.clone() };
         // An ID that leads nowhere must not displace the one that the same machine was proven to have.
         let if_absent =
@@ -64,6 +64,24 @@ pub fn record(cx: &Context, set: &str, has_parent: bool, plan: &mut Plan) {
         let request = DeviceRequest { change, pod, candidates: vec![reported], record: None, about: None };
         return plan.effect(cx.call(Call::Device(request)));
     }
+}
+
+/// For a replica that has lost its state, and whose user has accepted a new device.
+pub fn abandon(cx: &Context, (set, pod): (&str, &str), replica: Replica, plan: &mut Plan) {
+    if let Some(record) = replica.record().filter(|record| !record.abandoned) {
+        plan.write(write(cx, (set, pod), &Record { abandoned: true, ..record }));
+    }
+}
+
+/// For a replica without state: whether its recorded device is gone for good, and only holds the name. A new record
+/// may have been restored, and its Secret be about to follow.
+pub fn is_abandoned(cx: &Context, set: &str, replica: Replica) -> bool {
+    let age = |records: &ConfigMap| cx.scope.wall_clock().as_second().saturating_sub(records.meta().created);
+    let age = cx.children.records_of(set).and_then(|records| u64::try_from(age(records)).ok());
+    replica.record().is_some_and(|record| {
+        !record.is_from_another_cluster(cx.settings)
+            && (record.abandoned || age > Some(cx.scope.orphan_grace().max(ORPHAN_GRACE).as_secs()))
+    })
 }
 
 /// The state Secret and the device that it names, if the tailnet has not been asked about that yet.

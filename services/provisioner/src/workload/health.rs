@@ -8,7 +8,7 @@ use tailspan_reconcile::{Event, IndexKey, NotReady, Scope};
 use tailspan_resources::names;
 use tailspan_resources::policy::can_serve;
 
-use super::{Hostname, Layout, Replica, Workload};
+use super::{Hostname, Layout, Replica, Workload, hostnames};
 use crate::model::tailnet::noted;
 use crate::model::{MISMATCH, mismatch};
 
@@ -40,7 +40,8 @@ pub fn check(workload: &Workload, scope: &Scope) -> Result<(), NotReady> {
         let what = if replica.running().is_some() { "be ready" } else { "log in" };
         Some(NotReady::waiting(format!("waiting for Pod {} to {what}", pod(replica))))
     };
-    trouble.or_else(starting).map_or(Ok(()), Err)
+    let name = || workload.replicas().find_map(|replica| hostnames::awaited(workload, replica));
+    trouble.or_else(name).or_else(starting).map_or(Ok(()), Err)
 }
 
 pub fn has_stateful_set(workload: &Workload) -> bool {
@@ -62,6 +63,19 @@ pub fn mismatches<T: Kinded>(workload: &Workload, about: &T) -> Vec<Event> {
     disputed.map(|it| Event::warning(about, MISMATCH, mismatch(&it.id))).collect()
 }
 
+/// A device is ephemeral or not by the key with which it joined.
+pub fn unchanged_lifetime<T: Kinded>(workload: &Workload, about: &T) -> Option<Event> {
+    let differs = |it: &Replica| it.annotation(names::EPHEMERAL).is_some() != workload.is_ephemeral;
+    let state =
+        workload.replicas().filter(|it| it.config.is_some()).filter(differs).find_map(|it| it.logged_in())?;
+    let message = format!(
+        "the device of Pod {} stays {}, as that is fixed when it joins; for a new device, delete it from the tailnet",
+        state.meta().name,
+        if workload.is_ephemeral { "permanent" } else { "ephemeral" }
+    );
+    Some(Event::warning(about, "EphemeralUnchanged", message))
+}
+
 fn lost_state(workload: &Workload, scope: &Scope, replica: Replica) -> Option<NotReady> {
     let name = format!("{}/{}", scope.namespace(), workload.pod_name(replica.ordinal));
     let is_spared = replica.is_spared_without_state();
@@ -69,9 +83,7 @@ fn lost_state(workload: &Workload, scope: &Scope, replica: Replica) -> Option<No
     ((is_lost || is_spared) && scope.waited(&format!("lost {name}"), PATIENCE)).then_some(())?;
     let (namespace, set) = (scope.namespace(), &workload.name);
     let afresh = match is_lost {
-        true => format!(
-            "remove the old one from the tailnet and run: kubectl -n {namespace} delete statefulset {set} --cascade=orphan"
-        ),
+        true => format!("run: kubectl -n {namespace} delete statefulset {set} --cascade=orphan"),
         false => format!("save the recordings in Pod {name}, and then delete the Pod"),
     };
     let message = format!(
@@ -88,7 +100,8 @@ fn refusal(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> 
     scope.waited(&format!("refused {name}"), PATIENCE).then(|| {
         let fix = match latest.message.contains("violates PodSecurity") {
             true => format!(
-                "; label namespace {} with pod-security.kubernetes.io/enforce=privileged",
+                "; {}label namespace {} with pod-security.kubernetes.io/enforce=privileged",
+                workload.program.without_privileges().map(|how| format!("{how}, or ")).unwrap_or_default(),
                 scope.namespace()
             ),
             false => String::new(),
@@ -103,17 +116,21 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
     let clash = |replica: Replica| {
         let (given, wanted) =
             (&replica.logged_in()?.device_fqdn, workload.hostname.of(replica.ordinal).to_ascii_lowercase());
-        let number = given.split('.').next()?.strip_prefix(&wanted)?.strip_prefix('-')?;
+        let is_numbered = hostnames::is_numbered(given.split('.').next()?, &wanted);
         // A rename from web-2 to web looks the same until the proxy has caught up.
-        if number.parse::<u32>().is_err() || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
+        if !is_numbered || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
             return None;
         }
         let why = match holder(scope, &wanted, workload.cx.tailnet.name()) {
             Some(holder) if holder == *workload.cx.parent => return None,
             Some(holder) => format!("{holder} has the name {wanted}; choose another hostname"),
+            None if replica.annotation(names::AWAITS_NAME).is_some() => format!(
+                "a predecessor's device or an earlier proxy had the name {wanted}; this one takes it once that is \
+                 dead or gone"
+            ),
             None => format!(
-                "something outside this cluster had the name {wanted}; choose another hostname or, once that \
-                 name is free, rename this device on the tailnet"
+                "something outside this cluster had the name {wanted}; choose another hostname or, if it is an \
+                 earlier installation's device, name a tag of that in devices.predecessors"
             ),
         };
         Some(Event::warning(about, "HostnameTaken", format!("the device is named {given}, because {why}")))

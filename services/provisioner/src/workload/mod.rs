@@ -6,10 +6,13 @@
 pub mod access;
 mod adoption;
 pub mod auth_key;
+pub mod autoscale;
 mod children;
 mod context;
 pub mod devices;
 pub mod health;
+pub mod hostnames;
+pub mod keeping;
 pub mod lost_device;
 pub mod meaning;
 pub mod metrics;
@@ -24,10 +27,11 @@ mod spec;
 pub mod static_endpoints;
 mod tags;
 mod template;
+pub mod userspace;
 
 pub use children::{Children, Layout, RECORDER_DESTINATION, is_provisioned, replicas_wanted};
 pub use context::{Asker, Context, MemberKind};
 pub use provision::provision;
 pub use removal::remove_all;
 pub use replica::Replica;
-pub use spec::{Config, Hostname, Program, Workload};
+pub use spec::{CONFIG_VOLUME, Config, Hostname, Program, Workload};

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tailspan_proto::Kinded;
+use tailspan_formats::serve;
+use tailspan_proto::{Kinded, ProxySecret};
 use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
 use super::{Context, Replica};
-use crate::model::{CHANGED, ConfigWrite, Effect, Plan};
+use crate::model::{CHANGED, ConfigWrite, Effect, Plan, bytes};
 
 /// A kubelet can miss a refresh, and most changes show in no report, so each change gets a few.
 const REFRESHES: u32 = 3;
@@ -38,6 +39,13 @@ pub fn refresh(scope: &Scope, replica: Replica, shared_change: Option<&str>, pla
     if sent == 0 || (sent < REFRESHES && scope.waited(&label, REFRESH_INTERVAL)) {
         plan.refresh_pod_volumes(pod, names::CONFIG_REFRESH, &format!("{changed} {}", sent + 1));
     }
+}
+
+pub fn set_serve_config(cx: &Context, secret: &ProxySecret, config: &serve::Config, plan: &mut Plan) {
+    let mut patch = changed(cx.scope);
+    patch["data"] = json!({serve::FILE: bytes(&json!(config))});
+    cx.confirm_parent(plan);
+    plan.patch(secret, patch);
 }
 
 /// Edits each of a replica's config files, and keeps the auth key that they may hold. It needs no class, new key or

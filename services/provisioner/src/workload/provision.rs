@@ -12,9 +12,10 @@ use super::removal::{Kept, remove};
 use super::replica::REVISION;
 use super::template::add_missing;
 use super::{
-    Layout, Replica, Workload, access, adoption, metrics, rollback, rollout, secrets, static_endpoints, tags,
+    Layout, Replica, Workload, access, adoption, autoscale, metrics, rollback, rollout, secrets,
+    static_endpoints, tags,
 };
-use crate::model::Plan;
+use crate::model::{PROVIDED_REPLICAS, Plan};
 
 /// A proxy mounts Secrets that it writes, so a tool that restarts it on each change would do so for ever.
 const RELOADER: &str = "reloader.stakater.com/auto";
@@ -73,6 +74,7 @@ fn ensure_stateful_set(workload: &Workload, scope: &Scope, replicas: u32, plan: 
         patch["metadata"]["annotations"][annotation] = json!(value);
     }
     patch["metadata"]["annotations"][adoption::ADOPTED] = json!(adoption::note(workload, replicas));
+    patch["metadata"]["annotations"][PROVIDED_REPLICAS] = json!(autoscale::note(workload, replicas));
     let set = apps::StatefulSet { metadata, spec: Some(spec), status: None };
     plan.ensure_patched::<StatefulSet>(scope, set, patch);
 }

@@ -12,7 +12,7 @@ use tailspan_reconcile::{Ref, Scope};
 use tailspan_resources::names;
 
 use super::auth_key::DISCONNECT_DELAY;
-use super::{Context, Replica, devices, replicas_wanted};
+use super::{Context, Replica, devices, keeping, replicas_wanted};
 use crate::model::{Call, Change, Plan, RETIRED};
 
 /// The children that stay.
@@ -26,14 +26,15 @@ pub struct Kept<'a> {
     pub monitor: bool,
 }
 
-/// Returns whether nothing is left.
+/// Returns whether nothing is left, but for the devices that the parent keeps.
 pub fn remove_all(cx: &Context, plan: &mut Plan) -> bool {
     remove(cx, None, plan);
     plan.add_deferred();
-    if !cx.children.is_empty() {
+    let is_done = cx.children.is_empty_but_for(|replica| keeping::is_at_rest(cx, replica));
+    if !is_done {
         plan.wait_for("the proxy's removal");
     }
-    cx.children.is_empty()
+    is_done
 }
 
 /// Steps that need the tailnet are deferred.
@@ -49,7 +50,8 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
             continue;
         }
         if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
-            retire(cx, set, *replica, reason(cx, kept, set, ordinal), plan);
+            let stays = kept.is_none() && keeping::keeps(cx, *replica);
+            retire(cx, set, *replica, (!stays).then(|| reason(cx, kept, set, ordinal)), plan);
         }
     }
     // A Pod needs its account and its files until it has stopped.
@@ -69,6 +71,8 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
                 plan.delete(config_map);
             }
         }
+        // An outbound proxy that stays looks after its own.
+        delete_unless(plan, &children.network_policies, |_| kept.is_some());
         delete_unless(plan, &children.bindings, is_kept);
         delete_unless(plan, &children.roles, is_kept);
         delete_unless(plan, &children.accounts, |name| {
@@ -76,7 +80,7 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
         });
     }
     // Egress takes the end of the headless Service for the end of the proxy, and lets the finalizer go.
-    if kept.is_some() || (has_stopped && children.replicas.is_empty()) {
+    if kept.is_some() || (has_stopped && children.replicas.values().all(|it| keeping::is_at_rest(cx, *it))) {
         delete_unless(plan, &children.services, |name| kept.is_some_and(|kept| kept.services.contains(name)));
     }
     if plan.step_count() > steps_before {
@@ -103,29 +107,36 @@ fn reason(cx: &Context, kept: Option<&Kept>, set: &str, ordinal: u32) -> &'stati
     }
 }
 
-fn retire(cx: &Context, set_name: &str, replica: Replica, reason: &'static str, plan: &mut Plan) {
+/// Without a `reason`, the device stays.
+fn retire(cx: &Context, set_name: &str, replica: Replica, reason: Option<&'static str>, plan: &mut Plan) {
     let set = cx.children.set(set_name);
     if set.is_some_and(|set| set.meta().deleting || replica.ordinal < replicas_wanted(set)) {
         return;
     }
     let pod_name = format!("{set_name}-{}", replica.ordinal);
-    match (replica.pod, replica.state) {
-        (Some(pod), _) if set.is_some() || pod.meta().deleting => return,
+    match (replica.pod, replica.state, reason) {
+        (Some(pod), ..) if set.is_some() || pod.meta().deleting => return,
         // One that several replicas share is deleted along with the first.
-        (Some(pod), _) if pod.meta().name != pod_name => return,
-        (Some(pod), _) => plan.delete(pod),
-        (None, Some(state)) if !replica.is_retired() => {
+        (Some(pod), ..) if pod.meta().name != pod_name => return,
+        (Some(pod), ..) => plan.delete(pod),
+        (None, _, None) => {
+            if !keeping::is_marked(replica) {
+                keeping::note(cx, replica, plan);
+            }
+            return replica.separate_config().into_iter().for_each(|config| plan.delete(config));
+        }
+        (None, Some(state), _) if !replica.is_retired() => {
             cx.confirm_child(Kind::Pod, &pod_name, plan);
             plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));
         }
-        (None, _) => {
+        (None, _, Some(reason)) => {
             return plan.defer(|plan| delete_device(cx, (set_name, &pod_name), replica, reason, plan));
         }
     }
     cx.confirm_child(Kind::StatefulSet, set_name, plan);
 }
 
-fn delete_device(
+pub fn delete_device(
     cx: &Context,
     (set, pod): (&str, &str),
     replica: Replica,
@@ -159,12 +170,11 @@ fn delete_device(
     if let Some(records) = cx.children.records_of(set).filter(|_| replica.record.is_some()) {
         plan.patch(records, json!({"data": {pod: null}}));
     }
-    let separate_config = replica.config.filter(|config| Some(*config) != replica.state);
-    separate_config.into_iter().chain(replica.state).for_each(|secret| plan.delete(secret));
+    replica.separate_config().into_iter().chain(replica.state).for_each(|secret| plan.delete(secret));
 }
 
 /// A device can be handed to another proxy by copying its state.
-fn is_wanted_elsewhere(scope: &Scope, pod: &str, machine_key: &str) -> bool {
+pub fn is_wanted_elsewhere(scope: &Scope, pod: &str, machine_key: &str) -> bool {
     let mut others = scope.untracked().all::<ProxySecret>().filter(|state| state.meta().name != pod);
     !machine_key.is_empty()
         && others

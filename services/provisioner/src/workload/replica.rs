@@ -48,6 +48,11 @@ impl<'a> Replica<'a> {
         self.pod.is_some() || self.config.is_some() || self.state.is_some()
     }
 
+    /// Its config Secret, unless that has its state too.
+    pub fn separate_config(&self) -> Option<&'a ProxySecret> {
+        self.config.filter(|config| Some(*config) != self.state)
+    }
+
     pub fn asks_for_a_key(&self) -> bool {
         self.state.is_some_and(|state| state.failed_key_digest.is_some())
     }

@@ -13,9 +13,12 @@ use tailspan_reconcile::{Ref, Scope, Write};
 use tailspan_resources::names;
 
 use super::auth_key::{self, KeyNeed};
-use super::{Config, Layout, Replica, Workload, mounted_files, rollback, tags};
+use super::{
+    Config, Layout, Replica, Workload, devices, hostnames, keeping, mounted_files, removal, rollback, tags,
+};
 use crate::model::{
-    CHANGED, ConfigWrite, Effect, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, Plan, SERVER_BEFORE_CANARY, bytes,
+    CHANGED, ConfigWrite, Effect, INSTALLATION_TAG, KEY_EXPIRES, KEY_ID, Mint, OWN_TAGS, PROVIDED_REPLICAS,
+    Plan, SERVER_BEFORE_CANARY, bytes,
 };
 
 const RELABEL_INTERVAL: Duration = Duration::from_secs(30);
@@ -59,8 +62,13 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
         confirm(plan);
         cx.confirm_child(Kind::StatefulSet, &workload.name, plan);
         // Such a Pod holds a lost identity in memory, and would write it over the new one.
-        if let Some(pod) = replica.pod {
+        if let Some(pod) = replica.pod.filter(|_| !is_from_an_autoscaler(workload, replica)) {
+            devices::abandon(cx, (&workload.name, &pod_name), replica, plan);
             return plan.delete(pod);
+        }
+        if devices::is_abandoned(cx, &workload.name, replica) {
+            let names = (&*workload.name, &*pod_name);
+            return plan.defer(|plan| removal::delete_device(cx, names, replica, "its state was lost", plan));
         }
     }
     // Whether it needs a key shows only once the state is there.
@@ -79,15 +87,33 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
     match need {
         KeyNeed::None => plan.write(config.with_key(None)),
         KeyNeed::Keep => plan.effect(Effect::KeepKey(Box::new(config))),
+        KeyNeed::Mint if hostnames::awaited(workload, replica).is_some() => plan.wait_for("its name"),
         KeyNeed::Mint => {
-            let (tags, reason) = (cx.settings.tags_for(workload.own_tags), auth_key::reason(replica));
-            let mint = Mint { config, tags, reason };
-            if let Some(effect) = auth_key::mint_unless_in_order(cx, replica, mint) {
-                confirm(plan);
-                plan.defer(|plan| plan.effect(effect));
-            }
+            let (tags, reason) = (workload.device_tags(replica), auth_key::reason(replica));
+            let mut mint = Mint { config, tags, is_ephemeral: workload.is_ephemeral, reason };
+            plan.defer(|plan| {
+                let notes = [
+                    (names::AWAITS_NAME, hostnames::clear_the_way(workload, replica, plan)),
+                    (names::EPHEMERAL, workload.is_ephemeral.then(|| "true".to_owned())),
+                    (INSTALLATION_TAG, workload.installation_tag(replica).cloned()),
+                ];
+                for (key, value) in
+                    notes.into_iter().filter(|(key, it)| it.as_deref() != replica.annotation(key))
+                {
+                    mint.config.annotate(key, value);
+                }
+                if let Some(effect) = auth_key::mint_unless_in_order(cx, replica, mint) {
+                    confirm(plan);
+                    plan.effect(effect);
+                }
+            });
         }
     }
+}
+
+/// An autoscaler starts a Pod before it has Secrets, and such a Pod only waits for them.
+fn is_from_an_autoscaler(workload: &Workload, replica: Replica) -> bool {
+    workload.annotation(PROVIDED_REPLICAS).is_some() && replica.record.is_none()
 }
 
 /// Makes a canary's choices stable's own where they agree, so that later settings treat the replica like any other.
@@ -149,7 +175,10 @@ fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyN
     let mut metadata = metadata(workload, replica, &workload.config_secret_name(replica.ordinal), "config");
     // A Secret that we take over is recorded with the tags of the moment, so that nothing is retagged.
     if need == KeyNeed::Mint || replica.annotation(OWN_TAGS).is_none() {
-        insert(&mut metadata.annotations, [(OWN_TAGS, &workload.own_tags.join(","))]);
+        // Those of a device that was kept went with its config. No parent has these, so it is retagged.
+        let are_unknown = need != KeyNeed::Mint && replica.config.is_none() && keeping::is_marked(replica);
+        let tags = if are_unknown { "unknown".to_owned() } else { workload.own_tags.join(",") };
+        insert(&mut metadata.annotations, [(OWN_TAGS, &tags)]);
     }
     if need == KeyNeed::Mint {
         let tags = workload.cx.settings.tags_for(workload.own_tags);

@@ -14,7 +14,10 @@ use tailspan_resources::names;
 
 use super::children::{CONFIG_SUFFIX, replica_count, shares_a_pod};
 use super::{Context, Layout, Replica};
-use crate::model::{Class, Image, Plan, Settings};
+use crate::model::{Choice, Class, Image, PROVIDED_REPLICAS, Plan, Settings};
+
+/// Followed by an ordinal, the volume with that replica's config.
+pub const CONFIG_VOLUME: &str = "tailscaledconfig";
 
 /// What runs in a workload's Pods.
 pub trait Program {
@@ -37,6 +40,11 @@ pub trait Program {
     /// Whether it has a port left for metrics.
     fn can_serve_metrics(&self) -> bool {
         true
+    }
+
+    /// How its user gets a Pod that Pod Security admits, other than by a change to the namespace.
+    fn without_privileges(&self) -> Option<String> {
+        None
     }
 
     /// Whether proxies that run stay in their firewall mode while the setting is `auto`.
@@ -144,6 +152,13 @@ pub struct Workload<'a> {
     pub program: Box<dyn Program>,
     /// How many devices it has. Each has a Pod of its own, unless they share one.
     pub replicas: u32,
+    /// Its Pods are made ready for more replicas, so that scaling need not restart them.
+    pub is_scalable: bool,
+    pub is_autoscaled: bool,
+    /// Its Pods meet the Pod Security profile `restricted`.
+    pub is_userspace: bool,
+    /// Its next device is to be ephemeral.
+    pub is_ephemeral: bool,
     /// The ServiceAccount that is made for it.
     pub own_account: String,
     pub account_annotations: BTreeMap<String, String>,
@@ -170,6 +185,10 @@ impl<'a> Workload<'a> {
             cx,
             meta: parent.meta(),
             own_tags: parent.options().map_or(&[], |options| &options.tags),
+            is_scalable: false,
+            is_autoscaled: parent.options().is_some_and(|options| options.autoscale),
+            is_userspace: false,
+            is_ephemeral: Choice::ephemeral(cx.settings, parent.options(), class.object.as_ref()).is_on,
             class,
             hostname,
             program,
@@ -229,7 +248,28 @@ impl<'a> Workload<'a> {
     }
 
     pub fn has_lost_its_state(&self, replica: Replica) -> bool {
-        replica.state.is_none() && self.pod_of(replica.ordinal) < replica_count(&self.live)
+        replica.state.is_none() && self.pod_of(replica.ordinal) < self.provided_replicas()
+    }
+
+    /// How many Pods have had Secrets. Only an autoscaler can make the StatefulSet larger than that.
+    pub fn provided_replicas(&self) -> u32 {
+        let noted = self.annotation(PROVIDED_REPLICAS).and_then(|count| count.parse().ok());
+        replica_count(&self.live).min(noted.unwrap_or(u32::MAX))
+    }
+
+    /// The Tailscale operator's own device stays as it is, for whoever goes back.
+    pub fn installation_tag(&self, replica: Replica) -> Option<&'a String> {
+        self.cx
+            .settings
+            .installation_tag
+            .as_ref()
+            .filter(|_| !self.program.inherits_a_device(replica.ordinal))
+    }
+
+    pub fn device_tags(&self, replica: Replica) -> Vec<String> {
+        let mut tags = self.cx.settings.tags_for(self.own_tags);
+        tags.extend(self.installation_tag(replica).filter(|tag| !tags.contains(tag)).cloned());
+        tags
     }
 
     /// The metadata that all children of this workload share.

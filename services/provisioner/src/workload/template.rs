@@ -7,34 +7,65 @@ use serde_json::{Value, json};
 use tailspan_children::naming::matching;
 use tailspan_children::parts::{requests, spread_over_nodes};
 use tailspan_reconcile::manifest::canonical;
-use tailspan_resources::ClassContainer;
+use tailspan_resources::{ClassContainer, MAX_REPLICAS};
 
 use super::meaning::default_pull_policy;
-use super::{Layout, Workload};
+use super::{CONFIG_VOLUME, Layout, Workload, userspace};
+
+/// Each costs the kubelet a watch.
+const LEAST_ROOM: u32 = 8;
 
 /// The template with its class, and none of our additions.
-pub fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+fn classed(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
     let mut template = workload.program.pod(workload, image, replicas);
     let (metadata, shared) = (template.metadata.get_or_insert_default(), workload.metadata(""));
     add_missing(&mut metadata.labels, workload.pod_labels().iter().chain(&workload.selector()));
     add_missing(&mut metadata.annotations, shared.annotations.iter().flatten());
     apply_class(workload, &mut template);
+    if workload.is_userspace {
+        userspace::restrict(&mut template);
+    }
     template
 }
 
-/// `classed` with ever more of our additions. A running Pod may be at any of these, and a new one gets the last.
-pub fn stages(workload: &Workload, classed: &PodTemplateSpec, replicas: u32) -> [Value; 3] {
+/// [`classed`] with ever more of our additions. A running Pod may be at any of these, and a new one gets the last.
+pub fn stages(workload: &Workload, image: &str, replicas: u32) -> [Value; 5] {
+    let plain = classed(workload, image, replicas);
     // With any, going back to the Tailscale operator would replace the Pod, and its recordings with it.
     if workload.layout() == Layout::Recorder {
-        return std::array::from_fn(|_| json!(classed));
+        return std::array::from_fn(|_| json!(plain));
     }
-    let mut template = classed.clone();
-    extend_pod(workload, replicas, template.spec.get_or_insert_default());
-    let extended = json!(template);
-    if let Some(container) = template.spec.get_or_insert_default().containers.first_mut() {
-        set_resources(container, workload.class.container());
+    let extended = |template: &PodTemplateSpec, replicas, is_spread| {
+        let mut template = template.clone();
+        extend_pod(workload, replicas, is_spread, template.spec.get_or_insert_default());
+        template
+    };
+    let sized = |mut template: PodTemplateSpec| {
+        if let Some(container) = template.spec.get_or_insert_default().containers.first_mut() {
+            set_resources(container, workload.class.container());
+        }
+        json!(template)
+    };
+    let exact = extended(&plain, replicas, replicas > 1);
+    let roomy = workload.is_scalable.then(|| with_room(workload, image, replicas));
+    // A Pod that has lost its siblings may stay as it was made for them.
+    let [among_others, last] = [replicas.max(2), replicas].map(|replicas| {
+        sized(roomy.as_ref().map_or_else(|| exact.clone(), |it| extended(it, replicas, true)))
+    });
+    [json!(plain), json!(exact), sized(exact), among_others, last]
+}
+
+/// A template cannot name a Secret by ordinal. This one mounts those of replicas that do not exist yet, too.
+fn with_room(workload: &Workload, image: &str, replicas: u32) -> PodTemplateSpec {
+    let live = workload.live["template"]["spec"]["volumes"].as_array().into_iter().flatten();
+    let held = live.filter(|volume| volume["secret"]["optional"] == true).count();
+    let room = replicas.max(held.try_into().unwrap_or(0)).clamp(LEAST_ROOM, MAX_REPLICAS).next_power_of_two();
+    let mut template = classed(workload, image, room);
+    let volumes = template.spec.iter_mut().flat_map(|pod| &mut pod.volumes).flatten();
+    for secret in volumes.filter(|it| it.name.starts_with(CONFIG_VOLUME)).flat_map(|it| &mut it.secret) {
+        secret.optional = Some(true);
     }
-    [json!(classed), extended, json!(template)]
+    template
 }
 
 pub fn apply_class(workload: &Workload, template: &mut PodTemplateSpec) {
@@ -81,13 +112,13 @@ fn apply_container_class(container: &mut Container, class: &ClassContainer) {
     }
 }
 
-fn extend_pod(workload: &Workload, replicas: u32, pod: &mut PodSpec) {
+fn extend_pod(workload: &Workload, replicas: u32, is_spread: bool, pod: &mut PodSpec) {
     pod.service_account_name = Some(workload.account_name().to_owned());
     if pod.priority_class_name.is_none() {
         pod.priority_class_name = workload.cx.settings.priority_class.clone();
     }
     let has_anti_affinity = pod.affinity.as_ref().is_some_and(|it| it.pod_anti_affinity.is_some());
-    if replicas > 1 && !has_anti_affinity {
+    if is_spread && !has_anti_affinity {
         pod.topology_spread_constraints.get_or_insert(vec![spread_over_nodes(matching(workload.selector()))]);
     }
     keep_forwarding_script(workload, pod);

@@ -12,7 +12,7 @@ fn is_grantable(kind: Kind) -> bool {
         Tailnet | PeerRelay | ProxyGroupPolicy | AdmissionPolicy | AdmissionBinding => true,
         // Where traffic goes, and whether it can. A Pod travels without its spec.
         Backend | BackendSlice | ManagedService | EndpointSlice | DnsRecords | Pod => true,
-        Node | ResourceDefinition | DisruptionBudget | ServiceMonitor => true,
+        Node | ResourceDefinition | DisruptionBudget | NetworkPolicy | ServiceMonitor => true,
         // Read from Secrets.
         ProxySecret | EgressReport | IngressReport | Certificate => false,
         // The files that proxies read. A Claim keeps a copy of its entry in one.

@@ -3,6 +3,7 @@
 mod api_server;
 mod ingress_config;
 mod operator_device;
+mod outbound;
 mod readiness_gate;
 
 use serde_json::{Value, json};
@@ -11,12 +12,13 @@ use tailspan_reconcile::{Event, Fault, IndexKey, NotReady, Scope, Severity, cond
 use tailspan_resources::{ProxyGroupStatus, TailnetDevice, names};
 
 use crate::lifecycle::{self, ParentController};
-use crate::model::{Class, Plan, REFUSED, class};
-use crate::programs::EgressGroup;
+use crate::model::{Choice, Class, Plan, REFUSED, class};
+use crate::programs::{EgressGroup, OutboundProxy};
 use crate::status::{self, Readiness, Reasons};
 use crate::tailnet_service::{Hosts, renewal};
 use crate::workload::{
-    Context, Hostname, Layout, Program, Replica, Workload, mounted_files, remove_all, static_endpoints,
+    Context, Hostname, Layout, Program, Replica, Workload, autoscale, mounted_files, remove_all,
+    static_endpoints, userspace,
 };
 
 const READY: Reasons = Reasons {
@@ -48,15 +50,17 @@ impl ParentController for ProxyGroup {
         let is_egress = self.r#type() == GroupType::Egress;
         let hosts = if is_egress { Hosts::default() } else { Hosts::of(cx.scope, &self.meta().name, None) };
         // What runs is said first and whatever else fails, since egress depends on it.
-        let devices = replicas(cx, self).filter_map(device).collect();
+        let devices: Vec<_> = replicas(cx, self).filter_map(device).collect();
         let url = match operator_device::is_asked_for(cx, self) {
             true => operator_device::url(cx, self),
             false => api_server::url(cx, self, &hosts),
         };
-        let fields = ProxyGroupStatus { conditions: Vec::new(), devices, url };
+        let tailspan = autoscale::status(cx, devices.len());
+        let fields = ProxyGroupStatus { conditions: Vec::new(), devices, url, tailspan };
         status::set_fields(self, &self.status_json, &json!(fields), plan);
         plan.set_conditions(cx.scope, self, &[], vec![available(cx, self)]);
         readiness_gate::open(cx.scope, &hosts, plan);
+        outbound::guard(cx, self, plan);
         lifecycle::serve(cx, self, plan);
     }
 
@@ -67,6 +71,7 @@ impl ParentController for ProxyGroup {
             return Ok(operator_device::workload(cx, self, class, plan));
         }
         let program: Box<dyn Program> = match self.r#type() {
+            GroupType::Egress if self.outbound_proxy => Box::new(OutboundProxy),
             GroupType::Egress => Box::new(EgressGroup),
             GroupType::Ingress => Box::new(ingress_config::configure(cx, self, plan)),
             GroupType::KubeApiserver => Box::new(api_server::program(cx, self)),
@@ -75,7 +80,8 @@ impl ParentController for ProxyGroup {
         let class = class(cx, self).inspect_err(|_| narrow(cx, self, &*program, plan))?;
         let prefix = if self.hostname_prefix.is_empty() { &self.meta().name } else { &self.hostname_prefix };
         let mut workload = Workload::new(cx, self, class, Hostname::Prefix(prefix.clone()), program);
-        workload.replicas = self.replicas;
+        (workload.replicas, workload.is_scalable) = (self.replicas, true);
+        workload.is_userspace = self.outbound_proxy;
         // A lack of ports is not the group's fault, so it gets its finalizer all the same.
         if self.meta().has_finalizer(names::FINALIZER)
             && let Err(why) = static_endpoints::allocate(cx.scope, &mut workload)
@@ -93,6 +99,7 @@ impl ParentController for ProxyGroup {
     fn publish(&self, cx: &Context, workload: &Workload, _: &mut Plan) -> Readiness {
         let count = count(cx, self, workload);
         match workload.replicas().all(|replica| replica.serves()) {
+            true if self.outbound_proxy => Ok(format!("{count}, at {}", outbound::address(cx, self))),
             true => Ok(count),
             false => Err(NotReady::waiting(count + &gate_hint(workload).unwrap_or_default())),
         }
@@ -162,9 +169,29 @@ fn class(cx: &Context, group: &ProxyGroup) -> Result<Class, NotReady> {
         (true, Some("tailscale")) => wrong("cannot serve the API; use tailscale/k8s-proxy"),
         (true, _) => api_server::check(cx.scope, group, &class),
         (false, Some("k8s-proxy")) => wrong("cannot forward; use tailscale/tailscale"),
-        (false, _) => Ok(()),
+        (false, _) => outbound::check(cx, group),
     };
-    checked.map(|()| class).map_err(|message| NotReady::invalid(READY.invalid, message))
+    checked.map_err(|message| NotReady::invalid(READY.invalid, message))?;
+    check_mode(cx, group, &class).map(|()| class)
+}
+
+fn check_mode(cx: &Context, group: &ProxyGroup, class: &Class) -> Result<(), NotReady> {
+    let why = match group.r#type() {
+        _ if group.outbound_proxy => return userspace::choose(cx, group, class).map(drop),
+        GroupType::Egress => format!(
+            "a group forwards Services only in kernel mode; without it, use {}",
+            names::OUTBOUND_PROXY
+        ),
+        GroupType::Ingress => {
+            "an ingress group needs kernel mode; without it, give each Service a proxy of its own".to_owned()
+        }
+        _ if operator_device::is_asked_for(cx, group) => {
+            format!("a group with {} cannot be restricted", names::OPERATOR_HOSTNAME)
+        }
+        // The API server proxy has no other mode.
+        GroupType::KubeApiserver | GroupType::Unspecified => return Ok(()),
+    };
+    Choice::userspace(cx.settings, group.options.as_ref(), class.object.as_ref()).refuse_userspace(&why)
 }
 
 /// `program` has what the group's members ask for now.

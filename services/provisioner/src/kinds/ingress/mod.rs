@@ -3,7 +3,7 @@
 mod on_group;
 mod rules;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tailspan_formats::serve::{self, NO_HTTPS};
 use tailspan_proto::{Ingress, Kinded, LoadBalancerAddress, Problem, ProxySecret};
 use tailspan_reconcile::manifest::{Manifest, difference};
@@ -11,12 +11,12 @@ use tailspan_reconcile::{Event, Fault, NotReady};
 
 use self::rules::{Rules, requested_name};
 use crate::lifecycle::{self, ParentController};
-use crate::model::{Plan, Settings, bytes, class, narrowing};
+use crate::model::{Plan, Settings, class, narrowing};
 use crate::programs::routes::{Served, paths};
 use crate::programs::{CLUSTER_TRAFFIC, Standalone};
 use crate::status::{self, Readiness};
 use crate::tailnet_service::{Member, Placement, join, member};
-use crate::workload::{Children, Context, Hostname, Layout, Workload, mounted_files, remove_all};
+use crate::workload::{Children, Context, Hostname, Layout, Workload, mounted_files, remove_all, userspace};
 
 const INVALID: &str = "InvalidIngressConfiguration";
 /// Older proxies do not report their HTTPS endpoint.
@@ -62,10 +62,7 @@ impl ParentController for Ingress {
             let kept = last.as_ref().map(|last| narrowing::serve_config(last, &asked)).unwrap_or_default();
             paths::record_adopted(secret, &rules.table.record(), plan);
             if last.as_ref() != Some(&kept) {
-                let mut patch = mounted_files::changed(scope);
-                patch["data"] = json!({serve::FILE: bytes(&json!(kept))});
-                cx.confirm_parent(plan);
-                plan.patch(secret, patch);
+                mounted_files::set_serve_config(cx, secret, &kept, plan);
             }
             mounted_files::refresh(scope, *replica, None, plan);
         }
@@ -174,12 +171,17 @@ fn admit<'w>(cx: &'w Context, ingress: &'w Ingress, rules: &Rules) -> Result<Wor
         return Err(NotReady::invalid(INVALID, Problem::join(&problems)));
     }
     let class = class::resolve(cx.scope, ingress.options.as_ref(), &cx.settings.default_class)?;
+    let mode = userspace::choose(cx, ingress, &class)?;
+    if ingress.forward_cluster_traffic {
+        mode.refuse_userspace("only a proxy in kernel mode can accept traffic from the cluster")?;
+    }
     rules.check()?;
     let program = Standalone::Serve {
         config: rules.table.serve_config(),
         cluster_traffic: ingress.forward_cluster_traffic,
     };
-    Ok(Workload::new(cx, ingress, class, Hostname::whole(&name), Box::new(program)))
+    let workload = Workload::new(cx, ingress, class, Hostname::whole(&name), Box::new(program));
+    Ok(Workload { is_userspace: mode.is_on, ..workload })
 }
 
 fn address(ingress: &Ingress, state: &ProxySecret) -> Option<LoadBalancerAddress> {

@@ -4,6 +4,7 @@
 //! writes to it, and switches `externalName` once the new path works. The former one then removes its own children.
 
 mod on_group;
+mod ports;
 mod subnet;
 
 use serde_json::json;
@@ -23,7 +24,7 @@ use crate::programs::routes::backend;
 use crate::programs::{DESTINATION_IP, DESTINATION_NAME, Standalone};
 use crate::status::{self, Readiness, Reasons};
 use crate::tailnet_service::{Member, Placement, join, member};
-use crate::workload::{Context, Hostname, Layout, Workload, health, remove_all};
+use crate::workload::{Context, Hostname, Layout, Workload, health, remove_all, userspace};
 
 const READY: Reasons =
     Reasons { ready: "ProxyCreated", pending: "ProxyPending", invalid: "ProxyInvalid", no_tailnet: None };
@@ -57,15 +58,18 @@ impl ParentController for Service {
         let class = class::resolve(cx.scope, options, &cx.settings.default_class)?;
         let own = options.map(|options| options.hostname.clone()).filter(|name| !name.is_empty());
         let hostname = Hostname::Whole(own.unwrap_or_else(|| default_hostname(self.meta())));
-        Ok(Workload::new(cx, self, class, hostname, Box::new(program)))
+        let mode = userspace::choose(cx, self, &class)?;
+        let program = Box::new(ports::in_userspace(cx, self, program, mode)?);
+        Ok(Workload { is_userspace: mode.is_on, ..Workload::new(cx, self, class, hostname, program) })
     }
 
-    /// Such a proxy forwards everything to one destination. If that is no longer asked for, its Pod stops.
+    /// In kernel mode a proxy forwards everything to one destination. If that is no longer asked for, its Pod stops.
     fn narrow(&self, cx: &Context, plan: &mut Plan) {
         let Context { settings, children, .. } = cx;
         let is_exposed = (self.expose || is_load_balancer(settings, self))
             && is_the_provisioners(self)
             && !self.meta().deleting;
+        ports::narrow(cx, self, is_exposed, plan);
         for set in children.sets.iter().filter(|set| !set.meta().deleting) {
             let spec = &set.body()["spec"];
             let env = spec["template"]["spec"]["containers"][0]["env"].as_array();
@@ -85,6 +89,9 @@ impl ParentController for Service {
     }
 
     fn publish(&self, cx: &Context, workload: &Workload, plan: &mut Plan) -> Readiness {
+        if cx.children.awaits_a_key() {
+            ports::narrow(cx, self, workload.is_userspace, plan);
+        }
         let (program, Meta { namespace, name, .. }) = (program(cx.settings, self), self.meta());
         let is_egress = matches!(program, Ok(Standalone::ReachAddress(_) | Standalone::ReachName(_)));
         if !is_egress && self.target.is_some() {
@@ -106,6 +113,7 @@ impl ParentController for Service {
             status::withdraw_addresses(self, &cx.children, plan);
             None
         };
+        ports::check(self, workload).inspect_err(|cause| plan.report_not_ready(self, cause))?;
         let pod = format!("{}/{}", cx.scope.namespace(), workload.pod_name(0));
         match awaited {
             Some(what) => Err(NotReady::waiting(format!("waiting for Pod {pod} {what}"))),

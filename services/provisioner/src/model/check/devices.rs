@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use tailspan_formats::tailnet_status::{Loss, LostDevice, LostDevices};
 use tailspan_proto::{Kinded, Pod, ProxySecret};
-use tailspan_reconcile::View;
+use tailspan_reconcile::{IndexKey, View};
+use tailspan_resources::names;
 use tailspan_tailnet::Device;
 
 use crate::model::{RETIRED, tailnet};
@@ -19,6 +20,7 @@ pub struct Expected {
     device: LostDevice,
     /// Its Pod got through its login.
     has_logged_in: bool,
+    is_ephemeral: bool,
 }
 
 /// The devices of one tailnet, by the name of their state Secret.
@@ -43,7 +45,11 @@ pub fn expected(view: &View, tailnet: &str, now: Timestamp) -> BTreeMap<String, 
             |pod: &Pod| pod.trouble.is_empty() && pod.meta().created + LOGIN_SECONDS < now.as_second();
         let has_logged_in = state.failed_key_digest.is_none() && pod.is_some_and(has_lasted);
         let device = LostDevice { id, machine_key, pod_uid, state: Loss::Deleted };
-        (state.meta().name.clone(), Expected { device, has_logged_in })
+        // The note is on its config, which may be another Secret of the parent's.
+        let mut siblings =
+            state.meta().parent.iter().flat_map(|it| view.by::<ProxySecret>(IndexKey::Parent(it.clone())));
+        let is_ephemeral = siblings.any(|it| it.meta().annotations.contains_key(names::EPHEMERAL));
+        (state.meta().name.clone(), Expected { device, has_logged_in, is_ephemeral })
     };
     view.all().filter(is_in_use).filter(is_here).map(entry).collect()
 }
@@ -56,7 +62,7 @@ pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed:
         *works.entry(key).or_default() |= !device.has_expired;
     }
     let mut lost = LostDevices::new();
-    for (pod, Expected { device, has_logged_in }) in expected {
+    for (pod, Expected { device, has_logged_in, .. }) in expected {
         // The Pod's UID stays that of the first finding, or each new Pod would be restarted in its turn.
         let first = before.get(pod).filter(|known| is_same(known, device)).unwrap_or(device);
         let state = match works.get(device.machine_key.as_str()).or(works.get(device.id.as_str())) {
@@ -68,10 +74,12 @@ pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed:
         };
         lost.insert(pod.clone(), LostDevice { state, ..first.clone() });
     }
-    let unlisted = lost.values().filter(|device| device.state != Loss::Expired).count();
-    if unlisted > 1 && unlisted * 2 > expected.len() {
-        let unsure = lost.values_mut().filter(|device| device.state == Loss::Deleted);
-        unsure.for_each(|device| device.state = Loss::Missing);
+    // Ephemeral devices all go together when their cluster has been cut off for a while.
+    let lasts = |pod: &String| expected.get(pod).is_some_and(|it| !it.is_ephemeral);
+    let unlisted = lost.iter().filter(|(pod, device)| lasts(pod) && device.state != Loss::Expired).count();
+    if unlisted > 1 && unlisted * 2 > expected.keys().filter(|pod| lasts(pod)).count() {
+        let unsure = lost.iter_mut().filter(|(pod, device)| lasts(pod) && device.state == Loss::Deleted);
+        unsure.for_each(|(_, device)| device.state = Loss::Missing);
     }
     lost
 }

@@ -4,6 +4,7 @@
 pub mod devices;
 pub mod drift;
 pub mod names;
+mod predecessors;
 mod report;
 
 pub use report::Check;

@@ -2,6 +2,7 @@
 
 mod resolve;
 mod spec;
+mod userspace;
 mod validate;
 
 pub use resolve::{check, resolve};

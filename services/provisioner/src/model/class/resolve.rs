@@ -24,8 +24,9 @@ pub fn resolve(scope: &Scope, options: Option<&ProxyOptions>, default: &str) -> 
 }
 
 pub fn check(scope: &Scope, object: &ProxyClass) -> Result<Class, String> {
-    let class = Class::parse(&object.spec_json).map_err(|error| format!("spec: {error}"))?;
-    let mut problems = class.problems();
+    let mut class = Class::parse(&object.spec_json).map_err(|error| format!("spec: {error}"))?;
+    class.object = Some(object.clone());
+    let mut problems = [object.errors.clone(), class.problems()].concat();
     if class.monitor_labels().is_some()
         && scope.get::<ResourceDefinition>("", &Resource::ServiceMonitor.definition_name()).is_none()
     {

@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use tailspan_proto::ProxyClass;
 use tailspan_resources::{
     ClassContainer, ClassPod, ClassStatefulSet, NodePortEndpoints, ProxyClassSpec, RecorderSpec,
 };
 
 /// The default changes nothing, and stands for "no class".
 #[derive(Clone, Debug, Default)]
-pub struct Class(ProxyClassSpec);
+pub struct Class {
+    spec: ProxyClassSpec,
+    /// For its annotations.
+    pub object: Option<ProxyClass>,
+}
 
 impl Class {
     pub fn parse(spec_json: &str) -> serde_json::Result<Self> {
-        serde_json::from_str::<Option<_>>(spec_json).map(|spec| Self(spec.unwrap_or_default()))
+        serde_json::from_str::<Option<_>>(spec_json)
+            .map(|spec| Self { spec: spec.unwrap_or_default(), object: None })
     }
 
     /// A Recorder has no class, and says the same things in its own spec. Its variables are its program's to place.
@@ -40,12 +46,12 @@ impl Class {
             ..Default::default()
         };
         let set = ClassStatefulSet { labels: set.labels, annotations: set.annotations, pod: Some(pod) };
-        Self(ProxyClassSpec { stateful_set: Some(set), ..Default::default() })
+        Self { spec: ProxyClassSpec { stateful_set: Some(set), ..Default::default() }, object: None }
     }
 
     pub fn stateful_set(&self) -> &ClassStatefulSet {
         static EMPTY: LazyLock<ClassStatefulSet> = LazyLock::new(Default::default);
-        self.0.stateful_set.as_ref().unwrap_or(&EMPTY)
+        self.spec.stateful_set.as_ref().unwrap_or(&EMPTY)
     }
 
     pub fn has_pod(&self) -> bool {
@@ -71,7 +77,7 @@ impl Class {
     }
 
     pub fn take_image(&mut self) -> Option<String> {
-        let container = self.0.stateful_set.as_mut()?.pod.as_mut()?.tailscale_container.as_mut()?;
+        let container = self.spec.stateful_set.as_mut()?.pod.as_mut()?.tailscale_container.as_mut()?;
         container.image.take().filter(|image| !image.is_empty())
     }
 
@@ -80,7 +86,7 @@ impl Class {
     }
 
     pub fn metrics(&self) -> bool {
-        self.0.metrics.as_ref().is_some_and(|metrics| metrics.enable)
+        self.spec.metrics.as_ref().is_some_and(|metrics| metrics.enable)
     }
 
     /// Without a `debug` block this follows `metrics`.
@@ -90,20 +96,20 @@ impl Class {
 
     /// `None` unless a ServiceMonitor is wanted.
     pub fn monitor_labels(&self) -> Option<&BTreeMap<String, String>> {
-        let monitor = self.0.metrics.as_ref()?.service_monitor.as_ref()?;
+        let monitor = self.spec.metrics.as_ref()?.service_monitor.as_ref()?;
         monitor.enable.then_some(&monitor.labels)
     }
 
     pub fn accepts_routes(&self) -> bool {
-        self.0.tailscale.as_ref().is_some_and(|tailscale| tailscale.accept_routes == Some(true))
+        self.spec.tailscale.as_ref().is_some_and(|tailscale| tailscale.accept_routes == Some(true))
     }
 
     pub fn uses_staging_certificates(&self) -> bool {
-        self.0.use_lets_encrypt_staging_environment == Some(true)
+        self.spec.use_lets_encrypt_staging_environment == Some(true)
     }
 
     pub fn static_endpoints(&self) -> Option<&NodePortEndpoints> {
-        self.0.static_endpoints.as_ref().map(|endpoints| &endpoints.node_port)
+        self.spec.static_endpoints.as_ref().map(|endpoints| &endpoints.node_port)
     }
 
     pub fn node_ports(&self) -> Vec<RangeInclusive<i64>> {

@@ -1,0 +1,104 @@
+//! Who may use a group's outbound proxy. It has no authentication, so a NetworkPolicy is all that closes it.
+//!
+//! The policy is written before the first Pod that listens and goes after the last, and it follows the annotation
+//! even while the group is invalid.
+
+use k8s_openapi::api::networking::v1::{
+    self as networking, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use tailspan_children::naming::{child_metadata, map, matching};
+use tailspan_proto::{Kind, Kinded, NetworkPolicy, ProxyGroup, Service, StatefulSet};
+use tailspan_reconcile::IndexKey;
+use tailspan_reconcile::manifest::Manifest;
+use tailspan_resources::names::{self, OUTBOUND_PROXY, OUTBOUND_PROXY_PORT};
+
+use crate::model::Plan;
+use crate::programs::WIREGUARD_PORT_NAME;
+use crate::workload::Context;
+
+fn listens(set: &StatefulSet) -> bool {
+    set.body()["spec"]["template"]["metadata"]["labels"][OUTBOUND_PROXY].is_string()
+}
+
+/// An outbound proxy forwards no packets, so a group that does must not turn into one under its Services.
+pub fn check(cx: &Context, group: &ProxyGroup) -> Result<(), String> {
+    let name = &group.meta().name;
+    let forwards = group.outbound_proxy && cx.children.set(name).is_some_and(|set| !listens(set));
+    match forwards && !cx.scope.select(|_: &Service| ()).by(IndexKey::EgressGroup(name.clone())).is_empty() {
+        true => Err(format!(
+            "{OUTBOUND_PROXY}: Services use this group, and an outbound proxy would not forward them; create another group for it"
+        )),
+        false => Ok(()),
+    }
+}
+
+pub fn address(cx: &Context, group: &ProxyGroup) -> String {
+    let name = names::outbound_proxy_name(&group.meta().name);
+    format!("{name}.{}.svc.{}:{OUTBOUND_PROXY_PORT}", cx.scope.namespace(), cx.settings.cluster_domain)
+}
+
+/// Comes before any write to the StatefulSet, so that its failure stops those.
+pub fn guard(cx: &Context, group: &ProxyGroup, plan: &mut Plan) {
+    let mut pods = cx.children.replicas.values().filter_map(|replica| replica.pod);
+    let is_needed = (group.outbound_proxy && group.meta().has_finalizer(names::FINALIZER))
+        || pods.any(|pod| pod.meta().labels.contains_key(OUTBOUND_PROXY))
+        || cx.children.sets.iter().copied().any(listens);
+    if is_needed {
+        let steps_before = plan.step_count();
+        plan.ensure::<NetworkPolicy>(cx.scope, policy(cx, &group.allowed_namespaces));
+        // A stale view of the group must not let a namespace back in.
+        if plan.step_count() > steps_before {
+            cx.confirm_parent(plan);
+        }
+        return;
+    }
+    for policy in &cx.children.network_policies {
+        cx.confirm_parent(plan);
+        cx.confirm_child(Kind::StatefulSet, &group.meta().name, plan);
+        // The view of Pods may lag that of their StatefulSet.
+        for (set, ordinal) in cx.children.replicas.keys() {
+            cx.confirm_child(Kind::Pod, &format!("{set}-{ordinal}"), plan);
+        }
+        plan.delete(*policy);
+    }
+}
+
+/// It has no owner, as garbage collection might take it before the Pods.
+fn policy(cx: &Context, namespaces: &[String]) -> networking::NetworkPolicy {
+    let metadata = child_metadata(&names::outbound_proxy_name(&cx.parent.name), cx.parent);
+    let mut pods = metadata.labels.clone().unwrap_or_default();
+    pods.extend(map([(OUTBOUND_PROXY, "true")]));
+    let port = |protocol: &str, port| NetworkPolicyPort {
+        protocol: Some(protocol.into()),
+        port: Some(port),
+        end_port: None,
+    };
+    let clients = NetworkPolicyPeer {
+        namespace_selector: Some(requiring("kubernetes.io/metadata.name", "In", Some(namespaces.to_vec()))),
+        // A Connector or an exposed Service would let tailnet peers in.
+        pod_selector: Some(requiring(names::MANAGED, "DoesNotExist", None)),
+        ip_block: None,
+    };
+    let for_clients = NetworkPolicyIngressRule {
+        from: Some(vec![clients]),
+        ports: Some(vec![port("TCP", IntOrString::Int(OUTBOUND_PROXY_PORT.into()))]),
+    };
+    // A name opens nothing unless the class has given the Pod such a port.
+    let named = [("TCP", "metrics"), ("UDP", WIREGUARD_PORT_NAME)];
+    let ports = Some(named.map(|(protocol, name)| port(protocol, IntOrString::String(name.into()))).into());
+    let rules = (!namespaces.is_empty()).then_some(for_clients).into_iter();
+    let spec = NetworkPolicySpec {
+        pod_selector: Some(matching(pods)),
+        policy_types: Some(vec!["Ingress".into()]),
+        ingress: Some(rules.chain([NetworkPolicyIngressRule { from: None, ports }]).collect()),
+        egress: None,
+    };
+    networking::NetworkPolicy { metadata, spec: Some(spec) }
+}
+
+fn requiring(key: &str, operator: &str, values: Option<Vec<String>>) -> LabelSelector {
+    let requirement = LabelSelectorRequirement { key: key.into(), operator: operator.into(), values };
+    LabelSelector { match_expressions: Some(vec![requirement]), match_labels: None }
+}

@@ -1,0 +1,118 @@
+//! Which devices an earlier installation has left, and whether it is dead.
+//!
+//! A tag that the user names is the only proof that outlasts a cluster. One device that is offline says little, as
+//! its Pod may be restarting. So a tag counts as dead only when no device that has it is connected, ours aside.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tailspan_formats::predecessors::{self as formats, Predecessors, State, Tag};
+use tailspan_proto::{ConfigMap, Kinded, ProxySecret};
+use tailspan_reconcile::Scope;
+use tailspan_resources::names;
+use tailspan_tailnet::Device;
+
+use crate::model::{Record, Settings};
+
+/// After an outage of the control server, all devices are offline until they have reconnected.
+const RECONNECT: Duration = Duration::from_secs(90);
+/// A proxy of ours that has just logged in may not be in the view yet.
+const LAG_SECONDS: i64 = 30;
+/// As many as a ConfigMap holds with room to spare.
+const MOST_DEVICES: usize = 3000;
+
+/// What the cluster knows before the tailnet is read. Times are in seconds since the Unix epoch.
+#[derive(Debug, PartialEq)]
+pub struct Succession {
+    tags: BTreeSet<String>,
+    own_machine_keys: BTreeSet<String>,
+    installed: i64,
+    now: i64,
+    grace: Duration,
+}
+
+impl Succession {
+    /// `None` if no tag is named. `status` is the tailnet's ConfigMap, which is as old as the installation.
+    pub fn of(settings: &Settings, scope: &Scope, status: Option<&ConfigMap>) -> Option<Self> {
+        (!settings.predecessor_tags.is_empty()).then_some(())?;
+        let (view, now) = (scope.untracked(), scope.wall_clock().as_second());
+        let records =
+            view.all::<ConfigMap>().filter(|it| it.meta().name.ends_with(&names::device_records_name("")));
+        let recorded =
+            records.flat_map(|it| it.data.values()).filter_map(|it| serde_json::from_str::<Record>(it).ok());
+        let held = view.all::<ProxySecret>().map(|state| state.machine_key.clone());
+        Some(Self {
+            tags: settings.predecessor_tags.clone(),
+            own_machine_keys: held.chain(recorded.map(|record| record.device.machine_key)).collect(),
+            installed: status.map_or(now, |status| status.meta().created),
+            now,
+            grace: scope.orphan_grace(),
+        })
+    }
+
+    pub fn judge(&self, before: &Predecessors, listed: &[Device]) -> Predecessors {
+        let just_now = self.installed.max(self.now - LAG_SECONDS);
+        let is_foreign = |device: &&Device| {
+            device.tags.iter().any(|tag| self.tags.contains(tag))
+                && (device.machine_key.is_empty() || !self.own_machine_keys.contains(&device.machine_key))
+                && seconds(device.created).is_none_or(|created| created <= just_now)
+        };
+        let foreign = Vec::from_iter(listed.iter().filter(is_foreign));
+        let is_earlier = |device: &&Device| {
+            !device.machine_key.is_empty() && seconds(device.created).is_some_and(|it| it <= self.installed)
+        };
+        let mut earlier = Vec::from_iter(foreign.iter().copied().filter(is_earlier));
+        earlier.sort_by(|a, b| a.id.cmp(&b.id));
+        earlier.truncate(MOST_DEVICES);
+
+        let known = BTreeSet::from_iter(before.devices.iter().map(|device| &device.machine_key));
+        let judge_tag = |tag: &String| {
+            let is_news = earlier.iter().any(|it| it.tags.contains(tag) && !known.contains(&it.machine_key));
+            let bearers = Vec::from_iter(foreign.iter().copied().filter(|it| it.tags.contains(tag)));
+            (tag.clone(), self.judge_tag(before.tags.get(tag), &bearers, is_news))
+        };
+        let mut found = Predecessors { tags: self.tags.iter().map(judge_tag).collect(), devices: Vec::new() };
+        for device in earlier {
+            let state = device.tags.iter().filter_map(|tag| Some(found.tags.get(tag)?.state)).max();
+            found.devices.push(formats::Device {
+                id: device.id.clone(),
+                machine_key: device.machine_key.clone(),
+                name: device.label().to_owned(),
+                state: state.unwrap_or(State::Living),
+            });
+        }
+        found
+    }
+
+    /// `is_news` says that a device has the tag which has not been watched so far.
+    fn judge_tag(&self, before: Option<&Tag>, bearers: &[&Device], is_news: bool) -> Tag {
+        if bearers.is_empty() {
+            return Tag { state: State::Dead, offline_since: None };
+        }
+        if bearers.iter().any(|device| device.is_connected) {
+            return Tag { state: State::Living, offline_since: None };
+        }
+        let last_seen = bearers.iter().filter_map(|device| seconds(device.last_seen)).max();
+        let since =
+            before.and_then(|it| it.offline_since).filter(|since| !is_news && last_seen <= Some(*since));
+        let since = since.unwrap_or(self.now);
+        // One that was seen alive may be in production, and have an outage of its own.
+        let (meanwhile, patience) = match before.map(|it| it.state) {
+            Some(State::Living) => (State::Living, self.grace),
+            _ => (State::Undecided, RECONNECT.min(self.grace)),
+        };
+        let is_dead = u64::try_from(self.now.saturating_sub(since)).is_ok_and(|it| it >= patience.as_secs());
+        Tag { state: if is_dead { State::Dead } else { meanwhile }, offline_since: Some(since) }
+    }
+}
+
+/// For a check that failed. The devices may have been cut off as we were, so their time offline starts anew.
+pub fn interrupted(mut found: Predecessors) -> Predecessors {
+    found.tags.values_mut().filter(|tag| tag.state != State::Dead).for_each(|tag| tag.offline_since = None);
+    found
+}
+
+fn seconds(time: Option<Timestamp>) -> Option<i64> {
+    time.map(Timestamp::as_second)
+}
