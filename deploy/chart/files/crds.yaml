@@ -68,6 +68,7 @@ spec:
                 description: The ProxyClass that shapes the proxies, in place of the default class.
                 type: string
               replicas:
+                default: 1
                 description: How many devices to run. One if unset.
                 format: int32
                 minimum: 0.0
@@ -188,6 +189,20 @@ spec:
                 items:
                   type: string
                 type: array
+              tailspan:
+                description: What `kubectl scale` reads.
+                properties:
+                  replicas:
+                    description: How many replicas have joined the tailnet.
+                    format: int32
+                    type: integer
+                  selector:
+                    description: The label selector of the Pods.
+                    type: string
+                required:
+                - replicas
+                - selector
+                type: object
             type: object
         required:
         - spec
@@ -196,6 +211,10 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.tailspan.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.tailspan.replicas
       status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -2278,6 +2297,7 @@ spec:
                 description: The ProxyClass that shapes the proxies, in place of the default class.
                 type: string
               replicas:
+                default: 2
                 description: How many proxies to run. Two if unset.
                 format: int32
                 minimum: 0.0
@@ -2378,6 +2398,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - hostname
                 x-kubernetes-list-type: map
+              tailspan:
+                description: What `kubectl scale` reads.
+                properties:
+                  replicas:
+                    description: How many replicas have joined the tailnet.
+                    format: int32
+                    type: integer
+                  selector:
+                    description: The label selector of the Pods.
+                    type: string
+                required:
+                - replicas
+                - selector
+                type: object
               url:
                 description: Where tailnet clients reach the API server, for a group of type kube-apiserver.
                 type: string
@@ -2389,6 +2423,10 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.tailspan.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.tailspan.replicas
       status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
