@@ -9,6 +9,9 @@ use crate::workload::{Replica, Workload, keeping, metrics, rollback};
 
 /// The proxy's own listener, which also serves its metrics.
 pub const LOCAL_PORT: IntOrString = IntOrString::Int(metrics::PORT);
+/// What Pod Security asks of a program that has no privileges anyway.
+pub const NEEDS_A_SECURITY_CONTEXT: &str =
+    "it meets the profile baseline, so give it a securityContext that meets restricted";
 const DEBUG_PORT: i32 = 9001;
 const ACME_STAGING: &str = "https://acme-staging-v02.api.letsencrypt.org/directory";
 

@@ -57,6 +57,10 @@ impl Program for K8sProxy {
         self.impersonates.then_some(names::AUTH_PROXY_ACCOUNT)
     }
 
+    fn without_privileges(&self) -> Option<String> {
+        Some(NEEDS_A_SECURITY_CONTEXT.to_owned())
+    }
+
     fn uses_the_api(&self) -> bool {
         true
     }

@@ -9,9 +9,10 @@ use tailspan_resources::names::{self, OUTBOUND_PROXY};
 
 use super::container::{LOCAL_PORT, device_config, open_ports, pod_address};
 use super::tailscaled::{self, Options};
+use crate::workload::static_endpoints::LISTEN_PORT;
 use crate::workload::{Config, Program, Replica, Workload};
 
-/// Of the container port for static endpoints.
+/// The NetworkPolicy admits this port by name, so that peers can find a direct path.
 pub const WIREGUARD_PORT_NAME: &str = "wireguard";
 const PORT: i32 = names::OUTBOUND_PROXY_PORT as i32;
 /// For kube-proxy to stop routing to a Pod that terminates.
@@ -36,13 +37,16 @@ impl Program for OutboundProxy {
             ..Options::default()
         };
         let mut pod = tailscaled::pod(workload, image, replicas, options);
-        let wireguard =
-            workload.listen_port.map(|it| container_port(WIREGUARD_PORT_NAME, Some("UDP"), it.into()));
+        let wireguard = workload.listen_port.unwrap_or(LISTEN_PORT);
         if let Some(container) = pod.containers.first_mut() {
             // It listens before it has logged in, and would dial tailnet addresses on the Pod's network meanwhile.
             container.readiness_probe = http_probe("/healthz", LOCAL_PORT, 2);
-            container.ports =
-                Some([container_port("proxy", None, PORT)].into_iter().chain(wireguard).collect());
+            let fixed_port = workload.listen_port.is_none().then(|| variable("PORT", &wireguard.to_string()));
+            container.env.get_or_insert_default().extend(fixed_port);
+            container.ports = Some(vec![
+                container_port("proxy", None, PORT),
+                container_port(WIREGUARD_PORT_NAME, Some("UDP"), wireguard.into()),
+            ]);
         }
         let metadata = ObjectMeta { labels: Some(map([(OUTBOUND_PROXY, "true")])), ..Default::default() };
         PodTemplateSpec { metadata: Some(metadata), spec: Some(pod) }

@@ -7,7 +7,7 @@ use tailspan_children::parts::{mount, only_key, variable};
 use tailspan_formats::recorder::KEY_FILE;
 use tailspan_resources::RecorderSpec;
 
-use super::container::field_variable;
+use super::container::{NEEDS_A_SECURITY_CONTEXT, field_variable};
 use super::tailscaled::config_volume;
 use crate::model::{Image, Settings};
 use crate::workload::{Config, Program, RECORDER_DESTINATION, Replica, Workload, meaning};
@@ -52,6 +52,10 @@ impl Program for Recorder {
     }
 
     fn apply_class(&self, _: &Workload, _: &mut Container) {}
+
+    fn without_privileges(&self) -> Option<String> {
+        Some(NEEDS_A_SECURITY_CONTEXT.to_owned())
+    }
 
     fn config(&self, _: &Workload, _: Replica) -> Config {
         Config { files: [(KEY_FILE.to_owned(), Value::Null)].into(), serve: None }

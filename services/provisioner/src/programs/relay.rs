@@ -10,7 +10,7 @@ use tailspan_formats::tailscaled::{self as formats, RELAY_VERSION};
 use tailspan_proto::{ElasticIp, Kinded};
 use tailspan_resources::names;
 
-use super::container::{device_config, field_variable};
+use super::container::{NEEDS_A_SECURITY_CONTEXT, device_config, field_variable};
 use super::tailscaled::{self, config_volume};
 use crate::workload::{CONFIG_VOLUME, Config, Program, Replica, Workload, meaning, metrics};
 
@@ -72,6 +72,10 @@ impl Program for Relay {
 
     fn services(&self, workload: &Workload) -> Vec<Service> {
         (0..workload.replicas).map(|ordinal| self.load_balancer(workload, ordinal)).collect()
+    }
+
+    fn without_privileges(&self) -> Option<String> {
+        Some(NEEDS_A_SECURITY_CONTEXT.to_owned())
     }
 
     fn can_serve_metrics(&self) -> bool {

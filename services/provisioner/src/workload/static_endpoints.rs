@@ -16,7 +16,7 @@ use super::spec::StaticEndpoint;
 
 const ENDPOINTS_PER_PROXY: usize = 2;
 /// tailscaled's usual port.
-const LISTEN_PORT: u16 = 41641;
+pub const LISTEN_PORT: u16 = 41641;
 
 /// Gives the workload the endpoints that its class asks for. An error completes the sentence "The class ...".
 pub fn allocate(scope: &Scope, workload: &mut Workload) -> Result<(), String> {

@@ -85,7 +85,7 @@ fn policy(cx: &Context, namespaces: &[String]) -> networking::NetworkPolicy {
         from: Some(vec![clients]),
         ports: Some(vec![port("TCP", IntOrString::Int(OUTBOUND_PROXY_PORT.into()))]),
     };
-    // A name opens nothing unless the class has given the Pod such a port.
+    // Names, as the class decides on these ports. Any other UDP port may be a SOCKS5 relay, which takes any sender.
     let named = [("TCP", "metrics"), ("UDP", WIREGUARD_PORT_NAME)];
     let ports = Some(named.map(|(protocol, name)| port(protocol, IntOrString::String(name.into()))).into());
     let rules = (!namespaces.is_empty()).then_some(for_clients).into_iter();
