@@ -23,6 +23,8 @@ pub const PATIENCE: Duration = Duration::from_secs(180);
 pub const CHILDREN: &str = "tailscale.com/managed=true";
 pub const PULL_SECRET: &str = "registry";
 const OWN_PODS: &str = "app.kubernetes.io/part-of=tailspan";
+const OWN_NAMESPACES: &str = "tailspan.io/test";
+const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 const ADMIN: &str = "tailspan-test-admin";
 
 pub struct Cluster {
@@ -39,22 +41,41 @@ pub struct Device {
     pub addresses: Value,
 }
 
+impl Device {
+    pub fn ipv4(&self) -> &str {
+        self.addresses.items_at("").iter().filter_map(Value::as_str).find(|ip| ip.contains('.')).unwrap_or("")
+    }
+}
+
 impl Cluster {
     /// Pushes the images, and makes the namespaces.
     pub async fn prepare(settings: Settings) -> Result<Self> {
         images::push(&settings).await?;
         let kube = connect(&settings).await?;
-        let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
-        let metadata = json!({"name": NAMESPACE, "labels": labels});
-        kube.apply_json(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await?;
-        for (folder, namespace) in settings.docker_config.iter().flat_map(|it| [(it, NAMESPACE), (it, APPS)])
-        {
+        let cluster = Self { helm: Helm::pushed(NAMESPACE, &settings), settings, kube };
+        for namespace in [NAMESPACE, APPS] {
+            cluster.add_namespace(namespace).await?;
+        }
+        Ok(cluster)
+    }
+
+    /// It allows privileges, and has the registry's login.
+    pub(crate) async fn add_namespace(&self, name: &str) -> Result<()> {
+        let metadata = json!({"name": name, "labels": {POD_SECURITY: "privileged", OWN_NAMESPACES: "true"}});
+        self.kube.apply_json(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await?;
+        if let Some(folder) = &self.settings.docker_config {
             let file = format!("--from-file=.dockerconfigjson={}", folder.join("config.json").display());
             let create =
                 ["create", "secret", "generic", PULL_SECRET, "--type=kubernetes.io/dockerconfigjson"];
-            output(kubectl(&settings)?.args(["-n", namespace]).args(create).arg(file)).await?;
+            output(self.kubectl()?.args(["-n", name]).args(create).arg(file)).await?;
         }
-        Ok(Self { helm: Helm::pushed(NAMESPACE, &settings), settings, kube })
+        Ok(())
+    }
+
+    /// Holds new Pods in Tailspan's namespace to a Pod Security profile.
+    pub async fn enforce(&self, profile: &str) -> Result<()> {
+        let patch = json!({"metadata": {"labels": {POD_SECURITY: profile}}});
+        self.kube.patch("Namespace", NAMESPACE, patch).await.map(drop)
     }
 
     /// For `imagePullSecrets`.
@@ -156,6 +177,21 @@ impl Cluster {
         Ok(pods.iter().map(|pod| (pod.id(), (pod.uid().to_owned(), restarts(pod)))).collect())
     }
 
+    /// The address of the Pod of a parent that has one proxy.
+    pub async fn proxy_address(&self, parent: &str) -> Result<String> {
+        let pod = self.kube.wait_child("Pod", parent).await?;
+        Ok(self.wait_true("Pod", &pod.id(), "Ready").await?.str_at("/status/podIP").to_owned())
+    }
+
+    /// The device of a parent that has one proxy, once that has logged in.
+    pub async fn device_of(&self, parent: &str) -> Result<Device> {
+        eventually_within(PATIENCE, &format!("the device of {parent}"), async || {
+            let pod = self.kube.wait_child("Pod", parent).await?;
+            self.devices().await?.remove(pod.name()).context("it has not logged in")
+        })
+        .await
+    }
+
     /// The device of each proxy that has logged in, by the name of its Pod.
     pub async fn devices(&self) -> Result<BTreeMap<String, Device>> {
         let device = |state: &Value| {
@@ -212,9 +248,8 @@ impl Cluster {
 
     /// Removes the namespaces and the suite's own account. The CRDs stay.
     pub async fn clean_up(self) -> Result<()> {
-        let objects =
-            [format!("ns/{NAMESPACE}"), format!("ns/{APPS}"), format!("clusterrolebinding/{ADMIN}")];
-        output(self.kubectl()?.args(["delete", "--wait=false"]).args(objects)).await.map(drop)
+        output(self.kubectl()?.args(["delete", "--wait=false", "namespaces", "-l", OWN_NAMESPACES])).await?;
+        output(self.kubectl()?.args(["delete", "clusterrolebinding", ADMIN])).await.map(drop)
     }
 }
 

@@ -16,35 +16,51 @@ use crate::{APPS, Cluster, PATIENCE};
 
 const SUSTAINED: Duration = Duration::from_secs(5);
 
+#[derive(Clone)]
 pub struct Probe {
     pub name: String,
     /// Its Pod's.
     pub address: String,
+    namespace: String,
     kubeconfig: PathBuf,
-    via: Option<&'static str>,
+    via: Option<String>,
 }
 
 impl Cluster {
     pub async fn start_probe(&self, name: &str) -> Result<Probe> {
-        self.start_probe_with(name, "default", None).await
+        self.start_probe_with(APPS, name, "default", None).await
+    }
+
+    /// The namespace is made here, and has the same name.
+    pub async fn start_probe_apart(&self, name: &str) -> Result<Probe> {
+        self.add_namespace(name).await?;
+        self.start_probe_with(name, name, "default", None).await
     }
 
     pub(crate) async fn start_probe_with(
         &self,
+        namespace: &str,
         name: &str,
         account: &str,
         sidecar: Option<Value>,
     ) -> Result<Probe> {
         let containers =
             [self.settings.testbed("probe", &["answer", name])].into_iter().chain(sidecar).collect();
-        let address = self.start_pod(name, account, containers).await?.str_at("/status/podIP").to_owned();
-        Ok(Probe { name: name.to_owned(), address, kubeconfig: self.settings.kubeconfig.clone(), via: None })
+        let pod = self.start_pod(namespace, name, account, containers).await?;
+        Ok(Probe {
+            name: name.to_owned(),
+            address: pod.str_at("/status/podIP").to_owned(),
+            namespace: namespace.to_owned(),
+            kubeconfig: self.settings.kubeconfig.clone(),
+            via: None,
+        })
     }
 }
 
 impl Probe {
-    pub(crate) fn via(self, proxy: &'static str) -> Self {
-        Self { via: Some(proxy), ..self }
+    /// The same probe, going through an HTTP proxy at `host:port`, or through `socks5://host:port`.
+    pub fn via(&self, proxy: &str) -> Self {
+        Self { via: Some(proxy.to_owned()), ..self.clone() }
     }
 
     /// Waits until a connection to `target` is answered by `other`, and gives the source that it saw.
@@ -53,12 +69,38 @@ impl Probe {
         eventually_within(PATIENCE, &what, async || self.connect(target, other).await).await
     }
 
+    /// Waits until `other` answers at `target`, and takes the connection for one from `source`.
+    pub async fn reaches_as(&self, source: &str, target: &str, other: &Probe) -> Result<()> {
+        let what = format!("{} to reach {} at {target} as {source}", self.name, other.name);
+        eventually_within(PATIENCE, &what, async || {
+            let seen = self.connect(target, other).await?;
+            ensure!(seen == source, "it came from {seen}");
+            Ok(())
+        })
+        .await
+    }
+
     /// One try.
     pub async fn connect(&self, target: &str, other: &Probe) -> Result<String> {
         let answer = output(&mut self.command("connect", target)?).await?;
         let (name, source) = answer.trim().split_once(' ').context("a garbled answer")?;
         ensure!(name == other.name, "{name} answered");
         Ok(source.to_owned())
+    }
+
+    /// Whether anything at `target` takes a connection.
+    pub async fn finds_open(&self, target: &str) -> Result<bool> {
+        Ok(output(&mut self.command("knock", target)?).await?.trim().parse()?)
+    }
+
+    /// Whether a probe at `target` can still answer once this one has stopped sending.
+    pub async fn can_half_close(&self, target: &str) -> Result<bool> {
+        Ok(!output(&mut self.command("half-close", target)?).await?.is_empty())
+    }
+
+    /// `download` and `upload` in Mbit/s, and new `connections` a second.
+    pub async fn speed(&self, target: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&output(&mut self.command("speed", target)?).await?)?)
     }
 
     /// Opens new connections to `target`, without a pause, from now until [`Load::finish`].
@@ -100,9 +142,10 @@ impl Probe {
 
     fn command(&self, verb: &str, target: &str) -> Result<Command> {
         let mut command = Command::new(program("kubectl")?);
-        command.env("KUBECONFIG", &self.kubeconfig).args(["-n", APPS, "exec", &self.name, "-c", "probe"]);
+        command.env("KUBECONFIG", &self.kubeconfig);
+        command.args(["-n", &self.namespace, "exec", &self.name, "-c", "probe"]);
         command.args((verb == "load").then_some("--stdin")).args(["--", "tailspan-testbed", verb, target]);
-        command.args(self.via.map(|proxy| format!("--via={proxy}")));
+        command.args(self.via.as_ref().map(|proxy| format!("--via={proxy}")));
         Ok(command)
     }
 }

@@ -12,14 +12,21 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// Prepares the cluster, and cleans it after `suite`. A failure leaves it as it is, and describes it.
+    /// As [`Cluster::run`], with a peer and a probe.
     pub async fn run(settings: Settings, suite: impl AsyncFnOnce(&Site<'_>) -> Result<()>) -> Result<()> {
-        let cluster = Cluster::prepare(settings).await?;
-        let outcome = async {
+        Cluster::run(settings, async |cluster| {
             let (peer, app) = tokio::try_join!(cluster.join_peer(), cluster.start_probe("app"))?;
-            suite(&Site { cluster: &cluster, peer, app }).await
-        };
-        if let Err(error) = outcome.await {
+            suite(&Site { cluster, peer, app }).await
+        })
+        .await
+    }
+}
+
+impl Cluster {
+    /// Prepares the cluster, and cleans it after `suite`. A failure leaves it as it is, and describes it.
+    pub async fn run(settings: Settings, suite: impl AsyncFnOnce(&Self) -> Result<()>) -> Result<()> {
+        let cluster = Self::prepare(settings).await?;
+        if let Err(error) = suite(&cluster).await {
             eprintln!("{}", cluster.describe().await.unwrap_or_else(|error| error.to_string()));
             return Err(error);
         }

@@ -38,7 +38,7 @@ impl Cluster {
     /// Starts the peer, and the stand-in control server unless there is a real one.
     pub async fn join_peer(&self) -> Result<Peer> {
         if self.settings.login_server.is_none() {
-            self.start_pod("control", "default", vec![self.settings.testbed("control", &["control"])])
+            self.start_pod(APPS, "control", "default", vec![self.settings.testbed("control", &["control"])])
                 .await?;
         }
         self.join(FIRST_PEER, &self.login_server(), self.settings.peer_key.as_deref().unwrap_or("peer-key"))
@@ -47,9 +47,22 @@ impl Cluster {
 
     /// Starts a peer on the tailnet of any control server.
     pub async fn join(&self, name: &str, server: &str, key: &str) -> Result<Peer> {
+        let peer = self.start_peer(name, self.peer_container(name, server, key, &[])).await?;
+        Ok(Peer { probe: peer.probe.via(PEER_PROXY), ..peer })
+    }
+
+    /// A real peer in kernel mode. No proxy of its own hides a refusal or a half-close, or slows it down.
+    pub async fn join_with_tun(&self, name: &str) -> Result<Peer> {
+        let key = self.settings.peer_key.as_deref().context("this needs a real control server")?;
+        let variables = [("TS_USERSPACE", "false"), ("TS_DEBUG_FIREWALL_MODE", "auto")];
+        let mut container = self.peer_container(name, &self.login_server(), key, &variables);
+        container["securityContext"] = json!({"privileged": true});
+        self.start_peer(name, container).await
+    }
+
+    async fn start_peer(&self, name: &str, container: Value) -> Result<Peer> {
         self.kube.apply(&peer_account(name)).await?;
-        let container = self.peer_container(name, server, key);
-        let probe = self.start_probe_with(name, name, Some(container)).await?.via(PEER_PROXY);
+        let probe = self.start_probe_with(APPS, name, name, Some(container)).await?;
         let state =
             self.wait_for("Secret", &format!("{APPS}/{name}"), |s| s.data("device_ips").is_some()).await?;
         let name = state.data("device_fqdn").unwrap_or_default().trim_end_matches('.').to_owned();
@@ -63,7 +76,7 @@ impl Cluster {
         })
     }
 
-    fn peer_container(&self, name: &str, server: &str, key: &str) -> Value {
+    fn peer_container(&self, name: &str, server: &str, key: &str, further: &[(&str, &str)]) -> Value {
         let (extra, hostname) =
             (format!("--accept-routes --login-server={server}"), format!("tailspan-test-{name}"));
         let listen =
@@ -75,13 +88,18 @@ impl Cluster {
             ("TS_EXTRA_ARGS", &extra),
             ("TS_OUTBOUND_HTTP_PROXY_LISTEN", listen),
         ];
-        let env = variables.map(|(name, value)| json!({"name": name, "value": value}));
+        let env: Value = variables
+            .iter()
+            .chain(further)
+            .map(|(name, value)| json!({"name": name, "value": value}))
+            .collect();
         json!({"name": "tailscale", "image": self.proxy_image(), "env": env})
     }
 
     /// A ready Pod whose first container listens on port 8080, and a Service with that as port 80.
     pub(crate) async fn start_pod(
         &self,
+        namespace: &str,
         name: &str,
         account: &str,
         mut containers: Vec<Value>,
@@ -90,12 +108,12 @@ impl Cluster {
         containers
             .iter_mut()
             .for_each(|container| container["resources"] = json!({"requests": {"cpu": "100m"}}));
-        let metadata = json!({"name": name, "namespace": APPS, "labels": {"app": name}});
+        let metadata = json!({"name": name, "namespace": namespace, "labels": {"app": name}});
         let object =
             |kind, spec| json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
         let ports = json!([{"port": 80, "targetPort": 8080}]);
         self.kube.apply_json(&object("Service", json!({"selector": {"app": name}, "ports": ports}))).await?;
-        self.wait_for("ServiceAccount", &format!("{APPS}/{account}"), |_| true).await?;
+        self.wait_for("ServiceAccount", &format!("{namespace}/{account}"), |_| true).await?;
         let spec = json!({
             "serviceAccountName": account,
             "imagePullSecrets": self.pull_secrets(),

@@ -115,11 +115,7 @@ pub async fn the_peer_reaches_a_pod_through_a_connector(
 ) -> Result<()> {
     cluster.wait_true("Connector", "router", "ConnectorReady").await?;
     // The peer is a Pod too, and goes straight there until it has learned the route.
-    eventually_within(PATIENCE, "a connection that comes from the Connector", async || {
-        let router = cluster.kube.wait_child("Pod", "router").await?;
-        let source = peer.probe.connect(&format!("{}:8080", app.address), app).await?;
-        ensure!(source == router.str_at("/status/podIP"), "it came from {source}");
-        Ok(())
-    })
-    .await
+    peer.probe
+        .reaches_as(&cluster.proxy_address("router").await?, &format!("{}:8080", app.address), app)
+        .await
 }

@@ -1,70 +1,17 @@
-//! Both ends of a test connection.
+//! Connections that are made over and over.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
-use tokio::io::{self, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval};
 
-use crate::control::PORT;
-use crate::tunnel::{accept_each, read_line};
+use crate::target::Target;
 
-/// A proxy in iptables mode cannot forward to an IPv6 address with a port of five digits.
-const HIGH_PORT: u16 = 27017;
-const DEADLINE: Duration = Duration::from_secs(10);
 const AWAIT_INTERVAL: Duration = Duration::from_millis(40);
 const LOAD_INTERVAL: Duration = Duration::from_millis(20);
-
-#[derive(Clone, clap::Args)]
-pub struct Target {
-    address: String,
-    /// An HTTP proxy to go through
-    #[arg(long)]
-    via: Option<String>,
-}
-
-impl Target {
-    pub async fn ask(&self) -> Result<String> {
-        let exchange = async {
-            let mut stream = self.connect().await?;
-            stream.write_all(b"who\n").await?;
-            read_line(&mut stream).await
-        };
-        timeout(DEADLINE, exchange).await.context("no answer")?
-    }
-
-    async fn connect(&self) -> Result<TcpStream> {
-        let Self { address, via } = self;
-        let Some(proxy) = via else { return Ok(TcpStream::connect(address).await?) };
-        let mut stream = TcpStream::connect(proxy).await?;
-        stream.write_all(format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n\r\n").as_bytes()).await?;
-        let status = read_line(&mut stream).await?;
-        ensure!(status.contains(" 200 "), "the proxy said {status}");
-        while !read_line(&mut stream).await?.is_empty() {}
-        Ok(stream)
-    }
-}
-
-pub async fn answer(name: String) -> Result<()> {
-    tokio::try_join!(answer_on(PORT, name.clone()), answer_on(HIGH_PORT, name)).map(drop)
-}
-
-async fn answer_on(port: u16, name: String) -> Result<()> {
-    accept_each(("0.0.0.0", port), move |mut stream| {
-        let name = name.clone();
-        async move {
-            read_line(&mut stream).await?;
-            let answer = format!("{name} {}\n", stream.peer_addr()?.ip());
-            stream.write_all(answer.as_bytes()).await?;
-            // The caller closes first. A userspace peer that did would drop each SYN that reuses a port.
-            Ok(io::copy(&mut stream, &mut io::sink()).await.map(drop)?)
-        }
-    })
-    .await
-}
 
 /// Connections start on a clock, as one that starts too early may hang.
 pub async fn await_answer(target: Target) -> Result<()> {
