@@ -45,6 +45,8 @@ pub struct Device {
     pub tags: Value,
     pub is_connected: bool,
     pub is_expired: bool,
+    pub is_ephemeral: bool,
+    pub created: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -84,15 +86,24 @@ impl Api {
     }
 
     pub async fn create_key(&self, tag: &str) -> Result<Answer> {
-        let create = json!({"reusable": false, "ephemeral": false, "preauthorized": true, "tags": [tag]});
-        let v1 = json!({"expiration": Timestamp::now() + SignedDuration::from_hours(1), "aclTags": [tag]});
+        self.create_key_as(tag, false).await
+    }
+
+    async fn create_key_as(&self, tag: &str, ephemeral: bool) -> Result<Answer> {
+        let create = json!({"reusable": false, "ephemeral": ephemeral, "preauthorized": true, "tags": [tag]});
+        let expiration = Timestamp::now() + SignedDuration::from_hours(1);
+        let v1 = json!({"expiration": expiration, "ephemeral": ephemeral, "aclTags": [tag]});
         let v2 = json!({"capabilities": {"devices": {"create": create}}, "expirySeconds": 3600});
         self.call(Method::POST, self.either("preauthkey", "tailnet/-/keys"), Some(self.either(v1, v2))).await
     }
 
     /// Gives the ID and the secret.
     pub async fn mint(&self) -> Result<(String, String)> {
-        let reply = self.create_key("tag:k8s").await?.ok()?;
+        self.mint_as(false).await
+    }
+
+    pub async fn mint_as(&self, ephemeral: bool) -> Result<(String, String)> {
+        let reply = self.create_key_as("tag:k8s", ephemeral).await?.ok()?;
         let key = self.either(&reply["preAuthKey"], &reply);
         Ok((key.str_at("/id").to_owned(), key.str_at("/key").to_owned()))
     }
@@ -122,6 +133,10 @@ impl Api {
     pub async fn device(&self, id: &str) -> Result<Device> {
         let reply = self.get(id).await?.ok()?;
         Ok(self.parse(self.either(&reply["node"], &reply)))
+    }
+
+    pub async fn last_seen(&self, id: &str) -> Result<Timestamp> {
+        Ok(self.get(id).await?.ok()?.str_at(self.either("/node/lastSeen", "/lastSeen")).parse()?)
     }
 
     pub async fn delete(&self, id: &str) -> Result<Answer> {
@@ -156,6 +171,8 @@ impl Api {
             // Headscale's v2 has no `connectedToControl`. Both leave out `lastSeen` while it would be true.
             is_connected: self.either(device["online"] == true, device["lastSeen"].is_null()),
             is_expired: expires.is_some_and(|at| at <= Timestamp::now()),
+            is_ephemeral: *self.either(&device["preAuthKey"]["ephemeral"], &device["isEphemeral"]) == true,
+            created: text("/createdAt", "/created").parse().ok(),
         }
     }
 }

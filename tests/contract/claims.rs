@@ -68,7 +68,7 @@ pub async fn devices(subject: &Subject) -> Result<()> {
     first.stop().await
 }
 
-async fn wait_connected(api: &Api, id: &str, connected: bool) -> Result<()> {
+pub async fn wait_connected(api: &Api, id: &str, connected: bool) -> Result<()> {
     eventually(&format!("device {id} to have connected={connected}"), async || {
         let device = api.device(id).await?;
         ensure!(device.is_connected == connected, "{device:?}");
@@ -177,15 +177,11 @@ async fn a_deleted_device_is_noticed_only_at_the_next_start(
 }
 
 /// A proxy that has logged in and has no key in its config, with the ID of its device.
-async fn settled<'a>(subject: &'a Subject, api: &Api, name: &'static str) -> Result<(Proxy<'a>, String)> {
+pub async fn settled<'a>(subject: &'a Subject, api: &Api, name: &'static str) -> Result<(Proxy<'a>, String)> {
     let mut proxy = Proxy::start(subject, name, name, &api.mint().await?.1).await?;
     let id = proxy.logs_in().await?;
     proxy.set_key("").await?;
-    proxy.stop().await?;
-    // A device counts as connected for a while after its proxy has gone, so only a new report shows the login.
-    subject.sandbox.kube.patch("Secret", name, json!({"data": {"device_fqdn": null}})).await?;
-    proxy.restart().await?;
-    proxy.logs_in().await?;
+    proxy.logs_in_again().await?;
     Ok((proxy, id))
 }
 

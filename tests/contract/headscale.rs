@@ -50,6 +50,8 @@ impl Headscale {
             "noise": {"private_key_path": path("noise.key")},
             "prefixes": {"v4": "100.64.0.0/10", "v6": "fd7a:115c:a1e0::/48", "allocation": "sequential"},
             "derp": {"server": {"enabled": false}, "urls": [], "paths": [path("derp.yaml")], "auto_update_enabled": false},
+            // The shortest that it accepts.
+            "node": {"ephemeral": {"inactivity_timeout": "66s"}},
             "disable_check_updates": true,
             "logtail": {"enabled": false},
             "database": {"type": "sqlite", "sqlite": {"path": path("data/db.sqlite")}},

@@ -5,8 +5,10 @@
 mod api;
 mod claims;
 mod headscale;
+mod lifetimes;
 mod proxy;
 mod subject;
+mod userspace;
 
 use tailspan_sandbox::Result;
 
@@ -44,11 +46,26 @@ contract! {
     v2_names_a_tokens_scopes_and_refuses_what_is_outside_them(V2) => claims::scopes;
     v1_and_its_proxies_live_through_edits_outages_and_a_rebuild(V1) => devices_and_outages;
     v2_and_its_proxies_live_through_edits(V2) => devices;
+    v1_reaps_and_renames_and_its_proxies_remember_what_they_served(V1) => lifetimes_and_userspace;
+    v2_reaps_and_renames(V2) => lifetimes;
 }
 
 async fn devices(control: Control) -> Result<()> {
     let subject = Subject::start(control).await?;
     claims::devices(&subject).await?;
+    subject.finish().await
+}
+
+async fn lifetimes(control: Control) -> Result<()> {
+    let subject = Subject::start(control).await?;
+    lifetimes::claims(&subject).await?;
+    subject.finish().await
+}
+
+async fn lifetimes_and_userspace(control: Control) -> Result<()> {
+    let subject = Subject::start(control).await?;
+    lifetimes::claims(&subject).await?;
+    userspace::claims(&subject).await?;
     subject.finish().await
 }
 

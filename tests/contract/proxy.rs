@@ -18,7 +18,9 @@ const CONTAINER: &str = "mount -t tmpfs none /run && mkdir -p /run/secrets/kuber
 pub struct Proxy<'a> {
     subject: &'a Subject,
     name: &'static str,
-    hostname: &'static str,
+    config: Value,
+    /// Further variables for the next start.
+    pub variables: Vec<(&'static str, &'static str)>,
     process: Option<Process>,
     earlier_exits: usize,
 }
@@ -30,30 +32,40 @@ impl<'a> Proxy<'a> {
         hostname: &'static str,
         key: &str,
     ) -> Result<Self> {
-        let mut proxy = Self { subject, name, hostname, process: None, earlier_exits: 0 };
-        subject.sandbox.kube.create(&object("Secret", name)).await?;
+        let config = json!({"Version": "alpha0", "Locked": false, "acceptDNS": false,
+            "ServerURL": subject.control.url, "Hostname": hostname});
+        let mut proxy =
+            Self { subject, name, config, variables: Vec::new(), process: None, earlier_exits: 0 };
+        for secret in [name, &format!("{name}-config")] {
+            subject.sandbox.kube.create(&object("Secret", secret)).await?;
+        }
         proxy.set_key(key).await?;
         proxy.restart().await?;
         Ok(proxy)
     }
 
     /// An empty key is left out of the config.
-    pub async fn set_key(&self, key: &str) -> Result<()> {
-        let mut config = json!({"Version": "alpha0", "Locked": false, "acceptDNS": false,
-            "ServerURL": self.subject.control.url, "Hostname": self.hostname});
-        if !key.is_empty() {
-            config["AuthKey"] = json!(key);
-        }
+    pub async fn set_key(&mut self, key: &str) -> Result<()> {
+        self.set("AuthKey", json!((!key.is_empty()).then_some(key))).await
+    }
+
+    /// Sets a field of the config, or with null removes it. Only a new key is sure to be noticed before a restart.
+    pub async fn set(&mut self, field: &str, value: Value) -> Result<()> {
+        json_patch::merge(&mut self.config, &json!({field: value}));
+        self.write("cap-107.hujson", &self.config).await
+    }
+
+    /// Writes a file of the config folder.
+    pub async fn write(&self, file: &str, content: &Value) -> Result<()> {
         let sandbox = &self.subject.sandbox;
         if self.subject.control.is_real() {
             // A waiting proxy looks every 5 s, even without the kubelet's way of swapping files.
             fs::create_dir_all(sandbox.path(self.name).join("config"))?;
-            let written = sandbox.write_file(&format!("{}/next", self.name), config.to_string())?;
-            return Ok(fs::rename(written, sandbox.path(self.name).join("config/cap-107.hujson"))?);
+            let written = sandbox.write_file(&format!("{}/next", self.name), content.to_string())?;
+            return Ok(fs::rename(written, sandbox.path(self.name).join("config").join(file))?);
         }
-        let mut secret = object("Secret", &format!("{}-config", self.name));
-        secret["stringData"] = json!({"cap-107.hujson": config.to_string()});
-        sandbox.kube.apply_json(&secret).await.map(drop)
+        let patch = json!({"stringData": {file: content.to_string()}});
+        sandbox.kube.patch("Secret", &format!("{}-config", self.name), patch).await.map(drop)
     }
 
     pub async fn stop(&mut self) -> Result<()> {
@@ -67,6 +79,20 @@ impl<'a> Proxy<'a> {
 
     /// Returns once the new run has announced itself in the state Secret.
     pub async fn restart(&mut self) -> Result<()> {
+        let uid = self.launch().await?;
+        self.wait_state("a start", |state| state.data("pod_uid").as_ref() == Some(&uid)).await.map(drop)
+    }
+
+    /// Starts the proxy with one more variable, and waits for it to exit.
+    pub async fn refuses(&mut self, variable: (&'static str, &'static str)) -> Result<()> {
+        self.variables.push(variable);
+        self.launch().await?;
+        self.variables.pop();
+        self.wait_exit().await.with_context(|| format!("with {variable:?}"))
+    }
+
+    /// Gives the run's `POD_UID`.
+    async fn launch(&mut self) -> Result<String> {
         self.stop().await?;
         self.earlier_exits = self.simulated_exits();
         let uid = rand::random::<u64>().to_string();
@@ -75,12 +101,13 @@ impl<'a> Proxy<'a> {
             ("POD_UID", &uid),
             ("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "config"),
         ];
+        let variables = [&variables[..], &self.variables].concat();
         if self.subject.control.is_real() {
             self.process = Some(self.run_programs(&variables).await?);
         } else {
             self.create_pod(&variables).await?;
         }
-        self.wait_state("a start", |state| state.data("pod_uid").as_ref() == Some(&uid)).await.map(drop)
+        Ok(uid)
     }
 
     async fn create_pod(&self, variables: &[(&str, &str)]) -> Result<()> {
@@ -139,8 +166,21 @@ impl<'a> Proxy<'a> {
 
     /// Waits for the proxy to exit, and starts it again as a kubelet would.
     pub async fn exits(&mut self) -> Result<()> {
-        eventually("the proxy to exit", async || self.has_exited().then_some(()).context("it runs")).await?;
+        self.wait_exit().await?;
         self.restart().await
+    }
+
+    async fn wait_exit(&mut self) -> Result<()> {
+        eventually("the proxy to exit", async || self.has_exited().then_some(()).context("it runs")).await
+    }
+
+    /// Restarts the proxy and waits for its login. A device counts as connected for a while after its proxy has
+    /// gone, so only a new report shows that.
+    pub async fn logs_in_again(&mut self) -> Result<String> {
+        self.stop().await?;
+        self.subject.sandbox.kube.patch("Secret", self.name, json!({"data": {"device_fqdn": null}})).await?;
+        self.restart().await?;
+        self.logs_in().await
     }
 
     /// Checks that the proxy neither exits nor writes for longer than it takes to react to anything.

@@ -1,8 +1,8 @@
 //! What the claims are made of: a control server, real or not, and a cluster for its proxies' state.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tailspan_sandbox::tailnet::CLIENT_ID;
-use tailspan_sandbox::{Json, Sandbox, Tailnet};
+use tailspan_sandbox::{DEADLINE, Json, Sandbox, Tailnet, eventually_within};
 use tokio::sync::Mutex;
 
 use crate::api::{Api, Dialect, token};
@@ -84,6 +84,18 @@ impl Control {
             Server::Real(headscale) => headscale.lock().await.start().await?,
         }
         Ok(())
+    }
+
+    /// Lets the time pass after which an ephemeral device that is offline is removed.
+    pub async fn wait_reaped(&self, api: &Api, id: &str) -> Result<()> {
+        eventually_within(2 * DEADLINE, "the device to be removed", async || {
+            if let Server::StandIn(tailnet) = &self.server {
+                tailnet.reap_ephemeral_devices();
+            }
+            ensure!(api.get(id).await?.is_refusal(404), "it is there");
+            Ok(())
+        })
+        .await
     }
 
     pub async fn rebuild(&self) -> Result<()> {

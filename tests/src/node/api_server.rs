@@ -22,6 +22,8 @@ struct Config {
     server_url: Option<String>,
     hostname: Option<String>,
     #[serde(default)]
+    health_check_enabled: bool,
+    #[serde(default)]
     advertise_services: Vec<String>,
     #[serde(rename = "APIServerProxy")]
     proxy: Value,
@@ -57,6 +59,7 @@ pub(super) async fn translate(
         config.state.strip_prefix("kube:").ok_or_else(|| crash("the state is no Secret"))?,
     );
     env.set("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR", "/config");
+    env.set("TS_ENABLE_HEALTH_CHECK", &config.health_check_enabled.to_string());
     let device = json!({
         "Version": "alpha0",
         "AuthKey": config.auth_key,

@@ -23,7 +23,6 @@ const IGNORED: &[&str] = &[
     "posturechecking",
     "runsshserver",
     "runwebclient",
-    "shieldsup",
     "autoupdate",
     "serveconfigtemp",
     "staticendpoints",
@@ -48,6 +47,8 @@ pub(super) struct Config {
     pub(super) services: Vec<String>,
     #[serde(rename = "appconnector")]
     pub(super) app_connector: Option<Value>,
+    #[serde(rename = "shieldsup")]
+    pub(super) shields_up: Option<bool>,
 }
 
 impl Config {

@@ -37,6 +37,17 @@ impl Container {
         self.restart_at.is_some()
     }
 
+    /// Only a proxy's readiness probe is simulated.
+    pub(super) fn is_ready(&self, pod: &Value) -> bool {
+        let spec = &pod["spec"]["containers"][self.index];
+        let is_probed = is_proxy(spec) && spec["readinessProbe"].is_object() && !self.is_frozen(pod);
+        !self.is_backing_off() && (!is_probed || self.proxy.as_ref().is_some_and(|it| it.passes_probe(spec)))
+    }
+
+    fn is_frozen(&self, pod: &Value) -> bool {
+        self.host.state.lock().frozen.contains(pod.name())
+    }
+
     pub(super) fn is_about_to_restart(&self) -> bool {
         self.restart_at.is_some_and(|at| at <= Instant::now())
     }
@@ -62,8 +73,7 @@ impl Container {
     /// The container's name says which program it runs. Any other does nothing.
     pub(super) async fn step(&mut self, pod: &Value, addresses: &[String], files: &Files) -> Result<()> {
         let spec = &pod["spec"]["containers"][self.index];
-        let is_proxy = ["tailscale", "tailscaled"].contains(&spec.str_at("/name"));
-        if !(is_proxy || spec["name"] == "recorder") || self.host.state.lock().frozen.contains(pod.name()) {
+        if !(is_proxy(spec) || spec["name"] == "recorder") || self.is_frozen(pod) {
             return Ok(());
         }
         if self.is_about_to_restart() {
@@ -74,7 +84,7 @@ impl Container {
             return Ok(());
         }
         let env = || Environment::of(pod, spec, addresses);
-        let outcome = match is_proxy {
+        let outcome = match is_proxy(spec) {
             true => self.run_proxy(pod, spec, env, files).await,
             false => self.run_recorder(pod, env, files).await,
         };
@@ -128,6 +138,10 @@ impl Container {
         recorder.step().await?;
         restart_on_request(&self.host, pod)
     }
+}
+
+fn is_proxy(container: &Value) -> bool {
+    ["tailscale", "tailscaled"].contains(&container.str_at("/name"))
 }
 
 fn restart_on_request(host: &Host, pod: &Value) -> Result<()> {

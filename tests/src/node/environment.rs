@@ -1,10 +1,10 @@
 //! A proxy container's variables, and the combinations that the image refuses.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 
 use serde_json::Value;
 
+use super::volumes;
 use crate::Json;
 
 const NOT_WITH_CONFIG_FILES: &[&str] = &[
@@ -21,6 +21,9 @@ const NOT_WITH_CONFIG_FILES: &[&str] = &[
 const DESTINATIONS: [&str; 2] = ["TS_DEST_IP", "TS_EXPERIMENTAL_DEST_DNS_NAME"];
 const TARGETS: [&str; 2] = ["TS_TAILNET_TARGET_IP", "TS_TAILNET_TARGET_FQDN"];
 const FORWARDING: &str = "EXPERIMENTAL_ALLOW_PROXYING_CLUSTER_TRAFFIC_VIA_INGRESS";
+const OFFLOADS: &str = "TS_EXPERIMENTAL_ENABLE_FORWARDING_OPTIMIZATIONS";
+/// In userspace mode these pass the image's validation, and fail later for want of a firewall.
+const NETFILTER_FILES: [&str; 2] = ["TS_EGRESS_PROXIES_CONFIG_PATH", "TS_INGRESS_PROXIES_CONFIG_PATH"];
 
 pub(super) struct Environment(BTreeMap<String, String>);
 
@@ -51,7 +54,20 @@ impl Environment {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub(super) fn check(&self, container: &Value) -> Result<(), String> {
+    /// As Go reads a boolean. `None` if it is unset or malformed.
+    pub(super) fn flag(&self, name: &str) -> Option<bool> {
+        match self.get(name)? {
+            "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(true),
+            "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(false),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_userspace(&self) -> bool {
+        self.flag("TS_USERSPACE") != Some(false)
+    }
+
+    pub(super) fn check(&self, pod: &Value, container: &Value) -> Result<(), String> {
         let set = |name: &&&str| self.get(name).is_some();
         if let Some(name) = NOT_WITH_CONFIG_FILES.iter().find(set) {
             return Err(format!("{name} is set beside a config folder"));
@@ -61,8 +77,10 @@ impl Environment {
                 return Err(format!("{pair:?} are both set"));
             }
         }
-        if self.get("TS_USERSPACE") != Some("false") {
-            if let Some(name) = DESTINATIONS.iter().chain(&TARGETS).chain(&[FORWARDING]).find(set) {
+        if self.is_userspace() {
+            let switches = [FORWARDING, OFFLOADS].into_iter().filter(|name| self.flag(name) == Some(true));
+            let addresses = DESTINATIONS.iter().chain(&TARGETS).chain(&NETFILTER_FILES).filter(set).copied();
+            if let Some(name) = addresses.chain(switches).next() {
                 return Err(format!("{name} is set in userspace mode"));
             }
         } else if !may_configure_network(container) {
@@ -77,12 +95,11 @@ impl Environment {
         {
             return Err("TS_DEBUG_FIREWALL_MODE is unknown".into());
         }
-        let malformed =
-            |name: &&str| self.get(name).is_some_and(|value| value.parse::<SocketAddr>().is_err());
-        match ["TS_DEBUG_ADDR_PORT", "TS_LOCAL_ADDR_PORT"].into_iter().find(malformed) {
-            Some(name) => Err(format!("{name} is not an address and a port")),
-            None => Ok(()),
+        // The socket and the state folder of tailscaled.
+        if self.get("TS_K8S_PROXY_CONFIG").is_none() && !volumes::is_writable(pod, container, "/tmp") {
+            return Err("/tmp is read-only".into());
         }
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ mod environment;
 mod host;
 pub(crate) mod identity;
 mod kubelet;
+mod listeners;
 mod proxy;
 mod recorder;
 mod status;
@@ -30,6 +31,7 @@ use tokio::sync::watch;
 pub use self::host::{Exit, Refresh, Report};
 use self::host::{Host, State};
 use self::kubelet::Kubelet;
+pub use self::listeners::{Listener, Purpose, listeners};
 use crate::kube::{Change, Kube};
 use crate::shared::{Shared, Task};
 use crate::{Json, NAMESPACE, Tailnet};
@@ -87,7 +89,7 @@ impl Node {
         self.state.lock().load_balancers_held = held;
     }
 
-    /// The proxy in the Pod of this name, now or later, does nothing until thawed. The Pod stays Ready.
+    /// The proxy in the Pod of this name, now or later, does nothing until thawed. The Pod is Ready, whatever its probe.
     pub fn freeze(&self, pod: &str) {
         self.state.lock().frozen.insert(pod.to_owned());
     }

@@ -1,6 +1,7 @@
 //! One run of the proxy image, from its start to its exit.
 
 mod login;
+mod serve;
 mod services;
 mod targets;
 
@@ -17,6 +18,7 @@ use super::ended::{crash, exit};
 use super::environment::Environment;
 use super::host::Host;
 use super::identity::{self, PROFILE};
+use super::listeners::{self, Listener};
 use super::volumes::{Files, below};
 use crate::kube::tolerate;
 use crate::tailnet::{Device, DeviceStatus, Preferences, Session, public_machine_key};
@@ -64,6 +66,7 @@ pub(super) struct Proxy {
     pod: String,
     pod_uid: String,
     env: Environment,
+    listeners: Vec<Listener>,
     secret: String,
     config_path: String,
     phase: Phase,
@@ -74,6 +77,8 @@ pub(super) struct Proxy {
     /// What this run has decided for keys of the state Secret, and the part that is still to be sent.
     stored: BTreeMap<&'static str, Option<String>>,
     unsent: BTreeMap<&'static str, Option<String>>,
+    /// The serve config in force, which at first is the one that an earlier run stored.
+    serve_config: Value,
     targets: Targets,
     certificates: Certificates,
 }
@@ -86,7 +91,8 @@ impl Proxy {
         env: Environment,
         files: &Files,
     ) -> Result<Self> {
-        env.check(container).map_err(crash)?;
+        env.check(pod, container).map_err(crash)?;
+        let listeners = listeners::of(&env).map_err(crash)?;
         let secret = env.get("TS_KUBE_SECRET").unwrap_or("tailscale").to_owned();
         check_access(host, pod, &secret).await?;
         let folder =
@@ -111,6 +117,8 @@ impl Proxy {
             pod_uid: pod.uid().to_owned(),
             config_path,
             env,
+            listeners,
+            serve_config: state.json_data(serve::STORED),
             secret,
             phase: Phase::LoggingIn,
             stored: BTreeMap::new(),
@@ -138,6 +146,10 @@ impl Proxy {
         }
         self.store("tailscale_capver", Some(CAPABILITY_VERSION.to_string()));
         self.store("pod_uid", self.env.get("POD_UID").map(str::to_owned));
+    }
+
+    pub(super) fn passes_probe(&self, container: &Value) -> bool {
+        listeners::pass_probe(&self.listeners, container, matches!(self.phase, Phase::Running(_)))
     }
 
     /// Reacts to the files and the tailnet as they are now. [`Self::flush`] sends the result.
@@ -175,6 +187,7 @@ impl Proxy {
             hostname: config.hostname.as_deref(),
             routes: config.routes.as_deref(),
             app_connector: config.app_connector.as_ref().map(|connector| connector["Advertise"] == true),
+            shields_up: config.shields_up,
         };
         self.session.as_ref().map_or(DeviceStatus::Disconnected, |session| session.poll(&preferences))
     }
@@ -194,29 +207,14 @@ impl Proxy {
         }
         self.store("device_fqdn", Some(format!("{}.", device.name)));
         self.store("device_ips", Some(json!(device.addresses).to_string()));
+        if (self.profile["ShieldsUp"] == true) != device.shields_up {
+            self.profile["ShieldsUp"] = json!(device.shields_up);
+            self.store(PROFILE, Some(self.profile.to_string()));
+        }
         self.phase = Phase::Running(device.clone());
-        self.serve(&device, config, files)?;
+        self.serve(&device, files)?;
         self.host_services(config, files)?;
         self.sync_egress(&device, files, is_connected)
-    }
-
-    fn serve(&mut self, device: &Device, config: &Config, files: &Files) -> Result<()> {
-        let Some(path) = self.env.get("TS_SERVE_CONFIG") else { return Ok(()) };
-        if config.locked != Some(false) {
-            return Err(crash("a locked config cannot take a serve config"));
-        }
-        let Some(text) = files.get(path).filter(|text| !text.is_empty()) else { return Ok(()) };
-        let https = self.host.tailnet.has_https();
-        let domain = if https { device.name.as_str() } else { "no-https" };
-        let serve: Value = serde_json::from_str(&text.replace("${TS_CERT_DOMAIN}", domain))
-            .map_err(|error| crash(format!("{path}: {error}")))?;
-        let wants_https =
-            serve["TCP"].as_object().is_some_and(|ports| ports.values().any(|p| p["HTTPS"] == true));
-        if https || !wants_https {
-            self.host.state.lock().serve_configs.insert(self.pod.clone(), serve);
-        }
-        self.store("https_endpoint", Some(domain.to_owned()));
-        Ok(())
     }
 }
 

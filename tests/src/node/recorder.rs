@@ -68,6 +68,7 @@ impl Recorder {
                     hostname: Some(&self.hostname),
                     routes: None,
                     app_connector: None,
+                    shields_up: None,
                 });
             }
             None => self.log_in()?,

@@ -20,12 +20,14 @@ pub(super) fn creating(pod: &Value) -> Value {
 }
 
 pub(super) fn running(pod: &Value, addresses: &[String], containers: &[Container]) -> Value {
-    let up = !containers.iter().any(Container::is_backing_off);
+    let up = containers.iter().all(|it| it.is_ready(pod));
     let gates = pod.items_at("/spec/readinessGates");
     let open = gates.iter().all(|gate| pod.condition(gate.str_at("/conditionType"))["status"] == "True");
-    let statuses = specs(pod)
-        .zip(containers)
-        .map(|(spec, it)| container(spec, it.is_backing_off().then_some("CrashLoopBackOff"), it.restarts()));
+    let statuses = specs(pod).zip(containers).map(|(spec, it)| {
+        let mut status = container(spec, it.is_backing_off().then_some("CrashLoopBackOff"), it.restarts());
+        status["ready"] = json!(it.is_ready(pod));
+        status
+    });
     json!({
         "phase": "Running",
         "podIP": addresses.first(),

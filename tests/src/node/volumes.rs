@@ -1,6 +1,7 @@
 //! The files that a Pod's Secret and ConfigMap volumes give its containers.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -54,10 +55,21 @@ fn project(source: &Value, spec: &Value) -> Option<Files> {
         let keys = ["data", "binaryData"].into_iter().filter_map(|field| source[field].as_object()).flatten();
         return keys.map(|(key, _)| Some((key.clone(), source.data(key)?))).collect();
     }
-    items
-        .iter()
-        .map(|item| Some((item.str_at("/path").to_owned(), source.data(item.str_at("/key"))?)))
-        .collect()
+    let files =
+        items.iter().map(|item| Some((item.str_at("/path").to_owned(), source.data(item.str_at("/key"))?)));
+    files.filter(|file| file.is_some() || spec["optional"] != true).collect()
+}
+
+/// Whether the container can create files in `folder`.
+pub(super) fn is_writable(pod: &Value, container: &Value, folder: &str) -> bool {
+    let is_scratch = |mount: &Value| {
+        let has_it = |volume: &Value| volume["name"] == mount["name"] && volume["emptyDir"].is_object();
+        mount["readOnly"] != true && pod.items_at("/spec/volumes").iter().any(has_it)
+    };
+    let covers = |mount: &&Value| Path::new(folder).starts_with(mount.str_at("/mountPath"));
+    let mounts = container.items_at("/volumeMounts").iter().filter(covers);
+    let innermost = mounts.max_by_key(|mount| mount.str_at("/mountPath").len());
+    innermost.map_or(container["securityContext"]["readOnlyRootFilesystem"] != true, is_scratch)
 }
 
 /// The files below `folder`, by relative path.

@@ -276,6 +276,8 @@ fn device_json(state: &State, device: &Device) -> Value {
         "hostname": device.hostname,
         "addresses": device.addresses,
         "authorized": device.authorized,
+        "isEphemeral": device.ephemeral,
+        "blocksIncomingConnections": device.shields_up,
         "connectedToControl": state.sessions.is_connected(device),
         "keyExpiryDisabled": device.expires.is_none(),
         "expires": format!("{expires:.0}"),

@@ -22,6 +22,7 @@ pub(crate) struct Preferences<'a> {
     pub(crate) hostname: Option<&'a str>,
     pub(crate) routes: Option<&'a [String]>,
     pub(crate) app_connector: Option<bool>,
+    pub(crate) shields_up: Option<bool>,
 }
 
 pub(crate) struct Login<'a> {
@@ -63,6 +64,7 @@ impl Session {
         }
         device.routes = preferences.routes.map_or(device.routes, <[String]>::to_vec);
         device.app_connector = preferences.app_connector.unwrap_or(device.app_connector);
+        device.shields_up = preferences.shields_up.unwrap_or(device.shields_up);
         state.devices.insert(device.clone());
         DeviceStatus::Running(Box::new(device))
     }
@@ -125,8 +127,20 @@ impl Tailnet {
     /// Switches a foreign device off.
     pub fn disconnect(&self, id: &str) {
         let mut state = self.state.lock();
-        state.sessions.open.retain(|_, client| client.id != id || !client.pod.is_empty());
+        let ended = state.sessions.open.extract_if(.., |_, client| client.id == id && client.pod.is_empty());
+        let ended = Vec::from_iter(ended.map(|(_, client)| (client.machine_key, Timestamp::now())));
+        state.sessions.closed.extend(ended);
         state.count_gaps();
+    }
+
+    /// Switches a foreign device on.
+    pub fn connect(&self, id: &str) {
+        let mut state = self.state.lock();
+        if let Some(device) =
+            state.devices.get(id).filter(|it| it.is_foreign() && !state.sessions.has(it)).cloned()
+        {
+            state.sessions.open(&device, "");
+        }
     }
 
     /// `None` for every failure, as the proxy image does not tell a refusal from silence.
@@ -142,14 +156,14 @@ impl Tailnet {
                 let key =
                     state.keys.iter_mut().find(|key| key.secret == login.auth_key && key.is_usable())?;
                 key.used = true;
-                let (tags, preauthorized) = (key.tags.clone(), key.preauthorized);
+                let (tags, preauthorized, ephemeral) = (key.tags.clone(), key.preauthorized, key.ephemeral);
                 let device = known.unwrap_or_else(|| Device {
                     addresses: state.allocate_addresses(),
                     authorized: preauthorized || !state.devices_need_approval,
                     secret: login.secret.to_owned(),
                     ..state.new_device(login.hostname, login.machine_key.to_owned(), tags)
                 });
-                Device { expires: None, ..device }
+                Device { expires: None, ephemeral, ..device }
             }
         };
         state.devices.insert(device.clone());

@@ -25,7 +25,13 @@ pub struct Device {
     pub tags: Vec<String>,
     pub routes: Vec<String>,
     pub app_connector: bool,
+    /// It refuses every connection from peers.
+    #[serde(default)]
+    pub shields_up: bool,
     pub authorized: bool,
+    /// It joined with an ephemeral key.
+    #[serde(default)]
+    pub ephemeral: bool,
     /// A tagged device's key does not expire unless an administrator says so.
     pub expires: Option<Timestamp>,
     /// The state Secret of the proxy that registered it. Empty for a foreign device.
@@ -41,6 +47,14 @@ impl Device {
     /// Whether no proxy registered it.
     pub fn is_foreign(&self) -> bool {
         self.secret.is_empty()
+    }
+
+    /// Whether it is called by its hostname, with or without a number after it.
+    pub(super) fn has_derived_name(&self) -> bool {
+        let rest = self.label().strip_prefix(&self.hostname.to_ascii_lowercase());
+        rest.is_some_and(|rest| {
+            rest.is_empty() || rest.strip_prefix('-').is_some_and(|n| n.parse::<u64>().is_ok())
+        })
     }
 
     /// The first label of its name.

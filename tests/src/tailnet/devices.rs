@@ -1,5 +1,7 @@
 //! What a test can read of devices, and do to them as an administrator.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
@@ -18,7 +20,7 @@ impl Tailnet {
         devices.get(name).or_else(|| devices.named(name).filter(|device| !device.is_foreign())).cloned()
     }
 
-    /// Those deleted through the API or by [`Self::delete_device`].
+    /// Those deleted through the API, by [`Self::delete_device`] or by [`Self::reap_ephemeral_devices`].
     pub fn deleted_devices(&self) -> Vec<Device> {
         self.state.lock().deleted.clone()
     }
@@ -30,12 +32,29 @@ impl Tailnet {
 
     /// Adds a connected device that is not Tailspan's. It gets a suffix if the name is taken.
     pub fn add_foreign_device(&self, hostname: &str, tags: &[&str]) -> Device {
+        self.plant_device(hostname, tags, Duration::ZERO, true)
+    }
+
+    /// Adds a foreign device that joined `age` ago, such as another cluster's proxy. Unless it is connected, it
+    /// was last seen then too. It gets a suffix if the name is taken.
+    pub fn plant_device(&self, hostname: &str, tags: &[&str], age: Duration, is_connected: bool) -> Device {
         let mut state = self.state.lock();
         let mut device = state.new_device(hostname, random_machine_key(), strings(tags));
-        device.addresses = state.allocate_addresses();
+        (device.addresses, device.created) = (state.allocate_addresses(), device.created - age);
         state.devices.insert(device.clone());
-        state.sessions.open(&device, "");
+        if is_connected {
+            state.sessions.open(&device, "");
+        }
         device
+    }
+
+    /// Removes the ephemeral devices that are not connected, as a control server does after a while. Gives them.
+    pub fn reap_ephemeral_devices(&self) -> Vec<Device> {
+        let mut state = self.state.lock();
+        let is_due = |device: &&Device| device.ephemeral && !state.sessions.is_connected(device);
+        let mut due = Vec::from_iter(state.devices.all().filter(is_due).cloned());
+        due.retain(|device| state.delete_device(&device.id));
+        due
     }
 
     /// Adds a device that is not connected, as if a program with this state Secret had logged in earlier.

@@ -87,8 +87,9 @@ async fn create_key(state: Api, Body(body): Body<Value>) -> Reply {
         used: false,
         revoked: false,
     };
-    let reply =
-        json!({"id": key.id, "key": key.secret, "aclTags": key.tags, "expiration": body["expiration"]});
+    let reply = json!({
+        "id": key.id, "key": key.secret, "aclTags": key.tags, "ephemeral": key.ephemeral, "expiration": body["expiration"],
+    });
     state.keys.push(key);
     Ok(Body(json!({"preAuthKey": reply})))
 }
@@ -168,5 +169,6 @@ fn node_json(state: &State, device: &Device) -> Value {
         "lastSeen": state.sessions.last_seen(device).unwrap_or(device.created),
         "expiry": device.expires,
         "createdAt": device.created,
+        "preAuthKey": {"ephemeral": device.ephemeral},
     })
 }

@@ -127,7 +127,9 @@ impl State {
             tags,
             routes: Vec::new(),
             app_connector: false,
+            shields_up: false,
             authorized: true,
+            ephemeral: false,
             expires: None,
             secret: String::new(),
             created: Timestamp::now(),
@@ -163,7 +165,8 @@ impl State {
         name
     }
 
-    /// An empty name makes the device follow its hostname again.
+    /// On Tailscale any name stops following the hostname, and an empty one follows it again. Headscale keeps no
+    /// such mark, and goes by whether the name looks like the hostname.
     pub(super) fn rename_device(&mut self, id: &str, name: &str) -> Result<()> {
         let mut device = self.devices.get(id).context("no such device")?.clone();
         let label = name.strip_suffix(&format!(".{}", self.devices.domain())).unwrap_or(name);
@@ -175,6 +178,7 @@ impl State {
         device.name =
             if device.renamed { self.devices.full_name(label) } else { self.free_name(&device.hostname, id) };
         ensure!(!self.is_taken(&device.name, id), "the name {label} is not unique");
+        device.renamed &= !(self.is_headscale && device.has_derived_name());
         self.devices.insert(device);
         Ok(())
     }

@@ -5,11 +5,19 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Config, PROFILE, Phase, Proxy, REISSUE, exit, identity};
+use super::{Config, PROFILE, Phase, Proxy, REISSUE, exit, identity, serve};
 use crate::tailnet::{Device, DeviceStatus, Login};
 
-const IDENTITY_KEYS: [&str; 7] =
-    ["_machinekey", "_profiles", "_current-profile", PROFILE, "device_id", "device_fqdn", "device_ips"];
+const IDENTITY_KEYS: [&str; 8] = [
+    "_machinekey",
+    "_profiles",
+    "_current-profile",
+    PROFILE,
+    serve::STORED,
+    "device_id",
+    "device_fqdn",
+    "device_ips",
+];
 const KEY_WAIT: Duration = Duration::from_secs(600);
 const BOOT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -49,6 +57,7 @@ impl Proxy {
             DeviceStatus::Running(device) => {
                 self.store("device_id", Some(device.id.clone()));
                 self.phase = Phase::Running(device);
+                self.resume_serving(config)?;
                 match self.env.get("TS_TAILNET_TARGET_FQDN") {
                     Some(name) if self.host.tailnet.resolve(name).is_none() => {
                         Err(exit("the target does not resolve"))

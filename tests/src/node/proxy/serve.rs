@@ -1,0 +1,76 @@
+//! A proxy's serve config: how it is read, checked, applied and stored.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Config, Files, Proxy, crash, exit};
+use crate::Json;
+use crate::tailnet::Device;
+
+/// The key of the state Secret in which tailscaled keeps the config of its profile.
+pub(super) const STORED: &str = "_serve_a1b2";
+
+impl Proxy {
+    /// After a login. The image takes the stored config back only if it is given a file, so without one the
+    /// proxy serves whatever it last did.
+    pub(super) fn resume_serving(&mut self, config: &Config) -> Result<()> {
+        if self.env.get("TS_SERVE_CONFIG").is_some() {
+            if config.locked != Some(false) {
+                return Err(crash("a locked config cannot take a serve config"));
+            }
+            self.serve_config = json!({});
+            self.store(STORED, Some(self.serve_config.to_string()));
+        } else if !self.serve_config.is_null() {
+            self.publish();
+        }
+        Ok(())
+    }
+
+    pub(super) fn serve(&mut self, device: &Device, files: &Files) -> Result<()> {
+        let Some(path) = self.env.get("TS_SERVE_CONFIG") else { return Ok(()) };
+        let Some(text) = files.get(path).filter(|text| !text.is_empty()) else { return Ok(()) };
+        let https = self.host.tailnet.has_https();
+        let domain = if https { device.name.as_str() } else { "no-https" };
+        let serve: Value = serde_json::from_str(&text.replace("${TS_CERT_DOMAIN}", domain))
+            .map_err(|error| crash(format!("{path}: {error}")))?;
+        // The image overlooks `TerminateTLS` here.
+        if https || !ports(&serve).any(|(_, port)| port["HTTPS"] == true) {
+            check(&self.serve_config, &serve, device)?;
+            self.store(STORED, Some(serve.to_string()));
+            self.serve_config = serve;
+            self.publish();
+        }
+        self.store("https_endpoint", Some(domain.to_owned()));
+        Ok(())
+    }
+
+    fn publish(&self) {
+        self.host.state.lock().serve_configs.insert(self.pod.clone(), self.serve_config.clone());
+    }
+}
+
+fn ports(config: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    config["TCP"].as_object().into_iter().flatten()
+}
+
+fn check(old: &Value, new: &Value, device: &Device) -> Result<()> {
+    let has_funnel = new["AllowFunnel"].as_object().is_some_and(|sites| sites.values().any(|on| on == true));
+    if has_funnel && device.shields_up {
+        return Err(crash("Funnel is on while the shields are up"));
+    }
+    for (number, port) in ports(new) {
+        let version = &port["ProxyProtocol"];
+        if number.parse::<u16>().is_err() || !(version.is_null() || version.is_i64()) {
+            return Err(crash(format!("the entry of port {number} is malformed")));
+        }
+        // The next run begins with an empty config, and so succeeds.
+        if old["TCP"].get(number).is_some_and(|old| type_of(old) != type_of(port)) {
+            return Err(exit("a served port changed its type"));
+        }
+    }
+    Ok(())
+}
+
+fn type_of(port: &Value) -> [bool; 3] {
+    [port["HTTP"] == true, port["HTTPS"] == true, !port.str_at("/TerminateTLS").is_empty()]
+}
