@@ -34,6 +34,9 @@ pub struct Args {
     /// The cluster's ProxyClass for what names none
     #[arg(long, env = "PROXY_DEFAULT_CLASS", value_name = "NAME")]
     proxy_default_class: Option<String>,
+    /// Whether the cluster runs proxies without privileges unless they say otherwise [default: false]
+    #[arg(long, env = "TAILSPAN_PROXY_USERSPACE", value_name = "BOOL")]
+    proxy_userspace: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -63,6 +66,7 @@ pub fn run(args: &Args) -> anyhow::Result<Checked> {
         ingress_class_name: args.ingress_class_name.clone(),
         proxy_tags: args.proxy_tags.clone(),
         proxy_default_class: args.proxy_default_class.clone(),
+        proxy_userspace: args.proxy_userspace.clone(),
         ..Default::default()
     };
     let mut dry_run = DryRun::new(&settings, files.iter().flat_map(|(_, objects)| objects))?;

@@ -29,7 +29,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 #[group(id = "cluster")]
 #[command(next_help_heading = "Cluster")]
 pub struct Args {
-    /// The objects' namespace [default: all for status, the context's for explain and trace]
+    /// The objects' namespace [default: all for status and devices, the context's for explain and trace]
     #[arg(short, long, global = true, env = "TAILSPAN_NAMESPACE")]
     pub namespace: Option<String>,
     /// The kubeconfig context [default: the current one]

@@ -2,6 +2,7 @@
 
 mod canary;
 mod chain;
+mod devices;
 mod dns;
 mod egress;
 mod endpoints;
@@ -10,6 +11,7 @@ mod explanation;
 mod findings;
 mod group;
 mod limited;
+mod mode;
 mod policy;
 mod proxy;
 mod served;
@@ -42,7 +44,7 @@ pub async fn run(object: &ObjectName, cluster_args: &cluster::Args) -> anyhow::R
 
     let is_plain_service =
         *kind == Kind::Service && cluster.view.contains(&ObjectKey::new(Kind::Backend, namespace, name));
-    if !cluster.view.contains(&key) && !is_plain_service {
+    if !cluster.view.contains(&key) && !is_plain_service && explainer.kept_devices(&key).is_none() {
         ensure!(!cluster.hidden.contains(&resource), "you may not list {}", resource.plural());
         let dependents = [explainer.members(&key), explainer.users(&key)].map(Option::unwrap_or_default);
         let place = match dependents {

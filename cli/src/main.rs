@@ -3,11 +3,13 @@
 mod canary;
 mod check;
 mod cluster;
+mod devices;
 mod dns;
 mod doctor;
 mod explain;
 mod forward_api;
 mod group_policy;
+mod kept;
 mod last_trace;
 mod migrate;
 mod object_name;
@@ -51,6 +53,8 @@ enum Command {
     Status(status::Filters),
     /// Show each step from an object to working traffic, and the first that is not done
     Explain(ObjectName),
+    /// List each device with its parent and its state, or delete the orphans
+    Devices(devices::Args),
     /// List an object's recent changes, and draw the trace of one
     Trace(trace::Args),
     /// Say whether a service's canary or shadow is good, bad or has not shown enough
@@ -110,6 +114,7 @@ async fn run(Args { command, output, cluster }: Args) -> anyhow::Result<ExitCode
         Command::Explain(args) => output.print(&explain::run(&args, &cluster).await?),
         Command::Check(args) => output.print(&check::run(&args)?),
         Command::Doctor(args) => output.print(&doctor::run(&args, &cluster).await?),
+        Command::Devices(args) => devices::run(&args, &cluster, output).await,
         Command::Dns(command) => dns::run(&command, &cluster, output).await,
         Command::Migrate(args) => migrate::run(&args, &cluster, output).await,
         Command::Uninstall(args) => uninstall::run(&args, &cluster, output).await,

@@ -75,6 +75,15 @@ impl Plans {
         }
     }
 
+    /// Whom a new proxy waits for before it asks for its name. A verdict leaves that out, as every wait ends.
+    pub fn awaited_name(&self, key: &ObjectKey, view: &View) -> Option<String> {
+        let plan = self.provisioner.plan(key, &Scope::new(view, &self.namespace));
+        plan.ensured_events
+            .into_iter()
+            .find(|event| event.reason == "AwaitingName")
+            .map(|event| event.message)
+    }
+
     pub fn shard(&self, key: &ObjectKey, view: &View) -> Shard {
         let scope = Scope::new(view, &self.namespace);
         match Self::controller(key, view) {

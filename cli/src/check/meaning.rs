@@ -6,7 +6,6 @@ use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use tailspan_formats::tailnet_status::{FINGERPRINT, LOGIN_SERVER};
 use tailspan_normalize::normalize;
-use tailspan_proto::object::Value as Message;
 use tailspan_proto::{
     Backend, BackendSlice, ConfigMap, Ingress, Kind, Kinded, Meta, Object, ObjectKey, Problem, ProxyClass,
     ServicePort, Tailnet,
@@ -163,6 +162,7 @@ impl DryRun {
             let class = ProxyClass {
                 meta: Some(Meta { name: name.to_owned(), ..Meta::default() }),
                 spec_json: json!({"tailscale": {"acceptRoutes": true}}).to_string(),
+                userspace: Some(false),
                 ..ProxyClass::default()
             };
             self.view.set(&key, Some(&class.into()));
@@ -221,10 +221,9 @@ fn without_nulls(value: &Value) -> Value {
 
 /// Takes the object past the points at which its plan would wait for the cluster.
 fn prepare(message: &mut Object) {
-    if let Some(Message::ProxyGroup(group)) = &mut message.value {
-        // Static endpoints would need the cluster's Nodes.
-        group.options.iter_mut().for_each(|options| options.proxy_class = Some(String::new()));
-    } else if let (Some(managed), Some(meta)) = (Managed::of(message.kind()), message.meta_mut()) {
+    // With its finalizer, a group would go on to its static endpoints, which need the cluster's Nodes.
+    let managed = Managed::of(message.kind()).filter(|_| message.kind() != Kind::ProxyGroup);
+    if let (Some(managed), Some(meta)) = (managed, message.meta_mut()) {
         meta.finalizers.extend(managed.finalizers.first().map(ToString::to_string));
     }
 }

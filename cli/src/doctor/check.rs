@@ -43,6 +43,11 @@ impl Check {
         Self::new(name, State::Failed, detail, fix)
     }
 
+    /// In one line, for another command's report.
+    pub fn with_fix(self) -> String {
+        if self.fix.is_empty() { self.detail } else { format!("{}; {}", self.detail, self.fix) }
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let mark = match self.state {
             State::Ok => paint(GOOD, "✓"),

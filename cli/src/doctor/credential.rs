@@ -1,10 +1,9 @@
 //! Reads the tailnet's credential with the user's own rights. It stays in memory.
 
-use k8s_openapi::api::authentication::v1::TokenRequest;
+use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestSpec};
 use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
 use kube::api::PostParams;
 use kube::{Api, Client};
-use serde_json::json;
 use tailspan_tailnet::{Args, ExposeSecret, Supplied, read_credential_file};
 use tailspan_telemetry::one_line;
 
@@ -55,12 +54,8 @@ pub async fn read(client: &Client, namespace: &str, setup: &Setup) -> Result<Arg
         }
         Credential::Identity { id, audience, account } => {
             args.client_id = Some(id.clone());
-            let token = token(client, namespace, account, audience).await.map_err(|error| {
-                Check::skipped(
-                    NAME,
-                    format!("no token can be had for the account {account}: {}", cause(error)),
-                )
-            })?;
+            let token =
+                token(client, namespace, account, audience).await.map_err(|why| Check::skipped(NAME, why))?;
             Supplied::new("the account's token", [("token", token)])
         }
     };
@@ -71,7 +66,7 @@ pub async fn read(client: &Client, namespace: &str, setup: &Setup) -> Result<Arg
         return Err(Check::warning(
             NAME,
             detail,
-            "set loginServer in your values and pass them with -f, or pass --login-server",
+            "pass --login-server, or give the doctor values that set loginServer",
         ));
     }
     Ok(args)
@@ -100,20 +95,31 @@ async fn secret(client: &Client, namespace: &str, name: &str, files: &str) -> Re
 }
 
 /// The API server's own sentence, where it gave one.
-fn cause(error: anyhow::Error) -> String {
+pub fn cause(error: anyhow::Error) -> String {
     match error.downcast_ref() {
         Some(kube::Error::Api(status)) => status.message.clone(),
         _ => one_line(&error),
     }
 }
 
-async fn token(client: &Client, namespace: &str, account: &str, audience: &str) -> anyhow::Result<String> {
+pub async fn token(
+    client: &Client,
+    namespace: &str,
+    account: &str,
+    audience: &str,
+) -> Result<String, String> {
     // The API server issues no shorter one.
-    let request: TokenRequest =
-        serde_json::from_value(json!({"spec": {"audiences": [audience], "expirationSeconds": 600}}))?;
+    let spec = TokenRequestSpec {
+        audiences: vec![audience.to_owned()],
+        expiration_seconds: Some(600),
+        ..Default::default()
+    };
     let accounts = Api::<ServiceAccount>::namespaced(client.clone(), namespace);
-    let reply = accounts.create_token_request(account, &PostParams::default(), &request).await?;
-    Ok(json!(reply.status)["token"].as_str().unwrap_or_default().to_owned())
+    let request = TokenRequest { spec, ..Default::default() };
+    match accounts.create_token_request(account, &PostParams::default(), &request).await {
+        Ok(reply) => Ok(reply.status.map(|status| status.token).unwrap_or_default()),
+        Err(error) => Err(format!("no token can be had for the account {account}: {}", cause(error.into()))),
+    }
 }
 
 #[cfg(test)]

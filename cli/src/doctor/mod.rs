@@ -1,9 +1,10 @@
 //! `tailspan doctor`: checks an installation, or a cluster that is about to get one, and names each fix.
 
 mod check;
-mod credential;
+pub mod credential;
 mod dns;
 mod named_tailnets;
+mod network_policy;
 mod platform;
 mod services;
 mod setup;
@@ -15,8 +16,8 @@ use kube::Client;
 use serde::Serialize;
 
 use self::check::{Check, State};
-pub use self::setup::Args;
-use self::setup::Setup;
+pub use self::setup::{Access, Args, Setup};
+pub use self::tailnet::log_in;
 use crate::cluster;
 use crate::migrate::procedure::{Listing, Query, Runner, workloads};
 use crate::output::{Format, Report, count};
@@ -37,17 +38,19 @@ pub async fn run(args: &Args, cluster: &cluster::Args) -> Result<Diagnosis> {
     listing.add(client, workloads::queries(namespace).into_iter().chain(Query::definitions())).await?;
     let read = cluster.read_at(client, namespace, None).await?;
     let processes = Processes::find(client, namespace).await?;
-    let setup = Setup::of(args, values.as_ref(), &listing);
+    let setup = Setup::of(&args.access, values.as_ref(), &listing);
 
+    let version = client.apiserver_version().await?.git_version;
     let mut checks = vec![
-        platform::kubernetes(&client.apiserver_version().await?.git_version),
-        platform::pod_security(client, namespace).await?,
+        platform::kubernetes(&version),
+        platform::pod_security(client, &read, setup.userspace).await?,
         services::tailscale_operator(&listing),
     ];
     checks.extend(services::health(&listing, processes.pods.as_deref().unwrap_or_default()));
     checks.extend(versions::check(&listing, &processes).await);
     checks.extend(tailnet::check(client, &read, &setup).await);
     checks.extend(named_tailnets::check(&read));
+    checks.extend(network_policy::check(client, &read, &version).await?);
     checks.push(forwarding(client, listing).await);
     Ok(Diagnosis { namespace: namespace.clone(), checks })
 }

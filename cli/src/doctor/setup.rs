@@ -18,7 +18,15 @@ pub struct Args {
     /// The chart's values, to check those in place of what is installed
     #[arg(short = 'f', long, value_name = "FILE")]
     values: Option<PathBuf>,
-    /// The control server, as this machine reaches it [default: that of the values or the installation]
+    #[command(flatten)]
+    pub access: Access,
+}
+
+/// How this machine reaches the default tailnet, where that differs from the provisioner's way.
+#[derive(clap::Args, Default)]
+#[group(id = "access")]
+pub struct Access {
+    /// The control server, as this machine reaches it [default: that of the installation]
     #[arg(long, env = "OPERATOR_LOGIN_SERVER", value_name = "URL")]
     login_server: Option<String>,
     /// A file with the OAuth client's ID, in place of the cluster's Secret
@@ -35,6 +43,10 @@ pub struct Setup {
     pub login_server: Option<String>,
     /// Comma-separated. Empty for the default.
     pub tags: String,
+    /// Empty if there is none.
+    pub installation_tag: String,
+    /// Proxies run without privileges, unless their object or its class says otherwise.
+    pub userspace: bool,
     pub headscale_user: String,
     /// The chart's API server proxy has a Tailscale Service.
     pub serves_api_as_a_service: bool,
@@ -88,7 +100,7 @@ impl Args {
 }
 
 impl Setup {
-    pub fn of(args: &Args, values: Option<&Value>, listing: &Listing) -> Self {
+    pub fn of(args: &Access, values: Option<&Value>, listing: &Listing) -> Self {
         let provisioner = listing.get(Kind::Deployment, OwningController::Provisioner.name());
         let installed = provisioner.or_else(|| workloads::upstream(listing)).map(Self::of_deployment);
         // A provisioner outside the cluster has files of its own.
@@ -131,6 +143,8 @@ impl Setup {
             // The file may be one of several, and another may name the server.
             login_server: Some(at("/loginServer")).filter(|it| !it.is_empty()),
             tags: at("/proxyConfig/defaultTags"),
+            installation_tag: at("/devices/installationTag"),
+            userspace: at("/proxyConfig/userspace").eq_ignore_ascii_case("true"),
             headscale_user: at("/headscale/user"),
             serves_api_as_a_service: serves_api && has_a_service,
             api_device_tags: (serves_api && !has_a_service)
@@ -161,6 +175,8 @@ impl Setup {
         Self {
             login_server: (!is_indirect).then(|| deployment.setting("OPERATOR_LOGIN_SERVER").to_owned()),
             tags: deployment.setting("PROXY_TAGS").to_owned(),
+            installation_tag: deployment.setting("TAILSPAN_INSTALLATION_TAG").trim().to_owned(),
+            userspace: deployment.setting("TAILSPAN_PROXY_USERSPACE").trim().eq_ignore_ascii_case("true"),
             headscale_user: deployment.setting("TAILSPAN_HEADSCALE_USER").to_owned(),
             credential,
             ..Self::default()
@@ -237,9 +253,9 @@ mod tests {
         let volumes = json!([{"name": "oauth", "secret": {"secretName": "theirs"}}]);
         let operator = operator(&[("OPERATOR_LOGIN_SERVER", "https://hs.example")]);
         let operator = with(operator, json!({"spec": {"template": {"spec": {"volumes": volumes}}}}));
-        let setup = Setup::of(&Args::default(), None, &listing([operator]));
+        let setup = Setup::of(&Access::default(), None, &listing([operator]));
         assert_eq!(setup.login_server.as_deref(), Some("https://hs.example"));
         assert!(setup.credential == Credential::OAuthSecret("theirs".into()));
-        assert_eq!(Setup::of(&Args::default(), None, &listing([])).login_server, None);
+        assert_eq!(Setup::of(&Access::default(), None, &listing([])).login_server, None);
     }
 }

@@ -7,7 +7,7 @@ use kube::Client;
 use tailspan_formats::tailnet_status::{ACCEPTED, MESSAGE, REASON};
 use tailspan_proto::{ConfigMap, GroupType, ObjectKey, ProxyGroup};
 use tailspan_resources::{OwningController, names};
-use tailspan_tailnet::{Error, ErrorKind, Scope, Tailnet};
+use tailspan_tailnet::{Error, ErrorKind, KeyRequest, Scope, Tailnet};
 use tailspan_telemetry::{Metrics, one_line};
 
 use super::check::Check;
@@ -44,7 +44,8 @@ pub async fn check(client: &Client, cluster: &Cluster, setup: &Setup) -> Vec<Che
     checks
 }
 
-async fn log_in(client: &Client, namespace: &str, setup: &Setup) -> Result<(Tailnet, String), Check> {
+/// A client of the default tailnet, and what its server is called.
+pub async fn log_in(client: &Client, namespace: &str, setup: &Setup) -> Result<(Tailnet, String), Check> {
     let args = credential::read(client, namespace, setup).await?;
     let tailnet = Tailnet::new(&args, &Metrics::default()).map_err(|error| {
         Check::failed(credential::NAME, one_line(&error), "correct the value loginServer")
@@ -139,47 +140,30 @@ fn tag_sets(cluster: &Cluster, setup: &Setup) -> Result<BTreeMap<Vec<String>, St
 
 /// The policy is not the credential's to read, so the only test is to ask for a key.
 async fn tags(tailnet: &Tailnet, cluster: &Cluster, setup: &Setup) -> Vec<Check> {
-    let sets = match tag_sets(cluster, setup) {
-        Ok(sets) => sets,
-        Err(problem) => {
-            return vec![Check::failed(TAGS, problem, "correct the default tags in the chart's values")];
-        }
+    let (sets, own) = match tag_sets(cluster, setup).and_then(|sets| Ok((sets, installation_tag(setup)?))) {
+        Ok(found) => found,
+        Err(problem) => return vec![Check::failed(TAGS, problem, "correct the tags in the chart's values")],
     };
     let mut sets = Vec::from_iter(sets);
     sets.sort_by_key(|(_, asker)| asker != "the default");
-    let (mut allowed, mut checks) = (Vec::new(), Vec::new());
-    for (tags, asker) in sets.iter().take(MOST_TAG_SETS) {
+    let (mut allowed, mut checks, mut own) = (Vec::new(), Vec::new(), own);
+    for (asked, asker) in sets.iter().take(MOST_TAG_SETS) {
+        // The provisioner asks for both in one key.
+        let mut tags =
+            Vec::from_iter(asked.iter().chain(own.iter().filter(|it| !asked.contains(it))).cloned());
+        let mut outcome = try_key(tailnet, &tags).await;
+        if tags != *asked && outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::RefusedTag) {
+            (outcome, tags) = (try_key(tailnet, asked).await, asked.clone());
+            checks
+                .extend(own.take_if(|_| outcome.is_ok()).map(|tag| refused(&tag, "devices.installationTag")));
+        }
         let named = tags.join(",");
-        match tailnet
-            .create_key(tailspan_tailnet::KeyRequest {
-                tags,
-                description: "tailspan doctor",
-                expiry: KEY_LIFE,
-                is_ephemeral: false,
-            })
-            .await
-        {
-            Ok(key) => {
-                if let Err(error) = tailnet.revoke_key(&key).await {
-                    let detail = format!("a test key for {named} could not be revoked: {error}");
-                    checks.push(Check::warning(
-                        TAGS,
-                        detail,
-                        "wait: nobody has it, and it expires in a minute",
-                    ));
-                }
+        match outcome {
+            Ok(remark) => {
+                checks.extend(remark);
                 allowed.push(named);
             }
-            Err(error) if error.kind() == ErrorKind::RefusedTag => {
-                let fix = format!(
-                    "in the tailnet's policy, list {named} under tagOwners, owned by the credential's tag"
-                );
-                checks.push(Check::failed(
-                    TAGS,
-                    format!("the credential may not use {named} ({asker})"),
-                    fix,
-                ));
-            }
+            Err(error) if error.kind() == ErrorKind::RefusedTag => checks.push(refused(&named, asker)),
             Err(error) if error.kind() == ErrorKind::MissingScope => {
                 checks.push(Check::failed(
                     TAGS,
@@ -196,6 +180,30 @@ async fn tags(tailnet: &Tailnet, cluster: &Cluster, setup: &Setup) -> Vec<Check>
     let rest = sets.len().checked_sub(MOST_TAG_SETS).filter(|rest| *rest > 0);
     let rest = rest.map(|rest| Check::skipped(TAGS, format!("{rest} more sets of tags were not tried")));
     owned.into_iter().chain(checks).chain(rest).collect()
+}
+
+fn installation_tag(setup: &Setup) -> Result<Option<String>, String> {
+    let tags =
+        (!setup.installation_tag.is_empty()).then(|| tailspan_normalize::parse_tags(&setup.installation_tag));
+    match tags.transpose().map_err(|why| format!("devices.installationTag: {why}"))?.unwrap_or_default() {
+        several if several.len() > 1 => Err("devices.installationTag names several tags".to_owned()),
+        mut tags => Ok(tags.pop()),
+    }
+}
+
+/// Mints a key and revokes it. Gives a warning if only the first works.
+async fn try_key(tailnet: &Tailnet, tags: &[String]) -> Result<Option<Check>, Error> {
+    let request = KeyRequest { tags, description: "tailspan doctor", expiry: KEY_LIFE, is_ephemeral: false };
+    let key = tailnet.create_key(request).await?;
+    Ok(tailnet.revoke_key(&key).await.err().map(|error| {
+        let detail = format!("a test key for {} could not be revoked: {error}", tags.join(","));
+        Check::warning(TAGS, detail, "wait: nobody has it, and it expires in a minute")
+    }))
+}
+
+fn refused(tags: &str, asker: &str) -> Check {
+    let fix = format!("in the tailnet's policy, list {tags} under tagOwners, owned by the credential's tag");
+    Check::failed(TAGS, format!("the credential may not use {tags} ({asker})"), fix)
 }
 
 /// The cluster's way to the tailnet is not this machine's. `None` while no provisioner runs.

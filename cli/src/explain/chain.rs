@@ -22,8 +22,9 @@ impl Explainer<'_> {
     /// `last` is a step that the cluster alone does not show.
     pub(super) fn explain_with(&self, key: &ObjectKey, last: Option<Step>) -> Explanation {
         let (mut steps, members) = (self.steps(key), self.members(key));
-        // An API server proxy has no members.
-        let may_have_members = self.get::<ProxyGroup>(key).is_some_and(|it| it.api_hostname.is_empty());
+        // An API server proxy has no members, and an outbound proxy refuses those that name it.
+        let may_have_members =
+            self.get::<ProxyGroup>(key).is_some_and(|it| it.api_hostname.is_empty() && !it.outbound_proxy);
         if let Some(members) = members.as_ref().filter(|_| may_have_members) {
             steps.insert(steps.len().saturating_sub(1), self.members_step(&key.name, members));
         }
@@ -56,7 +57,7 @@ impl Explainer<'_> {
 
     pub(super) fn steps(&self, key: &ObjectKey) -> Vec<Step> {
         let Some(object) = self.view.object(key).filter(|_| self.manages(key)) else {
-            return vec![self.unmanaged(key)];
+            return [self.unmanaged(key)].into_iter().chain(self.kept_devices(key)).collect();
         };
         let is_limited = self.cluster.unreadable.iter().any(|plural| self.depends_on(key, plural));
         if object.meta().deleting {
@@ -88,6 +89,8 @@ impl Explainer<'_> {
         let is_among = |all: &[Resource]| all.iter().any(|it| it.plural() == plural);
         if is_among(&[Resource::ProxyGroupPolicy, Resource::AdmissionPolicy, Resource::AdmissionBinding]) {
             key.kind == Kind::ProxyGroupPolicy
+        } else if is_among(&[Resource::NetworkPolicy]) {
+            self.get::<ProxyGroup>(key).is_some_and(|group| group.outbound_proxy)
         } else if is_among(&[Resource::Tailnet]) {
             !tailnets::of(self.view, key).is_empty()
         } else if is_among(&[Resource::Recorder, Resource::PeerRelay]) {
@@ -100,7 +103,9 @@ impl Explainer<'_> {
     /// A device is deleted only through its own Tailnet, which in turn waits for that.
     fn deletion_steps(&self, key: &ObjectKey, is_limited: bool) -> Vec<Step> {
         let tailnet = Some(tailnets::of(self.view, key)).filter(|name| !name.is_empty() && !is_limited);
+        let keeps = self.view.object(key).and_then(|it| it.options()).is_some_and(|it| it.keep_device);
         let why = match Parent::from_key(key) {
+            Some(_) if keeps => "the object is being deleted, with its proxies, and its devices are kept",
             Some(_) => "the object is being deleted, with its proxies and devices",
             None => "the object is being deleted",
         };
@@ -109,6 +114,10 @@ impl Explainer<'_> {
     }
 
     fn unmanaged(&self, key: &ObjectKey) -> Step {
+        let as_backend = ObjectKey::new(Kind::Backend, &key.namespace, &key.name);
+        if !(self.view.contains(key) || key.kind == Kind::Service && self.view.contains(&as_backend)) {
+            return Step::new("manifest", State::Failed, format!("{key} does not exist"), "create it again");
+        }
         let (why, fix) = if key.kind == Kind::Ingress {
             let fix = format!("set spec.ingressClassName to {}", self.settings.ingress_class);
             ("the Ingress is not of Tailspan's class", fix)

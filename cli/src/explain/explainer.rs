@@ -4,10 +4,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use k8s_openapi::api::core::v1::Event;
+use kube::ResourceExt;
 use tailspan_dns::zones::Zones;
+use tailspan_formats::predecessors::predecessors;
 use tailspan_ownership::{Replica, owner};
 use tailspan_proto::{
-    Condition, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Parent, Pod, Service, find_condition,
+    Condition, ConfigMap, Ingress, Kind, Kinded, LoadBalancer, Object, ObjectKey, Parent, Pod, Service,
+    find_condition,
 };
 use tailspan_reconcile::{IndexKey, View};
 use tailspan_resources::{Managed, OwningController, Resource, names, policy};
@@ -23,6 +26,8 @@ pub struct Explainer<'a> {
     without_conditions: View,
     pub(super) plans: Plans,
     pub(super) settings: tailspan_provisioner::Settings,
+    /// Whether those were read from the provisioner's Deployment, and are not just the defaults.
+    pub(super) knows_the_settings: bool,
     /// By the group's name.
     pub(super) group_chains: RefCell<HashMap<String, Step>>,
 }
@@ -30,7 +35,17 @@ pub struct Explainer<'a> {
 impl<'a> Explainer<'a> {
     pub fn new(cluster: &'a Cluster) -> anyhow::Result<Self> {
         let setting = |name| cluster.setting(OwningController::Provisioner.name(), name);
+        let knows_the_settings =
+            cluster.deployments.iter().any(|it| it.name_any() == OwningController::Provisioner.name());
+        // The findings name the installation's tag too, and are there when a provisioner has no Deployment.
+        let findings = cluster.view.get::<ConfigMap>(&cluster.namespace, names::TAILNET_STATUS);
+        let checked = findings.filter(|_| !knows_the_settings).and_then(|it| predecessors(&it.data));
+        let checked_tags = checked.map(|it| Vec::from_iter(it.tags.into_keys()).join(","));
         let provisioner = tailspan_provisioner::Args {
+            proxy_userspace: setting("TAILSPAN_PROXY_USERSPACE"),
+            proxy_ephemeral: setting("TAILSPAN_PROXY_EPHEMERAL"),
+            installation_tag: setting("TAILSPAN_INSTALLATION_TAG"),
+            predecessors: setting("TAILSPAN_PREDECESSORS").or(checked_tags),
             proxy_tags: setting("PROXY_TAGS"),
             proxy_default_class: setting("PROXY_DEFAULT_CLASS"),
             ingress_class_name: setting("OPERATOR_INGRESS_CLASS_NAME"),
@@ -53,6 +68,7 @@ impl<'a> Explainer<'a> {
             without_conditions,
             plans,
             settings,
+            knows_the_settings,
             group_chains: RefCell::default(),
         })
     }

@@ -42,6 +42,7 @@ const HAVE_A_STEP: &[&str] = &[
     "ProxyGroupScaledToZero",
     "ProxyNotLoggedIn",
     "ProxyNotRunning",
+    "ProxyTooOld",
     "RecordsNotWritten",
     "SecretLost",
     "TailnetChanged",
@@ -75,6 +76,7 @@ impl Explainer<'_> {
         };
         let step = |event: &Event| match event.reason.as_str() {
             "RoutesNotAccepted" => Step::failed("routes", &event.message, ""),
+            "SidecarExposed" => Step::new("sidecar", State::Warning, &event.message, ""),
             "BackendPortMissing" => {
                 let step = Step::failed("backends", &event.message, "name a port that the Service has");
                 if self.backends(key).len() > 1 { step.tolerated() } else { step }

@@ -12,7 +12,12 @@ impl Explainer<'_> {
     pub(super) fn proxy_steps(&self, key: &ObjectKey, verdict: &Verdict) -> Vec<Step> {
         let mut steps = vec![self.manifest(verdict)];
         steps.extend(self.tailnet_step(key, verdict));
-        steps.extend(self.class(key));
+        steps.extend(
+            [self.class(key), self.mode(key), self.lifetime(key), self.kept_devices(key)]
+                .into_iter()
+                .flatten(),
+        );
+        steps.extend(self.outbound_steps(key, verdict));
         steps.extend(match (verdict.message(&["DeviceMissing"]), verdict.message(&["DeviceLost"])) {
             (Some(message), _) => Some(Step::failed("device", message, "")),
             // A Pod that holds recordings is not restarted for the user.
@@ -20,8 +25,12 @@ impl Explainer<'_> {
             (_, Some(message)) => Some(self.waiting("device", message, key)),
             _ => self.lost_device(key),
         });
+        steps.extend(self.wait_for_a_name(key));
         steps.extend([self.stateful_set(key, verdict), self.pods(key, verdict), self.login(key, verdict)]);
-        steps.extend(self.unready_pods(key));
+        steps.extend(
+            [self.unready_pods(key), self.scale(key), self.ports(key, verdict)].into_iter().flatten(),
+        );
+        steps.extend(self.holders_of_names(key));
         if self.get::<ProxyGroup>(key).is_some_and(|group| !group.api_hostname.is_empty())
             && !self.stands_in_for_the_operator(key)
         {
@@ -46,10 +55,7 @@ impl Explainer<'_> {
     }
 
     fn class(&self, key: &ObjectKey) -> Option<Step> {
-        // Tailscale's operator gives these no default class.
-        let has_none = [Kind::Connector, Kind::Recorder, Kind::PeerRelay].contains(&key.kind);
-        let default = if has_none { "" } else { &self.settings.default_class };
-        let name = self.view.object(key)?.options()?.proxy_class.as_deref().unwrap_or(default);
+        let name = self.class_name(key)?;
         let (class, step) = (ObjectKey::new(Kind::ProxyClass, "", name), format!("ProxyClass {name}"));
         if self.view.object(&class).is_none() {
             let missing =
@@ -146,7 +152,7 @@ impl Explainer<'_> {
     }
 
     /// How many devices it is to have. The Pod that stands in for the Tailscale operator's device is two.
-    fn replicas(&self, key: &ObjectKey) -> usize {
+    pub(super) fn replicas(&self, key: &ObjectKey) -> usize {
         let asked = self.view.object(key).and_then(|object| object.replicas()).unwrap_or(1) as usize;
         if asked > 0 && self.stands_in_for_the_operator(key) { 2 } else { asked }
     }

@@ -10,7 +10,8 @@ use super::handover::{AUTH_PROXY_ROLE, Handover};
 use super::helm::Release;
 use super::procedure::{Change, Kind, Listing, Object, Plan, Stage, workloads};
 use super::{
-    access, api_proxy, leftovers, policies, recorders, relays, secrets, stand_in, tailnets, versions,
+    access, api_proxy, features, leftovers, policies, recorders, relays, secrets, stand_in, tailnets,
+    versions,
 };
 
 /// `upstream_release` counts only when the operator is no longer installed.
@@ -34,6 +35,11 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
             "Once the proxies have restarted, run this command again to delete their own accounts.".into(),
         );
     }
+    if features::has_outbound_proxies(listing) {
+        let next = "Once the outbound proxies have been replaced, run this command again to delete their Services and NetworkPolicies.";
+        plan.next.push(next.into());
+    }
+    plan.refusals.extend(features::refusal(listing));
     handover.plan(listing, &mut plan);
     if operator.is_none() {
         plan.add(handover.rehome_secrets(listing));
@@ -48,6 +54,7 @@ pub fn plan(listing: &Listing, release: &str, upstream_release: &str) -> Plan {
     plan.add(Stage::new(
         "Undo Tailspan's additions",
         (leftovers::changes(listing).into_iter())
+            .chain(features::delete_outbound_parts(listing))
             .chain(policies::delete_orphans(listing))
             .chain(policies::drop_conditions(listing))
             .chain(impersonation),
@@ -106,6 +113,7 @@ fn notes(listing: &Listing, operator: Option<&Object>) -> Vec<String> {
         .chain(relays::notes(listing, operator))
         .chain(tailnets::notes_back(listing, operator))
         .chain(refused_services(listing))
+        .chain(features::notes(listing))
         .chain(leftovers::notes(listing))
         .collect()
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tailspan_resources::names::{self, DEVICE_LOST};
 
 use super::procedure::{Change, Kind, Listing, Object, Query, workloads};
-use super::{recorders, stand_in};
+use super::{features, recorders, stand_in};
 
 const KINDS: [Kind; 6] = [
     Kind::ConfigMap,
@@ -88,7 +88,10 @@ fn release_pod(pod: &Object) -> Option<Change> {
 
 fn restore(listing: &Listing, child: &Object) -> Option<Change> {
     let is_noted = [Kind::StatefulSet, Kind::Secret, Kind::Service].contains(&child.kind);
-    let notes = if is_noted { without_notes(child) } else { Map::new() };
+    // A later migration would take a kept device without its notes for an orphan, and delete it.
+    let notes =
+        if is_noted && !features::is_kept(listing, child) { without_notes(child) } else { Map::new() };
+    let stored = features::stored_serve_config(child);
     match recorders::former_metadata(listing, child) {
         Some(mut metadata) => {
             metadata["annotations"] = json!(notes);
@@ -97,6 +100,10 @@ fn restore(listing: &Listing, child: &Object) -> Option<Change> {
                 "restore the operator's labels and owner",
                 json!({"metadata": metadata}),
             ))
+        }
+        None if !stored.is_empty() => {
+            let patch = json!({"metadata": {"annotations": notes}, "data": stored});
+            Some(Change::patch(child, "remove Tailspan's annotations and the stored serve config", patch))
         }
         None if notes.is_empty() => None,
         None => Some(Change::patch(
@@ -111,6 +118,8 @@ fn restore(listing: &Listing, child: &Object) -> Option<Change> {
 /// Without the notes, a later migration adopts the proxy afresh.
 fn without_notes(child: &Object) -> Map<String, Value> {
     let keys = child.json["metadata"]["annotations"].as_object().into_iter().flat_map(|all| all.keys());
-    let ours = keys.filter(|key| key.starts_with("tailspan.io/") && *key != names::FULL_PARENT_NAME);
+    // A device stays ephemeral, whoever looks after it.
+    let stays = [names::FULL_PARENT_NAME, names::EPHEMERAL];
+    let ours = keys.filter(|key| key.starts_with("tailspan.io/") && !stays.contains(&key.as_str()));
     ours.map(|key| (key.clone(), Value::Null)).collect()
 }

@@ -3,6 +3,7 @@
 mod access;
 mod api_proxy;
 mod back;
+pub mod features;
 mod forward;
 pub mod handover;
 pub mod helm;
@@ -74,7 +75,9 @@ impl Procedure for Args {
         queries.extend(access::queries());
         queries.extend(policies::queries());
         queries.push(Query::all(Kind::StatefulSet).within(&namespace));
-        queries.extend(self.back.then(|| Query::all(Kind::Service)));
+        if self.back {
+            queries.extend(features::queries(&namespace).into_iter().chain([Query::all(Kind::Service)]));
+        }
         queries.push(Query::all(Kind::ReplicaSet).within(&namespace).labelled("app=nameserver"));
         listing.add(client, queries).await?;
 

@@ -1,4 +1,5 @@
 mod api_proxy;
+mod features;
 mod kinds;
 mod newer;
 mod rights;

@@ -37,6 +37,7 @@ pub fn plan(listing: &Listing) -> Plan {
     let mut plan = Plan::default();
     plan.add(withdraw(listing));
     plan.add(delete_resources(listing));
+    plan.add(give_up_kept_devices(listing));
     plan.add(delete_tailnets(listing));
     plan.refusals = refusals(listing, !plan.stages.is_empty());
     plan.stages.splice(..0, Some(policies::unblock(listing)).filter(|stage| !stage.changes.is_empty()));
@@ -60,8 +61,15 @@ pub fn plan(listing: &Listing) -> Plan {
     let accounts = unused.filter_map(|(kind, name)| listing.get(kind, name));
     // Policies last until the groups that they guard are gone.
     let guards = listing.all(Kind::ProxyGroupPolicy).chain(policies::all(listing));
-    let rest =
-        guards.chain(accounts).chain(listing.all(Kind::CustomResourceDefinition)).filter_map(Change::delete);
+    // The provisioner is in no hurry over a record that has outlasted its parent and its last device.
+    let records =
+        listing.children(Kind::ConfigMap).filter(|it| it.name().ends_with(&names::device_records_name("")));
+    let records = records.filter(|it| it.json["data"].as_object().is_none_or(|data| data.is_empty()));
+    let rest = guards
+        .chain(accounts)
+        .chain(records)
+        .chain(listing.all(Kind::CustomResourceDefinition))
+        .filter_map(Change::delete);
     plan.add(Stage::new(
         "Delete the CRDs and what else the chart leaves",
         delete_acme_accounts(listing).chain(rest).chain(working_files(listing)),
@@ -141,12 +149,27 @@ fn is_our_load_balancer(service: &Object, listing: &Listing) -> bool {
 fn delete_resources(listing: &Listing) -> Stage {
     let kinds = Kind::custom().filter(|kind| ![Kind::Tailnet, Kind::ProxyGroupPolicy].contains(kind));
     let resources: Vec<_> = kinds.flat_map(|kind| listing.all(kind)).collect();
-    let children =
-        [Kind::StatefulSet, Kind::Secret, Kind::Service].into_iter().flat_map(|it| listing.children(it));
-    let children = children.filter(|child| child.name() != names::ACME_ACCOUNTS);
+    let kinds = [Kind::StatefulSet, Kind::Secret, Kind::Service, Kind::NetworkPolicy];
+    let children = kinds.into_iter().flat_map(|it| listing.children(it));
+    let children = children.filter(|child| child.name() != names::ACME_ACCOUNTS && !is_marked(child));
     let waits = resources.iter().copied().chain(children).map(|object| format!("{object} to go"));
     let changes = resources.iter().filter_map(|resource| Change::delete(resource));
     Stage::new("Delete the resources, proxies and devices", changes).waiting(waits)
+}
+
+/// Whether a state Secret holds a device that is kept, or has been given up.
+fn is_marked(child: &Object) -> bool {
+    child.kind == Kind::Secret && !child.annotation(names::KEEP_DEVICE).is_empty()
+}
+
+/// This follows the parents, as the provisioner would mark the Secrets again for as long as one asks for that.
+fn give_up_kept_devices(listing: &Listing) -> Stage {
+    let states = || listing.children(Kind::Secret).filter(|state| is_marked(state));
+    let patch = json!({"metadata": {"annotations": {names::KEEP_DEVICE: "false"}}});
+    let changes = states().filter(|state| state.annotation(names::KEEP_DEVICE) != "false");
+    let changes = changes
+        .map(|state| Change::patch(state, format!("set {} to false", names::KEEP_DEVICE), patch.clone()));
+    Stage::new("Give up the kept devices", changes).waiting(states().map(|state| format!("{state} to go")))
 }
 
 /// A device can be deleted only through the Tailnet that made it, so these go after every proxy.

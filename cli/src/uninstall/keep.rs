@@ -1,5 +1,7 @@
 //! Leaves the proxies running, with nothing that waits for Tailspan.
 
+use tailspan_resources::names;
+
 use super::ours::{has_our_finalizer, release, remove_finalizers, working_files};
 use crate::dns;
 use crate::migrate::procedure::{Kind, Listing, Plan, Stage, workloads};
@@ -45,9 +47,13 @@ pub fn plan(listing: &Listing) -> Plan {
         plan.notes.push(note.into());
     }
     for group in listing.all(Kind::ProxyGroup).filter(|group| group.text("/spec/type") == "egress") {
-        plan.notes.push(format!(
-            "{group} carries traffic only until its Pods are replaced: nothing will route to new ones."
-        ));
+        plan.notes.push(match listing.get(Kind::NetworkPolicy, &names::outbound_proxy_name(group.name())) {
+            Some(policy) => format!(
+                "{group} stays an outbound proxy. Editing {} will no longer change {policy}, which says who may use it.",
+                names::ALLOW_NAMESPACES
+            ),
+            None => format!("{group} carries traffic only until its Pods are replaced: nothing will route to new ones."),
+        });
     }
     for set in listing.children(Kind::StatefulSet) {
         if !set.items("/spec/template/spec/readinessGates").is_empty() {

@@ -60,7 +60,10 @@ impl Procedure for Args {
         queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(WATCHER_FILES)));
         queries.extend(policies::queries());
         queries.push(Query::all(Kind::StatefulSet).labelled(names::MANAGED));
-        queries.extend([Kind::Secret, Kind::ConfigMap].map(|kind| local(kind).labelled(names::MANAGED)));
+        queries.extend(
+            [Kind::Secret, Kind::ConfigMap, Kind::NetworkPolicy]
+                .map(|kind| local(kind).labelled(names::MANAGED)),
+        );
         queries.extend(handover::queries(&listing.namespace));
         queries.extend([Kind::Role, Kind::RoleBinding].map(|kind| local(kind).labelled(CHART_OBJECTS)));
         // Keeping the proxies changes nothing there, and so needs no rights there.

@@ -63,6 +63,22 @@ fn tailspan_and_the_crds_outlast_the_last_state_secret() {
 }
 
 #[test]
+fn kept_devices_are_given_up_after_their_parents_and_before_their_tailnets() {
+    let marked = json!({"metadata": {"annotations": {names::KEEP_DEVICE: "true"}}});
+    let plan = remove([
+        object(Kind::Tailnet, "lab", json!({})),
+        child(Kind::Secret, "git-0", "svc", marked),
+        child(Kind::NetworkPolicy, "out-outbound", "proxygroup", json!({})),
+    ]);
+    assert_eq!(plan.stages[0].waits_for, ["NetworkPolicy ts/out-outbound to go"]);
+    assert_eq!(
+        changes(&plan)[..2],
+        ["Secret ts/git-0: set tailspan.io/keep-device to false", "Tailnet lab: delete"]
+    );
+    assert_eq!(plan.stages[1].waits_for, ["Secret ts/git-0 to go"]);
+}
+
+#[test]
 fn tailnets_go_after_their_users_and_policies_after_the_groups() {
     let mut cluster = listing(leases().into_iter().chain([
         object(Kind::Tailnet, "lab", json!({})),

@@ -85,6 +85,15 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn empty(namespace: &str, server: &http::Uri) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            server: server.clone(),
+            now: Timestamp::now(),
+            objects: Vec::new(),
+        }
+    }
+
     pub async fn add(&mut self, client: &Client, queries: impl IntoIterator<Item = Query>) -> Result<()> {
         let lists = try_join_all(queries.into_iter().map(|query| query.run(client))).await?;
         // Two queries may find one object, and a plan must not change it twice.

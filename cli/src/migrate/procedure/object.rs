@@ -26,10 +26,10 @@ macro_rules! kinds {
 
 // The kinds that a procedure treats by name. The others come from the table of resources.
 kinds! {
-    "v1": ConfigMap Pod Secret Service ServiceAccount;
+    "v1": ConfigMap Namespace Pod Secret Service ServiceAccount;
     "apps/v1": DaemonSet Deployment ReplicaSet StatefulSet;
     "rbac.authorization.k8s.io/v1": ClusterRole ClusterRoleBinding Role RoleBinding;
-    "networking.k8s.io/v1": Ingress IngressClass;
+    "networking.k8s.io/v1": Ingress IngressClass NetworkPolicy;
     "apiextensions.k8s.io/v1": CustomResourceDefinition;
     "coordination.k8s.io/v1": Lease;
     "admissionregistration.k8s.io/v1": ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding;

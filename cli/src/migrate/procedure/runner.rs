@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep};
@@ -51,7 +50,7 @@ impl Runner {
     pub async fn connect(cluster: &cluster::Args, format: Format) -> Result<Self> {
         let config = cluster.config().await?;
         let (server, client) = (config.cluster_url.clone(), Client::try_from(config)?);
-        let mut listing = empty_listing("", &server);
+        let mut listing = Listing::empty("", &server);
         let given =
             [&cluster.operator_namespace, &cluster.namespace].into_iter().flatten().find(|it| !it.is_empty());
         if given.is_none() {
@@ -82,7 +81,7 @@ impl Runner {
     }
 
     pub fn empty_listing(&self) -> Listing {
-        empty_listing(&self.namespace, &self.server)
+        Listing::empty(&self.namespace, &self.server)
     }
 
     async fn plan(&self, procedure: &impl Procedure) -> Result<Plan> {
@@ -171,15 +170,6 @@ impl Runner {
             Format::Text => output::write(&format!("{line}\n")),
             Format::Json => Ok(()),
         }
-    }
-}
-
-fn empty_listing(namespace: &str, server: &http::Uri) -> Listing {
-    Listing {
-        namespace: namespace.to_owned(),
-        server: server.clone(),
-        now: Timestamp::now(),
-        objects: Vec::new(),
     }
 }
 
