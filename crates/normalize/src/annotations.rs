@@ -12,7 +12,16 @@ use tailspan_proto::{Problem, ProxyOptions, Target};
 use tailspan_resources::names;
 
 const OWN_PREFIX: &str = "tailspan.io/";
-const PREFIXES: [&str; 2] = ["tailscale.com/", OWN_PREFIX];
+const PREFIX: &str = "tailscale.com/";
+const OWN_KEYS: [&str; 7] = [
+    names::ALLOW_NAMESPACES,
+    names::AUTOSCALE,
+    names::EPHEMERAL,
+    names::KEEP_DEVICE,
+    names::OUTBOUND_PROXY,
+    names::TERMINATE_TLS,
+    names::USERSPACE,
+];
 /// Annotations may be 256 KiB long, and a condition's message may not.
 const QUOTED_CHARS: usize = 80;
 const MAX_TAGS: usize = 100;
@@ -28,17 +37,17 @@ pub struct Annotations<'a> {
 
 impl<'a> Annotations<'a> {
     pub fn of(object: &'a DynamicObject) -> Self {
-        Self::under(&PREFIXES, object)
+        Self::filtered(object, |key| key.starts_with(PREFIX))
     }
 
     /// For a custom resource. A newer Tailscale operator may have further annotations for those.
     pub fn own(object: &'a DynamicObject) -> Self {
-        Self::under(&[OWN_PREFIX], object)
+        Self::filtered(object, |key| meant(key).is_some())
     }
 
-    fn under(prefixes: &[&str], object: &'a DynamicObject) -> Self {
-        let ours =
-            object.annotations().iter().filter(|(key, _)| prefixes.iter().any(|it| key.starts_with(it)));
+    /// With the keys under Tailspan's own prefix, and the others that are `wanted`.
+    fn filtered(object: &'a DynamicObject, wanted: fn(&str) -> bool) -> Self {
+        let ours = object.annotations().iter().filter(|(key, _)| key.starts_with(OWN_PREFIX) || wanted(key));
         let unread = ours.map(|(key, value)| (key.as_str(), value.as_str())).collect();
         Self { object, unread, errors: Vec::new(), warnings: Vec::new() }
     }
@@ -236,10 +245,20 @@ impl<'a> Annotations<'a> {
     /// Warns of each key that nothing read, and returns the errors and the warnings.
     pub fn finish(mut self, kind: &str) -> (Vec<Problem>, Vec<Problem>) {
         for key in std::mem::take(&mut self.unread).into_keys().take(MAX_UNKNOWN_KEYS) {
-            self.warn(key, format!("has no effect on {kind}"));
+            let hint = meant(key).map(|meant| format!("; write {meant}")).unwrap_or_default();
+            self.warn(key, format!("has no effect on {kind}{hint}"));
         }
         (self.errors, self.warnings)
     }
+}
+
+/// The annotation that differs from `key` only in its prefix.
+fn meant(key: &str) -> Option<&'static str> {
+    let (known, name) = match key.strip_prefix(PREFIX) {
+        Some(name) => (&OWN_KEYS[..], name),
+        None => (&[names::PROXY_PROTOCOL][..], key.strip_prefix(OWN_PREFIX)?),
+    };
+    known.iter().copied().find(|it| it.split_once('/').is_some_and(|(_, known)| known == name))
 }
 
 pub fn quoted(value: &str) -> String {

@@ -84,6 +84,9 @@ pub fn proxy_group(object: &DynamicObject) -> Result<ProxyGroup> {
     if serves_api {
         read_operator_device(&mut annotations, &mut group);
     }
+    if !group.operator_hostname.is_empty() {
+        annotations.ignore(names::AUTOSCALE, "a group that is always one Pod");
+    }
     let options = group.options.get_or_insert_default();
     if serves_api && group.operator_hostname.is_empty() {
         switches::read_for_unprivileged(&mut annotations, options);

@@ -115,6 +115,12 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     own_proxy::restore_name(cx, plan);
 
     plan.ensured_events.extend(health::name_clashes(&workload, cx.scope, parent));
+    // An Ingress has no condition that could say so.
+    if let Some(cause) =
+        workload.replicas().find_map(|it| hostnames::awaited(&workload, it)).filter(NotReady::is_waiting)
+    {
+        plan.ensure_event(Event::normal(parent, "AwaitingName", cause.message));
+    }
     plan.ensured_events.extend(health::mismatches(&workload, parent));
     plan.ensured_events.extend(health::unchanged_lifetime(&workload, parent));
     plan.ensured_events.extend(userspace::exposed_sidecars(&workload, parent));

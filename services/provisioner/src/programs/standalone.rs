@@ -156,6 +156,7 @@ impl Program for Standalone {
 
     fn without_privileges(&self) -> Option<String> {
         Some(match self {
+            Self::Serve { cluster_traffic: true, .. } => return None,
             Self::ReachAddress(_) | Self::ReachName(_) => {
                 format!("give clients a ProxyGroup with {} in place of this Service", names::OUTBOUND_PROXY)
             }

@@ -101,7 +101,12 @@ fn refusal(workload: &Workload, scope: &Scope, replica: Replica, name: &str) -> 
         let fix = match latest.message.contains("violates PodSecurity") {
             true => format!(
                 "; {}label namespace {} with pod-security.kubernetes.io/enforce=privileged",
-                workload.program.without_privileges().map(|how| format!("{how}, or ")).unwrap_or_default(),
+                workload
+                    .program
+                    .without_privileges()
+                    .filter(|_| !workload.is_userspace)
+                    .map(|how| format!("{how}, or "))
+                    .unwrap_or_default(),
                 scope.namespace()
             ),
             false => String::new(),
@@ -123,7 +128,8 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
         }
         let why = match holder(scope, &wanted, workload.cx.tailnet.name()) {
             Some(holder) if holder == *workload.cx.parent => return None,
-            Some(holder) => format!("{holder} has the name {wanted}; choose another hostname"),
+            Some(holder) => hostnames::kept_holder(workload.cx, &wanted)
+                .unwrap_or_else(|| format!("{holder} has the name {wanted}; choose another hostname")),
             None if replica.annotation(names::AWAITS_NAME).is_some() => format!(
                 "a predecessor's device or an earlier proxy had the name {wanted}; this one takes it once that is \
                  dead or gone"

@@ -7,20 +7,21 @@ use std::time::Duration;
 
 use serde_json::json;
 use tailspan_formats::predecessors::{self, State, predecessors};
-use tailspan_proto::{ConfigMap, Kind, Kinded, ProxySecret, StatefulSet};
+use tailspan_formats::tailnet_status as status;
+use tailspan_proto::{ConfigMap, Kind, Kinded, Meta, ProxySecret, StatefulSet};
 use tailspan_reconcile::NotReady;
 use tailspan_resources::names::{self, AWAITS_NAME, KEEP_DEVICE};
 
-use super::{Context, Replica, Workload, devices, removal};
+use super::{Context, Replica, Workload, devices, keeping, removal};
 use crate::model::tailnet::noted;
-use crate::model::{Call, Change, DeviceRequest, Identity, Plan, RETIRED};
+use crate::model::{Call, Change, DeviceRequest, Identity, NO_TAILNET, Plan, RETIRED};
 
 /// Longer than a removal waits for a device to go offline, and than a predecessor takes to prove dead.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// For a name that proved to be taken after all.
 const RETRY: Duration = Duration::from_secs(600);
 
-pub enum Holder<'a> {
+enum Holder<'a> {
     /// The state of another parent's proxy in this cluster.
     Proxy(&'a ProxySecret),
     Predecessor(predecessors::Device),
@@ -44,7 +45,7 @@ pub fn is_numbered(given: &str, wanted: &str) -> bool {
 }
 
 /// Only the Secret that is found is tracked, or each login would wake every new proxy.
-pub fn holder<'a>(cx: &Context<'a>, name: &str) -> Option<Holder<'a>> {
+fn holder<'a>(cx: &Context<'a>, name: &str) -> Option<Holder<'a>> {
     let holds = |state: &&ProxySecret| {
         given(state) == name
             && noted(state.meta()) == cx.tailnet.name()
@@ -70,8 +71,24 @@ fn is_being_removed(cx: &Context, state: &ProxySecret) -> bool {
     let parent = meta.parent.as_ref().and_then(|parent| cx.scope.untracked().object(&parent.key()));
     let is_stopping = parent.is_some_and(|parent| parent.meta().deleting)
         || cx.scope.select(|set: &StatefulSet| set.meta().deleting).child(set) == Some(true);
-    let is_kept = meta.annotations.get(KEEP_DEVICE).is_some_and(|mark| mark == "true");
-    meta.annotations.contains_key(RETIRED) || (is_stopping && !is_kept)
+    meta.annotations.contains_key(RETIRED) || (is_stopping && !keeping::has_the_mark(state))
+}
+
+/// Whether this is the state of a device that is kept for a parent which does not exist now.
+fn is_kept_for_nobody(cx: &Context, state: &ProxySecret) -> bool {
+    let parent = state.meta().parent.as_ref();
+    keeping::has_the_mark(state) && parent.is_some_and(|it| !cx.scope.untracked().contains(&it.key()))
+}
+
+/// Why a device has not got the `name` that it asks for, if that is one that is kept.
+pub fn kept_holder(cx: &Context, name: &str) -> Option<String> {
+    let Holder::Proxy(state) = holder(cx, name)? else { return None };
+    let Meta { namespace, name: secret, parent, .. } = state.meta();
+    let parent = parent.as_ref().filter(|_| is_kept_for_nobody(cx, state))?;
+    Some(format!(
+        "the device that is kept for {parent} has the name {name}; to give that up, run: kubectl -n {namespace} \
+         annotate secret {secret} {KEEP_DEVICE}=false --overwrite"
+    ))
 }
 
 /// For a replica that has had no key yet: the name that it asks for, and who has that.
@@ -91,11 +108,25 @@ pub fn awaited(workload: &Workload, replica: Replica) -> Option<NotReady> {
         Holder::Predecessor(device) if device.state == State::Undecided => {
             format!("a predecessor's device to stay offline, which has the name {name}")
         }
-        Holder::Unchecked => format!("the tailnet's check, as a predecessor may have the name {name}"),
+        Holder::Unchecked => match failed_check(workload.cx) {
+            Some(why) => {
+                let message = format!("cannot tell whether a predecessor has the name {name}: {why}");
+                return Some(NotReady::failed(NO_TAILNET, message));
+            }
+            None => format!("the tailnet's check, as a predecessor may have the name {name}"),
+        },
         Holder::Proxy(_) | Holder::Predecessor(_) => return None,
     };
     let has_waited = workload.cx.scope.waited(&format!("name {name}"), PATIENCE);
     (!has_waited).then(|| NotReady::waiting(format!("waiting for {what}")))
+}
+
+fn failed_check(cx: &Context) -> Option<String> {
+    let failure = |it: &ConfigMap| {
+        it.data.get(status::REASON).filter(|reason| *reason != status::ACCEPTED)?;
+        it.data.get(status::MESSAGE).cloned()
+    };
+    cx.scope.select(failure).child(&names::tailnet_status_name(cx.tailnet.name()))?
 }
 
 /// Comes just before a replica's key. Returns the value of [`AWAITS_NAME`], if it may not get its name now.
@@ -127,9 +158,16 @@ pub fn take(cx: &Context, replica: Replica, plan: &mut Plan) {
     }
     let name = label(&replica.live_config().hostname);
     let holder = is_numbered(given(state), &name).then(|| holder(cx, &name));
-    // To name a predecessor is to ask for its names.
-    let wanted =
-        holder.as_ref().filter(|it| mark == Some(&name) || matches!(it, Some(Holder::Predecessor(_))));
+    let wanted = holder.as_ref().filter(|holder| match holder {
+        // To name a predecessor is to ask for its names.
+        Some(Holder::Predecessor(_)) => true,
+        _ if mark != Some(&name) => false,
+        // A tool that renames an object deletes the old one moments later. One that stays keeps its right to the name.
+        Some(Holder::Proxy(other)) if !is_being_removed(cx, other) && !is_kept_for_nobody(cx, other) => {
+            !cx.scope.waited(&format!("{name} stays taken"), PATIENCE)
+        }
+        Some(Holder::Proxy(_) | Holder::Unchecked) | None => true,
+    });
     if mark != wanted.map(|_| name.as_str()) {
         return plan
             .patch(config, json!({"metadata": {"annotations": {AWAITS_NAME: wanted.map(|_| &name)}}}));

@@ -1,8 +1,9 @@
-//! Devices that outlive their parent. The state Secret and the record stay, and a parent of the same name finds them.
+//! Devices that outlive their parent, or its scaling down. The state Secret and the record stay, and a parent of the same name finds them.
 
 use serde_json::json;
-use tailspan_proto::{Kinded, Object};
-use tailspan_resources::names::{FINALIZER, KEEP_DEVICE};
+use tailspan_formats::egress;
+use tailspan_proto::{EgressReport, Kinded, Object, ProxySecret};
+use tailspan_resources::names::{FINALIZER, KEEP_DEVICE, device_records_name};
 
 use super::{Context, Replica};
 use crate::model::Plan;
@@ -20,10 +21,14 @@ fn mark<'a>(replica: Replica<'a>) -> Option<&'a str> {
 }
 
 pub fn is_marked(replica: Replica) -> bool {
-    mark(replica) == Some("true")
+    replica.state.is_some_and(has_the_mark)
 }
 
-/// Whether the replica's device stays when all else of its workload goes.
+pub fn has_the_mark(state: &ProxySecret) -> bool {
+    state.meta().annotations.get(KEEP_DEVICE).is_some_and(|mark| mark == "true")
+}
+
+/// Whether the replica's device stays when its Pod goes for good.
 pub fn keeps(cx: &Context, replica: Replica) -> bool {
     // A namesake that has never asked for a proxy has no say. One on a group needs the name for its Service.
     let has_a_say =
@@ -42,7 +47,29 @@ pub fn is_at_rest(cx: &Context, replica: Replica) -> bool {
 
 /// Whether the user has given up a device that was kept. Then no restore is under way, and nothing need wait for one.
 pub fn is_given_up(cx: &Context) -> bool {
-    cx.children.sets.is_empty() && cx.children.replicas.values().any(|it| mark(*it) == Some("false"))
+    let children = &cx.children;
+    // The ConfigMap of its record goes last, once it is empty.
+    let is_last = children.replicas.is_empty()
+        && children
+            .config_maps
+            .iter()
+            .any(|it| it.data.is_empty() && it.meta().name.ends_with(&device_records_name("")));
+    children.sets.is_empty() && (is_last || children.replicas.values().any(|it| mark(*it) == Some("false")))
+}
+
+/// For a replica whose Pod has gone: takes away all but its identity.
+pub fn put_to_rest(cx: &Context, replica: Replica, plan: &mut Plan) {
+    if !is_marked(replica) {
+        note(cx, replica, plan);
+    }
+    replica.separate_config().into_iter().for_each(|config| plan.delete(config));
+    // Egress would go on believing what the proxy last reported.
+    let has_reported = |state: &&ProxySecret| {
+        cx.scope.select(|it: &EgressReport| it.entries.is_empty()).child(&state.meta().name) == Some(false)
+    };
+    if let Some(state) = replica.state.filter(has_reported) {
+        plan.patch(state, json!({"data": {egress::FILE: null}}));
+    }
 }
 
 /// Notes the parent's wish on the state Secret, so that it holds even if we never see the parent go.

@@ -50,7 +50,7 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
             continue;
         }
         if replica.is_retired() || !is_kept(set) || kept.is_some_and(|kept| ordinal >= kept.replicas) {
-            let stays = kept.is_none() && keeping::keeps(cx, *replica);
+            let stays = kept.is_none_or(|kept| kept.name == set) && keeping::keeps(cx, *replica);
             retire(cx, set, *replica, (!stays).then(|| reason(cx, kept, set, ordinal)), plan);
         }
     }
@@ -119,12 +119,7 @@ fn retire(cx: &Context, set_name: &str, replica: Replica, reason: Option<&'stati
         // One that several replicas share is deleted along with the first.
         (Some(pod), ..) if pod.meta().name != pod_name => return,
         (Some(pod), ..) => plan.delete(pod),
-        (None, _, None) => {
-            if !keeping::is_marked(replica) {
-                keeping::note(cx, replica, plan);
-            }
-            return replica.separate_config().into_iter().for_each(|config| plan.delete(config));
-        }
+        (None, _, None) => return keeping::put_to_rest(cx, replica, plan),
         (None, Some(state), _) if !replica.is_retired() => {
             cx.confirm_child(Kind::Pod, &pod_name, plan);
             plan.patch(state, json!({"metadata": {"annotations": {RETIRED: "true"}}}));

@@ -3,10 +3,11 @@
 use k8s_openapi::api::core::v1::*;
 use tailspan_children::naming::insert;
 use tailspan_children::parts::{mount, variable};
+use tailspan_formats::egress::HEALTH_PORT;
 use tailspan_proto::Kinded;
 use tailspan_reconcile::{Event, NotReady};
 
-use super::{Context, Workload, metrics};
+use super::{Context, Workload};
 use crate::model::{Choice, Class};
 
 /// The image runs as root, and has no other user.
@@ -49,7 +50,7 @@ pub fn restrict(template: &mut PodTemplateSpec) {
     let Some(container) = pod.containers.first_mut() else { return };
     let env = container.env.get_or_insert_default();
     // By default the health check listens on all addresses, and the log's settings go under a home that is not there.
-    let listener = format!("$(POD_IP):{}", metrics::PORT);
+    let listener = format!("$(POD_IP):{}", HEALTH_PORT);
     for default in [variable("TS_LOCAL_ADDR_PORT", &listener), variable("HOME", "/tmp")] {
         if env.iter().all(|variable| variable.name != default.name) {
             env.push(default);

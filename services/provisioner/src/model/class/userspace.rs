@@ -26,7 +26,7 @@ impl Class {
                 }
                 // The proxy passes every port that it does not serve to 127.0.0.1.
                 name if addresses(name, value).iter().any(|it| !is_the_pods_own(it)) => {
-                    "would let tailnet peers reach a port on the Pod's loopback; listen on [$(POD_IP)]:<port>"
+                    "would let tailnet peers reach a port on the Pod's loopback; listen on $(POD_IP):<port>, in brackets on IPv6"
                 }
                 _ => return None,
             };
