@@ -27,6 +27,7 @@ mod migrate;
 mod observability;
 mod proxies;
 mod sandbox;
+mod scale;
 mod scaling;
 mod settings;
 mod simulation;

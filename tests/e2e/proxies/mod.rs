@@ -6,11 +6,14 @@ mod classes;
 mod connectors;
 mod devices;
 mod ingresses;
+mod lifetimes;
 mod moves;
 mod rollback;
 mod services;
+mod succession;
 mod typed_forms;
 mod upkeep;
+mod userspace;
 
 use std::time::Duration;
 
@@ -21,7 +24,8 @@ use tailspan_sandbox::tailnet::Device;
 use tailspan_sandbox::{Json, Result, Sandbox, consistently, eventually, repository};
 
 const READY: &str = "TailscaleProxyReady";
-const CHILD_KINDS: [&str; 8] = [
+const CHILD_KINDS: [&str; 9] = [
+    "NetworkPolicy",
     "StatefulSet",
     "Pod",
     "Secret",
@@ -103,6 +107,14 @@ fn service(id: &str, annotations: &[(&str, &str)]) -> Value {
 
 fn exposed(id: &str, annotations: &[(&str, &str)]) -> Value {
     service(id, &[&[("expose", "true")], annotations].concat())
+}
+
+/// Adds annotations that are named without `tailspan.io/`.
+fn with(mut object: Value, annotations: &[(&str, &str)]) -> Value {
+    for (key, value) in annotations {
+        object["metadata"]["annotations"][format!("tailspan.io/{key}")] = json!(value);
+    }
+    object
 }
 
 fn external(id: &str, annotations: &[(&str, &str)]) -> Value {

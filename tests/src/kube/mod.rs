@@ -140,6 +140,12 @@ impl Kube {
         self.send(Method::PATCH, &path, "application/merge-patch+json", &patch).await
     }
 
+    /// Sets the replicas through the `scale` subresource, as `kubectl scale` and autoscalers do.
+    pub async fn scale(&self, kind: &str, id: &str, replicas: u64) -> Result<Value> {
+        let (path, patch) = (self.path(kind, id).await? + "/scale", json!({"spec": {"replicas": replicas}}));
+        self.send(Method::PATCH, &path, "application/merge-patch+json", &patch).await
+    }
+
     /// Sets an annotation, or removes it.
     pub async fn annotate(&self, kind: &str, id: &str, key: &str, value: Option<&str>) -> Result<Value> {
         self.patch(kind, id, json!({"metadata": {"annotations": {key: value}}})).await
