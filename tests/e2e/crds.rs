@@ -15,6 +15,7 @@ const GOOD: &[(&str, &str)] = &[
         "Connector",
         "{exitNode: true, hostname: ab, replicas: 1, subnetRouter: {advertiseRoutes: ['fd00::/64']}}",
     ),
+    ("Connector", "{exitNode: true, hostname: ab}"),
     ("Connector", "{appConnector: {}, exitNode: false, hostnamePrefix: a, replicas: 3}"),
     ("ProxyClass", "{metrics: {enable: true, serviceMonitor: {enable: true, labels: {a: ''}}}}"),
     (
@@ -30,6 +31,8 @@ const GOOD: &[(&str, &str)] = &[
     ("Recorder", "{replicas: 2, tailnet: a, storage: {s3: {endpoint: e, bucket: b}}}"),
     ("PeerRelay", "{replicas: 1, aws: {elasticIPs: [{allocationID: eipalloc-0a, subnetID: subnet-0a}]}}"),
 ];
+
+const DEFAULT_REPLICAS: [(&str, u32); 2] = [("Connector", 1), ("ProxyGroup", 2)];
 
 /// With a word that both refusals must contain.
 const BAD: &[(&str, &str, &str)] = &[
@@ -86,7 +89,11 @@ async fn good_objects_are_stored_whole_and_bad_ones_refused_by_field() -> Result
     let sb = Sandbox::builder().services(&[]).start().await?;
     for (index, (kind, spec)) in GOOD.iter().enumerate() {
         let object = object(kind, &format!("good-{index}"), spec)?;
-        assert_eq!(sb.kube.create(&object).await?["spec"], object["spec"]);
+        let mut spec_with_defaults = object["spec"].clone();
+        if let Some((_, default)) = DEFAULT_REPLICAS.iter().find(|(of, _)| of == kind) {
+            spec_with_defaults.as_object_mut().unwrap().entry("replicas").or_insert(json!(default));
+        }
+        assert_eq!(sb.kube.create(&object).await?["spec"], spec_with_defaults);
         let (code, report) = check(&sb, &object).await?;
         assert_eq!(code, Some(0), "{spec}: {report}");
     }

@@ -34,6 +34,9 @@ const ALLOWED: &[&str] = &[
     // tolerations, which a fixture leaves out.
     "Pod * /metadata/annotations/tailspan.io/certificate-copies",
     "Pod * /spec/tolerations",
+    // What the scale subresource reads.
+    "Connector * /status/tailspan/*",
+    "ProxyGroup * /status/tailspan/*",
     // Groups lose the right to list Secrets.
     "Role tailscale/in /rules",
     "Role tailscale/api /rules",

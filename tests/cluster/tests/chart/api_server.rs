@@ -31,6 +31,9 @@ async fn each_way_of_asking_for_the_api_server_proxy_gives_a_group() -> Result<(
         let chart = render(values).await?;
         let group = chart.find("ProxyGroup", "kube-apiserver");
         assert_eq!(group.map(|group| group.str_at("/spec/kubeAPIServer/mode")), mode, "{values}");
+        for switch in ["tailspan.io/userspace", "tailspan.io/ephemeral"] {
+            assert_eq!(group.map(|group| group.annotation(switch)), mode.map(|_| "false"), "{values}");
+        }
         assert_eq!(chart.find("ClusterRole", "tailscale-auth-proxy").is_some(), impersonates, "{values}");
     }
     Ok(())

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tailspan_sandbox::kube::Connection;
 use tailspan_sandbox::{Json, Kube, Sandbox, egress, eventually, eventually_within};
 
-use crate::{install, render, spawn_services};
+use crate::{install, may, render, spawn_services};
 
 const OBJECTS: &str = "
 apiVersion: v1
@@ -116,6 +116,14 @@ async fn egress_and_dns_are_confined_to_their_own_fields() -> Result<()> {
         let refusal =
             Account::of(&sandbox, account).await?.0.get("Secret", "operator-oauth").await.unwrap_err();
         assert!(refusal.to_string().contains("403"), "{refusal}");
+        // Either would let it open an outbound proxy.
+        for (group, resource) in [("networking.k8s.io", "networkpolicies"), ("tailscale.com", "proxygroups")]
+        {
+            for verb in ["create", "update", "patch", "delete"] {
+                let right = json!({"group": group, "resource": resource, "verb": verb});
+                assert!(!may(&sandbox, account, right).await?, "{account} may {verb} {resource}");
+            }
+        }
     }
     sandbox.finish().await
 }

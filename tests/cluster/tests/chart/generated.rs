@@ -6,8 +6,10 @@ use anyhow::{Result, ensure};
 use tailspan_cluster_tests::helm::Helm;
 use tailspan_cluster_tests::{SERVICES, output};
 use tailspan_sandbox::kube::parse_manifests;
-use tailspan_sandbox::{NAMESPACE, program, repository};
+use tailspan_sandbox::{Json, NAMESPACE, program, repository};
 use tokio::process::Command;
+
+use crate::Rendered;
 
 fn check(path: &str, wanted: &str) -> Result<()> {
     let file = repository().join(path);
@@ -38,10 +40,11 @@ async fn the_plain_manifests_are_the_chart_with_its_defaults() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_registry_in_the_kustomization_reaches_every_image() -> Result<()> {
+async fn the_kustomizations_comments_give_every_image_a_registry_and_select_userspace_mode() -> Result<()> {
     let (source, copy) = (repository().join("deploy/manifests"), tempfile::tempdir()?);
-    for name in ["kustomization.yaml", "namespace.yaml", "tailspan.yaml"] {
-        let text = fs::read_to_string(source.join(name))?;
+    fs::create_dir(copy.path().join("userspace"))?;
+    for name in ["kustomization.yaml", "namespace.yaml", "tailspan.yaml", "userspace/kustomization.yaml"] {
+        let text = fs::read_to_string(source.join(name))?.replace("# components:", "components:");
         fs::write(copy.path().join(name), text.replace("# images:", "images:").replace("#   - {", "  - {"))?;
     }
     let built = output(Command::new(program("kubectl")?).arg("kustomize").arg(copy.path())).await?;
@@ -51,6 +54,10 @@ async fn a_registry_in_the_kustomization_reaches_every_image() -> Result<()> {
         images.len() == 6 && images.iter().all(|it| it.contains("registry.example.com/team/")),
         "{images:?}"
     );
+    let built = Rendered(parse_manifests(&built)?);
+    assert_eq!(built.env("provisioner")["TAILSPAN_PROXY_USERSPACE"], "true");
+    let namespace = built.find("Namespace", NAMESPACE).unwrap();
+    assert_eq!(namespace.label("pod-security.kubernetes.io/enforce"), "restricted");
     Ok(())
 }
 

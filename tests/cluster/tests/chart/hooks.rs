@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tailspan_sandbox::{Json, Sandbox, eventually};
+use tailspan_sandbox::{Json, NAMESPACE, Sandbox, eventually};
 
 /// Runs the Jobs that appear until `helm` is done.
 pub async fn run<T>(sandbox: &Sandbox, helm: impl Future<Output = Result<T>>) -> Result<T> {
@@ -28,6 +28,11 @@ async fn run_jobs<T>(sandbox: &Sandbox) -> Result<T> {
 
 async fn run_job(sandbox: &Sandbox, job: &Value) -> Result<()> {
     let pod = &job["spec"]["template"]["spec"];
+    // Pod Security judges the Pod, and not the Job.
+    let trial = json!({"metadata": {"name": job.name()}, "spec": pod});
+    let pods = format!("/api/v1/namespaces/{NAMESPACE}/pods?dryRun=All");
+    eventually("the Job's Pod to be admitted", async || sandbox.kube.post(&pods, &trial).await).await?;
+
     let command = Path::new(pod.str_at("/containers/0/command/0"));
     let program = sandbox.binary(&command.file_name().context("no command")?.to_string_lossy());
     let kubeconfig =

@@ -15,6 +15,8 @@ tls: {secretName: mine, ca: pem}
 tracing: {endpoint: 'http://collector:4317'}
 headscale: {apiKeySecret: key, user: '1'}
 watchNamespaces: [default]
+proxyConfig: {userspace: true, ephemeral: true}
+devices: {installationTag: tag:new, predecessors: [tag:old]}
 openShift: {proxySCC: privileged}
 proxiesAccount: {allSecrets: true}
 proxyGroupPolicies: {enabled: false}

@@ -12,10 +12,12 @@ mod installed;
 mod kinds;
 mod namespaces;
 mod push;
+mod restricted;
 mod revisions;
 mod rights;
 mod secrets;
 mod stream;
+mod switches;
 mod values;
 
 use std::collections::BTreeMap;

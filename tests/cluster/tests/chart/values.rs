@@ -263,6 +263,11 @@ async fn values_that_cannot_work_are_refused_by_name() {
         ("dns: {shadow: {image: {tags: next}}}", "dns.shadow.image.tags"),
         ("networkPolicy: {enabled: 'false'}", "networkPolicy.enabled"),
         ("images: {tag: 1.10}", "put it in quotes"),
+        ("proxyConfig: {userspace: 'yes'}", "proxyConfig.userspace"),
+        ("proxyConfig: {userSpace: true}", "write proxyConfig.userspace"),
+        ("devices: {predecessor: tag:old}", "devices.predecessor;"),
+        ("devices: {predecessors: [tag:old_one]}", "devices.predecessors"),
+        ("devices: {installationTag: 'tag:a,tag:b'}", "name one tag"),
     ] {
         let error = render(values).await.err().unwrap().to_string();
         assert!(error.contains(name), "{error}");
