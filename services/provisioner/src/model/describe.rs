@@ -49,7 +49,9 @@ fn device(DeviceRequest { change, pod, .. }: &DeviceRequest) -> String {
             let [old, new] = [old, new].map(|tag| tag.as_deref().unwrap_or("none"));
             format!("change the installation's tag on the device of {pod} from {old} to {new}")
         }
-        Change::FreeName(name) => format!("delete the dead device {name}, so that {pod} can have its name"),
+        Change::FreeName(name, _) => {
+            format!("delete the dead device {name}, so that {pod} can have its name")
+        }
         Change::TakeName(name) => format!("name the device of {pod} {name}, if that is free"),
         Change::Rename(Some(name)) => format!("rename the device of {pod} to {name}"),
         Change::Rename(None) => format!("name the device of {pod} after its hostname again"),

@@ -9,6 +9,7 @@ use tailspan_reconcile::{Event, Failure, Ref, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::Device;
 
+use super::check::Succession;
 use super::config_write::Mint;
 use super::device_record::{Identity, Record};
 use super::settings::Settings;
@@ -52,7 +53,7 @@ pub enum Change {
         new: Option<String>,
     },
     /// The candidate is a predecessor's, and was found dead with this name.
-    FreeName(String),
+    FreeName(String, Box<Succession>),
     /// Names the device after this hostname of its own, unless the name is taken.
     TakeName(String),
     /// With `None`, the device is named after its hostname again.
@@ -99,7 +100,7 @@ impl Change {
             Self::Record { .. } => "record a device",
             Self::Describe { .. } => "describe a device",
             Self::Delete { .. } => "delete a device",
-            Self::FreeName(_) => "delete a predecessor's device",
+            Self::FreeName(..) => "delete a predecessor's device",
             Self::Retag { .. } | Self::SwapTag { .. } => "retag a device",
             Self::Rename(_) | Self::TakeName(_) => "rename a device",
             Self::Reissue { .. } | Self::RestartIfOffline(_) => "check a device whose login failed",
@@ -108,8 +109,14 @@ impl Change {
 }
 
 impl DeviceRequest {
-    /// `found` has what the tailnet holds under the ID of each candidate.
-    pub fn decide(self, settings: &Settings, found: &[Option<Device>]) -> Result<Outcome, Failure> {
+    /// `found` has what the tailnet holds under the ID of each candidate. `listed` has all devices, for
+    /// [`Change::FreeName`] alone.
+    pub fn decide(
+        self,
+        settings: &Settings,
+        found: &[Option<Device>],
+        listed: &[Device],
+    ) -> Result<Outcome, Failure> {
         let Self { change, candidates, record, about, .. } = self;
         let answers = || candidates.iter().zip(found).filter_map(|(it, found)| Some((it, found.as_ref()?)));
         let mut own: Vec<_> =
@@ -189,8 +196,10 @@ impl DeviceRequest {
                     }
                 }
             }
-            Change::FreeName(name) => {
-                let dead = own.iter().filter(|(_, device)| is_still_dead(&name, device));
+            Change::FreeName(name, succession) => {
+                let dead = own.iter().filter(|(_, device)| {
+                    is_still_dead(&name, device) && succession.has_dead_tags(device, listed)
+                });
                 outcome
                     .calls
                     .extend(dead.map(|found| call(found, Edit::Delete, "dead predecessor had the name")));

@@ -9,9 +9,10 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use tailspan_formats::ingress::Mappings;
 use tailspan_formats::serve::{Config, Handler, Listener, Site};
-use tailspan_proto::Connector;
+use tailspan_proto::{Connector, Service};
 
-/// A port and Funnel stay if both configs have them. A forwarded port must also lead to the same place.
+/// A port and Funnel stay if both configs have them. A forwarded port must also lead to the same place, and
+/// lack no protection that is asked for: a backend that expects a PROXY header believes the one that a client sends.
 pub fn serve_config(last: &Config, asked: &Config) -> Config {
     let mut kept = Config::default();
     for (port, listener) in &last.tcp {
@@ -20,6 +21,8 @@ pub fn serve_config(last: &Config, asked: &Config) -> Config {
         } else if let (Listener::Forward(last), Some(Listener::Forward(asked))) =
             (listener, asked.tcp.get(port))
             && last.to == asked.to
+            && (last.proxy_protocol.is_some() || asked.proxy_protocol.is_none())
+            && (last.terminate_tls.is_some() || asked.terminate_tls.is_none())
         {
             kept.tcp.insert(*port, listener.clone());
         }
@@ -51,15 +54,20 @@ fn site(last: &Site, asked: &Site) -> Site {
     kept
 }
 
-/// Whether the Service still has the address to which a proxy forwards.
-pub fn forwards_to(address: IpAddr, cluster_ips: &[String]) -> bool {
-    cluster_ips.iter().any(|ip| ip.parse() == Ok(address))
+/// Whether packets may reach the Service as they are, with no PROXY header added and no TLS ended.
+pub fn takes_packets(service: &Service) -> bool {
+    service.proxy_protocol == 0 && service.tls_ports.is_empty()
 }
 
-pub fn mappings(last: Mappings, cluster_ips: &[String]) -> Mappings {
+/// Whether the Service still takes packets at the address to which a proxy forwards them.
+pub fn forwards_to(address: IpAddr, service: &Service) -> bool {
+    takes_packets(service) && service.cluster_ips.iter().any(|ip| ip.parse() == Ok(address))
+}
+
+pub fn mappings(last: Mappings, service: &Service) -> Mappings {
     Mappings {
-        ipv4: last.ipv4.filter(|mapping| forwards_to(mapping.to.into(), cluster_ips)),
-        ipv6: last.ipv6.filter(|mapping| forwards_to(mapping.to.into(), cluster_ips)),
+        ipv4: last.ipv4.filter(|mapping| forwards_to(mapping.to.into(), service)),
+        ipv6: last.ipv6.filter(|mapping| forwards_to(mapping.to.into(), service)),
     }
 }
 

@@ -5,7 +5,7 @@ use tailspan_tailnet::{self as tailnet, Device, Tailnet};
 
 use super::failure::{failure, is_lasting};
 use super::keys;
-use crate::model::{DeviceCall, DeviceRequest, Edit, Settings};
+use crate::model::{Change, DeviceCall, DeviceRequest, Edit, Settings};
 
 /// An ID that no tailnet would give out names no device.
 pub async fn read(tailnet: &Tailnet, id: &str) -> Result<Option<Device>, tailnet::Error> {
@@ -22,8 +22,12 @@ pub async fn change(
     for candidate in &request.candidates {
         found.push(read(tailnet, &candidate.id).await.map_err(failure("read the device"))?);
     }
+    let listed = match matches!(request.change, Change::FreeName(..)) && found.iter().any(Option::is_some) {
+        true => tailnet.devices().await.map_err(failure("list the devices"))?,
+        false => Vec::new(),
+    };
     let pod = request.pod.clone();
-    let outcome = request.decide(settings, &found)?;
+    let outcome = request.decide(settings, &found, &listed)?;
     for call in outcome.calls {
         writer.check_ownership()?;
         send(call, &pod, tailnet).await?;

@@ -96,7 +96,7 @@ fn drains(workload: &Workload) -> bool {
 
 /// With iptables, which `auto` may choose, one entry can crash all of an egress group's proxies. So a new group
 /// gets nftables, and one that runs stays as it is.
-fn gets_nftables(workload: &Workload) -> bool {
+pub fn gets_nftables(workload: &Workload) -> bool {
     rollback::firewall_mode(workload) == "nftables" && workload.cx.settings.firewall_mode == "auto"
 }
 

@@ -8,6 +8,7 @@ use tailspan_formats::tailscaled::{self as formats, GROUP_VERSION};
 use tailspan_resources::names::{self, OUTBOUND_PROXY};
 
 use super::container::{LOCAL_PORT, device_config, open_ports, pod_address};
+use super::groups::gets_nftables;
 use super::tailscaled::{self, Options};
 use crate::workload::static_endpoints::LISTEN_PORT;
 use crate::workload::{Config, Program, Replica, Workload};
@@ -28,6 +29,8 @@ impl Program for OutboundProxy {
         let options = Options {
             app: "k8s-operator-proxygroup-egress",
             is_userspace: true,
+            // For the day that it forwards Services again.
+            firewall_mode: gets_nftables(workload).then_some("nftables"),
             env: vec![
                 variable("TS_SOCKS5_SERVER", &address),
                 variable("TS_OUTBOUND_HTTP_PROXY_LISTEN", &address),
@@ -59,6 +62,10 @@ impl Program for OutboundProxy {
     fn config(&self, workload: &Workload, replica: Replica) -> Config {
         let device = formats::Config { shields_up: Some(true), ..device_config(workload, replica) };
         tailscaled::config(&device, &[GROUP_VERSION], replica)
+    }
+
+    fn keeps_its_firewall_mode(&self) -> bool {
+        true
     }
 
     fn services(&self, workload: &Workload) -> Vec<Service> {

@@ -13,6 +13,7 @@ use tailspan_reconcile::NotReady;
 use tailspan_resources::names::{self, AWAITS_NAME, KEEP_DEVICE};
 
 use super::{Context, Replica, Workload, devices, keeping, removal};
+use crate::model::check::Succession;
 use crate::model::tailnet::noted;
 use crate::model::{Call, Change, DeviceRequest, Identity, NO_TAILNET, Plan, RETIRED};
 
@@ -138,13 +139,23 @@ pub fn clear_the_way(workload: &Workload, replica: Replica, plan: &mut Plan) -> 
     Some(name)
 }
 
+/// The value of [`AWAITS_NAME`] for a device whose hostname is being changed to one that another still has.
+pub fn taken_after_an_edit(workload: &Workload, replica: Replica) -> Option<String> {
+    let (live, name) = (replica.live_config().hostname, label(&workload.hostname.of(replica.ordinal)));
+    (!live.is_empty() && label(&live) != name && holder(workload.cx, &name).is_some()).then_some(name)
+}
+
 fn delete_if_dead(cx: &Context, pod: &str, device: predecessors::Device, plan: &mut Plan) {
     let predecessors::Device { id, machine_key, name, state } = device;
     // Its state may have been restored since the check.
     if state == State::Dead && !removal::is_wanted_elsewhere(cx.scope, "", &machine_key) {
-        let (change, candidates) = (Change::FreeName(name), vec![Identity { id, machine_key }]);
+        let status = names::tailnet_status_name(cx.tailnet.name());
+        let succession =
+            Succession::of(cx.settings, cx.scope, cx.scope.untracked().get(cx.scope.namespace(), &status));
+        let Some(change) = succession.map(|it| Change::FreeName(name, Box::new(it))) else { return };
+        let candidates = vec![Identity { id, machine_key }];
         let request = DeviceRequest { change, pod: pod.to_owned(), candidates, record: None, about: None };
-        cx.confirm_child(Kind::ConfigMap, &names::tailnet_status_name(cx.tailnet.name()), plan);
+        cx.confirm_child(Kind::ConfigMap, &status, plan);
         plan.effect(cx.call(Call::Device(request)));
     }
 }
@@ -156,8 +167,15 @@ pub fn take(cx: &Context, replica: Replica, plan: &mut Plan) {
     if given(state).is_empty() || (mark.is_none() && cx.settings.predecessor_tags.is_empty()) {
         return;
     }
-    let name = label(&replica.live_config().hostname);
+    // A recorder has no config, and its hostname never changes.
+    let asked = Some(label(&replica.live_config().hostname)).filter(|name| !name.is_empty());
+    let Some(name) = asked.or(mark.map(str::to_owned)) else { return };
     let holder = is_numbered(given(state), &name).then(|| holder(cx, &name));
+    // After an edit, it has its former name until the proxy has caught up.
+    let is_behind = holder.is_none() && mark == Some(&name) && given(state) != name;
+    if is_behind && !cx.scope.waited(&format!("rename to {name}"), PATIENCE) {
+        return;
+    }
     let wanted = holder.as_ref().filter(|holder| match holder {
         // To name a predecessor is to ask for its names.
         Some(Holder::Predecessor(_)) => true,

@@ -37,6 +37,10 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
             return plan.write(Write::Create { target: Ref::to(taken), manifest });
         }
     }
+    // A standalone proxy's one Secret is made along with its key.
+    if workload.is_standalone() && !replica.exists() && hostnames::awaited(workload, replica).is_some() {
+        return plan.wait_for("its name");
+    }
     let has_lost_its_state = workload.has_lost_its_state(replica) || replica.is_spared_without_state();
     let was_there = has_lost_its_state || replica.pod.is_some() || replica.record.is_some();
     // A Secret that has lost its labels looks as if it were gone. A Pod is never deleted before a look.
@@ -183,6 +187,12 @@ fn config_write(workload: &Workload, scope: &Scope, replica: Replica, need: KeyN
     if need == KeyNeed::Mint {
         let tags = workload.cx.settings.tags_for(workload.own_tags);
         insert(&mut metadata.annotations, [(names::DEVICE_TAGS, &tags.join(","))]);
+    }
+    if need != KeyNeed::Mint && replica.config.is_none() && workload.is_ephemeral {
+        insert(&mut metadata.annotations, [(names::EPHEMERAL, "true")]);
+    }
+    if let Some(name) = hostnames::taken_after_an_edit(workload, replica) {
+        insert(&mut metadata.annotations, [(names::AWAITS_NAME, &name)]);
     }
     if let Some(server) = rollback::server_note(workload, replica) {
         insert(&mut metadata.annotations, [(SERVER_BEFORE_CANARY, &server)]);

@@ -45,6 +45,8 @@ pub fn restrict(template: &mut PodTemplateSpec) {
     security
         .seccomp_profile
         .get_or_insert(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None });
+    security.app_armor_profile.take_if(|profile| profile.type_ == "Unconfined");
+    security.se_linux_options.take_if(|options| is_unconfined(options));
     security.sysctls.iter_mut().for_each(|all| all.retain(|sysctl| !sysctl.name.contains("forward")));
 
     let Some(container) = pod.containers.first_mut() else { return };
@@ -62,11 +64,18 @@ pub fn restrict(template: &mut PodTemplateSpec) {
     security.capabilities = Some(Capabilities { add: None, drop: Some(vec!["ALL".into()]) });
     security.run_as_user.take_if(|user| *user == 0);
     security.seccomp_profile.take_if(|profile| profile.type_ == "Unconfined");
+    security.app_armor_profile.take_if(|profile| profile.type_ == "Unconfined");
+    security.se_linux_options.take_if(|options| is_unconfined(options));
+    security.proc_mount = None;
     if security.read_only_root_filesystem == Some(true) {
         container.volume_mounts.get_or_insert_default().push(mount("tmp", "/tmp", None));
         let volume = Volume { name: "tmp".into(), empty_dir: Some(Default::default()), ..Default::default() };
         pod.volumes.get_or_insert_default().push(volume);
     }
+}
+
+fn is_unconfined(SELinuxOptions { user, role, type_, .. }: &SELinuxOptions) -> bool {
+    user.is_some() || role.is_some() || type_.as_ref().is_some_and(|it| !it.starts_with("container_"))
 }
 
 /// For a Pod to which some webhook has added a container all the same.

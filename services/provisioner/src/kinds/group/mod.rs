@@ -61,6 +61,7 @@ impl ParentController for ProxyGroup {
         plan.set_conditions(cx.scope, self, &[], vec![available(cx, self)]);
         readiness_gate::open(cx.scope, &hosts, plan);
         outbound::guard(cx, self, plan);
+        outbound::remove_egress_config(cx, self, plan);
         lifecycle::serve(cx, self, plan);
     }
 
@@ -169,7 +170,7 @@ fn class(cx: &Context, group: &ProxyGroup) -> Result<Class, NotReady> {
         (true, Some("tailscale")) => wrong("cannot serve the API; use tailscale/k8s-proxy"),
         (true, _) => api_server::check(cx.scope, group, &class),
         (false, Some("k8s-proxy")) => wrong("cannot forward; use tailscale/tailscale"),
-        (false, _) => outbound::check(cx, group),
+        (false, _) => outbound::check(cx, group, &class),
     };
     checked.map_err(|message| NotReady::invalid(READY.invalid, message))?;
     check_mode(cx, group, &class).map(|()| class)

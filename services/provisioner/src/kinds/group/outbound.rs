@@ -14,7 +14,7 @@ use tailspan_reconcile::IndexKey;
 use tailspan_reconcile::manifest::Manifest;
 use tailspan_resources::names::{self, OUTBOUND_PROXY, OUTBOUND_PROXY_PORT};
 
-use crate::model::Plan;
+use crate::model::{Class, Plan};
 use crate::programs::WIREGUARD_PORT_NAME;
 use crate::workload::Context;
 
@@ -22,8 +22,14 @@ fn listens(set: &StatefulSet) -> bool {
     set.body()["spec"]["template"]["metadata"]["labels"][OUTBOUND_PROXY].is_string()
 }
 
-/// An outbound proxy forwards no packets, so a group that does must not turn into one under its Services.
-pub fn check(cx: &Context, group: &ProxyGroup) -> Result<(), String> {
+pub fn check(cx: &Context, group: &ProxyGroup, class: &Class) -> Result<(), String> {
+    if group.outbound_proxy && class.sets_variable("TS_LOCAL_ADDR_PORT") {
+        return Err(
+            "the ProxyClass sets TS_LOCAL_ADDR_PORT, which would move the readiness probe's port; remove it"
+                .to_owned(),
+        );
+    }
+    // An outbound proxy forwards no packets, so a group that does must not turn into one under its Services.
     let name = &group.meta().name;
     let forwards = group.outbound_proxy && cx.children.set(name).is_some_and(|set| !listens(set));
     match forwards && !cx.scope.select(|_: &Service| ()).by(IndexKey::EgressGroup(name.clone())).is_empty() {
@@ -48,8 +54,8 @@ pub fn guard(cx: &Context, group: &ProxyGroup, plan: &mut Plan) {
     if is_needed {
         let steps_before = plan.step_count();
         plan.ensure::<NetworkPolicy>(cx.scope, policy(cx, &group.allowed_namespaces));
-        // A stale view of the group must not let a namespace back in.
-        if plan.step_count() > steps_before {
+        // A stale view of the group must not let a namespace back in. It is still better than no policy.
+        if plan.step_count() > steps_before && !cx.children.network_policies.is_empty() {
             cx.confirm_parent(plan);
         }
         return;
@@ -62,6 +68,21 @@ pub fn guard(cx: &Context, group: &ProxyGroup, plan: &mut Plan) {
             cx.confirm_child(Kind::Pod, &format!("{set}-{ordinal}"), plan);
         }
         plan.delete(*policy);
+    }
+}
+
+/// A group that has become an outbound proxy has no more use for the file of Services to forward.
+pub fn remove_egress_config(cx: &Context, group: &ProxyGroup, plan: &mut Plan) {
+    let (name, mut pods) =
+        (&group.meta().name, cx.children.replicas.values().filter_map(|replica| replica.pod));
+    let is_unused = group.outbound_proxy
+        && cx.children.set(name).is_some_and(listens)
+        && pods.all(|pod| pod.meta().labels.contains_key(OUTBOUND_PROXY));
+    let mut config_maps = cx.children.config_maps.iter().filter(|_| is_unused);
+    if let Some(config) = config_maps.find(|it| it.meta().name == names::egress_config_name(name)) {
+        cx.confirm_parent(plan);
+        cx.confirm_child(Kind::StatefulSet, name, plan);
+        plan.delete(*config);
     }
 }
 

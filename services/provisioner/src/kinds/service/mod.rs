@@ -76,8 +76,8 @@ impl ParentController for Service {
             let variable =
                 |name: &str| env?.iter().find(|variable| variable["name"] == name)?["value"].as_str();
             let is_the_same = match (variable(DESTINATION_IP), variable(DESTINATION_NAME)) {
-                (Some(ip), _) => ip.parse().is_ok_and(|ip| narrowing::forwards_to(ip, &self.cluster_ips)),
-                (_, Some(name)) => name == self.external_name,
+                (Some(ip), _) => ip.parse().is_ok_and(|ip| narrowing::forwards_to(ip, self)),
+                (_, Some(name)) => name == self.external_name && narrowing::takes_packets(self),
                 (None, None) => continue,
             };
             if !(is_the_same && is_exposed) && spec["replicas"] != 0 {

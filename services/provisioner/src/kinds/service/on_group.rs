@@ -35,7 +35,7 @@ impl Member for Service {
 
     fn narrow_entry(&self, _scope: &Scope, entry: &str, _claim: Option<&Meta>) -> Narrowed {
         let last: Mappings = serde_json::from_str(entry).unwrap_or_default();
-        let entry = match narrowing::mappings(last, &self.cluster_ips) {
+        let entry = match narrowing::mappings(last, self) {
             kept if kept == last => Some(entry.to_owned()),
             kept => (kept != Mappings::default()).then(|| entry_text(json!(kept))),
         };

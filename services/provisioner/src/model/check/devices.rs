@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use tailspan_formats::tailnet_status::{Loss, LostDevice, LostDevices};
-use tailspan_proto::{Kinded, Pod, ProxySecret};
+use tailspan_proto::{Kinded, Meta, Pod, ProxySecret};
 use tailspan_reconcile::{IndexKey, View};
 use tailspan_resources::names;
 use tailspan_tailnet::Device;
@@ -30,10 +30,16 @@ pub fn expected(view: &View, tailnet: &str, now: Timestamp) -> BTreeMap<String, 
         let parent = state.meta().parent.as_ref().and_then(|parent| view.object(&parent.key()));
         tailnet::noted(state.meta()) == tailnet && parent.is_none_or(|parent| parent.tailnet() == tailnet)
     };
+    // An administrator may well tidy those away, which says nothing of the credentials.
+    let is_only_kept = |state: &ProxySecret| {
+        let Meta { namespace, name, annotations, .. } = state.meta();
+        annotations.contains_key(names::KEEP_DEVICE) && view.get::<Pod>(namespace, name).is_none()
+    };
     let is_in_use = |state: &&ProxySecret| {
         !state.device_id.is_empty()
             && !state.machine_key.is_empty()
             && !state.meta().annotations.contains_key(RETIRED)
+            && !is_only_kept(state)
     };
     let entry = |state: &ProxySecret| {
         let ProxySecret { device_id: id, machine_key, pod_uid, .. } = state;

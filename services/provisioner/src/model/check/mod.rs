@@ -7,4 +7,5 @@ pub mod names;
 mod predecessors;
 mod report;
 
+pub use predecessors::Succession;
 pub use report::Check;

@@ -51,14 +51,27 @@ impl Succession {
         })
     }
 
-    pub fn judge(&self, before: &Predecessors, listed: &[Device]) -> Predecessors {
+    /// Those that have a named tag, and are none of this cluster's.
+    fn foreign<'d>(&self, listed: &'d [Device]) -> Vec<&'d Device> {
         let just_now = self.installed.max(self.now - LAG_SECONDS);
         let is_foreign = |device: &&Device| {
             device.tags.iter().any(|tag| self.tags.contains(tag))
                 && (device.machine_key.is_empty() || !self.own_machine_keys.contains(&device.machine_key))
                 && seconds(device.created).is_none_or(|created| created <= just_now)
         };
-        let foreign = Vec::from_iter(listed.iter().filter(is_foreign));
+        listed.iter().filter(is_foreign).collect()
+    }
+
+    /// Whether a new list bears out that the tags of `device` are dead. The last check may have been long ago.
+    pub fn has_dead_tags(&self, device: &Device, listed: &[Device]) -> bool {
+        let named = Vec::from_iter(device.tags.iter().filter(|tag| self.tags.contains(*tag)));
+        let is_alive =
+            |other: &&Device| other.is_connected && named.iter().any(|tag| other.tags.contains(tag));
+        !named.is_empty() && !self.foreign(listed).iter().any(is_alive)
+    }
+
+    pub fn judge(&self, before: &Predecessors, listed: &[Device]) -> Predecessors {
+        let foreign = self.foreign(listed);
         let is_earlier = |device: &&Device| {
             !device.machine_key.is_empty() && seconds(device.created).is_some_and(|it| it <= self.installed)
         };
@@ -109,7 +122,11 @@ impl Succession {
 
 /// For a check that failed. The devices may have been cut off as we were, so their time offline starts anew.
 pub fn interrupted(mut found: Predecessors) -> Predecessors {
-    found.tags.values_mut().filter(|tag| tag.state != State::Dead).for_each(|tag| tag.offline_since = None);
+    found
+        .tags
+        .values_mut()
+        .for_each(|tag| *tag = Tag { state: tag.state.max(State::Undecided), offline_since: None });
+    found.devices.iter_mut().for_each(|device| device.state = device.state.max(State::Undecided));
     found
 }
 
