@@ -3,6 +3,7 @@
 //! The settings are in [`Settings`]. By default the proxies and the control server are the stand-ins of
 //! `tailspan-testbed`, which forward TCP for real but know nothing of WireGuard.
 
+mod client;
 mod cluster;
 pub mod every_kind;
 pub mod helm;
@@ -16,6 +17,7 @@ mod steps;
 mod tailnet;
 pub mod traffic;
 
+pub use crate::client::{Client, Network};
 pub use crate::cluster::{APPS, CHILDREN, Cluster, Device, NAMESPACE, PATIENCE, PULL_SECRET};
 pub use crate::images::{NAMESERVER_TAG, NEXT_TAG, SERVICES};
 pub use crate::probe::{Load, Probe};

@@ -1,12 +1,12 @@
 //! `kubectl scale` under load.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use tailspan_cluster_tests::traffic::THROUGH_GROUP;
-use tailspan_cluster_tests::{APPS, CHILDREN, NAMESPACE};
-use tailspan_sandbox::{Json, egress};
+use tailspan_cluster_tests::{APPS, CHILDREN, Client, NAMESPACE, Network};
+use tailspan_sandbox::{Json, consistently, egress};
 
 use crate::parents;
 use crate::stage::Stage;
@@ -24,14 +24,18 @@ pub async fn run(stage: &Stage<'_>) -> Result<()> {
     let (nodes, pods) =
         (headscale.wait_exactly(&SMALL, &[]).await?, site.cluster.incarnations(CHILDREN).await?);
 
-    let through_group = site.app.load(THROUGH_GROUP).await?;
-    let through_router = site.peer.probe.load(&format!("{}:8080", site.app.address)).await?;
+    let through_group = Client::start(site, Network::Cluster, THROUGH_GROUP, &site.peer.probe)?;
+    let through_router =
+        Client::start(site, Network::Tailnet, &format!("{}:8080", site.app.address), &site.app)?;
     scale(stage, 2, 3).await?;
     headscale.wait_exactly(&[&SMALL[..], &["gate-1", "out-2"]].concat(), &[]).await?;
-    // The new replica takes its share for a while.
-    site.app.sustains(THROUGH_GROUP).await?;
-    let grown = site.cluster.incarnations(CHILDREN).await?;
-    ensure!(grown.values().all(|(_, restarts)| *restarts == 0), "a proxy has crashed: {grown:?}");
+    // The new replicas take their share for a while.
+    consistently(Duration::from_secs(5), "no proxy crashes", async || {
+        let grown = site.cluster.incarnations(CHILDREN).await?;
+        ensure!(grown.values().all(|(_, restarts)| *restarts == 0), "the restarts are {grown:?}");
+        Ok(())
+    })
+    .await?;
     scale(stage, 1, 2).await?;
     headscale.wait_exactly(&SMALL, &[]).await?;
     for replicas in [3, 2] {

@@ -3,17 +3,15 @@
 //! It needs the settings of the cluster suite with a real proxy image, a tailnet whose names end in `ts.net`,
 //! and those of [`Upstream`] and [`EveryKind`]. Run it with `--ignored`.
 
-mod client;
 mod identity;
 mod policy;
 mod work;
 
 use anyhow::{Result, ensure};
 use tailspan_cluster_tests::every_kind::{self, EveryKind, POLICY};
-use tailspan_cluster_tests::{APPS, Settings, Site, Steps, Upstream, traffic};
+use tailspan_cluster_tests::{APPS, Client, Network, Settings, Site, Steps, Upstream, traffic};
 use tailspan_sandbox::Json;
 
-use crate::client::{Client, Network};
 use crate::identity::Identity;
 use crate::work::see_it_work;
 

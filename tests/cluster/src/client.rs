@@ -5,9 +5,10 @@
 use std::process::{Output, Stdio};
 
 use anyhow::{Result, ensure};
-use tailspan_cluster_tests::{APPS, Probe, Site};
 use tokio::process::ChildStdin;
 use tokio::task::JoinHandle;
+
+use crate::{APPS, Probe, Site};
 
 /// The port of the peer's own way into the tailnet.
 const PEER_PROXY: &str = "1055";
