@@ -26,6 +26,7 @@ const READY: Reasons = Reasons {
 const ACCOUNT: &str = "spec.statefulSet.pod.serviceAccount";
 /// A device can be renamed on the tailnet, and a recorder would not say so.
 const DESCRIBE_INTERVAL: Duration = Duration::from_secs(300);
+const RENAME_INTERVAL: Duration = Duration::from_secs(20);
 
 impl ParentController for Recorder {
     const LAYOUT: Layout = Layout::Recorder;
@@ -92,7 +93,9 @@ impl ParentController for Recorder {
     fn upkeep(cx: &Context, plan: &mut Plan) {
         for replica in cx.children.replicas.values().copied().filter(|_| cx.has_a_tailnet()) {
             let Some(state) = replica.logged_in() else { continue };
-            let (is_due, held) = (cx.scope.every(&state.meta().name, DESCRIBE_INTERVAL), description(state));
+            let awaits_a_name = replica.annotation(names::AWAITS_NAME).is_some();
+            let interval = if awaits_a_name { RENAME_INTERVAL } else { DESCRIBE_INTERVAL };
+            let (is_due, held) = (cx.scope.every(&state.meta().name, interval), description(state));
             if is_due || held.is_none() {
                 plan.effect(devices::change(cx, replica, Change::Describe { state: Ref::to(state), held }));
             }

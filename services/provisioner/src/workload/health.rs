@@ -126,17 +126,23 @@ pub fn name_clashes<T: Kinded>(workload: &Workload, scope: &Scope, about: &T) ->
         if !is_numbered || !scope.waited(&format!("{given} for {wanted}"), PATIENCE) {
             return None;
         }
-        let why = match holder(scope, &wanted, workload.cx.tailnet.name()) {
-            Some(holder) if holder == *workload.cx.parent => return None,
-            Some(holder) => hostnames::kept_holder(workload.cx, &wanted)
-                .unwrap_or_else(|| format!("{holder} has the name {wanted}; choose another hostname")),
-            None if replica.annotation(names::AWAITS_NAME).is_some() => format!(
+        let awaits_it = replica.annotation(names::AWAITS_NAME).is_some();
+        let by_hand = "once the name is free, rename this device on the tailnet";
+        let why = match (
+            holder(scope, &wanted, workload.cx.tailnet.name()),
+            hostnames::kept_holder(workload.cx, &wanted),
+        ) {
+            (Some(holder), _) if holder == *workload.cx.parent => return None,
+            (_, Some(kept)) if awaits_it => kept,
+            (_, Some(kept)) => format!("{kept} and, {by_hand}"),
+            (Some(holder), None) => format!("{holder} has the name {wanted}; choose another hostname"),
+            (None, None) if awaits_it => format!(
                 "a predecessor's device or an earlier proxy had the name {wanted}; this one takes it once that is \
                  dead or gone"
             ),
-            None => format!(
-                "something outside this cluster had the name {wanted}; choose another hostname or, if it is an \
-                 earlier installation's device, name a tag of that in devices.predecessors"
+            (None, None) => format!(
+                "something outside this cluster had the name {wanted}; choose another hostname or, {by_hand}. If \
+                 that is an earlier installation's device, name a tag of it in devices.predecessors"
             ),
         };
         Some(Event::warning(about, "HostnameTaken", format!("the device is named {given}, because {why}")))
