@@ -1,6 +1,6 @@
 //! How long devices and their names last.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tailspan_sandbox::Json;
@@ -16,7 +16,7 @@ const ROUNDING: SignedDuration = SignedDuration::from_secs(1);
 
 pub async fn claims(subject: &Subject) -> Result<()> {
     an_ephemeral_device_outlives_a_restart_but_not_an_absence(subject).await?;
-    a_freed_name_has_to_be_asked_for(subject).await
+    a_name_is_free_once_its_holder_is_deleted(subject).await
 }
 
 async fn an_ephemeral_device_outlives_a_restart_but_not_an_absence(subject: &Subject) -> Result<()> {
@@ -47,7 +47,7 @@ async fn an_ephemeral_device_outlives_a_restart_but_not_an_absence(subject: &Sub
     proxy.stop().await
 }
 
-async fn a_freed_name_has_to_be_asked_for(subject: &Subject) -> Result<()> {
+async fn a_name_is_free_once_its_holder_is_deleted(subject: &Subject) -> Result<()> {
     let api = subject.control.api().await?;
     let (mut holder, holder_id) = settled(subject, &api, "app").await?;
     holder.stop().await?;
@@ -56,19 +56,26 @@ async fn a_freed_name_has_to_be_asked_for(subject: &Subject) -> Result<()> {
     let id = heir.logs_in().await?;
     heir.set_key("").await?;
     assert!(api.rename(&id, "app").await?.is_refusal(400), "a device that is offline keeps its name");
-
+    wait_name(&heir, "app-1").await?;
     api.delete(&holder_id).await?.ok()?;
-    heir.logs_in_again().await?;
-    assert_eq!(api.device(&id).await?.label, "app-1");
     api.rename(&id, "app").await?.ok()?;
-    heir.wait_state("its name", |state| state.data("device_fqdn") == Some(format!("app.{DOMAIN}."))).await?;
+    wait_name(&heir, "app").await?;
 
-    // Tailscale is documented to pin a name that was set, and Headscale's v2 cannot show that.
+    // These are Headscale's ways, and the stand-in's v2 follows what Tailscale documents.
     if api.dialect == Dialect::V1 {
+        let (mut holder, holder_id) = settled(subject, &api, "shop").await?;
+        holder.stop().await?;
         heir.set("Hostname", json!("shop")).await?;
         heir.restart().await?;
-        let follows = |state: &_| Json::data(state, "device_fqdn") == Some(format!("shop.{DOMAIN}."));
-        heir.wait_state("that it follows its hostname", follows).await?;
+        wait_name(&heir, "shop-1").await.context("a name that was set still follows the hostname")?;
+        api.delete(&holder_id).await?.ok()?;
+        heir.restart().await?;
+        wait_name(&heir, "shop").await.context("a restart takes a name that has become free")?;
     }
     heir.stop().await
+}
+
+async fn wait_name(proxy: &Proxy<'_>, label: &str) -> Result<()> {
+    let name = Some(format!("{label}.{DOMAIN}."));
+    proxy.wait_state("its name", |state| state.data("device_fqdn") == name).await.map(drop)
 }

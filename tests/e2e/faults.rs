@@ -3,7 +3,8 @@
 use anyhow::Context;
 use tailspan_sandbox::faults::timing::{Action, Fault};
 use tailspan_sandbox::faults::{
-    Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed, timing,
+    KEPT, LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents,
+    run_seed, timing,
 };
 use tailspan_sandbox::{Result, Service, Tailnet};
 
@@ -37,6 +38,21 @@ async fn two_tailnets_recorders_a_relay_and_a_policy_come_through_crashes_and_st
     for tailnet in rig.sandbox.node.tailnets() {
         assert!(tailnet.devices().is_empty() && !tailnet.deleted_devices().is_empty());
     }
+    run_seed(&mut rig, 0).await?;
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn modes_outbound_proxies_and_inherited_names_come_through_crashes_and_faulty_edits() -> Result<()> {
+    let mut rig = Rig::start_for(&World::UNPRIVILEGED_CYCLE, 1, LEASE).await?;
+    let crashes = crash_after_write(&mut rig, 7).await?;
+    for world in World::UNPRIVILEGED_CYCLE {
+        assert!(crashes.contains(&(world, Service::Provisioner)), "{crashes:?}");
+    }
+    let mut left = Vec::from_iter(rig.sandbox.tailnet.devices().into_iter().map(|device| device.hostname));
+    left.sort();
+    assert_eq!(left, KEPT);
+    incidents::unprivileged_proxies_are_narrowed_by_faulty_edits(&mut rig).await.context("narrowing")?;
     run_seed(&mut rig, 0).await?;
     rig.finish().await
 }

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use tailspan_sandbox::Tailnet;
 use tailspan_sandbox::faults::{
-    LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents, run_seed,
+    LEASE, LONG_LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents,
+    run_seed,
 };
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
@@ -21,6 +22,9 @@ struct Cli {
     /// Use the scenarios with two tailnets, Recorders, a PeerRelay and a ProxyGroupPolicy
     #[arg(long, global = true, conflicts_with = "served")]
     tailnets: bool,
+    /// Use the scenarios with userspace mode, outbound proxies, and kept, ephemeral and inherited devices
+    #[arg(long, global = true, conflicts_with_all = ["served", "tailnets"])]
+    unprivileged: bool,
     /// Seconds for which Leases last in sweeps and seeds; raise it on a busy machine
     #[arg(long, global = true, default_value_t = LEASE.as_secs(), value_parser = clap::value_parser!(u64).range(2..=30))]
     lease: u64,
@@ -60,15 +64,17 @@ enum Incident {
     DeadNodes,
     Console,
     Narrowing,
+    Closing,
     Restore,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Cli { suite, served, tailnets, lease } = Cli::parse();
-    let cycle: &[World] = match (served, tailnets) {
-        (true, _) => &World::SERVED_CYCLE,
-        (_, true) => &World::TAILNETS_CYCLE,
+    let Cli { suite, served, tailnets, unprivileged, lease } = Cli::parse();
+    let cycle: &[World] = match (served, tailnets, unprivileged) {
+        (true, _, _) => &World::SERVED_CYCLE,
+        (_, true, _) => &World::TAILNETS_CYCLE,
+        (_, _, true) => &World::UNPRIVILEGED_CYCLE,
         _ => &World::CYCLE,
     };
     let setup = Setup { cycle, lease: Duration::from_secs(lease) };
@@ -87,9 +93,7 @@ struct Setup {
 }
 
 async fn start(Setup { cycle, lease }: Setup, replicas: usize) -> Result<Rig> {
-    let mut rig = Rig::start_with_lease(replicas, lease).await?;
-    rig.cycle = cycle;
-    Ok(rig)
+    Rig::start_for(cycle, replicas, lease).await
 }
 
 async fn sweep(setup: Setup, from: usize) -> Result<()> {
@@ -147,11 +151,11 @@ async fn run_incidents(incidents: &[Incident]) -> Result<()> {
 }
 
 async fn run_incident(incident: Incident) -> Result<()> {
-    let tailnet = match incident {
-        Incident::ReusedIds => Tailnet::start_headscale().await?,
-        _ => Tailnet::start().await?,
+    let mut rig = match incident {
+        Incident::ReusedIds => Rig::start_on(Tailnet::start_headscale().await?).await?,
+        Incident::Closing => Rig::start_for(&World::UNPRIVILEGED_CYCLE, 1, LONG_LEASE).await?,
+        _ => Rig::start_on(Tailnet::start().await?).await?,
     };
-    let mut rig = Rig::start_on(tailnet).await?;
     match incident {
         Incident::ControlDown => incidents::the_control_server_is_down_when_proxies_start(&mut rig).await?,
         Incident::ForgedIds => incidents::proxies_forge_their_device_ids(&mut rig).await?,
@@ -159,6 +163,7 @@ async fn run_incident(incident: Incident) -> Result<()> {
         Incident::DeadNodes => incidents::nodes_die(&mut rig).await?,
         Incident::Console => incidents::an_administrator_edits_the_tailnet(&mut rig).await?,
         Incident::Narrowing => incidents::exposure_is_narrowed_by_faulty_edits(&mut rig).await?,
+        Incident::Closing => incidents::unprivileged_proxies_are_narrowed_by_faulty_edits(&mut rig).await?,
         Incident::Restore => return a_backup_is_restored_into_a_second_cluster(rig).await,
     }
     rig.finish().await

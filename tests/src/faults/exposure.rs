@@ -6,12 +6,16 @@ use serde_json::Value;
 
 use super::further::OPERATOR_HOSTNAME;
 use super::snapshot::{Snapshot, Working};
+use super::unprivileged::{ALLOW_NAMESPACES, OUTBOUND, is_userspace};
 use super::world::{is_exposed, service_name};
 use crate::Json;
+use crate::node::listeners;
 
 pub(super) fn unasked(snapshot: &Snapshot<'_>) -> Vec<String> {
-    let asked: BTreeSet<_> = snapshot.parents().flat_map(asked).collect();
-    let offered: BTreeSet<_> = snapshot.working.iter().flat_map(offered).collect();
+    let asked: BTreeSet<_> =
+        snapshot.parents().flat_map(|it| [asked(it), asked_of_its_mode(it)]).flatten().collect();
+    let offered = snapshot.working.iter().flat_map(|it| [offered(it), offered_by_its_mode(snapshot, it)]);
+    let offered: BTreeSet<_> = offered.flatten().collect();
     offered
         .difference(&asked)
         .map(|offer| format!("{offer} is exposed, and no manifest asks for it"))
@@ -21,14 +25,17 @@ pub(super) fn unasked(snapshot: &Snapshot<'_>) -> Vec<String> {
 /// A parent that names a group still asks for what its own proxy serves, so that it can move without a gap.
 fn asked(parent: &Value) -> Vec<String> {
     let (kind, group) = (parent.str_at("/kind"), parent.annotation("tailscale.com/proxy-group"));
-    let own =
-        format!("{} {}", if kind == "Service" { "svc".into() } else { kind.to_lowercase() }, parent.name());
+    let own = place_of(parent);
     let mut places = vec![own.clone()];
     if !group.is_empty() || kind == "ProxyGroup" {
         places.push(service_name(parent));
     }
     match kind {
         "Service" if !is_exposed(parent) => Vec::new(),
+        "Service" if is_userspace(parent) => {
+            let ports = parent.items_at("/spec/ports").iter().filter(|it| it["protocol"] == "TCP");
+            ports.map(|it| port(&it["port"].to_string(), &own)).collect()
+        }
         "Ingress" => {
             let rules = parent.items_at("/spec/rules").iter().flat_map(|rule| rule.items_at("/http/paths"));
             let default = parent["spec"]["defaultBackend"].is_object().then_some("/");
@@ -48,11 +55,44 @@ fn asked(parent: &Value) -> Vec<String> {
     }
 }
 
-fn offered(Working { pod, tailnet, device, serve_config }: &Working<'_>) -> Vec<String> {
+fn asked_of_its_mode(parent: &Value) -> Vec<String> {
+    let own = place_of(parent);
+    let namespaces = parent.annotation(ALLOW_NAMESPACES).split(',');
+    let clients = namespaces.filter(|_| parent.annotation(OUTBOUND) == "true").map(|it| way_out(it, &own));
+    clients.chain((!is_userspace(parent)).then(|| privileges(&own))).collect()
+}
+
+fn offered_by_its_mode(snapshot: &Snapshot<'_>, proxy: &Working<'_>) -> Vec<String> {
+    let (own, container) = (place_of_proxy(proxy.pod), &proxy.pod["spec"]["containers"][0]);
+    let mut offers = Vec::from_iter(snapshot.clients_of(proxy).iter().map(|it| way_out(it, &own)));
+    let context = &container["securityContext"];
+    if context["privileged"] == true || !context.items_at("/capabilities/add").is_empty() {
+        offers.push(privileges(&own));
+    } else if context["runAsNonRoot"] == true && !proxy.device.shields_up {
+        let open = listeners(proxy.pod).into_iter().filter(|it| it.is_on_loopback() || it.is_outbound());
+        offers.extend(open.map(|it| format!("the {:?} listener of {own}", it.purpose)));
+    }
+    offers
+}
+
+fn place_of(parent: &Value) -> String {
+    let kind = parent.str_at("/kind");
+    format!("{} {}", if kind == "Service" { "svc".into() } else { kind.to_lowercase() }, parent.name())
+}
+
+fn place_of_proxy(pod: &Value) -> String {
     let label = |key| pod.label(&format!("tailscale.com/{key}"));
-    let own = format!("{} {}", label("parent-resource-type"), label("parent-resource"));
+    format!("{} {}", label("parent-resource-type"), label("parent-resource"))
+}
+
+fn offered(Working { pod, tailnet, device, serve_config }: &Working<'_>) -> Vec<String> {
+    let own = place_of_proxy(pod);
     let mut offers = Vec::from_iter(device.routes.iter().map(|network| route(network, &own)));
     offers.extend(proxied_paths(serve_config).map(|served| path(served, &own)));
+    // The one-Pod API server proxy forwards to a container of its own.
+    let forwards = members(&serve_config["TCP"])
+        .filter(|(_, it)| it["TCPForward"].is_string() && own.starts_with("svc "));
+    offers.extend(forwards.map(|(number, _)| port(number, &own)));
     if members(&serve_config["AllowFunnel"]).any(|(_, allowed)| allowed == true) {
         offers.push(funnel(&own));
     }
@@ -81,6 +121,18 @@ fn proxied_paths(config: &Value) -> impl Iterator<Item = &str> {
 
 fn path(path: &str, place: &str) -> String {
     format!("the path /{} of {place}", path.trim_matches('/'))
+}
+
+fn port(number: &str, place: &str) -> String {
+    format!("the port {number} of {place}")
+}
+
+fn privileges(place: &str) -> String {
+    format!("a privileged container of {place}")
+}
+
+fn way_out(namespace: &str, place: &str) -> String {
+    format!("the way out for {namespace} through {place}")
 }
 
 fn funnel(place: &str) -> String {

@@ -10,7 +10,7 @@ use crate::kube::{Change, Watch};
 use crate::shared::{Shared, Task};
 use crate::{Json, Replica, Sandbox, Subscriber};
 
-const KINDS: [&str; 21] = [
+const KINDS: [&str; 22] = [
     "Event",
     "Service",
     "Ingress",
@@ -30,6 +30,7 @@ const KINDS: [&str; 21] = [
     "ConfigMap",
     "EndpointSlice",
     "ServiceAccount",
+    "NetworkPolicy",
     "Role",
     "RoleBinding",
 ];

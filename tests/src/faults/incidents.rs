@@ -10,6 +10,7 @@ use base64::prelude::*;
 use serde_json::json;
 
 use super::manifests::PEER;
+use super::unprivileged::{ALLOW_NAMESPACES, EPHEMERAL, OUTBOUND};
 use super::{CHECK_INTERVAL, Rig, World};
 use crate::kube::tolerate;
 use crate::tailnet::Device;
@@ -181,4 +182,22 @@ pub async fn exposure_is_narrowed_by_faulty_edits(rig: &mut Rig) -> Result<()> {
     }
     World::Mixed.apply(&rig.sandbox).await?;
     rig.expect(World::Mixed).await.map(drop)
+}
+
+/// Users take back a port, a namespace and then a whole outbound proxy, each in an edit that also has a mistake. It
+/// starts from [`World::Unprivileged`].
+pub async fn unprivileged_proxies_are_narrowed_by_faulty_edits(rig: &mut Rig) -> Result<()> {
+    begin(rig, World::Unprivileged).await?;
+    let kube = rig.sandbox.kube.clone();
+    let ports = json!([{"name": "p465", "port": 465}, {"name": "syslog", "port": 514, "protocol": "UDP"}]);
+    kube.patch("Service", "shop/mail", json!({"spec": {"ports": ports}})).await?;
+    for annotations in [json!({ALLOW_NAMESPACES: "shop", EPHEMERAL: "maybe"}), json!({OUTBOUND: null})] {
+        kube.patch("ProxyGroup", "gate", json!({"metadata": {"annotations": annotations}})).await?;
+        rig.await_repairs().await?;
+    }
+
+    kube.patch("Service", "shop/mail", json!({"spec": {"ports": [ports[0]]}})).await?;
+    kube.annotate("ProxyGroup", "gate", EPHEMERAL, None).await?;
+    World::Unprivileged.apply(&rig.sandbox).await?;
+    rig.expect(World::Unprivileged).await.map(drop)
 }

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::wishes::{GROUP, device_id, holdings, is_machine_key, wishes};
+use super::unprivileged::KEEP_DEVICE;
+use super::wishes::{GROUP, device_id, holdings, is_device, is_machine_key, wishes};
 use super::world::is_parent;
+use super::{outbound, succession};
 use crate::Json;
 use crate::kube::Change;
 use crate::node::Report;
@@ -53,7 +55,7 @@ impl Invariants {
         let new =
             writes.iter().enumerate().flat_map(|(at, all)| &all[checked.get(at).copied().unwrap_or(0)..]);
         let judge = |DeviceWrite { verb, device, .. }: &DeviceWrite| {
-            if device.is_foreign() {
+            if device.is_foreign() && !(*verb == "delete" && succession::must_yield(device)) {
                 return Some(format!("{} is not ours, and the API was told to {verb} it", device.name));
             }
             let wanted = self.protected_devices.get(&device.machine_key)?;
@@ -76,6 +78,7 @@ impl Invariants {
             found.extend(self.stranded_by(&old, new));
             found.extend(self.duplicate_of(new));
             found.extend(self.shared_port(new));
+            found.extend(self.open_proxy(&object));
             found.extend(unreported_endpoint(new, reports));
             violations.extend(found.iter().map(|text| format!("at version {}: {text}", object.version())));
         }
@@ -88,7 +91,10 @@ impl Invariants {
 
     fn follow_parent(&mut self, old: &Value, new: &Value) -> Vec<String> {
         let now = wishes(new);
-        for wish in wishes(old).into_iter().filter(|wish| !now.contains(wish) || old.uid() != new.uid()) {
+        let has_left = new.is_terminating() || old.uid() != new.uid();
+        let keeps = (if has_left { old } else { new }).annotation(KEEP_DEVICE) == "true";
+        let ended = wishes(old).into_iter().filter(|wish| !now.contains(wish) || has_left);
+        for wish in ended.filter(|wish| !(keeps && is_device(wish))) {
             self.wanted.remove(&wish);
             self.protected.remove(&wish);
             self.protected_devices.retain(|_, device| *device != wish);
@@ -131,6 +137,14 @@ impl Invariants {
     /// Only a terminating Pod counts: a parent that has come back may have started a new one.
     fn has_pod(&self, name: &str) -> bool {
         self.all(&"Pod".into()).any(|pod| pod.name() == name && pod.is_terminating())
+    }
+
+    /// A Pod that is terminating still listens.
+    fn open_proxy(&self, changed: &Value) -> Option<String> {
+        ["Pod", "NetworkPolicy"].contains(&changed.str_at("/kind")).then_some(())?;
+        let (pod, policy) = ("Pod".into(), "NetworkPolicy".into());
+        let policies = Vec::from_iter(self.all(&policy));
+        self.all(&pod).find_map(|pod| outbound::opening(pod, &policies))
     }
 
     fn duplicate_of(&self, child: &Value) -> Option<String> {
@@ -266,6 +280,27 @@ mod tests {
             let changes = [last.map(change(false)), last.map(change(true))].concat();
             assert_eq!(
                 Invariants { lab_devices, ..Default::default() }.check(changes, &[]).len(),
+                violations
+            );
+        }
+    }
+
+    #[test]
+    fn a_kept_device_is_wanted_after_its_parent_has_gone() {
+        let private_key = format!("privkey:{}", "07".repeat(32));
+        let data = json!({"device_id": "MQ==", "_machinekey": BASE64_STANDARD.encode(&private_key)});
+        let labels =
+            json!({"tailscale.com/parent-resource-type": "connector", "tailscale.com/parent-resource": "a"});
+        let state = json!({"kind": "Secret", "metadata": {"name": "a-0", "labels": labels}, "data": data});
+        for (keeps, violations) in [("false", 0), ("true", 1)] {
+            let metadata = json!({"name": "a", "uid": "1", "annotations": {KEEP_DEVICE: keeps}});
+            let parent = json!({"kind": "Connector", "metadata": metadata});
+            let change = |deleted| move |object: &Value| Change { object: object.clone(), deleted };
+            let changes =
+                [[&parent, &state].map(change(false)), [&parent, &state].map(change(true))].concat();
+            let sound_devices = BTreeSet::from_iter(public_machine_key(&private_key));
+            assert_eq!(
+                Invariants { sound_devices, ..Default::default() }.check(changes, &[]).len(),
                 violations
             );
         }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::wishes::{device_id, is_admission_object};
 use super::world::is_parent;
+use crate::tailnet::Device;
 use crate::{Json, NAMESPACE, Sandbox};
 
 #[derive(Clone, PartialEq)]
@@ -28,10 +29,9 @@ impl Outline {
             let domain = tailnet.domain();
             for device in tailnet.devices() {
                 let held = cluster.find("Secret", |secret| device_id(secret).as_ref() == Some(&device.id));
-                lines.push(format!(
-                    "device {} of {domain} {:?} {:?} in {held}",
-                    device.hostname, device.tags, device.routes
-                ));
+                let Device { hostname, tags, routes, ephemeral, shields_up, .. } = &device;
+                let marks = json!({"ephemeral": ephemeral, "shields up": shields_up});
+                lines.push(format!("device {hostname} of {domain} {tags:?} {routes:?} {marks} in {held}"));
             }
             for service in tailnet.services() {
                 let pods = tailnet.advertisers(service.str_at("/name"));
@@ -149,6 +149,7 @@ impl Cluster<'_> {
                 json!({"replicas": wanted, "state": if rolled { "ready" } else { "unready" }, "target": target})
             }
             "Pod" => json!(format!("Ready={}", child.condition("Ready").str_at("/status"))),
+            "NetworkPolicy" => child["spec"]["ingress"].clone(),
             "Secret" => self.secret(child),
             "ConfigMap" => self.config_map(child),
             _ => Value::Null,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::snapshot::Snapshot;
+use super::unprivileged::{ALLOW_NAMESPACES, OUTBOUND, PROXY_PROTOCOL, TERMINATE_TLS, is_userspace};
 use super::wishes::recorder_of;
 use super::world::{is_exposed, service_name};
 use crate::egress::READY;
@@ -29,6 +30,9 @@ fn check(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
         "Service" if is_member && is_exposed(parent) && holds("TailscaleIngressSvcConfigured") => {
             a_group_serves(snapshot, parent).or_else(|_| a_proxy_works(snapshot, parent, "svc"))
         }
+        "Service" if holds("TailscaleProxyReady") && is_userspace(parent) => {
+            every_port_is_served(snapshot, parent)
+        }
         "Service" if holds("TailscaleProxyReady") => a_proxy_works(snapshot, parent, "svc"),
         "Ingress" if has_address && !warns_of_its_pod(snapshot, parent) => {
             a_group_serves(snapshot, parent).or_else(|_| a_proxy_works(snapshot, parent, "ingress"))
@@ -38,6 +42,9 @@ fn check(snapshot: &Snapshot<'_>, parent: &Value) -> Result<()> {
         "Recorder" if holds("RecorderReady") => {
             let mut recorders = snapshot.working.iter().filter_map(|it| recorder_of(it.pod));
             recorders.find(|name| *name == parent.name()).map(drop).context("it is not on the tailnet")
+        }
+        "ProxyGroup" if holds("ProxyGroupReady") && parent.annotation(OUTBOUND) == "true" => {
+            every_namespace_gets_out(snapshot, parent)
         }
         "ProxyGroup" if holds("ProxyGroupReady") || holds("ProxyGroupAvailable") => {
             a_proxy_works(snapshot, parent, "proxygroup")
@@ -63,6 +70,32 @@ fn a_proxy_works(snapshot: &Snapshot<'_>, parent: &Value, kind: &str) -> Result<
         snapshot.working.iter().any(|proxy| is_child(proxy.pod, kind, parent)),
         "no proxy is on the tailnet"
     );
+    Ok(())
+}
+
+fn every_port_is_served(snapshot: &Snapshot<'_>, service: &Value) -> Result<()> {
+    let proxy = snapshot.working.iter().find(|it| is_child(it.pod, "svc", service)).context("it is off")?;
+    for number in service.items_at("/spec/ports").iter().map(|port| port["port"].to_string()) {
+        let served = &proxy.serve_config["TCP"][&number];
+        let ends_tls = service.annotation(TERMINATE_TLS).split(',').any(|it| it == number);
+        ensure!(served["TCPForward"] == format!("{}:{number}", service.str_at("/spec/clusterIP")));
+        ensure!(served["ProxyProtocol"].as_u64() == service.annotation(PROXY_PROTOCOL).parse().ok());
+        ensure!(served["TerminateTLS"].as_str() == ends_tls.then_some(proxy.device.name.as_str()));
+    }
+    Ok(())
+}
+
+fn every_namespace_gets_out(snapshot: &Snapshot<'_>, group: &Value) -> Result<()> {
+    let name = format!("{}-outbound", group.name());
+    let slices = snapshot.all("EndpointSlice").filter(|it| it.label("kubernetes.io/service-name") == name);
+    let endpoints = slices.flat_map(|slice| slice.items_at("/endpoints"));
+    let endpoints = Vec::from_iter(endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false));
+    ensure!(!endpoints.is_empty(), "it has no endpoint");
+    for endpoint in endpoints {
+        let proxy = snapshot.working.iter().find(|it| endpoint["targetRef"]["uid"] == it.pod.uid());
+        let clients = snapshot.clients_of(proxy.context("a proxy is off")?);
+        ensure!(group.annotation(ALLOW_NAMESPACES).split(',').all(|namespace| clients.contains(&namespace)));
+    }
     Ok(())
 }
 

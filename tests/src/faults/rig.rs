@@ -12,16 +12,21 @@ use super::history::History;
 use super::invariants::Invariants;
 use super::manifests::PEER;
 use super::outline::Outline;
-use super::{Interceptor, Relay, World, further};
+use super::{Interceptor, Relay, World, further, succession};
+use crate::node::Exit;
 use crate::shared::{Task, random_hex};
 use crate::{Replica, Sandbox, Service, Tailnet, consistently, eventually};
 
 /// Short, so that a take-over costs little time.
 pub const LEASE: Duration = Duration::from_secs(2);
-const LONG_LEASE: Duration = Duration::from_secs(15);
+/// For runs in which no replica is killed.
+pub const LONG_LEASE: Duration = Duration::from_secs(15);
 /// How often the provisioner reads the tailnet.
 pub const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_secs(1);
+/// Parts of the reasons for a crash that only a wrong config or Pod template explains.
+const FATAL_CONFIGS: [&str; 5] =
+    ["egress-services", "userspace mode", "kernel mode", "read-only", "an address and a port"];
 
 /// A replica, and the proxies around it.
 pub struct Member {
@@ -53,21 +58,33 @@ pub struct Rig {
 impl Rig {
     /// With this many replicas of each consumer, all of which follow the first watcher.
     pub async fn start(replicas: usize) -> Result<Self> {
-        Self::start_with_lease(replicas, LEASE).await
+        Self::start_for(&World::CYCLE, replicas, LEASE).await
     }
 
-    /// The same, for a machine that is too busy to hold [`LEASE`].
-    pub async fn start_with_lease(replicas: usize, lease: Duration) -> Result<Self> {
-        Self::launch(Tailnet::start().await?, replicas, lease).await
+    /// The same for another cycle of worlds, or for a machine that is too busy to hold [`LEASE`].
+    pub async fn start_for(cycle: &'static [World], replicas: usize, lease: Duration) -> Result<Self> {
+        Self::launch(Tailnet::start().await?, cycle, replicas, lease).await
     }
 
     /// For runs in which no replica is killed: one of each, with Leases that a busy machine can hold.
     pub async fn start_on(tailnet: Tailnet) -> Result<Self> {
-        Self::launch(tailnet, 1, LONG_LEASE).await
+        Self::launch(tailnet, &World::CYCLE, 1, LONG_LEASE).await
     }
 
-    async fn launch(tailnet: Tailnet, replicas: usize, lease: Duration) -> Result<Self> {
-        let sandbox = Sandbox::builder()
+    async fn launch(
+        tailnet: Tailnet,
+        cycle: &'static [World],
+        replicas: usize,
+        lease: Duration,
+    ) -> Result<Self> {
+        let mut builder = Sandbox::builder();
+        if cycle == World::UNPRIVILEGED_CYCLE {
+            succession::plant_neighbours(&tailnet);
+            builder = builder
+                .env("TAILSPAN_INSTALLATION_TAG", succession::OWN_TAG)
+                .env("TAILSPAN_PREDECESSORS", succession::LIVING_TAG);
+        }
+        let sandbox = builder
             .tailnet(tailnet)
             .whole_core(lease < LONG_LEASE)
             .env("TAILSPAN_TAILNET_CHECK_INTERVAL", format!("{CHECK_INTERVAL:?}"))
@@ -100,7 +117,7 @@ impl Rig {
             history,
             invariants,
             crossings,
-            cycle: &World::CYCLE,
+            cycle,
             has_incidents: false,
             lease,
             crashes_seen: 0,
@@ -122,6 +139,7 @@ impl Rig {
     pub async fn learn(&mut self, worlds: &[World]) -> Result<()> {
         for &world in worlds {
             if !self.references.contains_key(&world) {
+                succession::plant_predecessors(&self.sandbox, world).await?;
                 world.apply(&self.sandbox).await?;
                 let outline =
                     self.finished_outline().await.with_context(|| format!("{world:?}, without faults"))?;
@@ -148,6 +166,7 @@ impl Rig {
         eventually("everything to be ready", async || {
             let before = self.outline();
             ensure!(before.unfinished().is_empty(), "{:#?}", before.unfinished());
+            self.ensure_repaired()?;
             // A service without its Lease is silent too, with its work undone.
             consistently(LEASE + QUIET, "ready services change nothing", async || {
                 ensure!(self.outline() == before, "it is still changing");
@@ -197,6 +216,9 @@ impl Rig {
     fn ensure_repaired(&self) -> Result<()> {
         let pending = self.deadlines.pending();
         ensure!(pending.is_empty(), "{pending:#?}");
+        if self.cycle == World::UNPRIVILEGED_CYCLE {
+            succession::ensure_names(&self.sandbox.tailnet)?;
+        }
         Ok(())
     }
 
@@ -257,8 +279,8 @@ impl Rig {
         violations.extend(self.deadlines.take_violations());
         violations.extend(self.history.take_leaks());
         let crashes = self.sandbox.node.crashes();
-        let fatal_configs =
-            crashes[self.crashes_seen..].iter().filter(|crash| crash.reason.starts_with("egress-services"));
+        let is_fatal = |crash: &&Exit| FATAL_CONFIGS.iter().any(|sign| crash.reason.contains(sign));
+        let fatal_configs = crashes[self.crashes_seen..].iter().filter(is_fatal);
         violations.extend(fatal_configs.map(|crash| format!("{} crashed: {}", crash.pod, crash.reason)));
         self.crashes_seen = crashes.len();
         ensure!(violations.is_empty(), "invariants were violated:\n{}", violations.join("\n"));

@@ -9,6 +9,8 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::Value;
 
+use super::succession::plant_predecessors;
+use super::unprivileged::KEPT;
 use super::world::put;
 use super::{Rig, World};
 use crate::kube::tolerate;
@@ -39,6 +41,8 @@ const LAGGING_THERE: [&str; 8] = [
     "validatingadmissionpolicies",
     "validatingadmissionpolicybindings",
 ];
+/// The same, for the unprivileged worlds.
+const LAGGING_UNPRIVILEGED: [&str; 4] = ["networkpolicies", "networkpolicies", "connectors", "secrets"];
 /// Children whose loss costs no device.
 const REPAIRABLE: [&str; 4] = ["EndpointSlice", "ConfigMap", "Pod", "Role"];
 
@@ -75,6 +79,8 @@ enum Step {
     DeleteDevice(usize),
     ExpireDevice(usize),
     KillNode(usize),
+    KillEphemeralNodes,
+    Reap,
 }
 
 /// Runs one seed. The rig should have two replicas of each service.
@@ -84,10 +90,14 @@ pub async fn run_seed(rig: &mut Rig, seed: u64) -> Result<()> {
     let (from, to) = (world(0), world(1));
     rig.learn(worlds).await?;
     rig.go_to(from).await?;
+    plant_predecessors(&rig.sandbox, to).await?;
 
     let mut steps = draw(seed, rig, worlds, to);
     if rig.cycle == World::TAILNETS_CYCLE {
         add_faults_of_two_tailnets(seed, &mut steps);
+    }
+    if rig.cycle == World::UNPRIVILEGED_CYCLE {
+        add_faults_without_privileges(seed, &mut steps);
     }
     if rig.has_incidents {
         add_incidents(seed, &mut steps);
@@ -132,6 +142,17 @@ fn add_faults_of_two_tailnets(seed: u64, steps: &mut Vec<(Step, Duration)>) {
     for step in lags.into_iter().chain([Step::Outage(random.random_range(0..2))]) {
         steps.insert(random.random_range(0..steps.len()), (step, Duration::from_millis(200)));
     }
+}
+
+fn add_faults_without_privileges(seed: u64, steps: &mut Vec<(Step, Duration)>) {
+    let mut random = StdRng::seed_from_u64(seed.rotate_left(16));
+    for watcher in [0, 1] {
+        let lag = Step::Lag { watcher, resource: pick(&mut random, &LAGGING_UNPRIVILEGED) };
+        steps.insert(random.random_range(0..steps.len()), (lag, Duration::from_millis(200)));
+    }
+    // Long enough for the tailnet to notice that the proxy has gone.
+    let (at, pause) = (random.random_range(0..steps.len()), Duration::from_millis(800));
+    steps.splice(at..at, [(Step::KillEphemeralNodes, pause), (Step::Reap, Duration::ZERO)]);
 }
 
 /// At most one device is ended, since the loss of most is deliberately left to the user.
@@ -225,6 +246,11 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
             nth(&sandbox.tailnet.devices(), index)
                 .inspect(|device| sandbox.node.kill_node_of(&device.secret));
         }
+        Step::KillEphemeralNodes => {
+            let ephemeral = sandbox.tailnet.devices().into_iter().filter(|device| device.ephemeral);
+            ephemeral.for_each(|device| sandbox.node.kill_node_of(&device.secret));
+        }
+        Step::Reap => drop(sandbox.tailnet.reap_ephemeral_devices()),
         Step::Heal => rig.heal()?,
         Step::Begin(world) => drop(world.begin(sandbox).await?),
         Step::Put(world, index) => {
@@ -240,9 +266,15 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
     Ok(())
 }
 
-/// The devices that can be replaced unaided. That of a recorder without S3 would cost its recordings.
+/// The devices that can be replaced unaided. That of a recorder without S3 would cost its recordings, and a
+/// kept one may have no proxy to replace it.
 fn replaceable(sandbox: &Sandbox) -> Vec<Device> {
-    sandbox.tailnet.devices().into_iter().filter(|device| !device.secret.starts_with("tapes-")).collect()
+    sandbox
+        .tailnet
+        .devices()
+        .into_iter()
+        .filter(|device| !device.secret.starts_with("tapes-") && !KEPT.contains(&device.hostname.as_str()))
+        .collect()
 }
 
 async fn delete(rig: &Rig, object: Option<&Value>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::outbound;
 use super::world::is_parent;
 use crate::kube::Json;
 use crate::tailnet::{Device, Tailnet};
@@ -23,6 +24,11 @@ pub(super) struct Snapshot<'a> {
 impl<'a> Snapshot<'a> {
     pub(super) fn parents(&self) -> impl Iterator<Item = &'a Value> {
         self.objects.iter().copied().filter(|object| is_parent(object) && !object.is_terminating())
+    }
+
+    /// The namespaces that can use this proxy as an outbound one.
+    pub(super) fn clients_of(&self, proxy: &Working<'_>) -> Vec<&'static str> {
+        outbound::clients(proxy.pod, &Vec::from_iter(self.all("NetworkPolicy")))
     }
 
     pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = &'a Value> {

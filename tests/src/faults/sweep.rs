@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::succession::plant_predecessors;
 use super::{Rig, World};
 use crate::Service;
 
@@ -22,6 +23,7 @@ pub async fn crash_after_write(rig: &mut Rig, count: usize) -> Result<Crashes> {
 
     let mut crashes = Crashes::new();
     for &world in rig.cycle {
+        plant_predecessors(&rig.sandbox, world).await?;
         for service in Service::CONSUMERS {
             let member = rig.member(service)?;
             member.api.crash_after(count, &member.replica);

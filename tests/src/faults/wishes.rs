@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::further::{LAB, OPERATOR_HOSTNAME};
+use super::unprivileged::OUTBOUND;
 use super::world::is_exposed;
 use crate::Json;
 use crate::tailnet::public_machine_key;
@@ -27,6 +28,10 @@ pub(super) fn wishes(parent: &Value) -> BTreeSet<String> {
         "ProxyGroup" if !parent.annotation(OPERATOR_HOSTNAME).is_empty() => {
             devices("proxygroup", 2).collect()
         }
+        "ProxyGroup" if parent.annotation(OUTBOUND) == "true" => {
+            devices("proxygroup", replicas(2)).chain([outbound_template(name)]).collect()
+        }
+        "Connector" => devices("connector", replicas(1)).collect(),
         "ProxyGroup" => devices("proxygroup", replicas(2)).collect(),
         "PeerRelay" => devices("peerrelay", replicas(1)).collect(),
         "Recorder" => {
@@ -52,6 +57,10 @@ pub(super) fn holdings(child: &Value) -> BTreeSet<(String, String)> {
     }
     if let Some(recorder) = recorder_of(child).filter(|_| !child.is_terminating()) {
         return [(recorder_pod(recorder), child.uid().to_owned())].into();
+    }
+    let template = &child["spec"]["template"];
+    if template.items_at("/spec/containers/0/env").iter().any(|it| it["name"] == "TS_SOCKS5_SERVER") {
+        return [(outbound_template(parent), template.to_string())].into();
     }
     if child["kind"] == "ConfigMap" {
         let entries = child.json_data("egress-services");
@@ -87,6 +96,10 @@ pub(super) fn is_admission_object(object: &Value) -> bool {
     object.str_at("/kind").starts_with("ValidatingAdmissionPolicy")
 }
 
+pub(super) fn is_device(wish: &str) -> bool {
+    wish.starts_with("device ")
+}
+
 pub(super) fn is_machine_key(identity: &str) -> bool {
     identity.starts_with("mkey:")
 }
@@ -94,6 +107,11 @@ pub(super) fn is_machine_key(identity: &str) -> bool {
 /// It is for a name on one tailnet, and so cannot follow its Ingress to another.
 fn certificate(ingress: &str, is_on_lab: bool) -> String {
     format!("certificate of {ingress}{}", if is_on_lab { " on the second tailnet" } else { "" })
+}
+
+/// Neither its replicas nor its namespaces are a reason to restart its Pods.
+fn outbound_template(group: &str) -> String {
+    format!("Pod template of outbound proxy {group}")
 }
 
 fn recorder_pod(recorder: &str) -> String {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::further;
 use super::manifests::{PEER, USERS, backend, connector, egress, ingress};
+use super::unprivileged::{self, AUTOSCALED};
 use crate::egress::{dns_config, group};
 use crate::kube::tolerate;
 use crate::{Json, Kube, Sandbox, eventually};
@@ -44,6 +45,13 @@ pub enum World {
     /// The Ingress has moved to a group on the first tailnet, and the second has a Recorder. The Connector and the
     /// API server proxy have gone, the PeerRelay is scaled up, and the policy edited.
     Rejoined,
+    /// In userspace mode, a Service with the PROXY protocol and TLS, one that keeps its device, and a Connector. In
+    /// kernel mode, an ephemeral Service and an egress group. And an outbound proxy for two namespaces,
+    /// which keeps its devices.
+    Unprivileged,
+    /// Each of those has changed its mode, but for the kept Service, which has gone, and the outbound proxy, which
+    /// has lost a namespace and a replica. The Connector has gained one.
+    Switched,
 }
 
 impl World {
@@ -55,10 +63,15 @@ impl World {
     /// The same for two tailnets and the remaining kinds.
     pub const TAILNETS_CYCLE: [Self; 3] = [Self::Joined, Self::Rejoined, Self::Empty];
 
+    /// The same for userspace mode and what becomes of devices. It needs [`super::Rig::start_for`].
+    pub const UNPRIVILEGED_CYCLE: [Self; 3] = [Self::Unprivileged, Self::Switched, Self::Empty];
+
     pub fn objects(self, sandbox: &Sandbox) -> Result<Vec<Value>> {
         Ok(match self {
             Self::Joined => further::before(sandbox)?,
             Self::Rejoined => further::after(sandbox)?,
+            Self::Unprivileged => unprivileged::before(),
+            Self::Switched => unprivileged::after(),
             Self::Empty => Vec::new(),
             Self::Served => super::served::before(),
             Self::ServedElsewhere => super::served::after(),
@@ -174,6 +187,16 @@ pub(super) fn service_name(parent: &Value) -> String {
 /// False if the name belongs to an object that is being deleted.
 pub(super) async fn put(kube: &Kube, object: &Value) -> Result<bool> {
     let mut object = object.clone();
+    if object.label(AUTOSCALED) == "true"
+        && let Some(replicas) =
+            object["spec"].as_object_mut().and_then(|spec| spec.remove("replicas")?.as_u64())
+    {
+        let is_there = Box::pin(put(kube, &object)).await?;
+        if is_there {
+            kube.scale(object.str_at("/kind"), &object.id(), replicas).await?;
+        }
+        return Ok(is_there);
+    }
     match kube.find(object.str_at("/kind"), &object.id()).await? {
         Some(live) if live.is_terminating() => return Ok(false),
         // As users are told to, we leave the name that Tailspan has set.

@@ -103,6 +103,10 @@ impl Environment {
     }
 }
 
+pub(super) fn addresses_of(pod: &Value) -> Vec<String> {
+    pod.items_at("/status/podIPs").iter().map(|entry| entry.str_at("/ip").to_owned()).collect()
+}
+
 fn may_configure_network(container: &Value) -> bool {
     container["securityContext"]["privileged"] == true
         || container.items_at("/securityContext/capabilities/add").iter().any(|added| added == "NET_ADMIN")

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::container::Container;
+use super::environment::addresses_of;
 use super::host::{Host, Refresh};
 use super::status;
 use super::volumes::{self, Files};
@@ -174,10 +175,6 @@ impl Kubelet {
     async fn path(&self, pod: &Value) -> Result<String> {
         self.host.kube.path("Pod", pod.name()).await
     }
-}
-
-pub(super) fn addresses_of(pod: &Value) -> Vec<String> {
-    pod.items_at("/status/podIPs").iter().map(|entry| entry.str_at("/ip").to_owned()).collect()
 }
 
 /// The inverse of [`Kubelet::allocate_addresses`].

@@ -4,8 +4,7 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use serde_json::Value;
 
-use super::environment::Environment;
-use super::kubelet::addresses_of;
+use super::environment::{Environment, addresses_of};
 use crate::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

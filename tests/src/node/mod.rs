@@ -186,7 +186,8 @@ async fn run_pods(host: Host, mut changes: impl Stream<Item = (&'static str, Cha
         } else if let Some((updates, _)) = running.get(&uid) {
             updates.send_replace(object);
         } else {
-            if let Some(number) = kubelet::addresses_of(&object).first().and_then(|ip| kubelet::number_of(ip))
+            if let Some(number) =
+                environment::addresses_of(&object).first().and_then(|ip| kubelet::number_of(ip))
             {
                 let given = &mut host.state.lock().addresses_given;
                 *given = number.max(*given);

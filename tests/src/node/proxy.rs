@@ -25,6 +25,8 @@ use crate::tailnet::{Device, DeviceStatus, Preferences, Session, public_machine_
 use crate::{Json, NAMESPACE};
 
 const REISSUE: &str = "reissue_authkey";
+/// Where tailscaled keeps the serve config of its profile.
+const SERVED: &str = "_serve_a1b2";
 /// Where [`super::api_server`] says for which Service it ends TLS, if it is the issuer.
 pub(super) const CERTIFIED_SERVICE: &str = "/certified-service";
 
@@ -118,7 +120,7 @@ impl Proxy {
             config_path,
             env,
             listeners,
-            serve_config: state.json_data(serve::STORED),
+            serve_config: state.json_data(SERVED),
             secret,
             phase: Phase::LoggingIn,
             stored: BTreeMap::new(),

@@ -150,7 +150,7 @@ impl Tailnet {
             return None;
         }
         let known = state.devices.all().find(|device| device.machine_key == login.machine_key).cloned();
-        let device = match known {
+        let mut device = match known {
             Some(device) if login.has_profile && !device.is_expired() => device,
             known => {
                 let key =
@@ -166,6 +166,10 @@ impl Tailnet {
                 Device { expires: None, ephemeral, ..device }
             }
         };
+        // Headscale derives the name anew whenever a client reports a change, as each does at its start.
+        if state.is_headscale && !device.renamed {
+            device.name = state.free_name(&device.hostname, &device.id);
+        }
         state.devices.insert(device.clone());
         let number = state.sessions.open(&device, login.pod);
         Some((Session { tailnet: self.clone(), number }, device))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Config, PROFILE, Phase, Proxy, REISSUE, exit, identity, serve};
+use super::{Config, PROFILE, Phase, Proxy, REISSUE, SERVED, exit, identity};
 use crate::tailnet::{Device, DeviceStatus, Login};
 
 const IDENTITY_KEYS: [&str; 8] = [
@@ -13,7 +13,7 @@ const IDENTITY_KEYS: [&str; 8] = [
     "_profiles",
     "_current-profile",
     PROFILE,
-    serve::STORED,
+    SERVED,
     "device_id",
     "device_fqdn",
     "device_ips",

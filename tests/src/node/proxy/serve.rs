@@ -3,12 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Config, Files, Proxy, crash, exit};
+use super::{Config, Files, Proxy, SERVED, crash, exit};
 use crate::Json;
 use crate::tailnet::Device;
-
-/// The key of the state Secret in which tailscaled keeps the config of its profile.
-pub(super) const STORED: &str = "_serve_a1b2";
 
 impl Proxy {
     /// After a login. The image takes the stored config back only if it is given a file, so without one the
@@ -19,7 +16,7 @@ impl Proxy {
                 return Err(crash("a locked config cannot take a serve config"));
             }
             self.serve_config = json!({});
-            self.store(STORED, Some(self.serve_config.to_string()));
+            self.store(SERVED, Some(self.serve_config.to_string()));
         } else if !self.serve_config.is_null() {
             self.publish();
         }
@@ -36,7 +33,7 @@ impl Proxy {
         // The image overlooks `TerminateTLS` here.
         if https || !ports(&serve).any(|(_, port)| port["HTTPS"] == true) {
             check(&self.serve_config, &serve, device)?;
-            self.store(STORED, Some(serve.to_string()));
+            self.store(SERVED, Some(serve.to_string()));
             self.serve_config = serve;
             self.publish();
         }
