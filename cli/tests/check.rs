@@ -400,3 +400,81 @@ fn what_came_along_with_copied_text_is_pointed_out() {
         assert!(text.contains(cause), "{text}");
     }
 }
+
+fn annotated(kind: &str, annotations: &str, spec: &str) -> String {
+    let api_version = if kind == "Service" { "v1" } else { "tailscale.com/v1alpha1" };
+    object(api_version, kind, annotations, spec)
+}
+
+#[test]
+fn what_userspace_mode_and_its_kin_cannot_do_is_found() {
+    const UDP: &str = "{ports: [{port: 53, protocol: UDP}]}";
+    const TCP: &str = "{ports: [{name: https, port: 443}]}";
+    const EGRESS: &str = "{type: egress}";
+    const OUTBOUND: &str = "tailspan.io/outbound-proxy: 'true'";
+    let exposed =
+        |more: &str, spec| annotated("Service", &format!("tailscale.com/expose: 'true', {more}"), spec);
+    let group = |annotations: &str, spec| annotated("ProxyGroup", annotations, spec);
+    let class = annotated("ProxyClass", "tailspan.io/userspace: 'true'", "{}");
+    let listening =
+        "{statefulSet: {pod: {tailscaleContainer: {env: [{name: TS_SOCKS5_SERVER, value: ':1055'}]}}}}";
+    let member = "tailscale.com/proxy-group: a, tailscale.com/tailnet-ip: 100.64.0.1";
+    let member = annotated("Service", member, "{type: ExternalName, externalName: x, ports: [{port: 1}]}");
+    let open = group(&format!("{OUTBOUND}, tailspan.io/allow-namespaces: shop"), EGRESS);
+    for (input, expected) in [
+        (exposed("tailspan.io/userspace: 'true'", UDP), "error Service a tailspan.io/userspace"),
+        (exposed("tailscale.com/proxy-class: a", UDP) + &class, "error Service a tailspan.io/userspace"),
+        (exposed("tailscale.com/proxy-class: a, tailspan.io/userspace: 'false'", UDP) + &class, ""),
+        (group("", "{type: egress, proxyClass: a}") + &class, "error ProxyGroup a tailspan.io/userspace"),
+        (
+            exposed("tailscale.com/proxy-class: a, tailspan.io/userspace: 'true'", TCP)
+                + &custom("ProxyClass", listening),
+            "error Service a tailspan.io/userspace\nwarning ProxyClass a",
+        ),
+        (exposed("tailspan.io/userspace: 'True'", TCP), "warning Service a tailspan.io/userspace"),
+        (exposed("tailspan.io/userspce: 'true'", TCP), "warning Service a tailspan.io/userspce"),
+        (
+            annotated("ProxyClass", "tailspan.io/ephemeral: 'yes'", "{}"),
+            "error ProxyClass a tailspan.io/ephemeral",
+        ),
+        (exposed("tailscale.com/proxy-protocol: '3'", TCP), "error Service a tailscale.com/proxy-protocol"),
+        (exposed("tailscale.com/proxy-protocol: '2', tailspan.io/terminate-tls: https", TCP), ""),
+        (exposed("tailspan.io/terminate-tls: '80'", TCP), "error Service a tailspan.io/terminate-tls"),
+        (
+            exposed("tailscale.com/proxy-group: in, tailscale.com/proxy-protocol: '1'", TCP),
+            "error Service a tailscale.com/proxy-protocol",
+        ),
+        (
+            exposed("tailscale.com/proxy-group: in, tailspan.io/keep-device: 'true'", TCP),
+            "warning Service a tailspan.io/keep-device",
+        ),
+        (
+            annotated(
+                "Connector",
+                "tailspan.io/keep-device: 'true', tailspan.io/ephemeral: 'true'",
+                "{exitNode: true}",
+            ),
+            "error Connector a tailspan.io/ephemeral",
+        ),
+        (
+            annotated("Connector", "tailspan.io/autoscale: 'true'", "{exitNode: true, hostname: office}"),
+            "warning Connector a tailspan.io/autoscale",
+        ),
+        (
+            annotated("PeerRelay", "tailspan.io/userspace: 'true'", "{}"),
+            "warning PeerRelay a tailspan.io/userspace",
+        ),
+        (group(OUTBOUND, EGRESS), "warning ProxyGroup a tailspan.io/allow-namespaces"),
+        (group(OUTBOUND, "{type: ingress}"), "error ProxyGroup a tailspan.io/outbound-proxy"),
+        (open.replace("shop", "'*'"), "error ProxyGroup a tailspan.io/allow-namespaces"),
+        (open.clone() + &member, "error Service a tailscale.com/proxy-group"),
+        (open, ""),
+    ] {
+        assert_eq!(findings(&input).join("\n"), expected, "{input}");
+    }
+
+    let passes = |input: String| tailspan(&["check", "--proxy-userspace", "true"], input).status.success();
+    assert!(!passes(exposed("", UDP)) && !passes(group("", EGRESS)));
+    // A class that is defined elsewhere may turn it off.
+    assert!(passes(exposed("tailscale.com/proxy-class: elsewhere", UDP)) && passes(exposed("", TCP)));
+}

@@ -1,11 +1,13 @@
 //! `tailspan explain` and `tailspan status`, against clusters with real faults.
 
+mod devices;
 mod kinds;
+mod modes;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use tailspan_sandbox::egress::{group, service};
-use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually, program};
+use tailspan_sandbox::{Json, Result, Sandbox, Service, eventually, program, repository};
 
 /// Waits until `explain` blames `step`, for a reason that contains `why`, and offers a fix.
 async fn blames(sb: &Sandbox, object: &str, step: &str, why: &str) -> Result<()> {
@@ -32,6 +34,27 @@ async fn is_ready(sb: &Sandbox, object: &str) -> Result<String> {
         Ok(text)
     })
     .await
+}
+
+async fn apply_example(sb: &Sandbox, file: &str) -> Result<()> {
+    sb.kube.apply(&std::fs::read_to_string(repository().join("deploy/examples").join(file))?).await.map(drop)
+}
+
+/// Waits until the output of a command has all of `words`.
+async fn says(sb: &Sandbox, arguments: &str, words: &[&str]) -> Result<String> {
+    eventually(&format!("{arguments} to say {words:?}"), async || {
+        let (_, text) = sb.tailspan(arguments).await?;
+        ensure!(words.iter().all(|it| text.contains(it)), "{text}");
+        println!("{text}");
+        Ok(text)
+    })
+    .await
+}
+
+/// The flags with which a command reaches the sandbox's tailnet.
+fn access(sb: &Sandbox) -> String {
+    let [id, secret] = ["client_id", "client_secret"].map(|name| sb.path(name).display().to_string());
+    format!("--login-server {} --client-id-file {id} --client-secret-file {secret}", sb.tailnet.url())
 }
 
 async fn status_says(sb: &Sandbox, words: &str) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::migrate::tailspan;
 const PARENTS: &str = "
 apiVersion: v1
 kind: Service
-metadata: {name: exposed, namespace: shop, annotations: {tailscale.com/expose: 'true'}}
+metadata: {name: exposed, namespace: shop, annotations: {tailscale.com/expose: 'true', tailspan.io/keep-device: 'true'}}
 spec: {ports: [{port: 80}]}
 ---
 apiVersion: v1
@@ -26,8 +26,13 @@ spec: {ingressClassName: tailscale, defaultBackend: {service: {name: exposed, po
 ---
 apiVersion: tailscale.com/v1alpha1
 kind: Connector
-metadata: {name: router}
+metadata: {name: router, annotations: {tailspan.io/keep-device: 'true'}}
 spec: {exitNode: true}
+---
+apiVersion: tailscale.com/v1alpha1
+kind: ProxyGroup
+metadata: {name: socks, annotations: {tailspan.io/outbound-proxy: 'true', tailspan.io/allow-namespaces: shop}}
+spec: {type: egress, replicas: 1}
 ---
 apiVersion: tailscale.com/v1alpha1
 kind: ProxyClass
@@ -56,7 +61,10 @@ spec: {type: kube-apiserver, kubeAPIServer: {mode: noauth}}
 ---
 {apiVersion: tailscale.com/v1alpha1, kind: Recorder, metadata: {name: audit}, spec: {enableUI: true, tailnet: lab}}
 ---
-{apiVersion: tailscale.com/v1alpha1, kind: PeerRelay, metadata: {name: relay}, spec: {replicas: 1, tailnet: lab}}
+apiVersion: tailscale.com/v1alpha1
+kind: PeerRelay
+metadata: {name: relay, annotations: {tailspan.io/keep-device: 'true'}}
+spec: {replicas: 1, tailnet: lab}
 ---
 apiVersion: v1
 kind: Secret
@@ -69,7 +77,7 @@ metadata:
 /// It forbids the groups that the namespace already uses.
 const POLICY: &str = "{apiVersion: tailscale.com/v1alpha1, kind: ProxyGroupPolicy, metadata: {name: none, namespace: shop}, spec: {}}";
 /// Those on the default tailnet, but for the Tailscale operator's own.
-const DEVICES: usize = 8;
+const DEVICES: usize = 9;
 const LAB_DEVICES: usize = 2;
 const CUSTOM: [&str; 7] =
     ["Connector", "ProxyGroup", "ProxyClass", "DNSConfig", "Recorder", "PeerRelay", "Tailnet"];
@@ -189,7 +197,7 @@ async fn removing_everything_needs_confirming_and_leaves_only_the_users_objects(
     assert!(sandbox.tailnet.services().is_empty());
     assert!(sandbox.tailnet.devices().iter().any(|device| device.hostname == "tailscale-operator"));
     assert_eq!((lab.deleted_devices().len(), lab.devices().len()), (LAB_DEVICES, 0));
-    for kind in ["ConfigMap", "Secret"] {
+    for kind in ["ConfigMap", "Secret", "NetworkPolicy"] {
         assert_eq!(sandbox.kube.list(kind, CHILDREN).await?, [""; 0]);
     }
     for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {

@@ -14,7 +14,7 @@ use super::connect::Reading;
 use super::holders::Holders;
 use super::row::{Row, State};
 use crate::cluster::Cluster;
-use crate::kept::is_kept;
+use crate::kept::{Kept, kept};
 
 /// The installation's own devices come first, and each kind is in the order of tailnets and names.
 pub fn rows(cluster: &Cluster, tailnets: &[Reading], holders: Option<&Holders>) -> Vec<Row> {
@@ -93,8 +93,13 @@ fn of_child(view: &View, child: &Meta, pod: &str) -> Row {
 
 fn of_state(view: &View, state: &ProxySecret) -> Row {
     let (meta, config) = (state.meta(), config_of(view, state));
-    let is_given_up = meta.annotations.get(names::KEEP_DEVICE).is_some_and(|mark| mark == "false");
+    let mark = meta.annotations.get(names::KEEP_DEVICE).map(String::as_str);
+    let parent = meta.parent.as_ref().and_then(|parent| view.object(&parent.key()));
+    let is_leaving = meta.annotations.contains_key(names::RETIRED)
+        || (mark == Some("false") && parent.is_none_or(|it| !it.meta().has_finalizer(names::FINALIZER)))
+        || (mark != Some("true") && parent.is_some_and(|it| it.meta().deleting));
     let row = of_child(view, meta, &meta.name);
+    let kept = kept(view, state);
     let note = |key| config.annotations.get(key);
     Row {
         name: state.device_fqdn.clone(),
@@ -104,13 +109,15 @@ fn of_state(view: &View, state: &ProxySecret) -> Row {
         tags: note(names::DEVICE_TAGS).iter().flat_map(|it| it.split(',')).map(str::to_owned).collect(),
         ephemeral: note(names::EPHEMERAL).is_some(),
         secret: Some(meta.name.clone()),
-        detail: note(names::AWAITS_NAME).map(|name| format!("waits for the name {name}")).unwrap_or_default(),
-        state: match is_kept(view, state) {
+        detail: match note(names::AWAITS_NAME) {
+            _ if kept == Some(Kept::ForItsReplica) => "its replica is scaled away".to_owned(),
+            name => name.map(|name| format!("waits for the name {name}")).unwrap_or_default(),
+        },
+        can_be_given_up: kept == Some(Kept::ForItsParent),
+        state: match kept.is_some() {
             true => State::Kept,
-            _ if meta.annotations.contains_key(names::RETIRED) || (is_given_up && row.pod.is_none()) => {
-                State::Leaving
-            }
-            _ => State::Unchecked,
+            false if is_leaving => State::Leaving,
+            false => State::Unchecked,
         },
         ..row
     }

@@ -12,8 +12,8 @@ const HINTS: [(State, &str); 3] = [
     (State::Orphan, "To delete the orphans, run: tailspan devices --prune"),
     (
         State::Kept,
-        "A parent of the same kind, namespace and name takes up a kept device. To give them up, run: tailspan devices \
-         --prune --include-kept",
+        "A kept device waits for its parent or its replica to come back. To give up those whose parents have gone, run: \
+         tailspan devices --prune --include-kept",
     ),
     (
         State::Unknown,

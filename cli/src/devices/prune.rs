@@ -67,17 +67,23 @@ pub fn plan(cluster: &Cluster, tailnets: &[Reading], mut rows: Vec<Row>, include
         return pruning;
     }
     let number = |state| rows.iter().filter(|row| row.state == state).count();
+    let parentless = rows.iter().filter(|row| row.can_be_given_up).count();
     for (number, noun, why) in [
-        (number(State::Predecessor), "predecessor's device", "which may still be in use"),
+        (number(State::Predecessor), "device", "whose installation may be alive"),
         (number(State::Unknown), "unknown device", "which may be somebody else's"),
-        (number(State::Kept) * usize::from(!includes_kept), "kept device", "unless you add --include-kept"),
+        (parentless * usize::from(!includes_kept), "kept device", "unless you add --include-kept"),
+        (
+            number(State::Kept) - parentless,
+            "kept device",
+            "until the parent of each no longer asks to keep it",
+        ),
     ] {
         pruning.notes.extend((number > 0).then(|| format!("This leaves {}, {why}.", count(number, noun))));
     }
     if tailnets.iter().all(|it| findings(cluster, &it.name).and_then(predecessors).is_none()) {
         pruning.notes.push("There can be no orphans until the chart's devices.predecessors or devices.installationTag names a tag.".into());
     }
-    rows.retain(|row| row.state == State::Orphan || (includes_kept && row.state == State::Kept));
+    rows.retain(|row| row.state == State::Orphan || (includes_kept && row.can_be_given_up));
     let is_checked =
         cluster.replicas.iter().any(|it| it.alive && it.service == OwningController::Provisioner.name());
     if !is_checked && !rows.is_empty() {

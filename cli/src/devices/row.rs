@@ -41,6 +41,9 @@ pub struct Row {
     pub addresses: Vec<String>,
     pub tags: Vec<String>,
     pub state: State,
+    /// It is kept, and no parent would keep it again.
+    #[serde(skip)]
+    pub can_be_given_up: bool,
     pub ephemeral: bool,
     #[serde(serialize_with = "by_name")]
     pub parent: Option<Parent>,

@@ -77,7 +77,7 @@ fn our_devices_have_the_tailnets_state_or_else_the_clusters() {
         state("running", &KEEP),
         Pod { meta: Some(meta("running", &[])), ..Pod::default() }.into(),
         state("held", &KEEP),
-        Connector { meta: Some(served), ..Connector::default() }.into(),
+        Connector { meta: Some(served), replicas: 1, ..Connector::default() }.into(),
         state("retired", &[(names::RETIRED, "true")]),
         ConfigMap { meta: records, data: [("bare-0".into(), record)].into(), ..ConfigMap::default() }.into(),
         findings(ACCEPTED, &[]),
@@ -182,4 +182,24 @@ fn any_change_since_the_list_spares_an_orphan() {
     ] {
         assert!(reason_to_spare(&orphan, &found, &Holders::new()).is_some(), "{found:?}");
     }
+}
+
+#[test]
+fn a_device_that_is_kept_for_a_replica_is_not_given_up() {
+    let meta =
+        Some(Meta { name: "paused".into(), finalizers: vec![names::FINALIZER.into()], ..Meta::default() });
+    let cluster = cluster([
+        state("gone", &KEEP),
+        state("paused", &KEEP),
+        Connector { meta, replicas: 0, ..Connector::default() }.into(),
+    ]);
+    let tailnet = tailnet(Ok(["gone", "paused"].map(|name| device(name, "tag:k8s", false)).into()));
+    let found = rows(&cluster, &tailnet, None);
+    assert_eq!(states(&found), ["gone kept", "paused kept"]);
+    let given_up = |flag| {
+        Vec::from_iter(
+            plan(&cluster, &tailnet, found.clone(), flag).changes.into_iter().map(|it| it.device.id),
+        )
+    };
+    assert_eq!((given_up(true), given_up(false)), (vec!["id-gone".to_owned()], vec![]));
 }

@@ -143,7 +143,7 @@ impl Setup {
             // The file may be one of several, and another may name the server.
             login_server: Some(at("/loginServer")).filter(|it| !it.is_empty()),
             tags: at("/proxyConfig/defaultTags"),
-            installation_tag: at("/devices/installationTag"),
+            installation_tag: tag(&values["devices"]["installationTag"]),
             userspace: at("/proxyConfig/userspace").eq_ignore_ascii_case("true"),
             headscale_user: at("/headscale/user"),
             serves_api_as_a_service: serves_api && has_a_service,
@@ -201,6 +201,15 @@ fn secret_of(volume: &Value) -> Option<String> {
     Some(volume["secret"]["secretName"].as_str().filter(|_| volume["secret"]["items"].is_null())?.to_owned())
 }
 
+/// As the chart's `tailspan.tags` reads one tag: `tag:` may be left out, or have been taken for a key.
+fn tag(value: &Value) -> String {
+    let value = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
+    let written = text(value.get("tag").unwrap_or(value));
+    let name =
+        written.split_once(':').filter(|it| it.0.eq_ignore_ascii_case("tag")).map_or(&*written, |it| it.1);
+    if written.is_empty() { written } else { format!("tag:{}", name.trim()) }
+}
+
 /// A value as the chart reads it. A list gets commas.
 fn text(value: &Value) -> String {
     match value {
@@ -246,6 +255,16 @@ mod tests {
             Setup::of_values(&json!({"proxyConfig": {"defaultTags": ["tag:a", "tag:b"]}})).tags,
             "tag:a,tag:b"
         );
+    }
+
+    #[test]
+    fn the_installations_tag_is_read_in_each_form_that_the_chart_takes() {
+        for value in
+            [json!("prod"), json!("tag:prod"), json!("Tag: prod"), json!({"tag": "prod"}), json!(["prod"])]
+        {
+            assert_eq!(tag(&value), "tag:prod", "{value}");
+        }
+        assert_eq!(tag(&Value::Null), "");
     }
 
     #[test]

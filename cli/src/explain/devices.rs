@@ -7,7 +7,7 @@ use tailspan_resources::names;
 
 use super::Explainer;
 use super::step::{State, Step};
-use crate::kept::is_kept;
+use crate::kept::{Kept, kept};
 use crate::output::{count, listed};
 use crate::tailnets;
 
@@ -20,7 +20,10 @@ impl Explainer<'_> {
             self.children::<ProxySecret>(key).any(|it| it.meta().annotations.contains_key(names::EPHEMERAL))
         };
         let detail = match (options.keep_device, is_on) {
-            (true, _) => format!("kept when the object is deleted, by its annotation {}", names::KEEP_DEVICE),
+            (true, _) => format!(
+                "kept when the object is deleted or scaled down, by its annotation {}",
+                names::KEEP_DEVICE
+            ),
             (_, true) => format!(
                 "ephemeral, {}",
                 self.origin(key, source, [names::EPHEMERAL, "proxyConfig.ephemeral"])
@@ -31,10 +34,13 @@ impl Explainer<'_> {
         Some(Step::done("device lifetime", detail))
     }
 
+    fn kept_states(&self, key: &ObjectKey, why: Kept) -> Vec<&ProxySecret> {
+        self.children(key).filter(|state| kept(self.view, state) == Some(why)).collect()
+    }
+
     /// The devices that wait for this object to come back, whether or not it exists.
     pub(super) fn kept_devices(&self, key: &ObjectKey) -> Option<Step> {
-        let kept =
-            Vec::from_iter(self.children::<ProxySecret>(key).filter(|state| is_kept(self.view, state)));
+        let kept = self.kept_states(key, Kept::ForItsParent);
         let secrets = Vec::from_iter(kept.iter().map(|state| state.meta().name.as_str())).join(" ");
         let name = |state: &&ProxySecret| {
             if state.device_fqdn.is_empty() { &state.profile_node_id } else { &state.device_fqdn }.clone()
@@ -60,6 +66,9 @@ impl Explainer<'_> {
         };
         let mut detail =
             format!("{}, {} ready", count(object.replicas()? as usize, "replica"), set.ready_replicas);
+        if let resting @ 1.. = self.kept_states(key, Kept::ForItsReplica).len() {
+            detail += &format!(", with {} for more", count(resting, "kept device"));
+        }
         if object.options()?.autoscale {
             detail += &format!(
                 ", following an autoscaler of StatefulSet {}/{}",

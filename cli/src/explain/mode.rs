@@ -94,7 +94,7 @@ impl<'a> Explainer<'a> {
             _ if !is_current => self.waiting(&name, "it does not say yet what the group asks for", key),
             _ if group.allowed_namespaces.is_empty() => {
                 let fix = format!("list the clients' namespaces in {}", names::ALLOW_NAMESPACES);
-                Step::new(name, State::Failed, "it admits no namespace", fix)
+                Step::new(name, State::Failed, "the outbound proxy admits no namespace", fix)
             }
             _ => Step::done(
                 name,

@@ -113,7 +113,7 @@ fn of_parent(listing: &Listing, parent: &Object) -> Vec<String> {
             notes.extend(
                 options
                     .keep_device
-                    .then(|| format!("The operator will delete the devices of {parent} along with it.")),
+                    .then(|| format!("The operator will delete the devices of {parent} along with it, and at once those of replicas that are scaled away.")),
             );
             notes.extend(options.autoscale.then(|| {
                 format!("The operator will undo what an autoscaler does to the StatefulSet of {parent}. Delete the autoscaler.")

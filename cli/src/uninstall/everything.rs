@@ -61,7 +61,7 @@ pub fn plan(listing: &Listing) -> Plan {
     let accounts = unused.filter_map(|(kind, name)| listing.get(kind, name));
     // Policies last until the groups that they guard are gone.
     let guards = listing.all(Kind::ProxyGroupPolicy).chain(policies::all(listing));
-    // The provisioner is in no hurry over a record that has outlasted its parent and its last device.
+    // The provisioner may be stopped between the last kept device and the record that it has emptied.
     let records =
         listing.children(Kind::ConfigMap).filter(|it| it.name().ends_with(&names::device_records_name("")));
     let records = records.filter(|it| it.json["data"].as_object().is_none_or(|data| data.is_empty()));

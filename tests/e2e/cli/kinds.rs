@@ -3,33 +3,14 @@
 use anyhow::{Context, ensure};
 use serde_json::json;
 use tailspan_sandbox::egress::service;
-use tailspan_sandbox::{Json, Result, Sandbox, Service, Tailnet, eventually, repository};
+use tailspan_sandbox::{Json, Result, Sandbox, Service, Tailnet, eventually};
 
-use super::{ENDPOINTS, blames, custom, is_ready, status_says};
-
-async fn apply_example(sb: &Sandbox, file: &str) -> Result<()> {
-    sb.kube.apply(&std::fs::read_to_string(repository().join("deploy/examples").join(file))?).await.map(drop)
-}
-
-/// Waits until the output of a command has all of `words`.
-async fn says(sb: &Sandbox, arguments: &str, words: &[&str]) -> Result<String> {
-    eventually(&format!("{arguments} to say {words:?}"), async || {
-        let (_, text) = sb.tailspan(arguments).await?;
-        ensure!(words.iter().all(|it| text.contains(it)), "{text}");
-        println!("{text}");
-        Ok(text)
-    })
-    .await
-}
+use super::{ENDPOINTS, access, apply_example, blames, custom, is_ready, says, status_says};
 
 #[tokio::test]
 async fn a_tailnet_is_followed_from_its_absence_to_its_deletion() -> Result<()> {
     let sb = Sandbox::builder().env("TAILSPAN_TAILNET_CHECK_INTERVAL", "1s").start().await?;
-    let [id, secret] = ["client_id", "client_secret"].map(|name| sb.path(name).display().to_string());
-    let doctor = format!(
-        "doctor --login-server {} --client-id-file {id} --client-secret-file {secret}",
-        sb.tailnet.url()
-    );
+    let doctor = format!("doctor {}", access(&sb));
     custom(&sb, "Connector", "office", json!({"exitNode": true, "tailnet": "lab", "tags": ["tag:lab"]}))
         .await?;
     blames(&sb, "connector/office", "Tailnet lab", "does not exist").await?;
