@@ -62,12 +62,19 @@ impl Succession {
         listed.iter().filter(is_foreign).collect()
     }
 
+    /// Whether the control server seems to be down behind its API: no device is connected, and not even ours.
+    fn is_outage(&self, listed: &[Device]) -> bool {
+        let is_ours =
+            |it: &Device| !it.machine_key.is_empty() && self.own_machine_keys.contains(&it.machine_key);
+        listed.iter().any(is_ours) && listed.iter().all(|device| !device.is_connected)
+    }
+
     /// Whether a new list bears out that the tags of `device` are dead. The last check may have been long ago.
     pub fn has_dead_tags(&self, device: &Device, listed: &[Device]) -> bool {
         let named = Vec::from_iter(device.tags.iter().filter(|tag| self.tags.contains(*tag)));
         let is_alive =
             |other: &&Device| other.is_connected && named.iter().any(|tag| other.tags.contains(tag));
-        !named.is_empty() && !self.foreign(listed).iter().any(is_alive)
+        !named.is_empty() && !self.is_outage(listed) && !self.foreign(listed).iter().any(is_alive)
     }
 
     pub fn judge(&self, before: &Predecessors, listed: &[Device]) -> Predecessors {
@@ -83,7 +90,14 @@ impl Succession {
         let judge_tag = |tag: &String| {
             let is_news = earlier.iter().any(|it| it.tags.contains(tag) && !known.contains(&it.machine_key));
             let bearers = Vec::from_iter(foreign.iter().copied().filter(|it| it.tags.contains(tag)));
-            (tag.clone(), self.judge_tag(before.tags.get(tag), &bearers, is_news))
+            let before = before.tags.get(tag);
+            let judged = match self.is_outage(listed) && !bearers.is_empty() {
+                true => {
+                    Tag { state: in_doubt(before.map_or(State::Dead, |it| it.state)), offline_since: None }
+                }
+                false => self.judge_tag(before, &bearers, is_news),
+            };
+            (tag.clone(), judged)
         };
         let mut found = Predecessors { tags: self.tags.iter().map(judge_tag).collect(), devices: Vec::new() };
         for device in earlier {
@@ -122,12 +136,13 @@ impl Succession {
 
 /// For a check that failed. The devices may have been cut off as we were, so their time offline starts anew.
 pub fn interrupted(mut found: Predecessors) -> Predecessors {
+    found.tags.values_mut().for_each(|tag| *tag = Tag { state: in_doubt(tag.state), offline_since: None });
+    found.devices.iter_mut().for_each(|device| device.state = in_doubt(device.state));
     found
-        .tags
-        .values_mut()
-        .for_each(|tag| *tag = Tag { state: tag.state.max(State::Undecided), offline_since: None });
-    found.devices.iter_mut().for_each(|device| device.state = device.state.max(State::Undecided));
-    found
+}
+
+fn in_doubt(state: State) -> State {
+    state.max(State::Undecided)
 }
 
 fn seconds(time: Option<Timestamp>) -> Option<i64> {
