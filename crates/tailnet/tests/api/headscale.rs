@@ -1,7 +1,7 @@
 use serde_json::json;
-use tailspan_tailnet::{Args, ErrorKind, Tailnet};
+use tailspan_tailnet::{Args, ErrorKind, KeyRequest, Tailnet};
 
-use crate::script::{DAY, Script, mint};
+use crate::script::{DAY, Script, mint, request};
 
 const KEYS: &str = "POST /api/v1/preauthkey";
 const EXPIRE: &str = "POST /api/v1/preauthkey/expire";
@@ -88,6 +88,43 @@ async fn a_wrong_key_is_a_bad_credential_whichever_status_it_gets() {
     for status in [401, 500] {
         (0..2).for_each(|_| script.expect("GET /api/v1/user", status, "Unauthorized"));
         assert_eq!(tailnet.check().await.unwrap_err().kind(), ErrorKind::BadCredential);
+    }
+    script.finish();
+}
+
+#[tokio::test]
+async fn a_node_is_ephemeral_if_its_key_was() {
+    let script = Script::start().await;
+    let tailnet = client(&script, "1");
+    script.expect(KEYS, 200, json!({ "preAuthKey": { "id": "7", "key": "hskey-auth-a-b" } }));
+    let (first, last) = ("2024-01-02T03:04:05.123456789Z", "2025-01-02T03:04:05Z");
+    let nodes = json!([
+        { "id": "1", "preAuthKey": { "id": "7", "ephemeral": true }, "createdAt": first, "lastSeen": last },
+        { "id": "2", "preAuthKey": null, "createdAt": "0001-01-01T00:00:00Z", "lastSeen": null },
+    ]);
+    script.expect("GET /api/v1/node", 200, json!({ "nodes": nodes }));
+
+    tailnet.create_key(KeyRequest { is_ephemeral: true, ..request(&["tag:k8s".into()]) }).await.unwrap();
+    let devices = tailnet.devices().await.unwrap();
+    assert_eq!(script.finish()[0].body["ephemeral"], true);
+    assert_eq!(
+        Vec::from_iter(devices.iter().map(|it| (it.is_ephemeral, it.created, it.last_seen))),
+        [(true, first.parse().ok(), last.parse().ok()), (false, None, None)]
+    );
+}
+
+#[tokio::test]
+async fn a_node_is_renamed_through_the_path_which_only_a_name_can_enter() {
+    const RENAME: &str = "POST /api/v1/node/4/rename/shop-web";
+    let script = Script::start().await;
+    let tailnet = client(&script, "1");
+    script.expect(RENAME, 200, json!({ "node": { "id": "4" } }));
+    assert_eq!(tailnet.name_after_hostname("4", "shop-web").await, Ok(()));
+
+    script.expect(RENAME, 500, json!({ "code": 2, "message": "name is not unique" }));
+    for name in ["shop-web", "", "..", "a/b", "a?b", "{id}"] {
+        let refusal = tailnet.name_after_hostname("4", name).await.unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::Refused, "{name}");
     }
     script.finish();
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::extract::{Form, FromRequest, Json, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
-use tailspan_tailnet::{Args, AuthKey, Error, Tailnet};
+use tailspan_tailnet::{Args, AuthKey, Error, KeyRequest, Tailnet};
 use tailspan_telemetry::Metrics;
 use tempfile::TempDir;
 
@@ -120,8 +120,12 @@ impl Script {
     }
 }
 
+pub fn request(tags: &[String]) -> KeyRequest<'_> {
+    KeyRequest { tags, description: "web", expiry: DAY, is_ephemeral: false }
+}
+
 pub async fn mint(tailnet: &Tailnet) -> Result<AuthKey, Error> {
-    tailnet.create_key(&["tag:k8s".to_owned()], "web", DAY).await
+    tailnet.create_key(request(&["tag:k8s".to_owned()])).await
 }
 
 async fn answer(State(exchanges): State<Arc<Mutex<Exchanges>>>, request: Request) -> Answer {

@@ -2,10 +2,10 @@ use opentelemetry::Context;
 use opentelemetry::trace::{FutureExt, TraceContextExt};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use serde_json::json;
-use tailspan_tailnet::{Device, ErrorKind, ExposeSecret};
+use tailspan_tailnet::{Device, ErrorKind, ExposeSecret, KeyRequest};
 use tailspan_telemetry::trace;
 
-use crate::script::{DAY, DELETE_DEVICE, Script, mint};
+use crate::script::{DELETE_DEVICE, Script, mint, request};
 
 #[tokio::test]
 async fn a_key_is_single_use_preauthorized_tagged_and_hidden_from_debug() {
@@ -15,7 +15,8 @@ async fn a_key_is_single_use_preauthorized_tagged_and_hidden_from_debug() {
     script.expect("DELETE /api/v2/tailnet/-/keys/k1", 200, "");
 
     let description = format!("Service default/wéb.{}", "x".repeat(63));
-    let key = tailnet.create_key(&["tag:a".into(), "tag:b".into()], &description, DAY).await.unwrap();
+    let tags = ["tag:a".into(), "tag:b".into()];
+    let key = tailnet.create_key(KeyRequest { description: &description, ..request(&tags) }).await.unwrap();
     tailnet.revoke_key(&key).await.unwrap();
 
     let seen = script.finish();
@@ -124,4 +125,46 @@ async fn a_request_carries_a_span_of_the_callers_trace() {
         let sent = seen.headers["traceparent"].to_str().unwrap();
         assert!(sent.starts_with(&parent[..36]) && sent != parent, "{}: {sent}", seen.line);
     }
+}
+
+#[tokio::test]
+async fn an_ephemeral_key_is_asked_for_and_its_device_says_so() {
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect_key();
+    let (first, last) = ("2024-01-02T03:04:05Z", "2025-01-02T03:04:05.678+02:00");
+    let devices = json!([
+        { "nodeId": "brief", "isEphemeral": true, "created": first, "lastSeen": last },
+        { "nodeId": "shared", "created": "", "lastSeen": "" },
+        { "nodeId": "never", "created": "0001-01-01T00:00:00Z", "lastSeen": null },
+    ]);
+    script.expect("GET /api/v2/tailnet/-/devices", 200, json!({ "devices": devices }));
+
+    tailnet.create_key(KeyRequest { is_ephemeral: true, ..request(&["tag:k8s".into()]) }).await.unwrap();
+    let devices = tailnet.devices().await.unwrap();
+    assert_eq!(script.finish()[1].body["capabilities"]["devices"]["create"]["ephemeral"], true);
+    assert_eq!(
+        Vec::from_iter(devices.iter().map(|it| (it.is_ephemeral, it.created, it.last_seen))),
+        [(true, first.parse().ok(), last.parse().ok()), (false, None, None), (false, None, None)]
+    );
+}
+
+#[tokio::test]
+async fn a_name_is_spelled_out_only_to_a_server_that_refuses_an_empty_one() {
+    const RENAME: &str = "POST /api/v2/device/n1/name";
+    let script = Script::start().await;
+    let tailnet = script.client();
+    script.expect(RENAME, 200, "");
+    assert_eq!(tailnet.name_after_hostname("n1", "web").await, Ok(()));
+
+    for (status, outcome) in [(200, Ok(())), (400, Err(ErrorKind::Refused))] {
+        script.expect(RENAME, 400, json!({ "detail": "the name is too short" }));
+        script.expect(RENAME, status, json!({ "detail": "the name is taken" }));
+        assert_eq!(tailnet.name_after_hostname("n1", "web").await.map_err(|it| it.kind()), outcome);
+    }
+    script.expect(RENAME, 403, json!({ "message": "forbidden" }));
+    assert_eq!(tailnet.name_after_hostname("n1", "web").await.unwrap_err().kind(), ErrorKind::MissingScope);
+
+    let names = Vec::from_iter(script.finish().into_iter().skip(1).map(|seen| seen.body["name"].clone()));
+    assert_eq!(names, ["", "", "web", "", "web", ""]);
 }

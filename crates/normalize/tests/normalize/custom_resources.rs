@@ -1,29 +1,11 @@
 //! Tailnets, Recorders, PeerRelays and ProxyGroupPolicies, and what the Tailscale operator makes for them.
 
-#![allow(clippy::unwrap_used)]
-
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
-use tailspan_normalize::{Resource, digest, normalize};
-use tailspan_proto::{
-    Kinded, Object, Parent, ParentKind, Pod, Problem, ProxyGroupPolicy, ProxySecret, Tailnet,
-};
+use tailspan_normalize::{Resource, digest};
+use tailspan_proto::{Kinded, Parent, ParentKind, Pod, Problem, ProxyGroupPolicy, ProxySecret, Tailnet};
 
-fn messages(resource: Resource, object: Value) -> Vec<Object> {
-    normalize(resource, &serde_json::from_value(object).unwrap(), "tailscale").unwrap()
-}
-
-fn one<T: Kinded>(resource: Resource, object: Value) -> T {
-    messages(resource, object).iter().find_map(T::from_object).unwrap().clone()
-}
-
-fn custom(name: &str, spec: Value) -> Value {
-    json!({"metadata": {"name": name}, "spec": spec})
-}
-
-fn fields(problems: &[Problem]) -> Vec<&str> {
-    problems.iter().map(|problem| problem.field.as_str()).collect()
-}
+use crate::{custom, fields, messages, one};
 
 #[test]
 fn a_login_url_is_kept_as_typed_or_refused_without_being_repeated() {

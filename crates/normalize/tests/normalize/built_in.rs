@@ -1,29 +1,18 @@
 //! What users type and proxies store, and what the stream makes of it.
 
-#![allow(clippy::unwrap_used)]
-
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 use tailspan_normalize::{Resource, digest, normalize};
 use tailspan_proto::{Kind, Kinded, Object, Problem, ProxySecret, Service};
 
-fn messages(resource: Resource, object: Value) -> Vec<Object> {
-    normalize(resource, &serde_json::from_value(object).unwrap(), "tailscale").unwrap()
-}
-
-fn one<T: Kinded>(messages: &[Object]) -> T {
-    messages.iter().find_map(T::from_object).unwrap().clone()
-}
+use crate::{messages, one};
 
 fn service(annotations: &[(&str, &str)]) -> Service {
     let annotations: Value =
         annotations.iter().map(|(key, value)| (format!("tailscale.com/{key}"), *value)).collect();
     let spec =
         json!({"type": "ExternalName", "ports": [{"port": 5432, "protocol": "TCP", "targetPort": 5432}]});
-    one(&messages(
-        Resource::Service,
-        json!({"metadata": {"name": "db", "annotations": annotations}, "spec": spec}),
-    ))
+    one(Resource::Service, json!({"metadata": {"name": "db", "annotations": annotations}, "spec": spec}))
 }
 
 #[test]
@@ -99,7 +88,7 @@ fn what_an_egress_group_does_not_use_is_named() {
         let mut service = json!({"metadata": metadata, "spec": {"type": "ExternalName", "ports": [port]}});
         service["metadata"]["annotations"]["tailscale.com/proxy-group"] = json!("out");
         service["metadata"]["annotations"]["tailscale.com/tailnet-ip"] = json!("100.64.0.9");
-        let service: Service = one(&messages(Resource::Service, service));
+        let service: Service = one(Resource::Service, service);
         assert_eq!(service.errors, []);
         service.warnings.into_iter().map(|warning| warning.field).collect::<Vec<_>>()
     };
@@ -122,8 +111,7 @@ fn what_an_egress_group_does_not_use_is_named() {
 #[test]
 fn an_annotation_given_as_a_label_is_named_and_does_nothing() {
     for key in ["tailscale.com/expose", "tailscale.com/proxy-group"] {
-        let service: Service =
-            one(&messages(Resource::Service, json!({"metadata": {"labels": {key: "true"}}})));
+        let service: Service = one(Resource::Service, json!({"metadata": {"labels": {key: "true"}}}));
         assert!(Problem::join(&service.warnings).starts_with(&format!("{key}: has no effect as a label")));
         assert!(!service.expose && service.proxy_group.is_empty());
     }
@@ -154,7 +142,7 @@ fn no_secret_material_gets_through() {
     let messages = messages(Resource::Secret, json!({"metadata": metadata, "data": data}));
     assert!(!format!("{messages:?}").contains("SECRET"));
 
-    let secret: ProxySecret = one(&messages);
+    let secret = messages.iter().find_map(ProxySecret::from_object).unwrap();
     assert_eq!(secret.profile_node_id, "n1");
     assert_eq!(secret.config_files["cap-107.hujson"].auth_key_digest, digest(b"SECRET-1"));
     assert_eq!(secret.failed_key_digest, Some(digest(b"SECRET-1")));
