@@ -1,5 +1,6 @@
 use serde_json::json;
 use tailspan_reconcile::Resource;
+use tailspan_resources::names::OUTBOUND_PROXY;
 
 use crate::world::{READY, World, bytes};
 
@@ -93,4 +94,21 @@ fn members_are_told_when_their_group_is_scaled_to_zero_or_deleted() {
     world.delete(Resource::ProxyGroup, "/out").settle();
     assert_eq!(world.event_reasons(), ["ProxyGroupScaledToZero", "ProxyGroupNotReady"]);
     assert!(world.0.events.iter().all(|event| event.about.key.name == "db" && event.warning));
+}
+
+#[test]
+fn an_outbound_proxy_takes_no_service_but_a_group_that_refuses_to_be_one_goes_on_forwarding() {
+    let outbound = |name: &str| json!({"metadata": {"name": name, "annotations": {OUTBOUND_PROXY: "true"}}, "spec": {"type": "egress"}});
+    let mut world = World::new(false);
+    world.service(ID, "out", "100.64.0.9", &[80]).run().apply(Resource::ProxyGroup, outbound("out")).run();
+    assert_eq!(ready(&mut world), ("True", "ReadyToRouteTraffic"));
+    world.delete(Resource::Pod, "out-0").delete(Resource::Pod, "out-1").run().pod("out-0", 3).run();
+    assert_eq!(world.addresses(ID), ["10.1.0.3"]);
+
+    world
+        .apply(Resource::ProxyGroup, outbound("socks"))
+        .service("app/new", "socks", "100.64.0.9", &[80])
+        .run();
+    assert!(world.condition("app/new", VALID).message.contains("is an outbound proxy"));
+    assert!(world.children("app/new").is_empty());
 }

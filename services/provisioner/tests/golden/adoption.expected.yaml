@@ -52,6 +52,9 @@ ProxyGroup out:
         status: 'True'
         type: ProxyGroupReady
     devices: [{hostname: out-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
+    tailspan:
+      replicas: 1
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=out,tailscale.com/parent-resource-type=proxygroup'
 
 Role tailscale/out:
   metadata:
@@ -274,6 +277,13 @@ StatefulSet tailscale/out:
             securityContext: {privileged: true}
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
         initContainers:
           - args:
@@ -283,8 +293,24 @@ StatefulSet tailscale/out:
             name: sysctler
             securityContext: {privileged: true}
         readinessGates: [{conditionType: tailscale.com/egress-services}]
+        topologySpreadConstraints:
+          - labelSelector:
+              matchLabels:
+                tailscale.com/managed: 'true'
+                tailscale.com/parent-resource: out
+                tailscale.com/parent-resource-type: proxygroup
+            maxSkew: 1
+            topologyKey: kubernetes.io/hostname
+            whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: out-0-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: out-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: out-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: out-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: out-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: out-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: out-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: out-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: out-7-config}}
           - {configMap: {name: out-egress-config}, name: out-egress-config}
 
 StatefulSet tailscale/ts-web-x7k2p:

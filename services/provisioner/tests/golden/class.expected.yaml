@@ -84,6 +84,9 @@ Connector routes:
     isAppConnector: false
     isExitNode: true
     tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']
+    tailspan:
+      replicas: 1
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=routes,tailscale.com/parent-resource-ns=,tailscale.com/parent-resource-type=connector'
 
 Pod tailscale/api-0:
   status: {conditions: [{lastTransitionTime: <varies>, status: 'True', type: tailspan.io/services}]}
@@ -161,6 +164,9 @@ ProxyGroup api:
       - hostname: api-0
         staticEndpoints: ['192.0.2.1:30010', '[2001:db8::1]:30010']
         tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']
+    tailspan:
+      replicas: 1
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=api,tailscale.com/parent-resource-type=proxygroup'
     url: 'https://api.tail.ts.net'
 
 ProxyGroup front:
@@ -184,6 +190,9 @@ ProxyGroup front:
       - hostname: front-1
         staticEndpoints: ['192.0.2.1:30001', '[2001:db8::1]:30001']
         tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=front,tailscale.com/parent-resource-type=proxygroup'
 
 Role tailscale/api:
   metadata:
@@ -797,6 +806,12 @@ StatefulSet tailscale/front:
             volumeMounts:
               - {mountPath: /etc/tsconfig/front-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/front-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: front-ingress-config, readOnly: true}
         dnsConfig:
           nameservers: ['192.0.2.53']
@@ -827,8 +842,14 @@ StatefulSet tailscale/front:
         topologySpreadConstraints:
           - {labelSelector: {}, maxSkew: 2, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: front-0-config}}
-          - {name: tailscaledconfig-1, secret: {secretName: front-1-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: front-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: front-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: front-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: front-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: front-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: front-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: front-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: front-7-config}}
           - {configMap: {name: front-ingress-config}, name: front-ingress-config}
 
 StatefulSet tailscale/ts-routes-825eb80e:
@@ -894,6 +915,13 @@ StatefulSet tailscale/ts-routes-825eb80e:
             securityContext: {capabilities: {add: [NET_ADMIN]}, privileged: false}
             volumeMounts:
               - {mountPath: /etc/tsconfig/ts-routes-825eb80e-0, name: tailscaledconfig-0, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-7, name: tailscaledconfig-7, readOnly: true}
         dnsConfig:
           nameservers: ['192.0.2.53']
           options: [{name: ndots, value: '2'}, {name: edns0}]
@@ -921,7 +949,15 @@ StatefulSet tailscale/ts-routes-825eb80e:
         tolerations: [{effect: NoExecute, key: edge, operator: Exists, tolerationSeconds: 0}]
         topologySpreadConstraints:
           - {labelSelector: {}, maxSkew: 2, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}
-        volumes: [{name: tailscaledconfig-0, secret: {secretName: ts-routes-825eb80e-0}}]
+        volumes:
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: ts-routes-825eb80e-0}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: ts-routes-825eb80e-1}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: ts-routes-825eb80e-2}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: ts-routes-825eb80e-3}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: ts-routes-825eb80e-4}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: ts-routes-825eb80e-5}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: ts-routes-825eb80e-6}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: ts-routes-825eb80e-7}}
 
 Events:
   - 'Connector routes: Warning CheckProxyClass: spec.proxyClass: the class''s staticEndpoints have no effect on a Connector, only on a ProxyGroup'
@@ -961,6 +997,9 @@ ProxyGroup api-with-init:
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=api-with-init,tailscale.com/parent-resource-type=proxygroup'
 
 ProxyGroup debugged:
   status:
@@ -975,6 +1014,9 @@ ProxyGroup debugged:
         reason: ProxyGroupCreating
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=debugged,tailscale.com/parent-resource-type=proxygroup'
 
 ProxyGroup debugged-api:
   status:
@@ -989,6 +1031,9 @@ ProxyGroup debugged-api:
         reason: ProxyGroupCreating
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=debugged-api,tailscale.com/parent-resource-type=proxygroup'
 
 Events:
   - 'Connector debugged: Warning ProxyClassNotReady: ProxyClass debugs-init is invalid: spec.statefulSet.pod.tailscaleInitContainer.debug: the init container has nothing to debug; move this to tailscaleContainer'
@@ -1133,7 +1178,15 @@ StatefulSet tailscale/api:
         priorityClassName: from-settings
         securityContext: <removed>
         tolerations: <removed>
-        topologySpreadConstraints: <removed>
+        topologySpreadConstraints:
+          - labelSelector:
+              matchLabels:
+                tailscale.com/managed: 'true'
+                tailscale.com/parent-resource: api
+                tailscale.com/parent-resource-type: proxygroup
+            maxSkew: 1
+            topologyKey: kubernetes.io/hostname
+            whenUnsatisfiable: ScheduleAnyway
 
 StatefulSet tailscale/front:
   metadata:
@@ -1172,6 +1225,12 @@ StatefulSet tailscale/front:
             volumeMounts:
               - {mountPath: /etc/tsconfig/front-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/front-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: front-ingress-config, readOnly: true}
         dnsConfig: <removed>
         dnsPolicy: <removed>
@@ -1232,6 +1291,13 @@ StatefulSet tailscale/ts-routes-825eb80e:
             securityContext: {privileged: true}
             volumeMounts:
               - {mountPath: /etc/tsconfig/ts-routes-825eb80e-0, name: tailscaledconfig-0, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-7, name: tailscaledconfig-7, readOnly: true}
         dnsConfig: <removed>
         dnsPolicy: <removed>
         enableServiceLinks: <removed>
@@ -1248,4 +1314,8 @@ StatefulSet tailscale/ts-routes-825eb80e:
         priorityClassName: from-settings
         securityContext: <removed>
         tolerations: <removed>
-        topologySpreadConstraints: <removed>
+        topologySpreadConstraints:
+          - labelSelector: {matchLabels: {app: uid-of-routes}}
+            maxSkew: 1
+            topologyKey: kubernetes.io/hostname
+            whenUnsatisfiable: ScheduleAnyway

@@ -45,6 +45,9 @@ Connector an.app.connector.whose.name.is.longer.than.what.the.value.of.any.label
     isAppConnector: true
     isExitNode: false
     tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']
+    tailspan:
+      replicas: 1
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=an.app.connector.whose.name.is.longer.than.what.the.va-12f89301,tailscale.com/parent-resource-ns=,tailscale.com/parent-resource-type=connector'
 
 Connector routes:
   metadata: {finalizers: [tailscale.com/finalizer]}
@@ -63,6 +66,9 @@ Connector routes:
     isExitNode: true
     subnetRoutes: '10.40.0.0/16,fd40::/64'
     tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=routes,tailscale.com/parent-resource-ns=,tailscale.com/parent-resource-type=connector'
 
 PodDisruptionBudget tailscale/ts-routes-825eb80e-proxies:
   metadata:
@@ -325,6 +331,12 @@ StatefulSet tailscale/ts-routes-825eb80e:
             volumeMounts:
               - {mountPath: /etc/tsconfig/ts-routes-825eb80e-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/ts-routes-825eb80e-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-7, name: tailscaledconfig-7, readOnly: true}
         initContainers:
           - args:
               - 'sysctl -w net.ipv4.ip_forward=1 && if sysctl net.ipv6.conf.all.forwarding; then sysctl -w net.ipv6.conf.all.forwarding=1; fi'
@@ -339,8 +351,14 @@ StatefulSet tailscale/ts-routes-825eb80e:
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: ts-routes-825eb80e-0}}
-          - {name: tailscaledconfig-1, secret: {secretName: ts-routes-825eb80e-1}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: ts-routes-825eb80e-0}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: ts-routes-825eb80e-1}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: ts-routes-825eb80e-2}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: ts-routes-825eb80e-3}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: ts-routes-825eb80e-4}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: ts-routes-825eb80e-5}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: ts-routes-825eb80e-6}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: ts-routes-825eb80e-7}}
 ---
 # The router names a missing class, so only what it takes away applies
 
@@ -383,6 +401,7 @@ Connector routes:
     devices: [{hostname: routes-connector.tail.ts.net, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
     hostname: routes-connector.tail.ts.net
     subnetRoutes: <removed>
+    tailspan: {replicas: 1}
 
 PodDisruptionBudget tailscale/ts-routes-825eb80e-proxies: <removed>
 
@@ -401,30 +420,4 @@ Secret tailscale/ts-routes-825eb80e-0:
 
 Secret tailscale/ts-routes-825eb80e-1: <removed>
 
-StatefulSet tailscale/ts-routes-825eb80e:
-  spec:
-    replicas: 1
-    template:
-      spec:
-        containers:
-          - env:
-              - {name: TS_USERSPACE, value: 'false'}
-              - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-              - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-              - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
-              - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
-              - {name: TS_KUBE_SECRET, value: $(POD_NAME)}
-              - {name: TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT, value: 'false'}
-              - {name: TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR, value: /etc/tsconfig/$(POD_NAME)}
-              - {name: TS_DEBUG_ACME_FORCE_RENEWAL, value: 'true'}
-              - {name: TS_DEBUG_FIREWALL_MODE, value: auto}
-              - {name: TS_INTERNAL_APP, value: k8s-operator-connector-resource}
-            image: 'tailscale/tailscale:v1.102.3'
-            imagePullPolicy: IfNotPresent
-            name: tailscale
-            resources: {requests: {cpu: '20m', memory: '64Mi'}}
-            securityContext: {privileged: true}
-            volumeMounts:
-              - {mountPath: /etc/tsconfig/ts-routes-825eb80e-0, name: tailscaledconfig-0, readOnly: true}
-        topologySpreadConstraints: <removed>
-        volumes: [{name: tailscaledconfig-0, secret: {secretName: ts-routes-825eb80e-0}}]
+StatefulSet tailscale/ts-routes-825eb80e: {spec: {replicas: 1}}

@@ -19,6 +19,9 @@ ProxyGroup api:
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=api,tailscale.com/parent-resource-type=proxygroup'
 
 Events:
   - 'ProxyGroup api: Warning ProxyGroupInvalid: spec.kubeAPIServer.mode: auth needs ServiceAccount tailscale/kube-apiserver-auth-proxy; set the chart''s apiServerProxyConfig.allowImpersonation to "true", or use noauth'
@@ -104,6 +107,7 @@ ProxyGroup api:
     devices:
       - {hostname: api-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
       - {hostname: api-1, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
+    tailspan: {replicas: 2}
     url: 'https://api.tail.ts.net'
 
 Role tailscale/api:
@@ -326,6 +330,7 @@ ProxyGroup api:
         status: 'True'
         type: ProxyGroupReady
     devices: [{hostname: api-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
+    tailspan: {replicas: 1}
     url: 'https://cluster.tail.ts.net'
 
 Role tailscale/api:
@@ -383,8 +388,7 @@ Secret tailscale/cluster.tail.ts.net:
       tailscale.com/secret-type: certs
   type: kubernetes.io/tls
 
-StatefulSet tailscale/api:
-  spec: {replicas: 1, template: {spec: {serviceAccountName: api, topologySpreadConstraints: <removed>}}}
+StatefulSet tailscale/api: {spec: {replicas: 1, template: {spec: {serviceAccountName: api}}}}
 ---
 # It is deleted
 

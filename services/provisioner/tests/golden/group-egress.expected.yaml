@@ -61,6 +61,9 @@ ProxyGroup out:
     devices:
       - {hostname: exit-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
       - {hostname: exit-1, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=out,tailscale.com/parent-resource-type=proxygroup'
 
 Role tailscale/out:
   metadata:
@@ -189,6 +192,12 @@ StatefulSet tailscale/out:
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
         initContainers:
           - args:
@@ -210,8 +219,14 @@ StatefulSet tailscale/out:
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: out-0-config}}
-          - {name: tailscaledconfig-1, secret: {secretName: out-1-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: out-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: out-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: out-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: out-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: out-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: out-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: out-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: out-7-config}}
           - {configMap: {name: out-egress-config}, name: out-egress-config}
 ---
 # A class moves the local listener, which takes the pre-stop hook away
@@ -253,6 +268,12 @@ StatefulSet tailscale/out:
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
         terminationGracePeriodSeconds: <removed>
 
@@ -281,6 +302,7 @@ ProxyGroup out:
         status: 'True'
         type: ProxyGroupReady
     devices: [{hostname: exit-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
+    tailspan: {replicas: 1}
 
 Role tailscale/out:
   rules:
@@ -319,11 +341,14 @@ StatefulSet tailscale/out:
             securityContext: {privileged: true}
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
-        topologySpreadConstraints: <removed>
-        volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: out-0-config}}
-          - {configMap: {name: out-egress-config}, name: out-egress-config}
 ---
 # It shrinks to none while a Service uses it
 
@@ -345,6 +370,7 @@ ProxyGroup out:
         status: 'True'
         type: ProxyGroupReady
     devices: <removed>
+    tailspan: {replicas: 0}
 
 Role tailscale/out: {rules: [{apiGroups: [''], resources: [events], verbs: [create, patch, get]}]}
 
@@ -352,34 +378,7 @@ Secret tailscale/out-0: <removed>
 
 Secret tailscale/out-0-config: <removed>
 
-StatefulSet tailscale/out:
-  spec:
-    replicas: 0
-    template:
-      spec:
-        containers:
-          - env:
-              - {name: TS_USERSPACE, value: 'false'}
-              - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-              - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-              - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
-              - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
-              - {name: TS_KUBE_SECRET, value: $(POD_NAME)}
-              - {name: TS_EXPERIMENTAL_SERVICE_AUTO_ADVERTISEMENT, value: 'false'}
-              - {name: TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR, value: /etc/tsconfig/$(POD_NAME)}
-              - {name: TS_DEBUG_ACME_FORCE_RENEWAL, value: 'true'}
-              - {name: TS_DEBUG_FIREWALL_MODE, value: nftables}
-              - {name: TS_INTERNAL_APP, value: k8s-operator-proxygroup-egress}
-              - {name: TS_EGRESS_PROXIES_CONFIG_PATH, value: /etc/proxies}
-              - {name: TS_ENABLE_HEALTH_CHECK, value: 'true'}
-            image: 'tailscale/tailscale:v1.102.3'
-            imagePullPolicy: IfNotPresent
-            lifecycle: {preStop: {httpGet: {path: /internal-egress-services-preshutdown, port: 9002}}}
-            name: tailscale
-            resources: {requests: {cpu: '20m', memory: '64Mi'}}
-            securityContext: {privileged: true}
-            volumeMounts: [{mountPath: /etc/proxies, name: out-egress-config, readOnly: true}]
-        volumes: [{configMap: {name: out-egress-config}, name: out-egress-config}]
+StatefulSet tailscale/out: {spec: {replicas: 0}}
 
 Events:
   - 'ProxyGroup out: Warning ProxyGroupInUse: 1 Service or Ingress uses this group and has no proxy; `tailspan explain proxygroup/out` lists them'

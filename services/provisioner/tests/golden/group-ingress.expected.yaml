@@ -75,6 +75,9 @@ ProxyGroup front:
     devices:
       - {hostname: front-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
       - {hostname: front-1, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=front,tailscale.com/parent-resource-type=proxygroup'
 
 Role tailscale/front:
   metadata:
@@ -227,6 +230,12 @@ StatefulSet tailscale/front:
             volumeMounts:
               - {mountPath: /etc/tsconfig/front-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/front-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/front-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: front-ingress-config, readOnly: true}
         initContainers:
           - args:
@@ -247,8 +256,14 @@ StatefulSet tailscale/front:
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: front-0-config}}
-          - {name: tailscaledconfig-1, secret: {secretName: front-1-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: front-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: front-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: front-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: front-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: front-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: front-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: front-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: front-7-config}}
           - {configMap: {name: front-ingress-config}, name: front-ingress-config}
 ---
 # An Ingress joins it

@@ -44,6 +44,9 @@ ProxyGroup api:
     devices:
       - {hostname: cluster, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
       - {hostname: cluster-proxy, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=api,tailscale.com/parent-resource-type=proxygroup'
     url: 'https://cluster.tail.ts.net'
 
 Role tailscale/api-device:

@@ -105,6 +105,9 @@ ProxyGroup has.dot:
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=has.dot,tailscale.com/parent-resource-type=proxygroup'
 
 ProxyGroup no-class:
   status:
@@ -119,6 +122,9 @@ ProxyGroup no-class:
         reason: ProxyGroupCreating
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=no-class,tailscale.com/parent-resource-type=proxygroup'
 
 ProxyGroup no-nodes:
   metadata: {finalizers: [tailscale.com/finalizer]}
@@ -134,6 +140,9 @@ ProxyGroup no-nodes:
         reason: ProxyGroupCreationFailed
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=no-nodes,tailscale.com/parent-resource-type=proxygroup'
 
 ProxyGroup other-program:
   status:
@@ -148,6 +157,9 @@ ProxyGroup other-program:
         reason: ProxyGroupInvalid
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=other-program,tailscale.com/parent-resource-type=proxygroup'
 
 Recorder proxies:
   status:

@@ -108,6 +108,9 @@ ProxyGroup api:
         status: 'True'
         type: ProxyGroupReady
     devices: [{hostname: api-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
+    tailspan:
+      replicas: 1
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=api,tailscale.com/parent-resource-type=proxygroup'
     url: 'https://api.tail.ts.net'
 
 ProxyGroup out:
@@ -127,6 +130,9 @@ ProxyGroup out:
     devices:
       - {hostname: out-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
       - {hostname: out-1, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}
+    tailspan:
+      replicas: 2
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=out,tailscale.com/parent-resource-type=proxygroup'
 
 Role tailscale/api:
   metadata:
@@ -465,6 +471,15 @@ StatefulSet tailscale/api:
         priorityClassName: high
         readinessGates: [{conditionType: tailspan.io/services}]
         serviceAccountName: api
+        topologySpreadConstraints:
+          - labelSelector:
+              matchLabels:
+                tailscale.com/managed: 'true'
+                tailscale.com/parent-resource: api
+                tailscale.com/parent-resource-type: proxygroup
+            maxSkew: 1
+            topologyKey: kubernetes.io/hostname
+            whenUnsatisfiable: ScheduleAnyway
 
 StatefulSet tailscale/out:
   metadata:
@@ -518,6 +533,12 @@ StatefulSet tailscale/out:
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
         initContainers:
           - args:
@@ -540,8 +561,14 @@ StatefulSet tailscale/out:
             topologyKey: kubernetes.io/hostname
             whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: out-0-config}}
-          - {name: tailscaledconfig-1, secret: {secretName: out-1-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: out-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: out-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: out-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: out-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: out-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: out-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: out-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: out-7-config}}
           - {configMap: {name: out-egress-config}, name: out-egress-config}
 
 StatefulSet tailscale/ts-shop-9ded49f9:
@@ -678,6 +705,12 @@ StatefulSet tailscale/out:
             volumeMounts:
               - {mountPath: /etc/tsconfig/out-0, name: tailscaledconfig-0, readOnly: true}
               - {mountPath: /etc/tsconfig/out-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/out-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: out-egress-config, readOnly: true}
         initContainers:
           - args:

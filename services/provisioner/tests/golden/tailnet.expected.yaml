@@ -54,6 +54,9 @@ ProxyGroup in:
         reason: ProxyGroupTailnetUnavailable
         status: 'False'
         type: ProxyGroupReady
+    tailspan:
+      replicas: 0
+      selector: 'tailscale.com/managed=true,tailscale.com/parent-resource=in,tailscale.com/parent-resource-type=proxygroup'
 
 Recorder rec:
   status:
@@ -119,6 +122,7 @@ ProxyGroup in:
         status: 'True'
         type: ProxyGroupReady
     devices: [{hostname: in-0, tailnetIPs: ['100.64.0.1', 'fd7a:115c:a1e0::9']}]
+    tailspan: {replicas: 1}
 
 Role tailscale/in:
   metadata:
@@ -230,6 +234,13 @@ StatefulSet tailscale/in:
             securityContext: {privileged: true}
             volumeMounts:
               - {mountPath: /etc/tsconfig/in-0, name: tailscaledconfig-0, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-1, name: tailscaledconfig-1, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-2, name: tailscaledconfig-2, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-3, name: tailscaledconfig-3, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-4, name: tailscaledconfig-4, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-5, name: tailscaledconfig-5, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-6, name: tailscaledconfig-6, readOnly: true}
+              - {mountPath: /etc/tsconfig/in-7, name: tailscaledconfig-7, readOnly: true}
               - {mountPath: /etc/proxies, name: in-ingress-config, readOnly: true}
         initContainers:
           - args:
@@ -240,8 +251,24 @@ StatefulSet tailscale/in:
             securityContext: {privileged: true}
         readinessGates: [{conditionType: tailspan.io/services}]
         serviceAccountName: in
+        topologySpreadConstraints:
+          - labelSelector:
+              matchLabels:
+                tailscale.com/managed: 'true'
+                tailscale.com/parent-resource: in
+                tailscale.com/parent-resource-type: proxygroup
+            maxSkew: 1
+            topologyKey: kubernetes.io/hostname
+            whenUnsatisfiable: ScheduleAnyway
         volumes:
-          - {name: tailscaledconfig-0, secret: {secretName: in-0-config}}
+          - {name: tailscaledconfig-0, secret: {optional: true, secretName: in-0-config}}
+          - {name: tailscaledconfig-1, secret: {optional: true, secretName: in-1-config}}
+          - {name: tailscaledconfig-2, secret: {optional: true, secretName: in-2-config}}
+          - {name: tailscaledconfig-3, secret: {optional: true, secretName: in-3-config}}
+          - {name: tailscaledconfig-4, secret: {optional: true, secretName: in-4-config}}
+          - {name: tailscaledconfig-5, secret: {optional: true, secretName: in-5-config}}
+          - {name: tailscaledconfig-6, secret: {optional: true, secretName: in-6-config}}
+          - {name: tailscaledconfig-7, secret: {optional: true, secretName: in-7-config}}
           - {configMap: {name: in-ingress-config}, name: in-ingress-config}
 
 Tailnet blue:

@@ -1,5 +1,7 @@
 //! Whatever users do, whenever they do it, and however the stream lags, the plans reach what is asked for and then stay quiet.
 
+use std::time::Duration;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -7,7 +9,8 @@ use tailspan_provisioner::Args;
 use tailspan_reconcile::simulation::NAMESPACE;
 use tailspan_reconcile::{ORPHAN_GRACE, Resource};
 
-use crate::parents::merged;
+use crate::parents::{merged, own};
+use crate::shapes::class;
 use crate::tailnet::login_url;
 use crate::world::*;
 
@@ -23,7 +26,7 @@ const PARENTS: [(Resource, &str, &str); 6] = [
 /// Each allows the group of its own name.
 const POLICIES: [&str; 2] = ["a", "b"];
 /// Those that can be made again. A state Secret cannot.
-const REPAIRED: [Resource; 8] = [
+const REPAIRED: [Resource; 9] = [
     Resource::StatefulSet,
     Resource::Pod,
     Resource::Service,
@@ -32,7 +35,10 @@ const REPAIRED: [Resource; 8] = [
     Resource::RoleBinding,
     Resource::ConfigMap,
     Resource::DisruptionBudget,
+    Resource::NetworkPolicy,
 ];
+/// In userspace mode the group is an outbound proxy.
+const SWITCHES: [&str; 4] = ["userspace", "ephemeral", "keep-device", "autoscale"];
 
 #[derive(Clone, Debug)]
 enum Action {
@@ -42,8 +48,11 @@ enum Action {
         replicas: u32,
         tagged: bool,
         classed: bool,
+        switches: Vec<&'static str>,
     },
     Delete(usize),
+    /// Changes the count of the group's StatefulSet.
+    Autoscale(u32),
     EditClass(bool),
     /// Creates or deletes one.
     TogglePolicy(usize),
@@ -58,7 +67,8 @@ enum Action {
 }
 
 fn action() -> impl Strategy<Value = Action> {
-    let edit = (0..PARENTS.len(), 0..4u32, any::<bool>(), any::<bool>());
+    let switches = prop::sample::subsequence(&SWITCHES[..], 0..3);
+    let edit = (0..PARENTS.len(), 0..4u32, any::<bool>(), any::<bool>(), switches);
     let others = [
         Resource::Ingress,
         Resource::Connector,
@@ -73,7 +83,8 @@ fn action() -> impl Strategy<Value = Action> {
     ];
     let lagging = [&REPAIRED[..], &others].concat();
     prop_oneof![
-        5 => edit.prop_map(|(parent, replicas, tagged, classed)| Action::Edit { parent, replicas, tagged, classed }),
+        5 => edit.prop_map(|(parent, replicas, tagged, classed, switches)| Action::Edit { parent, replicas, tagged, classed, switches }),
+        1 => (1..4u32).prop_map(Action::Autoscale),
         1 => (0..PARENTS.len()).prop_map(Action::Delete),
         1 => any::<bool>().prop_map(Action::EditClass),
         1 => (0..POLICIES.len()).prop_map(Action::TogglePolicy),
@@ -120,6 +131,44 @@ fn manifest(resource: Resource, replicas: u32, tagged: bool, classed: bool) -> V
     object
 }
 
+fn switch(mut object: Value, resource: Resource, switches: &[&str]) -> Value {
+    let is_on = |switch: &str| {
+        switches.contains(&switch) && (switch != "ephemeral" || !switches.contains(&"keep-device"))
+    };
+    let annotations = &mut object["metadata"]["annotations"];
+    for switch in SWITCHES {
+        annotations[format!("tailspan.io/{switch}")] = json!(is_on(switch).then_some("true"));
+    }
+    if resource == Resource::ProxyGroup {
+        for key in ["tailspan.io/userspace", "tailspan.io/outbound-proxy"] {
+            annotations[key] = json!(is_on("userspace").to_string());
+        }
+        annotations["tailspan.io/allow-namespaces"] = json!("shop");
+    }
+    object
+}
+
+/// Gives up the kept devices, of which those that no proxy uses then go.
+fn give_up(world: &mut World) {
+    for (resource, namespace, name) in PARENTS {
+        if let Some(mut parent) = world.cluster.get(resource, namespace, name).cloned() {
+            parent["metadata"]["annotations"]["tailspan.io/keep-device"] = Value::Null;
+            world.cluster.apply(resource, parent).unwrap();
+        }
+    }
+    for secret in world.children(Resource::Secret) {
+        let is_kept = secret["metadata"]["annotations"]["tailspan.io/keep-device"] == "true";
+        if is_kept && world.child(Resource::Pod, name(&secret)).is_null() {
+            let metadata =
+                merged(own(name(&secret)), json!({"annotations": {"tailspan.io/keep-device": "false"}}));
+            world.cluster.apply(Resource::Secret, json!({"metadata": metadata})).unwrap();
+        }
+    }
+    // An orphan that was never recorded first gets time to reconnect.
+    world.cluster.advance(Duration::from_secs(200)).unwrap();
+    world.settle();
+}
+
 /// The tags of each device that each parent should end up with.
 type Wanted = [Vec<&'static str>; PARENTS.len()];
 
@@ -130,10 +179,24 @@ fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result
     match action {
         Action::Edit { parent, .. }
             if live(world, parent).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_string()) => {}
-        Action::Edit { parent, replicas, tagged, classed } => {
+        Action::Edit { parent, replicas, tagged, classed, switches } => {
             let devices = if PARENTS[parent].1.is_empty() { replicas } else { replicas.min(1) };
             wanted[parent] = vec![if tagged { "tag:own" } else { "tag:k8s" }; devices as usize];
-            world.cluster.apply(PARENTS[parent].0, manifest(PARENTS[parent].0, replicas, tagged, classed))?;
+            let resource = PARENTS[parent].0;
+            world.cluster.apply(
+                resource,
+                switch(manifest(resource, replicas, tagged, classed), resource, &switches),
+            )?;
+        }
+        Action::Autoscale(replicas) => {
+            if world.child(Resource::StatefulSet, "it")["metadata"]["annotations"]["tailspan.io/replicas"]
+                .is_string()
+            {
+                world.cluster.apply(
+                    Resource::StatefulSet,
+                    json!({"metadata": own("it"), "spec": {"replicas": replicas}}),
+                )?;
+            }
         }
         Action::Delete(parent) => {
             wanted[parent].clear();
@@ -141,7 +204,8 @@ fn act(world: &mut World, wanted: &mut Wanted, action: Action) -> anyhow::Result
         }
         Action::EditClass(on) => {
             let spec = json!({"metrics": {"enable": on}, "tailscale": {"acceptRoutes": on}});
-            world.cluster.apply(Resource::ProxyClass, custom("class", spec))?;
+            let switches = json!({"userspace": on.to_string(), "ephemeral": on.to_string()});
+            world.cluster.apply(Resource::ProxyClass, class(switches, spec))?;
         }
         Action::TogglePolicy(index) => {
             let (kind, name) = (Resource::ProxyGroupPolicy, POLICIES[index]);
@@ -186,6 +250,12 @@ proptest! {
         world.cluster.catch_up().unwrap();
         world.logins_blocked = false;
         world.wait(400);
+        give_up(&mut world);
+        // Of the user and an autoscaler, either may have had the last word.
+        if let Some(replicas) = world.global(Resource::ProxyGroup, "it")["spec"]["replicas"].as_u64() {
+            let is_tagged = world.global(Resource::ProxyGroup, "it")["spec"]["tags"].is_array();
+            wanted[3] = vec![if is_tagged { "tag:own" } else { "tag:k8s" }; replicas as usize];
+        }
         // Where most devices were deleted, the user is asked to do this.
         for status in ["tailspan-tailnet", "tailspan-tailnet-blue"].map(|it| world.child(Resource::ConfigMap, it)) {
             let lost: Value = serde_json::from_str(status["data"]["lost-devices"].as_str().unwrap()).unwrap();
@@ -204,6 +274,7 @@ proptest! {
             prop_assert_eq!(&tags, &expected);
         }
         prop_assert_eq!(world.children(Resource::Pod).len(), wanted.concat().len());
+        world.expect_open_only_to(&["shop"]);
         let policies = Vec::from_iter(world.cluster.list(Resource::ProxyGroupPolicy).into_iter().map(name));
         let enforced = world.global(Resource::AdmissionPolicy, "ts-egress-shop");
         let expression = enforced["spec"]["validations"][0]["expression"].as_str().unwrap_or_default();
@@ -220,6 +291,7 @@ proptest! {
         world.cluster.delete(Resource::Tailnet, "", "blue").unwrap();
         (0..PARENTS.len()).for_each(|parent| act(&mut world, &mut wanted, Action::Delete(parent)).unwrap());
         world.settle();
+        give_up(&mut world);
         prop_assert!(PARENTS.iter().all(|(resource, namespace, name)| world.cluster.get(*resource, namespace, name).is_none()));
         prop_assert!(world.cluster.list(Resource::Tailnet).is_empty());
         prop_assert!(REPAIRED.into_iter().chain([Resource::Secret]).all(|kind| world.children(kind).is_empty()));

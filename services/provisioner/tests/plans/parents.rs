@@ -9,9 +9,10 @@ use crate::tailnet::{Shared, login_url};
 use crate::world::{World, custom, name, provisioner};
 
 /// Everything that a parent can leave behind.
-const CHILDREN: [Resource; 9] = [
+const CHILDREN: [Resource; 10] = [
     Resource::ConfigMap,
     Resource::DisruptionBudget,
+    Resource::NetworkPolicy,
     Resource::Pod,
     Resource::Role,
     Resource::RoleBinding,

@@ -85,10 +85,11 @@ impl World {
         };
         let mut report = match device {
             Some(id) => {
-                let hostname =
-                    config["Hostname"].as_str().or(recorder.map(|_| own)).unwrap_or_default().to_owned();
-                let fqdn = tailnet.fqdn(tailnet.names.get(&id).unwrap_or(&hostname));
-                tailnet.hostnames.insert(id.clone(), hostname);
+                tailnet.introduce(
+                    &id,
+                    config["Hostname"].as_str().or(recorder.map(|_| own)).unwrap_or_default(),
+                );
+                let fqdn = tailnet.fqdn(tailnet.label(&id));
                 tailnet.running_pods.insert(this, id.clone());
                 let mut report = match recorder {
                     Some(_) => profile(&id),

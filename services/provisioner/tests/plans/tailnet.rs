@@ -1,8 +1,10 @@
 //! The simulated tailnets, and the API through which the provisioner's real effects reach them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Instant;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::ApiServer;
@@ -49,6 +51,23 @@ impl Shared {
     pub fn device_ids(&self) -> Vec<String> {
         self.borrow().devices.keys().cloned().collect()
     }
+
+    /// The first labels of its devices' names, in order.
+    pub fn labels(&self) -> Vec<String> {
+        let tailnet = self.borrow();
+        let mut labels = Vec::from_iter(tailnet.devices.keys().map(|id| tailnet.label(id).to_owned()));
+        labels.sort();
+        labels
+    }
+}
+
+/// The API server counts its creation times from the epoch, so this is before any installation.
+const LONG_AGO: Timestamp = Timestamp::constant(1, 0);
+
+/// The simulation's time of day, which is as far ahead of the real one as its paused clock is.
+fn time_of_day() -> Timestamp {
+    let (paused, real) = (tokio::time::Instant::now().into_std(), Instant::now());
+    Timestamp::now() + paused.saturating_duration_since(real) - real.saturating_duration_since(paused)
 }
 
 pub fn login_url(tailnet: &str) -> String {
@@ -74,6 +93,15 @@ pub struct Tailnet {
     pub devices: BTreeMap<String, Vec<String>>,
     /// By ID, names that stand in for the hostname.
     pub names: BTreeMap<String, String>,
+    /// By ID, the numbered names of devices whose hostname was taken.
+    numbered: BTreeMap<String, String>,
+    /// The time of the last call.
+    pub now: Timestamp,
+    /// By ID.
+    pub created: BTreeMap<String, Timestamp>,
+    pub last_seen: BTreeMap<String, Timestamp>,
+    /// Keys, and the IDs of the devices that joined with them.
+    pub ephemeral: BTreeSet<String>,
     pub expired: Vec<String>,
     pub connected_elsewhere: Vec<String>,
     pub services: crate::ha::Services,
@@ -87,6 +115,7 @@ pub struct Tailnet {
     pub api_is_elsewhere: bool,
     pub lists: usize,
     pub retags: usize,
+    pub renames: usize,
     pub machines: usize,
     /// By the Pod's UID and the proxy's number in it, the device that each logged in as.
     pub running_pods: BTreeMap<(String, usize), String>,
@@ -114,6 +143,42 @@ impl Tailnet {
         self.machine_keys.insert(id.to_owned(), "mkey:foreign".to_owned());
     }
 
+    /// A device that is offline, and older than the installation. Its ID is its name.
+    pub fn add_earlier(&mut self, name: &str, tags: &[&str]) {
+        self.devices.insert(name.to_owned(), tags.iter().map(ToString::to_string).collect());
+        self.machine_keys.insert(name.to_owned(), format!("mkey:{name}"));
+        self.created.insert(name.to_owned(), LONG_AGO);
+        self.introduce(name, name);
+    }
+
+    /// The cluster that ran its devices has gone.
+    pub fn lose_the_cluster(&mut self) {
+        (self.running_pods, self.waiting_pods) = Default::default();
+        self.created.values_mut().for_each(|created| *created = LONG_AGO);
+    }
+
+    pub fn label(&self, id: &str) -> &str {
+        self.names.get(id).or(self.numbered.get(id)).or(self.hostnames.get(id)).map_or("", String::as_str)
+    }
+
+    /// A device says what it calls itself. A name that it was given stays until that changes.
+    pub fn introduce(&mut self, id: &str, hostname: &str) {
+        if self.hostnames.insert(id.to_owned(), hostname.to_owned()).is_none_or(|before| before != hostname) {
+            self.name_after_hostname(id);
+        }
+    }
+
+    fn name_after_hostname(&mut self, id: &str) {
+        let Some(hostname) = self.hostnames.get(id) else { return };
+        let is_free =
+            |name: &String| self.devices.keys().all(|other| other == id || self.label(other) != name);
+        match (1..).map(|number| format!("{hostname}-{number}")).find(is_free).filter(|_| !is_free(hostname))
+        {
+            Some(name) => self.numbered.insert(id.to_owned(), name),
+            None => self.numbered.remove(id),
+        };
+    }
+
     pub fn log_in(&mut self, machine_key: &str, auth_key: &str) -> Option<String> {
         if self.control_is_down {
             return None;
@@ -125,6 +190,8 @@ impl Tailnet {
         let id = if self.counts_ids { number.to_string() } else { format!("device-of-{auth_key}") };
         self.devices.insert(id.clone(), self.keys.remove(auth_key)?);
         self.machine_keys.insert(id.clone(), machine_key.to_owned());
+        self.created.insert(id.clone(), self.now);
+        self.ephemeral.extend(self.ephemeral.contains(auth_key).then(|| id.clone()));
         Some(id)
     }
 
@@ -134,21 +201,26 @@ impl Tailnet {
             let uid = pod["metadata"]["uid"].as_str().unwrap();
             (0..2).any(|index| self.running_pods.get(&(uid.to_owned(), index)) == Some(id))
         };
+        let is_connected =
+            self.connected_elsewhere.contains(id) || cluster.list(Resource::Pod).iter().any(runs_it);
         let hostname = self.hostnames.get(id).map_or("", String::as_str);
         Some(json!({
             "nodeId": id,
             "hostname": hostname,
-            "name": self.fqdn(self.names.get(id).map_or(hostname, String::as_str)),
+            "name": self.fqdn(self.label(id)),
+            "created": self.created.get(id),
+            "isEphemeral": self.ephemeral.contains(id),
             "addresses": ["100.64.0.1", "fd7a:115c:a1e0::9"],
             "tags": tags,
             "machineKey": self.machine_keys[id],
-            "connectedToControl": self.connected_elsewhere.contains(id) || cluster.list(Resource::Pod).iter().any(runs_it),
+            "connectedToControl": is_connected && !self.control_is_down,
+            "lastSeen": self.last_seen.get(id),
             "expires": self.expired.contains(id).then_some("2020-01-01T00:00:00Z"),
         }))
     }
 
     fn answer(&mut self, cluster: &ApiServer, method: &str, path: &str, body: &Value) -> Answer {
-        self.calls += 1;
+        (self.calls, self.now) = (self.calls + 1, time_of_day());
         if self.api_refuses {
             return (403, json!({"message": "forbidden"}));
         }
@@ -161,7 +233,9 @@ impl Tailnet {
             ("POST", ["keys"]) => {
                 self.minted += 1;
                 let key = format!("{}key-{}", self.name, self.minted);
-                self.keys.insert(key.clone(), strings(&body["capabilities"]["devices"]["create"]["tags"]));
+                let create = &body["capabilities"]["devices"]["create"];
+                self.keys.insert(key.clone(), strings(&create["tags"]));
+                self.ephemeral.extend((create["ephemeral"] == true).then(|| key.clone()));
                 Some(json!({"id": key, "key": key}))
             }
             ("DELETE", ["keys", id]) => self.keys.remove(*id).map(|_| json!({})),
@@ -183,6 +257,8 @@ impl Tailnet {
                     "" => self.names.remove(*id),
                     name => self.names.insert(id.to_string(), name.to_owned()),
                 };
+                self.renames += 1;
+                self.name_after_hostname(id);
                 Some(json!({}))
             }
             (_, path) => return self.answer_for_services(cluster, method, path, body),

@@ -5,6 +5,7 @@ use tailspan_provisioner::Args;
 use tailspan_reconcile::Resource;
 use tailspan_reconcile::simulation::NAMESPACE;
 
+use crate::upstream::config_volumes;
 use crate::world::*;
 
 fn pod_spec(world: &World) -> Value {
@@ -50,9 +51,13 @@ fn an_adopted_group_gets_our_additions_with_its_next_real_change() {
     let env = containers[0]["env"].as_array_mut().unwrap();
     env.push(json!({"name": "TS_STATE", "value": "kube:$(POD_NAME)"}));
     env.push(json!({"name": "TS_EGRESS_SERVICES_CONFIG_PATH", "value": "/etc/proxies/egress-services"}));
+    let (mut volumes, mut mounts) = config_volumes("out", 2);
+    volumes.push(json!({"name": "out-egress-config", "configMap": {"name": "out-egress-config"}}));
+    mounts.push(json!({"name": "out-egress-config", "readOnly": true, "mountPath": "/etc/proxies"}));
+    containers[0]["volumeMounts"] = json!(mounts);
     let template = json!({
         "metadata": {"name": "out", "namespace": NAMESPACE, "deletionGracePeriodSeconds": 360},
-        "spec": {"containers": containers, "readinessGates": null, "topologySpreadConstraints": null, "terminationGracePeriodSeconds": 30},
+        "spec": {"containers": containers, "volumes": volumes, "readinessGates": null, "topologySpreadConstraints": null, "terminationGracePeriodSeconds": 30},
     });
     let metadata = json!({"namespace": NAMESPACE, "name": "out"});
     world.apply(Resource::StatefulSet, json!({"metadata": metadata, "spec": {"template": template}}));

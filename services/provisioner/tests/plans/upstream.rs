@@ -39,7 +39,7 @@ fn replicas(spec: &Value) -> u64 {
 }
 
 /// Each replica's config Secret as a volume, and its mount.
-fn config_volumes(set: &str, count: u64) -> (Vec<Value>, Vec<Value>) {
+pub fn config_volumes(set: &str, count: u64) -> (Vec<Value>, Vec<Value>) {
     let both = |ordinal| {
         let (name, pod) = (format!("tailscaledconfig-{ordinal}"), format!("{set}-{ordinal}"));
         let volume =

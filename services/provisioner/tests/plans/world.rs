@@ -78,7 +78,11 @@ impl World {
     }
 
     pub fn with(args: &Args) -> Self {
-        let tailnet = Shared::default();
+        Self::on(Shared::default(), args)
+    }
+
+    /// An empty cluster, on a tailnet that may have a past.
+    pub fn on(tailnet: Shared, args: &Args) -> Self {
         let shared = tailnet.clone();
         let mut cluster = Simulation::connected(provisioner(args), move |offline, cluster| {
             Provisioner::new(offline.settings().clone(), shared.client(cluster))
