@@ -82,7 +82,16 @@ impl Probe {
 
     /// One try.
     pub async fn connect(&self, target: &str, other: &Probe) -> Result<String> {
-        let answer = output(&mut self.command("connect", target)?).await?;
+        self.ask("connect", target, other).await
+    }
+
+    /// The same by UDP.
+    pub async fn send_datagram(&self, target: &str, other: &Probe) -> Result<String> {
+        self.ask("datagram", target, other).await
+    }
+
+    async fn ask(&self, verb: &str, target: &str, other: &Probe) -> Result<String> {
+        let answer = output(&mut self.command(verb, target)?).await?;
         let (name, source) = answer.trim().split_once(' ').context("a garbled answer")?;
         ensure!(name == other.name, "{name} answered");
         Ok(source.to_owned())

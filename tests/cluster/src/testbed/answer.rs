@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UdpSocket};
 
 use crate::control::PORT;
 use crate::tunnel::{accept_each, read_line};
@@ -25,7 +25,15 @@ pub async fn serve(name: String) -> Result<()> {
         let name = name.clone();
         accept_each(("0.0.0.0", port), move |stream| answer(stream, name.clone()))
     };
-    tokio::try_join!(on(PORT), on(HIGH_PORT)).map(drop)
+    tokio::try_join!(on(PORT), on(HIGH_PORT), answer_datagrams(&name)).map(drop)
+}
+
+async fn answer_datagrams(name: &str) -> Result<()> {
+    let socket = UdpSocket::bind(("0.0.0.0", PORT)).await?;
+    loop {
+        let (_, caller) = socket.recv_from(&mut [0]).await?;
+        socket.send_to(format!("{name} {}", caller.ip()).as_bytes(), caller).await?;
+    }
 }
 
 async fn answer(mut stream: TcpStream, name: String) -> Result<()> {

@@ -37,6 +37,8 @@ enum Command {
     Answer { name: String },
     /// Print the answer to one connection
     Connect(Target),
+    /// Print the answer to one UDP datagram
+    Datagram(Target),
     /// Stop sending, and print what still arrives
     HalfClose(Target),
     /// Print whether the port takes a connection
@@ -56,6 +58,7 @@ async fn run(args: Args) -> Result<()> {
         Some(Command::Control) => control::serve().await,
         Some(Command::Answer { name }) => answer::serve(name).await,
         Some(Command::Connect(target)) => target.ask().await.map(|answer| println!("{answer}")),
+        Some(Command::Datagram(target)) => target.ask_by_datagram().await.map(|answer| println!("{answer}")),
         Some(Command::HalfClose(target)) => target.half_close().await.map(|answer| print!("{answer}")),
         Some(Command::Knock(target)) => target.knock().await.map(|is_open| println!("{is_open}")),
         Some(Command::Speed(target)) => speed::measure(target).await.map(|report| println!("{report}")),

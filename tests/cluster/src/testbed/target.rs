@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UdpSocket};
 use tokio::time::timeout;
 
 use crate::answer::{AFTER_THE_END, WHO};
@@ -36,6 +36,13 @@ impl Target {
             Ok((read_line(&mut stream).await?, stream))
         };
         timeout(DEADLINE, exchange).await.context("no answer")?
+    }
+
+    pub async fn ask_by_datagram(&self) -> Result<String> {
+        let (socket, mut answer) = (UdpSocket::bind("0.0.0.0:0").await?, Vec::with_capacity(1024));
+        socket.send_to(WHO.as_bytes(), &self.address).await?;
+        timeout(DEADLINE, socket.recv_buf(&mut answer)).await.context("no answer")??;
+        Ok(String::from_utf8(answer)?)
     }
 
     /// All that arrives after this side has stopped sending.
