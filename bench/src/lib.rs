@@ -1,3 +1,4 @@
-//! What `cargo bench-tailspan` and the `first_connection` benchmark share.
+//! What `cargo bench-tailspan` and the benchmarks in `benches` share.
 
+pub mod table;
 pub mod upstream;

@@ -5,7 +5,6 @@ mod dns;
 mod egress;
 mod generated;
 mod proxies;
-mod table;
 mod tracing;
 mod usage;
 

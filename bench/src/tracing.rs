@@ -4,10 +4,10 @@
 //! burst keeps every core busy, so its time is in proportion to the CPU that it takes in all.
 
 use anyhow::Result;
+use tailspan_bench::table::Table;
 use tailspan_sandbox::{Refresh, Sandbox};
 
 use crate::egress::{all_ready, create};
-use crate::table::Table;
 use crate::usage::{control_plane_seconds, cpu_seconds, of_all};
 
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
+use tailspan_bench::table::Table;
 use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::egress::{addresses, service};
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
@@ -12,7 +13,6 @@ use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
 use super::contender::{Arena, TAILSPAN, contenders};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
-use crate::table::Table;
 use crate::usage::{control_plane_seconds, cpu_seconds, heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";

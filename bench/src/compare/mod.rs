@@ -9,11 +9,11 @@ mod standalone;
 mod stream;
 
 use anyhow::Result;
+use tailspan_bench::table::Table;
 use tailspan_bench::upstream;
 
 pub use self::args::Args;
 use self::args::Workload;
-use crate::table::Table;
 
 pub async fn run(args: Args) -> Result<()> {
     match &args.upstream {

@@ -1,12 +1,12 @@
 //! Tailspan beside itself: with more to do, and with more replicas to do it.
 
 use anyhow::Result;
+use tailspan_bench::table::Table;
 use tailspan_sandbox::{Mark, Service};
 
 use super::contender::Arena;
 use super::{Args, standalone};
 use crate::egress::{all_ready, create};
-use crate::table::Table;
 use crate::usage::{cpu_seconds, of_each, resident_mib};
 
 /// Low enough that the tailnet's limit binds, and not the API server.

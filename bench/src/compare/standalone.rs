@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
+use tailspan_bench::table::Table;
 use tailspan_sandbox::{NAMESPACE, Sandbox};
 
 use super::contender::{Arena, contenders};
 use super::{Args, floor};
 use crate::egress::count_objects;
-use crate::table::Table;
 
 const PROXIES: u16 = 200;
 const WRITTEN: &str = "200 standalone proxies to all children written (s)";

@@ -6,13 +6,13 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
+use tailspan_bench::table::Table;
 use tailspan_proto::Kind;
 use tailspan_proto::subscribe_response::Message;
 use tailspan_sandbox::{NAMESPACE, Service, Subscriber};
 
 use super::Args;
 use super::contender::{Arena, TAILSPAN};
-use crate::table::Table;
 
 const SUBSCRIBERS: usize = 20;
 const WRITES: usize = 3000;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use crate::answer::{CHUNK, FLOOD, WHO};
 use crate::target::Target;
@@ -14,6 +14,7 @@ use crate::target::Target;
 /// Buffers fill and TCP's window grows during the first, so only the second counts.
 const WARM_UP: Duration = Duration::from_millis(500);
 const TRANSFER: Duration = Duration::from_secs(2);
+const STALLED: Duration = Duration::from_secs(30);
 /// Few enough connections that the ports of closed ones are free again before they run out.
 const CALLERS: u32 = 8;
 const CALLS_EACH: u32 = 250;
@@ -38,8 +39,8 @@ async fn megabits_a_second(target: &Target, request: &str) -> Result<f64> {
         }
         Ok(total as f64 * 8e-6 / started.elapsed().as_secs_f64())
     };
-    transfer(WARM_UP).await?;
-    transfer(TRANSFER).await
+    timeout(STALLED, transfer(WARM_UP)).await.context("the transfer stalled")??;
+    timeout(STALLED, transfer(TRANSFER)).await.context("the transfer stalled")?
 }
 
 async fn connections_a_second(target: &Target) -> Result<f64> {
