@@ -98,6 +98,16 @@ impl Config {
         self.web.iter().find_map(|(address, site)| Some((address.strip_suffix(&suffix)?, site)))
     }
 
+    /// Whether a port that stays gains or loses its TLS. A running proxy exits on that.
+    pub fn switches_tls(&self, next: &Self) -> bool {
+        self.tcp.iter().any(|(port, last)| match (last, next.tcp.get(port)) {
+            (Listener::Forward(last), Some(Listener::Forward(next))) => {
+                last.terminate_tls.is_some() != next.terminate_tls.is_some()
+            }
+            _ => false,
+        })
+    }
+
     /// Answers on one more port of the proxy's own name.
     pub fn listen(&mut self, port: u16, listener: Listener, site: Site, funnel: bool) {
         if funnel {

@@ -42,6 +42,10 @@ pub fn remove(cx: &Context, kept: Option<&Kept>, plan: &mut Plan) {
     let (children, steps_before) = (&cx.children, plan.step_count());
     let is_kept = |name: &str| kept.is_some_and(|kept| kept.name == name);
     for set in children.sets.iter().filter(|set| !is_kept(&set.meta().name)) {
+        // A view that lags may show the Secret of a proxy that is long gone, which then wins over the one that runs.
+        if let Some(kept) = kept.filter(|_| !set.meta().deleting) {
+            cx.confirm_child(Kind::ProxySecret, &format!("{}-0", kept.name), plan);
+        }
         plan.delete_in_foreground(*set);
     }
     for (&(set, ordinal), replica) in &children.replicas {

@@ -89,7 +89,10 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
     }
     let Some(config) = config_write(workload, scope, replica, need) else { return };
     match need {
-        KeyNeed::None => plan.write(config.with_key(None)),
+        KeyNeed::None => {
+            plan.write(config.with_key(None));
+            restart_before_it_exits(workload, replica, plan);
+        }
         KeyNeed::Keep => plan.effect(Effect::KeepKey(Box::new(config))),
         KeyNeed::Mint if hostnames::awaited(workload, replica).is_some() => plan.wait_for("its name"),
         KeyNeed::Mint => {
@@ -113,6 +116,15 @@ pub fn ensure(workload: &Workload, scope: &Scope, replica: Replica, plan: &mut P
             });
         }
     }
+}
+
+/// A new Pod starts at once, and a container that has exited would wait out the kubelet's back-off.
+fn restart_before_it_exits(workload: &Workload, replica: Replica, plan: &mut Plan) {
+    let last = replica.config.and_then(|it| serde_json::from_str::<serve::Config>(&it.serve_config).ok());
+    let exits = last.is_some_and(|last| {
+        workload.program.config(workload, replica).serve.is_some_and(|next| last.switches_tls(&next))
+    });
+    replica.live_pod().filter(|_| exits).into_iter().for_each(|pod| plan.delete(pod));
 }
 
 /// An autoscaler starts a Pod before it has Secrets, and such a Pod only waits for them.
