@@ -197,3 +197,18 @@ fn a_restore_in_any_order_ends_with_the_old_device_under_its_name() {
         );
     }
 }
+
+#[test]
+fn a_deleted_secret_that_a_lagging_stream_still_shows_stops_no_running_proxy() {
+    let mut world = taken();
+    world.cluster.lag(Resource::Secret);
+    world.drop_service("old");
+    world.wait(20);
+    world.apply(Resource::Service, asking("old"));
+    let pods = world.pods();
+    world.wait(180);
+    assert_eq!((world.pods(), pods.len()), (pods.clone(), 1));
+    world.cluster.catch_up().unwrap();
+    world.wait(60);
+    assert_eq!((world.pods(), world.tailnet.labels()), (pods, vec!["it-0".into()]));
+}

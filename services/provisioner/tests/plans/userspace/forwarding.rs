@@ -83,6 +83,23 @@ fn the_header_is_for_every_port_and_tls_for_those_that_are_named() {
 }
 
 #[test]
+fn only_a_port_that_stays_and_gains_or_loses_tls_replaces_the_pod() {
+    let mut world = forwarding(on());
+    for (numbers, tls, is_replaced) in [
+        (&[80, 443][..], Some("443"), true),
+        (&[80, 443, 8443], Some("443,8443"), false),
+        (&[80, 443], Some("443"), false),
+        (&[80, 443], None, true),
+    ] {
+        let pods = world.pods();
+        let edit = merged(Exposed.patch(json!({"terminate-tls": tls})), json!({"spec": ports(numbers)}));
+        world.apply(Resource::Service, edit);
+        assert_eq!((world.pods() != pods, world.open_ports().len()), (is_replaced, numbers.len()), "{tls:?}");
+    }
+    assert_eq!((world.verdict(Exposed).0, world.tailnet.borrow().minted), ("ProxyCreated".into(), 1));
+}
+
+#[test]
 fn a_refused_service_loses_what_it_no_longer_asks_for_and_gains_nothing() {
     let mut world = forwarding(on());
     let (pods, mut spec) = (world.pods(), ports(&[443, 8443, 80]));
