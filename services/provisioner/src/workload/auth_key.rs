@@ -100,7 +100,12 @@ pub fn mint_unless_in_order(cx: &Context, replica: Replica, mint: Mint) -> Optio
     }
     let refusal = Refusal {
         at: cx.scope.wall_clock(),
-        pod_uid: replica.pod.map(|pod| pod.meta().uid.clone()).unwrap_or_default(),
+        // The state says which Pod asks, and the view of Pods may still show the one before.
+        pod_uid: replica
+            .pod
+            .filter(|_| state.pod_uid.is_empty())
+            .map_or(&state.pod_uid, |it| &it.meta().uid)
+            .clone(),
         earlier: last.map_or(0, |last| last.earlier.saturating_add(1)),
     };
     let annotations = json!({KEY_REFUSED: json!(refusal).to_string()});
