@@ -20,6 +20,11 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    /// Whether `reason` says that the credentials themselves are at fault.
+    pub fn blames_the_credentials(reason: &str) -> bool {
+        [Self::BadCredential, Self::MissingScope].iter().any(|kind| kind.reason() == reason)
+    }
+
     pub fn reason(self) -> &'static str {
         match self {
             Self::BadCredential => "BadCredential",

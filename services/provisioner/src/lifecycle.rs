@@ -14,7 +14,7 @@ use crate::status::{self, Readiness};
 use crate::tailnet_service::{claim, own_proxy, release};
 use crate::workload::{
     Context, Layout, Replica, Workload, access, auth_key, autoscale, devices, health, hostnames, keeping,
-    lost_device, provision, remove_all, replicas_wanted, userspace,
+    lost_device, name_clashes, provision, remove_all, replicas_wanted, userspace,
 };
 
 /// In a restore, a parent follows its children closely.
@@ -114,7 +114,7 @@ pub fn serve<P: ParentController>(cx: &Context, parent: &P, plan: &mut Plan) {
     provision(&workload, cx.scope, plan);
     own_proxy::restore_name(cx, plan);
 
-    plan.ensured_events.extend(health::name_clashes(&workload, cx.scope, parent));
+    plan.ensured_events.extend(name_clashes::events(&workload, cx.scope, parent));
     // An Ingress has no condition that could say so.
     if let Some(cause) =
         workload.replicas().find_map(|it| hostnames::awaited(&workload, it)).filter(NotReady::is_waiting)

@@ -120,13 +120,11 @@ fn health<'a>(tailnet: &Tailnet, found: Option<&'a ConfigMap>) -> Result<&'a str
     }
     let (reason, message) =
         finding(tailnet, found).ok_or_else(|| NotReady::waiting("it has not been checked"))?;
-    let is_refusal =
-        [ErrorKind::BadCredential, ErrorKind::MissingScope].iter().any(|kind| kind.reason() == reason);
     Err(match reason {
         status::ACCEPTED => return Ok(message),
         INVALID_SECRET => NotReady::failed(INVALID_SECRET, format!("spec.credentials.secretName: {message}")),
         TAILNET_CHANGED => NotReady::failed(TAILNET_CHANGED, message),
-        _ if is_refusal => NotReady::failed("InvalidOAuth", message),
+        _ if ErrorKind::blames_the_credentials(reason) => NotReady::failed("InvalidOAuth", message),
         _ => NotReady::pending("TailnetUnavailable", message),
     })
 }

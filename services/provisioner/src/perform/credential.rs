@@ -46,7 +46,7 @@ impl Credential {
 
     /// Takes note of a call that failed with this reason.
     pub fn call_failed(&self, reason: &str, message: &str) {
-        if [ErrorKind::BadCredential, ErrorKind::MissingScope].iter().any(|kind| kind.reason() == reason) {
+        if ErrorKind::blames_the_credentials(reason) {
             self.state().fitness = Fitness::Unfit(message.to_owned());
             self.refused.notify_waiters();
         }
@@ -96,7 +96,7 @@ impl Credential {
         let mut state = self.state();
         match outcome {
             Ok(()) => state.fitness = Fitness::Fit,
-            Err(error) if matches!(error.kind(), ErrorKind::BadCredential | ErrorKind::MissingScope) => {
+            Err(error) if ErrorKind::blames_the_credentials(error.reason()) => {
                 state.fitness = Fitness::Unfit(error.to_string())
             }
             Err(error) if matches!(state.fitness, Fitness::Unknown(_)) => {

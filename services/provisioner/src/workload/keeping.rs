@@ -1,4 +1,6 @@
-//! Devices that outlive their parent, or its scaling down. The state Secret and the record stay, and a parent of the same name finds them.
+//! Devices that outlive their parent, or its scaling down.
+//!
+//! The state Secret and the record stay, and a parent of the same name finds them.
 
 use serde_json::json;
 use tailspan_formats::egress;

@@ -17,6 +17,7 @@ pub mod lost_device;
 pub mod meaning;
 pub mod metrics;
 pub mod mounted_files;
+pub mod name_clashes;
 mod provision;
 pub mod removal;
 mod replica;

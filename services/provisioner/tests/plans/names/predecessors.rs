@@ -208,7 +208,8 @@ fn a_dead_holder_that_has_changed_since_the_check_is_left_alone() {
 
 #[test]
 fn a_holder_that_may_be_somebody_elses_is_never_deleted() {
-    let doubts: [(&str, fn(&mut World)); 4] = [
+    type Raise = fn(&mut World);
+    let doubts: [(&str, Raise); 4] = [
         ("no named tag", |world| world.tailnet.borrow_mut().add_earlier("it-0", &["tag:k8s"])),
         ("no age", |world| _ = world.tailnet.borrow_mut().created.remove("it-0")),
         ("younger than this cluster", |world| {
