@@ -3,6 +3,8 @@
 //! It takes the cluster suite's settings, with a real proxy image. The paths take turns, in an order that is
 //! reversed each round, so that a machine whose speed drifts favours none.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use tailspan_bench::table::Table;
@@ -41,25 +43,39 @@ async fn main() -> Result<()> {
         // A peer in userspace mode would be the slowest part of every path.
         let (peer, app) = tokio::try_join!(cluster.join_with_tun("laptop"), cluster.start_probe("app"))?;
         cluster.install(&peer.zone, &[]).await?;
-        let mut paths = start_paths(cluster, &peer, &app).await?;
+        let paths = start_paths(cluster, &peer, &app).await?;
         for device in cluster.devices().await?.values() {
             wait_direct(cluster, &peer, device.ipv4()).await?;
         }
 
-        let mut table = Table::default();
-        for _ in 0..rounds {
-            for Path { kind, mode, from, target } in &paths {
-                let speed = from.speed(target).await.with_context(|| format!("{kind}, {mode}"))?;
-                for (key, figure) in FIGURES {
-                    table.add(&format!("{kind}, {figure}"), mode, speed[key].as_f64().context("no figure")?);
-                }
-            }
-            paths.reverse();
-        }
-        print!("{table}");
-        Ok(())
+        measure(paths, rounds).await
     })
     .await
+}
+
+async fn measure(mut paths: Vec<Path>, rounds: usize) -> Result<()> {
+    let (mut figures, mut ratios) = (Table::default(), Table::default());
+    for _ in 0..rounds {
+        let mut round = BTreeMap::<String, BTreeMap<&str, f64>>::new();
+        for Path { kind, mode, from, target } in &paths {
+            let speed = from.speed(target).await.with_context(|| format!("{kind}, {mode}"))?;
+            for (key, figure) in FIGURES {
+                let (figure, sample) =
+                    (format!("{kind}, {figure}"), speed[key].as_f64().context("no figure")?);
+                figures.add(&figure, mode, sample);
+                round.entry(figure).or_default().insert(*mode, sample);
+            }
+        }
+        // Two samples that are seconds apart have met much the same machine.
+        for (figure, samples) in &round {
+            if let [Some(kernel), Some(userspace)] = MODES.map(|mode| samples.get(mode)) {
+                ratios.add(figure, "userspace over kernel", userspace / kernel);
+            }
+        }
+        paths.reverse();
+    }
+    print!("{figures}\n{ratios}");
+    Ok(())
 }
 
 async fn start_paths(cluster: &Cluster, peer: &Peer, app: &Probe) -> Result<Vec<Path>> {
