@@ -90,12 +90,12 @@ pub async fn the_header_comes_with_it(client: &Client<'_>) -> Result<()> {
     client.is_answered_as(&format!("{} by PROXY v2", client.stage.peer.address)).await
 }
 
-/// A running proxy ends if the type of a port changes, and the kubelet waits longer after each such crash.
+/// A running proxy would crash if the type of a port changed, so its Pod has to be replaced.
 pub async fn it_can_be_turned_off_and_on(client: &Client<'_>) -> Result<()> {
     let stage @ Stage { cluster, peer, app } = client.stage;
     let (device, target) = (cluster.device_of(&id("balanced")).await?, stage.target("balanced", 443).await?);
     let source = format!("{} by PROXY v2", peer.address);
-    for ports in [None, Some("443")] {
+    for ports in [None, Some("443"), None, Some("443")] {
         let started = Instant::now();
         stage.annotate("balanced", json!({TERMINATE_TLS: ports})).await?;
         match ports {
@@ -103,6 +103,8 @@ pub async fn it_can_be_turned_off_and_on(client: &Client<'_>) -> Result<()> {
             None => peer.probe.reaches_as(&source, &target, app).await?,
         }
         eprintln!("  {TERMINATE_TLS} {ports:?} took {:.1?}", started.elapsed());
+        let (_, crashes) = stage.incarnation("balanced").await?;
+        ensure!(crashes == 0, "the proxy has crashed");
     }
     ensure!(device == cluster.device_of(&id("balanced")).await?, "it is a new device");
     cluster.wait_true("Service", &id("balanced"), READY).await?;
