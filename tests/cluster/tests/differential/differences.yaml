@@ -85,6 +85,18 @@
     - StatefulSet out /spec/template/spec/terminationGracePeriodSeconds 30 became 90
     - StatefulSet out /spec/template/spec/topologySpreadConstraints added *
     - PodDisruptionBudget out-proxies added
+- reason: A Pod mounts the config Secrets of replicas that do not exist yet, so that scaling does not restart it.
+  lines:
+    - StatefulSet in /*/volume*/tailscaledconfig-*/* added *
+    - StatefulSet out /*/volume*/tailscaledconfig-*/* added *
+    - StatefulSet ts-abroad-xxxxx /*/volume*/tailscaledconfig-*/* added *
+    - StatefulSet ts-router-xxxxx /*/volume*/tailscaledconfig-*/* added *
+- reason: A single replica spreads over nodes too, or a second would restart it.
+  lines:
+    - StatefulSet api /spec/template/spec/topologySpreadConstraints added *
+    - StatefulSet in /spec/template/spec/topologySpreadConstraints added *
+    - StatefulSet ts-abroad-xxxxx /spec/template/spec/topologySpreadConstraints added *
+    - StatefulSet ts-router-xxxxx /spec/template/spec/topologySpreadConstraints added *
 - reason: With iptables, one IPv6 target can crash all of an egress group's proxies.
   lines: ['StatefulSet out /*/env/TS_DEBUG_FIREWALL_MODE/value "auto" became "nftables"']
 
@@ -134,6 +146,11 @@
   lines:
     - ProxyGroupPolicy allowed /status/conditions/ProxyGroupPolicyReady added "True ProxyGroupPolicyEnforced"
     - Service queue /status/conditions/TailscaleIngressSvcValid added "True IngressSvcValid"
+- reason: The scale subresource needs a count of replicas in the spec, and a count and a selector in the status.
+  lines:
+    - Connector * /spec/replicas added 1
+    - Connector * /status/tailspan/* added *
+    - ProxyGroup * /status/tailspan/* added *
 - reason: A ProxyClass has nothing to clean up.
   lines: ['ProxyClass * /metadata/finalizers removed ["tailscale.com/finalizer"]']
 - reason: The Tailscale operator writes whole objects back, and so adds empty fields.
