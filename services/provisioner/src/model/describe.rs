@@ -53,6 +53,7 @@ fn device(DeviceRequest { change, pod, .. }: &DeviceRequest) -> String {
             format!("delete the dead device {name}, so that {pod} can have its name")
         }
         Change::TakeName(name) => format!("name the device of {pod} {name}, if that is free"),
+        Change::RepeatName(name) => format!("tell {pod} again if its device is named {name}"),
         Change::Rename(Some(name)) => format!("rename the device of {pod} to {name}"),
         Change::Rename(None) => format!("name the device of {pod} after its hostname again"),
         Change::Reissue { mint: key, .. } => format!("if {pod} has lost its device, {}", mint(key)),

@@ -56,6 +56,8 @@ pub enum Change {
     FreeName(String, Box<Succession>),
     /// Names the device after this hostname of its own, unless the name is taken.
     TakeName(String),
+    /// Gives the device this name again if it has it. Headscale does not always tell a proxy the first time.
+    RepeatName(String),
     /// With `None`, the device is named after its hostname again.
     Rename(Option<String>),
     /// The proxy asks for a key, which would cost it its identity. `mint` happens only if the device is lost.
@@ -102,7 +104,7 @@ impl Change {
             Self::Delete { .. } => "delete a device",
             Self::FreeName(..) => "delete a predecessor's device",
             Self::Retag { .. } | Self::SwapTag { .. } => "retag a device",
-            Self::Rename(_) | Self::TakeName(_) => "rename a device",
+            Self::Rename(_) | Self::TakeName(_) | Self::RepeatName(_) => "rename a device",
             Self::Reissue { .. } | Self::RestartIfOffline(_) => "check a device whose login failed",
         }
     }
@@ -209,6 +211,12 @@ impl DeviceRequest {
                 outcome.calls.extend(
                     others.map(|found| call(found, Edit::TakeName(name.clone()), "name became free")),
                 );
+            }
+            Change::RepeatName(name) => {
+                let named = own.iter().filter(|(_, device)| device.label() == name);
+                outcome.calls.extend(named.map(|found| {
+                    call(found, Edit::TakeName(name.clone()), "proxy had not heard of its name")
+                }));
             }
             Change::Rename(name) => {
                 let reason = if name.is_some() { "moving to a group" } else { "move to a group called off" };

@@ -19,6 +19,8 @@ use crate::model::{Call, Change, DeviceRequest, Identity, NO_TAILNET, Plan, RETI
 
 /// Longer than a removal waits for a device to go offline, and than a predecessor takes to prove dead.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// For a proxy that has not heard of its new name.
+const REPEAT: Duration = Duration::from_secs(15);
 /// For a name that proved to be taken after all.
 const RETRY: Duration = Duration::from_secs(600);
 
@@ -196,7 +198,12 @@ pub fn take(cx: &Context, replica: Replica, plan: &mut Plan) {
         None | Some(Some(_)) => return,
     };
     let pod = &state.meta().name;
-    if cx.scope.every(&format!("name {name} for {pod}, held by {dead:?}"), RETRY) {
+    let label = format!("name {name} for {pod}, held by {dead:?}");
+    let repeat = cx.scope.attempt(&format!("{label}, repeats"), REPEAT, RETRY);
+    if repeat > 0 && cx.scope.every(&format!("{label}, repeat {repeat}"), RETRY) {
+        plan.effect(devices::change(cx, replica, Change::RepeatName(name.clone())));
+    }
+    if cx.scope.every(&label, RETRY) {
         cx.confirm_parent(plan);
         dead.into_iter().for_each(|device| delete_if_dead(cx, pod, device, plan));
         plan.effect(devices::change(cx, replica, Change::TakeName(name)));
