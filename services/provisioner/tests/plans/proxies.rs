@@ -89,7 +89,9 @@ impl World {
                     &id,
                     config["Hostname"].as_str().or(recorder.map(|_| own)).unwrap_or_default(),
                 );
-                let fqdn = tailnet.fqdn(tailnet.label(&id));
+                let is_untold = tailnet.hides_the_first_rename && tailnet.renames == 1;
+                let former = data(&state, "device_fqdn").filter(|_| is_untold);
+                let fqdn = former.unwrap_or_else(|| tailnet.fqdn(tailnet.label(&id)));
                 tailnet.running_pods.insert(this, id.clone());
                 let mut report = match recorder {
                     Some(_) => profile(&id),

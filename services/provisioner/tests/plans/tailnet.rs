@@ -116,6 +116,8 @@ pub struct Tailnet {
     pub lists: usize,
     pub retags: usize,
     pub renames: usize,
+    /// Proxies do not hear of the first rename, as can happen on Headscale.
+    pub hides_the_first_rename: bool,
     pub machines: usize,
     /// By the Pod's UID and the proxy's number in it, the device that each logged in as.
     pub running_pods: BTreeMap<(String, usize), String>,

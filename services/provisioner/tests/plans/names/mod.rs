@@ -94,6 +94,23 @@ fn the_name_also_passes_on_when_its_holder_takes_another_and_follows_later_edits
 }
 
 #[test]
+fn a_proxy_that_has_not_heard_of_its_name_is_told_again() {
+    let mut world = taken();
+    world.apply(Resource::Service, asking("new"));
+    world.tailnet.borrow_mut().hides_the_first_rename = true;
+    world.drop_service("old");
+    // A long wait runs the Pods only after a write to the cluster, and a rename is none.
+    (0..24).for_each(|_| world.wait(5));
+    let message = ready(&world, "new")["message"].to_string();
+    assert!(
+        message.contains("named it-0.tail.ts.net"),
+        "{message} after {} renames",
+        world.tailnet.borrow().renames
+    );
+    assert_eq!((world.tailnet.borrow().renames, world.awaits_a_name()), (2, false));
+}
+
+#[test]
 fn two_parents_that_swap_their_names_both_get_them() {
     let mut world = taken();
     world.apply(Resource::Service, service("new", json!({"expose": "true", "hostname": "next"})));
