@@ -141,6 +141,12 @@ fn group_name(name: &str) -> Option<Problem> {
 pub fn proxy_class(object: &DynamicObject) -> Result<ProxyClass> {
     let mut annotations = Annotations::own(object);
     let [userspace, ephemeral] = [names::USERSPACE, names::EPHEMERAL].map(|key| annotations.choice(key));
+    let set = &object.data["spec"]["statefulSet"];
+    for key in [names::USERSPACE, names::EPHEMERAL] {
+        if [set, &set["pod"]].iter().any(|part| part["annotations"][key].is_string()) {
+            annotations.warn(key, "has no effect under spec; move it to the class's metadata.annotations");
+        }
+    }
     let (errors, warnings) = annotations.finish("a ProxyClass");
     Ok(ProxyClass {
         userspace,

@@ -172,6 +172,10 @@ fn a_class_has_two_of_the_switches() {
     assert_eq!((set.userspace, set.ephemeral), (Some(true), Some(false)));
     assert_eq!((fields(&set.errors), fields(&set.warnings)), (vec![], vec![USERSPACE, KEEP]));
     assert_eq!(fields(&class(json!({USERSPACE: "yes"})).errors), [USERSPACE]);
+
+    let set = json!({"annotations": {USERSPACE: "true"}, "pod": {"annotations": {EPHEMERAL: "true"}}});
+    let misplaced: ProxyClass = one(Resource::ProxyClass, custom("it", json!({"statefulSet": set})));
+    assert_eq!((misplaced.userspace, fields(&misplaced.warnings)), (None, vec![USERSPACE, EPHEMERAL]));
 }
 
 #[test]
