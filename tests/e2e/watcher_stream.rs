@@ -141,6 +141,8 @@ async fn an_object_that_does_not_decode_is_skipped_and_counted(
     let mut versions = kube.get("crd", "proxygroups.tailscale.com").await?["spec"]["versions"].take();
     versions[0]["schema"]["openAPIV3Schema"] =
         json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    // The scale subresource checks `replicas` by itself.
+    versions[0]["subresources"] = json!({"status": {}});
     kube.patch("crd", "proxygroups.tailscale.com", json!({"spec": {"versions": versions}})).await?;
     let mut broken = egress::group("broken", 1);
     broken["spec"]["replicas"] = json!({"many": true});
