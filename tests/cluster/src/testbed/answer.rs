@@ -37,8 +37,10 @@ async fn answer_datagrams(name: &str) -> Result<()> {
 }
 
 async fn answer(mut stream: TcpStream, name: String) -> Result<()> {
+    let mut start = [0];
+    stream.peek(&mut start).await?;
     let first = read_line(&mut stream).await?;
-    let (source, request) = match proxied_source(&first, &mut stream).await? {
+    let (source, request) = match proxied_source(start, &first, &mut stream).await? {
         Some(source) => (source, read_line(&mut stream).await?),
         None => (stream.peer_addr()?.ip().to_string(), first),
     };
@@ -65,13 +67,13 @@ async fn drain(stream: &mut TcpStream) -> Result<()> {
 }
 
 /// The client's address and the header's version, if the first line began a PROXY header.
-async fn proxied_source(first: &str, stream: &mut TcpStream) -> Result<Option<String>> {
+async fn proxied_source(start: [u8; 1], first: &str, stream: &mut TcpStream) -> Result<Option<String>> {
     if let Some(fields) = first.strip_prefix("PROXY ") {
         let source: IpAddr = fields.split(' ').nth(1).context("a short PROXY header")?.parse()?;
         return Ok(Some(format!("{source} by PROXY v1")));
     }
-    // The signature of version 2 begins with an empty line.
-    if !first.is_empty() {
+    // The signature of version 2 begins with a carriage return. A bare line feed is a request like any other.
+    if start != *b"\r" {
         return Ok(None);
     }
     let mut signature_and_command = [0; 11];
