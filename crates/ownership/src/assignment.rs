@@ -30,6 +30,11 @@ impl Assignment {
             && !self.may_have_another_writer(shard, now)
     }
 
+    pub(crate) fn is_assigned(&self, shard: &Shard) -> bool {
+        owner(shard, &self.roster).is_some_and(|owner| owner.identity == self.identity)
+            || self.has_yielded(shard)
+    }
+
     pub(crate) fn has_yielded(&self, shard: &Shard) -> bool {
         let stable = self.roster.iter().filter(|replica| replica.track == Track::Stable);
         owner(shard, &self.roster).is_some_and(|owner| owner.track == Track::Canary)

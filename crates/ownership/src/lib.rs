@@ -45,6 +45,7 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(5);
 pub struct Ownership {
     assignment: watch::Receiver<Assignment>,
     is_fit: watch::Sender<bool>,
+    shards: watch::Sender<Option<Vec<Shard>>>,
     leave: Arc<DropGuard>,
 }
 
@@ -69,12 +70,27 @@ impl Ownership {
         let (is_fit, leave) = (watch::Sender::new(false), CancellationToken::new());
         let driver = Driver::new(me, args.lease_duration, leases, report, published);
         tokio::spawn(driver.run(is_fit.subscribe(), leave.clone()));
-        Ok(Self { assignment, is_fit, leave: Arc::new(leave.drop_guard()) })
+        Ok(Self { assignment, is_fit, shards: watch::Sender::new(None), leave: Arc::new(leave.drop_guard()) })
     }
 
     /// Whether this replica may write for `shard` at this instant. Ask before every write.
     pub fn owns(&self, shard: &Shard) -> bool {
         self.assignment.borrow().owns(shard, Instant::now())
+    }
+
+    /// Whether the roster gives `shard` to this replica, or would but for a canary. Unlike
+    /// [`owns`](Self::owns), this waits for no hand-over and ignores the Lease's deadline.
+    pub fn is_assigned(&self, shard: &Shard) -> bool {
+        self.assignment.borrow().is_assigned(shard)
+    }
+
+    /// Names the shards to spread evenly, oldest first. Cheap while they stay the same.
+    pub fn balance(&self, shards: Vec<Shard>) {
+        self.shards.send_if_modified(|current| {
+            let is_new = current.as_ref() != Some(&shards);
+            *current = Some(shards);
+            is_new
+        });
     }
 
     /// Whether a canary has `shard`, which would otherwise be this stable replica's.
