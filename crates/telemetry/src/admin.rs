@@ -14,6 +14,7 @@ use axum::{Json, Router};
 use jiff::Timestamp;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::TcpListener;
+use tokio::runtime;
 
 use crate::connections::{Handle, Listener};
 use crate::environment::variable;
@@ -29,6 +30,7 @@ const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=
 struct Admin {
     process: Process,
     ready: Gauge,
+    tasks: Gauge,
     started: Timestamp,
     trace_url: Option<String>,
 }
@@ -50,6 +52,7 @@ pub(crate) async fn start(
         process.reports.set_address(listener.local_addr()?);
     }
     let ready = process.metrics.register("ready", "1 while /readyz succeeds", Gauge::default());
+    let tasks = process.metrics.register("tasks", "Tasks that have not ended", Gauge::default());
     let router = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readyz))
@@ -59,6 +62,7 @@ pub(crate) async fn start(
         .with_state(Admin {
             process: process.clone(),
             ready,
+            tasks,
             started: Timestamp::now(),
             trace_url: trace_url.map(str::to_owned),
         });
@@ -98,6 +102,7 @@ async fn readyz(State(admin): State<Admin>) -> (StatusCode, String) {
 
 async fn metrics(State(admin): State<Admin>) -> Response {
     admin.ready.set(admin.obstacles().is_empty().into());
+    admin.tasks.set(runtime::Handle::current().metrics().num_alive_tasks() as i64);
     match admin.process.metrics.encode() {
         Ok(page) => ([(header::CONTENT_TYPE, OPENMETRICS)], page).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
