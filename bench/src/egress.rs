@@ -8,9 +8,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::egress::{READY, service};
 use tailspan_sandbox::kube::Watch;
+use tailspan_sandbox::usage::{control_plane_seconds, cpu_seconds, peak_mib, pid};
 use tailspan_sandbox::{Json, Refresh, Sandbox, Service};
-
-use crate::usage::{control_plane_seconds, cpu_seconds, peak_mib, pid};
 
 const WRITE_BUDGET: f64 = 7.0;
 /// Tailscale's operator works through a whole burst before it turns to the next Service.

@@ -7,7 +7,6 @@ mod generated;
 mod proxies;
 mod routes;
 mod tracing;
-mod usage;
 
 use anyhow::Result;
 use clap::Parser;

@@ -8,11 +8,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tailspan_bench::table::Table;
 use tailspan_sandbox::gateway_api::{GROUP, RESOURCES};
+use tailspan_sandbox::usage::exact_cpu_seconds;
 use tailspan_sandbox::{Json, Kube, Mark, Sandbox, eventually_within};
 
 use crate::compare::contender::Arena;
 use crate::egress::count_objects;
-use crate::usage::exact_cpu_seconds;
 
 const GATEWAYS: u16 = 10;
 const FEW: u16 = 100;

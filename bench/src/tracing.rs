@@ -5,10 +5,10 @@
 
 use anyhow::Result;
 use tailspan_bench::table::Table;
+use tailspan_sandbox::usage::{control_plane_seconds, cpu_seconds, of_all};
 use tailspan_sandbox::{Refresh, Sandbox};
 
 use crate::egress::{all_ready, create};
-use crate::usage::{control_plane_seconds, cpu_seconds, of_all};
 
 #[derive(clap::Args)]
 pub struct Args {

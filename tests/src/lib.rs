@@ -39,6 +39,7 @@ mod subscriber;
 pub mod tailnet;
 pub mod tailnets;
 pub mod traces;
+pub mod usage;
 mod wait;
 
 pub use anyhow::Result;

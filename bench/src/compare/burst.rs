@@ -8,12 +8,12 @@ use serde_json::json;
 use tailspan_bench::table::Table;
 use tailspan_sandbox::audit::Request;
 use tailspan_sandbox::egress::{addresses, service};
+use tailspan_sandbox::usage::{control_plane_seconds, cpu_seconds, heap_mib, resident_mib};
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
 
 use super::contender::{Arena, TAILSPAN, contenders};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
-use crate::usage::{control_plane_seconds, cpu_seconds, heap_mib, resident_mib};
 
 const READY: &str = "Burst to all Ready (s)";
 const CONTROL_PLANE: &str = "The control plane's CPU meanwhile (s)";

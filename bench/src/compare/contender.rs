@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use tailspan_bench::upstream::{self, Site, Upstream};
 use tailspan_sandbox::audit::Request;
+use tailspan_sandbox::usage::{Usage, cpu_seconds, of_all, of_each};
 use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
-
-use crate::usage::{Usage, cpu_seconds, of_all, of_each};
 
 pub const TAILSPAN: &str = "Tailspan";
 /// No operator waits this long between the steps of one job.

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use tailspan_bench::table::Table;
+use tailspan_sandbox::usage::{cpu_seconds, of_each, resident_mib};
 use tailspan_sandbox::{Mark, Service};
 
 use super::contender::Arena;
 use super::{Args, standalone};
 use crate::egress::{all_ready, create};
-use crate::usage::{cpu_seconds, of_each, resident_mib};
 
 /// Low enough that the tailnet's limit binds, and not the API server.
 const TAILNET_RATE: u32 = 2;

@@ -14,13 +14,13 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use serde_json::{Value, json};
 use tailspan_bench::table::Table;
+use tailspan_sandbox::usage::{cpu_seconds, of_all, peak_mib, pid};
 use tailspan_sandbox::{DEADLINE, Json, NAMESPACE, Replica, Service, link_binaries};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::store::Store;
-use crate::usage::{cpu_seconds, of_all, peak_mib, pid};
 
 const SERVICES_PER_GROUP: u32 = 1000;
 const QUIET: Duration = Duration::from_millis(500);

@@ -72,7 +72,10 @@ struct Follower {
 impl Follower {
     async fn run(mut self, mut version: String) {
         loop {
-            let _ = self.follow(&version).await;
+            // The API server ends every watch within an hour. A new list would miss the changes in between.
+            while self.follow(&version).await.is_ok() {
+                version = self.latest.max(version.parse().unwrap_or_default()).to_string();
+            }
             version = loop {
                 tokio::time::sleep(Duration::from_millis(200)).await;
                 if let Ok(version) = self.list().await {

@@ -57,6 +57,7 @@ pub(super) struct State {
     pub(super) dead: HashMap<String, Option<String>>,
     pub(super) logins_blocked: bool,
     pub(super) key_wait: Option<Duration>,
+    pub(super) pace: Option<Duration>,
     pub(super) lacks_nftables: bool,
     pub(super) targets: HashMap<String, Vec<IpAddr>>,
     pub(super) addresses_given: u16,

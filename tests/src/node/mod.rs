@@ -163,6 +163,16 @@ impl Node {
         self.state.lock().reports.clone()
     }
 
+    /// The same, without the first `count`.
+    pub(crate) fn reports_after(&self, count: usize) -> Vec<Report> {
+        self.state.lock().reports.iter().skip(count).cloned().collect()
+    }
+
+    /// How long a Pod that nothing wakes waits between two looks at its files and the tailnet.
+    pub(crate) fn set_pace(&self, pace: Duration) {
+        self.state.lock().pace = Some(pace);
+    }
+
     /// The serve config that a proxy has applied, with its certificate domain filled in.
     pub fn serve_config(&self, pod: &str) -> Option<Value> {
         self.state.lock().serve_configs.get(pod).cloned()
@@ -212,11 +222,12 @@ fn note_source_change(host: &Host, pod: &Value, source: (&str, &str)) -> bool {
 
 async fn run_pod(host: Host, mut updates: watch::Receiver<Value>) {
     let mut pod = updates.borrow_and_update().clone();
-    let mut kubelet = Kubelet::new(host, &pod);
+    let mut kubelet = Kubelet::new(host.clone(), &pod);
     loop {
         // A failed request is sent again by a later step.
-        let pause = if kubelet.step(&pod).await.is_ok() { 100 } else { 400 };
-        if let Ok(Ok(())) = tokio::time::timeout(Duration::from_millis(pause), updates.changed()).await {
+        let pause = Duration::from_millis(if kubelet.step(&pod).await.is_ok() { 100 } else { 400 });
+        let pause = host.state.lock().pace.unwrap_or(pause);
+        if let Ok(Ok(())) = tokio::time::timeout(pause, updates.changed()).await {
             pod = updates.borrow_and_update().clone();
         }
     }

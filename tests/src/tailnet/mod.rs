@@ -169,6 +169,11 @@ impl Tailnet {
         self.state.lock().calls.clone()
     }
 
+    /// The same, without the first `count`.
+    pub(crate) fn calls_after(&self, count: usize) -> Vec<Call> {
+        self.state.lock().calls.iter().skip(count).cloned().collect()
+    }
+
     /// How many calls with this method have arrived. [`Self::calls`] has only those that were answered.
     pub fn calls_begun(&self, method: &str) -> usize {
         self.state.lock().begun.get(method).copied().unwrap_or_default()

@@ -61,6 +61,11 @@ impl Traces {
         self.receiver.0.lock().clone()
     }
 
+    /// The same, and forgets them.
+    pub(crate) fn take_spans(&self) -> Vec<Span> {
+        std::mem::take(&mut self.receiver.0.lock())
+    }
+
     pub fn trace(&self, trace_id: &str) -> Trace {
         Trace::new(self.receiver.0.lock().iter().filter(|span| span.trace_id == trace_id).cloned().collect())
     }

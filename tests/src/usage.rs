@@ -3,7 +3,8 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use tailspan_sandbox::{Replica, Sandbox};
+
+use crate::{Replica, Sandbox};
 
 pub type Usage = fn(u32) -> Result<f64>;
 
