@@ -40,7 +40,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// The server once more, with `Changes.changes` as bytes: on the wire, a message and its encoding are the same.
+/// The server once more, with each `Change` as bytes: on the wire, a message and its encoding are the same.
 fn compile_encoded_server(mut descriptors: FileDescriptorSet, out: &Path) -> io::Result<()> {
     let mut builder = tonic_prost_build::configure().out_dir(out).build_client(false);
     for file in &mut descriptors.file {
@@ -48,7 +48,7 @@ fn compile_encoded_server(mut descriptors: FileDescriptorSet, out: &Path) -> io:
         for message in &mut file.message_type {
             match message.name() {
                 "SubscribeResponse" => {}
-                "Changes" => message.field[0].set_type(Type::Bytes),
+                "Changes" => message.field[..2].iter_mut().for_each(|field| field.set_type(Type::Bytes)),
                 name => {
                     builder = builder.extern_path(format!(".tailspan.v1.{name}"), format!("crate::{name}"))
                 }

@@ -11,7 +11,7 @@ mod tests {
 
     use super::*;
     use crate::subscribe_response::Message as Plain;
-    use crate::{Change, Encoded, Heartbeat, Hello, Kind, Synced};
+    use crate::{Change, Encoded, Heartbeat, Hello, Kind, ObjectName, Synced};
 
     #[test]
     fn every_message_is_the_same_on_the_wire() {
@@ -22,10 +22,18 @@ mod tests {
             synced
         };
         let changes = vec![Change { removed: true, ..Change::default() }, Change::default()];
-        let encoded = changes.iter().map(|change| Encoded::new(change).bytes().to_vec()).collect();
+        let bytes = Vec::from_iter(changes.iter().map(|change| Encoded::new(change).bytes().to_vec()));
+        let (unselected, amendment) = (vec![ObjectName { name: "a".into(), ..ObjectName::default() }], 7);
+        let encoded = Changes {
+            selected: bytes[..1].to_vec(),
+            changes: bytes,
+            unselected: unselected.clone(),
+            amendment,
+        };
+        let plain = crate::Changes { selected: changes[..1].to_vec(), changes, unselected, amendment };
         for (encoded, plain) in [
             (Message::Hello(hello.clone()), Plain::Hello(hello)),
-            (Message::Changes(Changes { changes: encoded }), Plain::Changes(crate::Changes { changes })),
+            (Message::Changes(encoded), Plain::Changes(plain)),
             (Message::Synced(synced()), Plain::Synced(synced())),
             (Message::Heartbeat(Heartbeat {}), Plain::Heartbeat(Heartbeat {})),
         ] {

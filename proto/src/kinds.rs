@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use crate::object::Value;
-use crate::{Condition, Kind, LoadBalancerAddress, Meta, Object, Parent, ParentKind, Problem, ProxyOptions};
+use crate::{
+    Condition, Kind, LoadBalancerAddress, Meta, Object, ObjectName, Parent, ParentKind, Problem, ProxyOptions,
+};
 
 static NO_META: LazyLock<Meta> = LazyLock::new(Meta::default);
 
@@ -174,6 +176,18 @@ impl ObjectKey {
 
     pub fn of<T: Kinded>(object: &T) -> Self {
         Self::new(T::KIND, &object.meta().namespace, &object.meta().name)
+    }
+}
+
+impl From<ObjectName> for ObjectKey {
+    fn from(name: ObjectName) -> Self {
+        Self { kind: name.kind(), namespace: name.namespace, name: name.name }
+    }
+}
+
+impl From<ObjectKey> for ObjectName {
+    fn from(ObjectKey { kind, namespace, name }: ObjectKey) -> Self {
+        Self { kind: kind.into(), namespace, name }
     }
 }
 

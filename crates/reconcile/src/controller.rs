@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::fmt::Display;
 
 use tailspan_ownership::Shard;
-use tailspan_proto::{Kind, Object, ObjectKey};
-use tailspan_stream::View;
+use tailspan_proto::{Kind, Kinded, Object, ObjectKey, Parent, ProxyGroup};
+use tailspan_stream::{Selector, View};
 
 use crate::writer::execute::Writer;
 use crate::{Failure, Fault, Fitness, Plan, Scope, Write};
@@ -16,6 +16,12 @@ pub trait Controller: Send + Sync + 'static {
 
     /// What the controller subscribes to.
     const KINDS: &'static [Kind];
+
+    /// Those of its kinds of which a replica holds only what is selected. Whatever a plan reads is selected for it.
+    const SELECTIVE: &'static [Kind] = &[];
+
+    /// The kinds that [`Self::selected`] reads. None of them may be selective.
+    const SELECTS_BY: &'static [Kind] = &[];
 
     /// The most that a long burst wakes the controller. Waking costs far more than reading a change.
     const MESSAGES_PER_SECOND: u32 = tailspan_stream::PROMPT;
@@ -44,6 +50,21 @@ pub trait Controller: Send + Sync + 'static {
 
     /// The keys that need planning because this object exists, such as its own or its parent's.
     fn keys(&self, object: &Object) -> Vec<ObjectKey>;
+
+    /// Together with [`Self::selected`], this must match some object that names each key with work to do.
+    fn always_selected(&self) -> Vec<Selector> {
+        Vec::new()
+    }
+
+    /// What depends on the cluster, or on the shards that this replica `plans` or is about to.
+    fn selected(&self, _scope: &Scope, _plans: &dyn Fn(&Shard) -> bool) -> Vec<Selector> {
+        Vec::new()
+    }
+
+    /// Whether the group's shard is one of those that replicas share out evenly, and not by their hash alone.
+    fn balances(&self, _group: &ProxyGroup) -> bool {
+        false
+    }
 
     /// The unit of ownership to which a key belongs. Shards take turns in the work queue.
     fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard;
@@ -95,3 +116,9 @@ pub trait Controller: Send + Sync + 'static {
 
 /// The effect of a controller that has none.
 pub type NoEffect = Infallible;
+
+/// The shard of a ProxyGroup and of all that is on it, whether or not the group exists.
+pub fn group_shard(scope: &Scope, name: &str) -> Shard {
+    let is_canary = scope.select(|group: &ProxyGroup| group.meta().canary).get("", name);
+    Shard { name: Parent::group(name).to_string(), pinned_to_canary: is_canary == Some(true) }
+}

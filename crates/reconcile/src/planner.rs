@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use tailspan_ownership::Shard;
 use tailspan_proto::{Object, ObjectKey};
-use tailspan_stream::{Delta, View};
+use tailspan_stream::{Delta, Selector, View};
 use tokio::time::Instant;
 
 use crate::clock::WallClock;
 use crate::controller::Controller;
-use crate::plan::readers::{Readers, Subject, Ticket};
+use crate::plan::needs::Needs;
+use crate::plan::readers::{Readers, Ticket};
 use crate::plan::scope::{Memory, Notes, Scope};
 use crate::{Fault, Plan};
 
@@ -32,6 +33,7 @@ struct Tracked {
     /// How many objects name this key in [`Controller::keys`].
     objects: usize,
     reads: Box<[Ticket]>,
+    needs: Box<[Selector]>,
     memory: Memory,
 }
 
@@ -42,6 +44,15 @@ pub struct Planned<E> {
     pub plan: Plan<E>,
     /// When a timer that the plan asked about runs out.
     pub alarm: Option<Instant>,
+}
+
+/// Why a key could not be planned yet. Nothing of the attempt is remembered but what it needs.
+#[derive(Clone, Copy, Debug)]
+pub enum Incomplete {
+    /// It has read something that the view may lack, which is among its [needs](Planner::needs) now.
+    Needs,
+    /// Its objects are being taken out of the view, by this amendment.
+    Until(u64),
 }
 
 pub struct Planner<C> {
@@ -86,8 +97,8 @@ impl<C: Controller> Planner<C> {
         let change = old.zip(new).filter(|(old, new)| old.meta().uid == new.meta().uid);
         // To those who read an index, an object that enters or leaves it has come or gone.
         let by_index = (delta.indexes.iter())
-            .map(|(index, stays)| (Subject::index(*kind, index), change.filter(|_| *stays)));
-        let others = [Subject::object(*kind, namespace, name), Subject::kind(*kind)].map(|it| (it, change));
+            .map(|(index, stays)| (Selector::index(*kind, index), change.filter(|_| *stays)));
+        let others = [Selector::object(*kind, namespace, name), Selector::kind(*kind)].map(|it| (it, change));
         for (subject, change) in by_index.chain(others) {
             woken.extend(self.readers.woken_by(subject, change).cloned());
         }
@@ -115,55 +126,102 @@ impl<C: Controller> Planner<C> {
         scope
     }
 
+    /// On a view that is incomplete for the key, this is a guess. [`Self::plan`] goes by none.
     pub fn shard(&self, key: &ObjectKey, view: &View) -> Shard {
         self.controller.shard(key, &Scope::new(view, &self.namespace))
     }
 
+    /// `is_assigned` tells a shard that is about to be ours. Its keys are planned ahead, only to select what they read.
     pub fn plan(
         &mut self,
         key: &ObjectKey,
         view: &View,
         role_in: impl Fn(&Shard) -> Role,
-    ) -> Planned<C::Effect> {
-        let mut memory = self.keys.get(key).map(|tracked| tracked.memory.clone()).unwrap_or_default();
+        is_assigned: impl Fn(&Shard) -> bool,
+    ) -> Result<Planned<C::Effect>, Incomplete> {
+        let tracked = self.keys.get(key);
+        let (former_role, is_named) = tracked.map(|it| (it.role, it.objects > 0)).unwrap_or_default();
+        let mut memory = tracked.map(|tracked| tracked.memory.clone()).unwrap_or_default();
         memory.was_seen |= view.contains(key);
         let was_seen = memory.was_seen;
         let mut scope = self.scope(view, memory);
         let shard = self.controller.shard(key, &scope);
+        // The objects of another replica's key are leaving the view, and must not be fetched back for its sake.
+        if former_role == Role::Standby && !scope.is_complete() {
+            if !is_named {
+                self.remember(key, Role::Standby, Notes::default(), was_seen).needs = Box::default();
+                return Ok(Planned { shard, role: Role::Standby, plan: Plan::default(), alarm: None });
+            }
+            if let Some(amendment) = view.selection().pending_removal() {
+                return Err(Incomplete::Until(amendment));
+            }
+        }
         let role = role_in(&shard);
         // A new owner starts its waits afresh, so an observer must too.
-        if self.keys.get(key).is_some_and(|tracked| tracked.role != role) {
+        if former_role != role {
             scope.restart_timers();
         }
-        let mut plan =
-            if role == Role::Standby { Plan::default() } else { self.controller.plan(key, &scope) };
+        let is_planned = role != Role::Standby || is_assigned(&shard);
+        let plan = (is_planned && scope.is_complete()).then(|| self.controller.plan(key, &scope));
+        let (mut notes, Needs { mut required, present, is_incomplete }) = scope.into_notes();
+        required.extend(present.into_iter().filter(|_| is_planned));
+        if is_incomplete {
+            self.add_needs(key, required);
+            return Err(Incomplete::Needs);
+        }
+        if role == Role::Standby {
+            notes = Notes { reads: notes.reads, ..Notes::default() };
+        }
+        let (mut plan, alarm) = (plan.filter(|_| role != Role::Standby).unwrap_or_default(), notes.alarm);
         plan.tidy();
-        let notes = scope.into_notes();
-        let alarm = notes.alarm;
-        self.remember(key, role, notes, was_seen);
-        Planned { shard, role, plan, alarm }
+        self.remember(key, role, notes, was_seen).needs = distinct(required);
+        Ok(Planned { shard, role, plan, alarm })
     }
 
     /// The plan for a view that is not the real one. It is not remembered.
     pub fn suppose(&self, key: &ObjectKey, view: &View) -> Plan<C::Effect> {
-        let mut plan = self.controller.plan(key, &self.scope(view, Memory::default()));
+        let scope = self.scope(view, Memory::default());
+        let mut plan =
+            Some(self.controller.plan(key, &scope)).filter(|_| scope.is_complete()).unwrap_or_default();
         plan.tidy();
         plan
     }
 
-    pub fn report(&self, key: &ObjectKey, view: &View, fault: &Fault) -> Plan<C::Effect> {
-        let mut plan = self.controller.report(key, &self.scope(view, Memory::default()), fault);
+    /// Empty on an incomplete view. The fault is then reported after the next try.
+    pub fn report(&mut self, key: &ObjectKey, view: &View, fault: &Fault) -> Plan<C::Effect> {
+        let scope = self.scope(view, Memory::default());
+        let plan = Some(self.controller.report(key, &scope, fault)).filter(|_| scope.is_complete());
+        let (_, needs) = scope.into_notes();
+        self.add_needs(key, needs.required);
+        let mut plan = plan.unwrap_or_default();
         plan.tidy();
         plan
     }
 
-    fn remember(&mut self, key: &ObjectKey, role: Role, notes: Notes, was_seen: bool) {
+    /// What must stay selected for the key's reads.
+    pub fn needs(&self, key: &ObjectKey) -> &[Selector] {
+        self.keys.get(key).map_or(&[], |tracked| &tracked.needs)
+    }
+
+    pub fn all_needs(&self) -> impl Iterator<Item = Selector> {
+        self.keys.values().flat_map(|tracked| &tracked.needs).copied()
+    }
+
+    /// A plan that is thrown away may have stopped short of what the last one read.
+    fn add_needs(&mut self, key: &ObjectKey, mut needs: Vec<Selector>) {
+        let tracked = self.keys.entry(Arc::new(key.clone())).or_default();
+        needs.extend(&tracked.needs);
+        tracked.needs = distinct(needs);
+    }
+
+    fn remember(&mut self, key: &ObjectKey, role: Role, notes: Notes, was_seen: bool) -> &mut Tracked {
         let key = self.keys.get_key_value(key).map_or_else(|| Arc::new(key.clone()), |(key, _)| key.clone());
         let tracked = self.keys.entry(key.clone()).or_default();
         tracked.role = role;
         self.readers.remove(&tracked.reads);
         tracked.reads = self.readers.add(&key, notes.reads);
         tracked.memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };
+        tracked
     }
 
     /// Forgets a key if no object names it any more, and says so. Call it when the key has nothing left to do.
@@ -174,4 +232,10 @@ impl<C: Controller> Planner<C> {
         }
         unnamed
     }
+}
+
+fn distinct(mut selectors: Vec<Selector>) -> Box<[Selector]> {
+    selectors.sort_unstable();
+    selectors.dedup();
+    selectors.into()
 }

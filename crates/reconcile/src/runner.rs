@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::future::OptionFuture;
 use tailspan_ownership::Ownership;
+use tailspan_stream::{Amendments, subscribe};
 use tailspan_telemetry::{Gate, Process};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
@@ -116,7 +117,10 @@ async fn run<C: Controller>(
     starting: Gate,
 ) -> anyhow::Result<()> {
     starting.close("waiting for the first snapshot");
-    let mut updates = tailspan_stream::subscribe(&args.stream, C::KINDS, C::MESSAGES_PER_SECOND, process)?;
+    let amendments = Amendments::new(C::SELECTIVE);
+    engine.amend().inspect(|amendment| amendments.send(amendment));
+    let mut updates =
+        subscribe(&args.stream, C::KINDS, Some(amendments.clone()), C::MESSAGES_PER_SECOND, process)?;
     let Some(snapshot) = process.shutdown.run_until_cancelled(updates.recv()).await.flatten() else {
         return Ok(());
     };
@@ -131,9 +135,10 @@ async fn run<C: Controller>(
     if !args.shadow {
         let joined = Ownership::join(process, &args.namespace.resolve(), &args.ownership).await?;
         ownership = Some(joined.clone());
-        let [owner, yielder] = [joined.clone(), joined.clone()];
+        let [owner, yielder, assignee] = [(); 3].map(|()| joined.clone());
         engine.owns = Arc::new(move |shard| owner.owns(shard));
         engine.has_yielded = Arc::new(move |shard| yielder.has_yielded(shard));
+        engine.is_assigned = Arc::new(move |shard| assignee.is_assigned(shard));
         engine.former_owner_seen = Arc::new(move |shard| joined.former_owner_seen(shard));
     }
     upstream.report(engine.blocking_pod());
@@ -143,6 +148,7 @@ async fn run<C: Controller>(
     let mut ticks = interval(Duration::from_secs(1));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
+        engine.amend().inspect(|amendment| amendments.send(amendment));
         tokio::select! {
             () = process.shutdown.cancelled() => break,
             update = updates.recv() => engine.apply(update.context("the stream client stopped")?),
@@ -155,6 +161,7 @@ async fn run<C: Controller>(
             _ = ticks.tick() => {
                 if engine.synced {
                     last_synced = Instant::now();
+                    ownership.iter().for_each(|ownership| ownership.balance(engine.balanced_shards()));
                 }
                 let may_own = fitness.report(&engine.planner.controller.fitness()) && last_synced.elapsed() < LONGEST_UNSYNCED;
                 ownership.iter().for_each(|ownership| ownership.set_fit(may_own));

@@ -1,5 +1,6 @@
 //! Holds a subscription open, moving to the next watcher whenever it breaks.
 
+mod amendments;
 mod schema;
 mod session;
 
@@ -7,10 +8,11 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use prometheus_client::metrics::counter::Counter;
-use tailspan_proto::{Change, Kind};
+use tailspan_proto::{Changes, Kind, SubscribeRequest};
 use tailspan_telemetry::{Gate, Process, Reports, one_line};
 use tokio::sync::mpsc;
 
+pub use self::amendments::Amendments;
 pub use self::schema::fields;
 use self::session::Session;
 use crate::snapshot::Snapshot;
@@ -29,15 +31,17 @@ pub const PROMPT: u32 = 100;
 pub enum Update {
     /// Replaces everything that came before.
     Snapshot(Snapshot),
-    Changes(Vec<Change>),
+    Changes(Changes),
     /// Nothing more comes until the next snapshot.
     Lost,
 }
 
-/// Follows `kinds` until the receiver is dropped. The process is ready only while it is synced.
+/// Follows `kinds` until the receiver is dropped. The process is ready only while it is synced. Without
+/// `amendments`, every kind comes whole.
 pub fn subscribe(
     args: &Args,
     kinds: &[Kind],
+    amendments: Option<Amendments>,
     messages_per_second: u32,
     process: &Process,
 ) -> anyhow::Result<mpsc::Receiver<Update>> {
@@ -50,6 +54,7 @@ pub fn subscribe(
     let (updates, receiver) = mpsc::channel(2);
     let subscription = Subscription {
         kinds: kinds.to_vec(),
+        amendments,
         messages_per_second,
         updates: updates.clone(),
         reports: process.reports.clone(),
@@ -67,6 +72,7 @@ pub fn subscribe(
 
 struct Subscription {
     kinds: Vec<Kind>,
+    amendments: Option<Amendments>,
     messages_per_second: u32,
     updates: mpsc::Sender<Update>,
     reports: Reports,
@@ -87,6 +93,7 @@ impl Subscription {
                 }
                 Err(error) => error,
             };
+            self.amendments.iter().for_each(Amendments::close);
             let cause = one_line(&error);
             self.gate.close(format!("{}: {cause}", route.uri()));
             if last_causes[index] != cause {
@@ -98,9 +105,18 @@ impl Subscription {
     }
 
     async fn sync(&self, route: &Route) -> anyhow::Result<Session> {
-        let mut session = Session::open(route, &self.kinds, self.messages_per_second, &self.reports).await?;
+        let request = SubscribeRequest {
+            kinds: self.kinds.iter().map(|kind| (*kind).into()).collect(),
+            subscriber: tailspan_telemetry::instance().to_owned(),
+            messages_per_second: self.messages_per_second,
+            accepts_unreadable_namespaces: true,
+        };
+        let mut session = Session::open(route, request, self.amendments.as_ref(), &self.reports).await?;
         let snapshot = session.snapshot(&self.kinds, |why| self.gate.close(why)).await?;
         tracing::info!(watcher = %route.uri(), objects = snapshot.count(), "synced");
+        if self.amendments.is_some() && snapshot.amendment.is_none() {
+            tracing::warn!(watcher = %route.uri(), "this watcher is older, and sends more objects than are needed");
+        }
         if !snapshot.unreadable.is_empty() {
             tracing::warn!(namespaces = ?snapshot.unreadable, "left untouched, as the watcher may not read them");
         }

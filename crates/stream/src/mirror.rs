@@ -8,6 +8,8 @@ use tailspan_proto::{Object, ObjectKey};
 use tokio::time::Instant;
 
 use crate::index::IndexKey;
+use crate::selection::Selection;
+use crate::selector::Selectors;
 use crate::snapshot::Snapshot;
 use crate::view::View;
 
@@ -56,9 +58,13 @@ impl Mirror {
         &self.view
     }
 
-    /// Whether we know more of this object than the stream has said yet.
+    pub fn selection_mut(&mut self) -> &mut Selection {
+        &mut self.view.selection
+    }
+
+    /// Whether we know more of this object than the stream has said yet, and is going to.
     pub fn is_ahead_of_stream(&self, key: &ObjectKey) -> bool {
-        self.overlays.contains_key(key)
+        self.overlays.contains_key(key) && self.view.follows(key)
     }
 
     /// Reads the view as it would be without some of its objects.
@@ -78,13 +84,17 @@ impl Mirror {
                 Some(overlay) if !overlay.was_streamed || !self.view.contains(&key) => {
                     overlay.streamed = None
                 }
-                _ => {
-                    self.overlays.remove(&key);
-                    deltas.extend(self.store(key, None));
-                }
+                _ => deltas.extend(self.unselect(key)),
             }
         }
         deltas
+    }
+
+    /// Drops an object of which the stream will say no more, whether or not it exists.
+    pub fn unselect(&mut self, key: ObjectKey) -> Option<Delta> {
+        self.overlays.remove(&key);
+        self.view.unselected.remove(&key);
+        self.store(key, None)
     }
 
     /// Takes in a change from the stream.
@@ -92,6 +102,7 @@ impl Mirror {
         // An object without a value is of a kind from a later release.
         object.value.as_ref()?;
         let (key, version) = (object.key(), object.meta().version());
+        self.view.unselected.remove(&key);
         let ends_ours = removed && self.view.peek(&key).is_some_and(|o| o.meta().uid == object.meta().uid);
         if removed {
             self.removed.insert(key.clone(), (version, Instant::now()));
@@ -123,8 +134,17 @@ impl Mirror {
         }
         let earlier = self.overlays.remove(&key).map(|overlay| (overlay.was_streamed, overlay.streamed));
         let (was_streamed, streamed) = earlier.unwrap_or((current.is_some(), current));
+        if streamed.is_none() && value.as_ref().is_some_and(|object| !self.is_selected(object)) {
+            self.view.unselected.insert(key.clone());
+        }
         self.overlays.insert(key.clone(), Overlay { streamed, was_streamed, version, since: Instant::now() });
         self.store(key, value.map(Arc::new))
+    }
+
+    fn is_selected(&self, object: &Object) -> bool {
+        let selection = self.view.selection();
+        selection.has_whole(object.kind())
+            || Selectors::of(object).matches(|it| selection.is_acknowledged(it))
     }
 
     /// Goes back to the stream's word for replies that it never confirmed.
@@ -133,6 +153,7 @@ impl Mirror {
         self.removed.retain(|_, (_, since)| now < *since + OVERLAY_LIFE);
         let expired: Vec<_> =
             self.overlays.extract_if(|_, overlay| now >= overlay.since + OVERLAY_LIFE).collect();
+        expired.iter().for_each(|(key, _)| _ = self.view.unselected.remove(key));
         expired.into_iter().filter_map(|(key, overlay)| self.store(key, overlay.streamed)).collect()
     }
 
@@ -251,6 +272,16 @@ mod tests {
         mirror.observe(reply(7, Some("patched again")));
         assert_eq!(swap(&mut mirror, &[]).len(), 1);
         assert_eq!(seen(&mirror), None);
+    }
+
+    #[test]
+    fn the_stream_is_not_waited_for_where_it_sends_nothing() {
+        let (mut mirror, key) = (Mirror::default(), backend(0, "").key());
+        *mirror.selection_mut() = Selection::new(&[Backend::KIND]);
+        mirror.observe(reply(10, Some("read")));
+        assert!(!mirror.view().follows(&key) && !mirror.is_ahead_of_stream(&key));
+        apply(&mut mirror, streamed(9, "selected"));
+        assert!(mirror.view().follows(&key) && mirror.is_ahead_of_stream(&key));
     }
 
     #[test]

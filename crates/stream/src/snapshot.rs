@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tailspan_proto::{Change, Encoded, ObjectKey};
+use tailspan_proto::{Change, Changes, Encoded, ObjectKey};
 
 #[derive(Debug, Default)]
 pub struct Snapshot {
     objects: BTreeMap<ObjectKey, Encoded<Change>>,
     /// Namespaces that the watcher may not read. An object that the snapshot lacks there may well exist.
     pub unreadable: BTreeSet<String>,
+    /// It has what the amendments up to this one have selected. `None` if it has every kind whole.
+    pub amendment: Option<u64>,
 }
 
 impl Snapshot {
@@ -20,6 +22,12 @@ impl Snapshot {
         } else {
             self.objects.insert(object.key(), Encoded::new(change));
         }
+    }
+
+    pub fn apply_all(&mut self, Changes { changes, selected, unselected, amendment }: Changes) {
+        unselected.into_iter().for_each(|name| drop(self.objects.remove(&name.into())));
+        selected.iter().chain(&changes).for_each(|change| self.apply(change));
+        self.amendment = self.amendment.max((amendment > 0).then_some(amendment));
     }
 
     pub fn contains(&self, key: &ObjectKey) -> bool {

@@ -1,12 +1,13 @@
 //! The cluster as one consumer sees it. Every listing is in order of namespace and name.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use tailspan_proto::{Kind, Kinded, Object, ObjectKey};
 
 use crate::index::{IndexKey, index_keys};
 use crate::lazy_object::LazyObject;
+use crate::selection::Selection;
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
@@ -14,9 +15,26 @@ pub struct View {
     /// Sorted lists, as most indexes have a few objects and a tree would take room for eleven.
     by_index: HashMap<IndexKey, Vec<LazyObject>>,
     dictionaries: HashMap<Kind, Arc<[u8]>>,
+    pub(crate) selection: Selection,
+    /// Objects that only the API server's replies have shown, and that no selector matches.
+    pub(crate) unselected: HashSet<ObjectKey>,
 }
 
 impl View {
+    /// An object that the view lacks is absent only where this covers it.
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// For an object in the view: whether the stream will say when it changes.
+    pub fn follows(&self, key: &ObjectKey) -> bool {
+        !self.unselected.contains(key)
+    }
+
+    pub fn count(&self) -> usize {
+        self.objects.len()
+    }
+
     pub fn get<T: Kinded>(&self, namespace: &str, name: &str) -> Option<&T> {
         T::from_object(self.object(&ObjectKey::new(T::KIND, namespace, name))?)
     }
@@ -25,15 +43,29 @@ impl View {
         of_kind(self.objects.range::<ObjectKey, _>(ObjectKey::new(T::KIND, "", "")..))
     }
 
-    /// Leaves the objects encoded, for a rare read of large ones.
+    /// Leaves the objects encoded.
     pub fn peek_all(&self, kind: Kind) -> impl Iterator<Item = Arc<Object>> {
         let from_the_first = self.objects.range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..);
         from_the_first.take_while(move |object| object.key().kind == kind).map(LazyObject::peek)
     }
 
     pub fn by<T: Kinded>(&self, index: IndexKey) -> impl Iterator<Item = &T> {
+        of_kind(self.listed(T::KIND, index))
+    }
+
+    pub fn objects_by(&self, kind: Kind, index: IndexKey) -> impl Iterator<Item = &Arc<Object>> {
+        self.listed(kind, index).map(LazyObject::read)
+    }
+
+    /// Leaves the objects encoded, for a rare read of large ones.
+    pub fn peek_by(&self, kind: Kind, index: IndexKey) -> impl Iterator<Item = Arc<Object>> {
+        self.listed(kind, index).map(LazyObject::peek)
+    }
+
+    fn listed(&self, kind: Kind, index: IndexKey) -> impl Iterator<Item = &LazyObject> {
         let listed = self.by_index.get(&index).map_or(&[][..], Vec::as_slice);
-        of_kind(listed[listed.partition_point(|object| object.key().kind < T::KIND)..].iter())
+        let first = listed.partition_point(|object| object.key().kind < kind);
+        listed[first..].iter().take_while(move |object| object.key().kind == kind)
     }
 
     pub fn object(&self, key: &ObjectKey) -> Option<&Arc<Object>> {

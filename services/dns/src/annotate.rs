@@ -43,7 +43,8 @@ pub fn plan(service: &str, scope: &Scope, zones: &Zones) -> Plan<NoEffect> {
     plan
 }
 
-/// Tells `records` which proxies have lost their parent for good, as opposed to during a restore.
+/// Tells `records` which proxies have lost their parent for good, as opposed to during a restore. Its read of the
+/// parent's children is also what brings a new one into the view.
 pub fn plan_orphans(key: &ObjectKey, scope: &Scope) -> Plan<NoEffect> {
     let mut plan = Plan::default();
     let Some(parent) = Parent::from_key(key) else { return plan };

@@ -23,8 +23,10 @@ pub mod zones;
 
 use std::sync::Mutex;
 
-use tailspan_proto::{DnsConfig, Kind, Kinded, ManagedService, Object, ObjectKey};
-use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Plan, Scope, Shard, View, Writer};
+use tailspan_proto::{DnsConfig, Kind, Kinded, ManagedService, Object, ObjectKey, Service};
+use tailspan_reconcile::{
+    Controller, Failure, Fault, IndexKey, NoEffect, Plan, Scope, Selector, Shard, View, Writer,
+};
 use tailspan_resources::{OwningController, names};
 
 pub use crate::command::main;
@@ -44,8 +46,37 @@ impl Controller for Dns {
 
     const KINDS: &'static [Kind] = OwningController::Dns.kinds();
 
+    const SELECTIVE: &'static [Kind] = &[
+        Kind::Service,
+        Kind::Ingress,
+        Kind::ManagedService,
+        Kind::EndpointSlice,
+        Kind::ServiceAccount,
+        Kind::DisruptionBudget,
+        Kind::Pod,
+        Kind::Claim,
+    ];
+
+    const SELECTS_BY: &'static [Kind] = &[Kind::DnsConfig];
+
     /// Leaves most of the 100 ms in which a record should follow its slice.
     const MESSAGES_PER_SECOND: u32 = 50;
+
+    /// A record can be removed without a DNSConfig.
+    fn always_selected(&self) -> Vec<Selector> {
+        vec![Selector::index(Kind::ManagedService, &IndexKey::DnsRecord)]
+    }
+
+    /// Most of a group's ClusterIP Services get no record, so those that do are found by their parents.
+    fn selected(&self, scope: &Scope, _: &dyn Fn(&Shard) -> bool) -> Vec<Selector> {
+        if scope.all::<DnsConfig>().is_empty() {
+            return Vec::new();
+        }
+        vec![
+            Selector::index(Kind::ManagedService, &IndexKey::NoEgressGroup),
+            Selector::index(Kind::Service, &IndexKey::NameTarget),
+        ]
+    }
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let records = ObjectKey::new(Kind::DnsRecords, &self.namespace, names::DNS_RECORDS);
@@ -57,6 +88,11 @@ impl Controller for Dns {
             return [object.key(), records, pods, budget].into_iter().chain(canary).collect();
         }
         if object.kind() == Kind::Deployment && object.meta().name == names::NAMESERVER_CANARY {
+            return vec![object.key()];
+        }
+        if Service::from_object(object)
+            .is_some_and(|it| it.target.as_ref().is_some_and(|it| !it.fqdn.is_empty()))
+        {
             return vec![object.key()];
         }
         match ManagedService::from_object(object).and_then(Proxy::of) {

@@ -73,7 +73,7 @@ pub async fn run(mut args: Args, process: Process) -> anyhow::Result<()> {
     // The stream gets gates of its own, as the nameserver must stay ready without a watcher.
     let aside = Process { readiness: Readiness::default(), ..process.clone() };
     let updates =
-        tailspan_stream::subscribe(&args.stream, &[Kind::DnsRecords], tailspan_stream::PROMPT, &aside)?;
+        tailspan_stream::subscribe(&args.stream, &[Kind::DnsRecords], None, tailspan_stream::PROMPT, &aside)?;
     let source = Source::new(args.records_file, &process.metrics);
     let queries = Queries::new(&process);
     let forwarded_to = format!("{:?}", upstreams.servers());

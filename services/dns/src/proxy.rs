@@ -7,7 +7,7 @@ use tailspan_proto::{
     EndpointSlice, Family, Ingress, Kinded, ManagedService, Parent, ParentKind, Service, ServiceRole,
 };
 use tailspan_reconcile::{IndexKey, NoEffect, Plan, Scope, Selection};
-use tailspan_resources::names;
+use tailspan_resources::{names, policy};
 
 use crate::zones::canonical;
 
@@ -84,8 +84,7 @@ impl<'a> Proxy<'a> {
     }
 
     pub(crate) fn holds_anything(&self) -> bool {
-        let meta = self.service.meta();
-        meta.annotations.contains_key(names::MAGIC_DNS_NAME) || meta.has_finalizer(names::DNS_FINALIZER)
+        policy::holds_a_dns_record(self.service)
     }
 
     /// The name that should lead to this proxy.

@@ -11,7 +11,7 @@ use serde_json::json;
 use tailspan_children::naming::{insert, map};
 use tailspan_formats::records::{FILE, Records};
 use tailspan_proto::{DnsConfig, DnsRecords, EndpointSlice, Family, Kinded, ObjectKey};
-use tailspan_reconcile::{Event, NoEffect, NotReady, Plan, Scope, condition};
+use tailspan_reconcile::{Event, IndexKey, NoEffect, NotReady, Plan, Scope, condition};
 use tailspan_resources::names;
 
 use crate::group_names::{self, GroupName, Owners};
@@ -56,7 +56,7 @@ pub fn plan(scope: &Scope, last_good: &Mutex<LastGood>) -> Plan<NoEffect> {
     let may_add = config::deployed(scope).is_some();
     let holders = Holders::of(scope, live);
     let before = live.map(stored::records).unwrap_or_default();
-    let by_hand = remember(scope, last_good, |_, _| Some(holders.by_hand(&before)));
+    let by_hand = remember(scope, last_good, true);
     // A corrupt file is left until it can be refilled: meanwhile the nameserver has its last good records.
     let is_refilled = live.is_none_or(|live| live.corrupt && may_add);
     let base = if is_refilled { &by_hand } else { &before };
@@ -88,27 +88,31 @@ pub fn plan(scope: &Scope, last_good: &Mutex<LastGood>) -> Plan<NoEffect> {
 
 /// Keeps `last_good` current without a plan.
 pub fn observe(scope: &Scope, last_good: &Mutex<LastGood>) {
-    remember(scope, last_good, |live, is_new| {
-        is_new.then(|| Holders::of(scope, Some(live)).by_hand(&stored::records(live)))
-    });
+    remember(scope, last_good, false);
 }
 
-/// Updates `last_good`, and returns its records. `pick` finds them in the ConfigMap, or declines to if
-/// it is told that this version is not new.
-fn remember(
-    scope: &Scope,
-    last_good: &Mutex<LastGood>,
-    pick: impl FnOnce(&DnsRecords, bool) -> Option<Records>,
-) -> Records {
+/// Updates `last_good`, and returns its records. A version that it has seen is read again only `afresh`.
+fn remember(scope: &Scope, last_good: &Mutex<LastGood>, afresh: bool) -> Records {
     let mut held = last_good.lock().unwrap_or_else(PoisonError::into_inner);
     if scope.all::<DnsConfig>().is_empty() {
         *held = Default::default();
     } else if let Some(live) = scope.child::<DnsRecords>(names::DNS_RECORDS).filter(|live| !live.corrupt)
-        && let Some(by_hand) = pick(live, held.resource_version != live.meta().resource_version)
+        && (afresh || held.resource_version != live.meta().resource_version)
     {
-        *held = LastGood { by_hand, resource_version: live.meta().resource_version.clone() };
+        *held = LastGood {
+            by_hand: by_hand(scope, live),
+            resource_version: live.meta().resource_version.clone(),
+        };
     }
     held.by_hand.clone()
+}
+
+/// The records that no object holds or has held. It reads only what every replica has selected.
+fn by_hand(scope: &Scope, live: &DnsRecords) -> Records {
+    let proxies = scope.by(IndexKey::DnsRecord).into_iter().filter_map(Proxy::of);
+    let (held, noted) =
+        (BTreeSet::from_iter(proxies.filter_map(|it| it.held_name())), group_names::noted(live));
+    retain(&stored::records(live), |name, _| !held.contains(name) && !noted.contains_key(name))
 }
 
 /// The slices of a group change far more often, and no record depends on them.
@@ -124,7 +128,7 @@ impl<'a> Holders<'a> {
         slices.follow_all();
         let noted = live.map(group_names::noted).unwrap_or_default();
         let mut holders = Self { groups: group_names::wanted(scope), noted, ..Self::default() };
-        for proxy in scope.all().into_iter().filter_map(Proxy::of).filter(Proxy::holds_anything) {
+        for proxy in scope.by(IndexKey::DnsRecord).into_iter().filter_map(Proxy::of) {
             let request = requests.of(&proxy);
             match (proxy.held_name(), proxy.wanted_name(request)) {
                 (Some(held), Some(wanted)) if held == wanted => {
@@ -150,11 +154,6 @@ impl<'a> Holders<'a> {
     /// Whether a proxy holds `name`, rightly or not.
     fn is_held(&self, name: &str) -> bool {
         self.winners.contains_key(name) || self.given_up.contains(name)
-    }
-
-    /// What `records` has that no object holds or has held.
-    fn by_hand(&self, records: &Records) -> Records {
-        retain(records, |name, _| !self.is_held(name) && !self.noted.contains_key(name))
     }
 
     /// The groups' names that should be published. A proxy's record wins over one, and so does one by hand.

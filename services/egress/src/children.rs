@@ -41,10 +41,11 @@ impl<'a> ClusterIp<'a> {
         });
         best.map(Self::of).unwrap_or_else(|| {
             // One that was deleted, or has lost its labels, may have had another name than a new one gets.
-            let slices = scope.select(owner_of_slice).by(IndexKey::Parent(parent.clone()));
-            let former = slices.into_iter().flatten().find(|(in_group, _)| *in_group == group);
+            let slices =
+                scope.select(owner_of_slice).children_among(parent, &IndexKey::EgressGroup(group.to_owned()));
+            let former = slices.into_iter().flatten().next();
             let fresh = || service.map(|service| child_name(service.meta(), "egress", group));
-            let name = former.map(|(_, name)| name.to_owned()).or_else(fresh);
+            let name = former.map(str::to_owned).or_else(fresh);
             Self { name: name.unwrap_or_default(), live: None }
         })
     }
@@ -54,10 +55,9 @@ impl<'a> ClusterIp<'a> {
     }
 }
 
-/// The group and the ClusterIP Service of a slice that is named as ours are.
-fn owner_of_slice(slice: &EndpointSlice) -> Option<(&str, &str)> {
-    (slice.meta().name == slice_name(&slice.service, slice.family()))
-        .then_some((&slice.proxy_group, &slice.service))
+/// The ClusterIP Service of a slice that is named as ours are.
+fn owner_of_slice(slice: &EndpointSlice) -> Option<&str> {
+    (slice.meta().name == slice_name(&slice.service, slice.family())).then_some(&slice.service)
 }
 
 /// The name of a ClusterIP Service that takes the place of one whose first family is another.

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use tailspan_proto::{
-    EgressConfig, EgressEntry, EgressReport, Family, ForwardedEntry, GroupType, Kinded, Parent, Pod,
+    EgressConfig, EgressEntry, EgressReport, Family, ForwardedEntry, GroupType, Kind, Kinded, Parent, Pod,
     ProxyGroup, Target, is_true,
 };
-use tailspan_reconcile::{IndexKey, Projection, Scope};
+use tailspan_reconcile::{IndexKey, Projection, Scope, Selector};
 use tailspan_resources::names;
 use tailspan_resources::policy::can_serve;
 
@@ -31,6 +31,16 @@ pub fn get(scope: &Scope, name: &str) -> Option<Group> {
         deleting: group.meta().deleting,
     });
     groups.get("", name)
+}
+
+/// Selects the group's Services with their children there, and the group's own objects.
+pub fn selectors(scope: &Scope, name: &str) -> impl Iterator<Item = Selector> {
+    let (members, own) = (IndexKey::EgressGroup(name.to_owned()), IndexKey::Parent(Parent::group(name)));
+    let members =
+        [Kind::Service, Kind::ManagedService, Kind::EndpointSlice].map(|it| Selector::index(it, &members));
+    let own = [Kind::Pod, Kind::EgressReport, Kind::ManagedService].map(|kind| Selector::index(kind, &own));
+    let config = Selector::object(Kind::EgressConfig, scope.namespace(), &names::egress_config_name(name));
+    members.into_iter().chain(own).chain([config])
 }
 
 #[derive(PartialEq)]

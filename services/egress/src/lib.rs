@@ -32,10 +32,12 @@ mod status;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use tailspan_proto::{
-    EgressConfig, EndpointSlice, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, Pod,
-    ProxyGroup, Service, ServiceRole,
+    EgressConfig, EndpointSlice, GroupType, Kind, Kinded, ManagedService, Object, ObjectKey, Parent,
+    ParentKind, Pod, ProxyGroup, Service, ServiceRole,
 };
-use tailspan_reconcile::{Controller, Failure, Fault, NoEffect, Plan, Scope, Shard, View, Writer};
+use tailspan_reconcile::{
+    Controller, Failure, Fault, NoEffect, Plan, Scope, Selector, Shard, View, Writer, group_shard,
+};
 use tailspan_resources::{OwningController, names};
 use tailspan_telemetry::Metrics;
 
@@ -57,6 +59,34 @@ impl Controller for Egress {
     type Effect = NoEffect;
 
     const KINDS: &'static [Kind] = OwningController::Egress.kinds();
+
+    const SELECTIVE: &'static [Kind] = &[
+        Kind::Service,
+        Kind::ManagedService,
+        Kind::EndpointSlice,
+        Kind::Pod,
+        Kind::EgressConfig,
+        Kind::EgressReport,
+        Kind::Namespace,
+    ];
+
+    const SELECTS_BY: &'static [Kind] = &[Kind::ProxyGroup];
+
+    fn selected(&self, scope: &Scope, plans: &dyn Fn(&Shard) -> bool) -> Vec<Selector> {
+        let mut selected = vec![Selector::unknown_groups()];
+        for group in scope.all::<ProxyGroup>() {
+            let name = &group.meta().name;
+            selected.push(Selector::known_group(name));
+            if plans(&group_shard(scope, name)) {
+                selected.extend(group::selectors(scope, name));
+            }
+        }
+        selected
+    }
+
+    fn balances(&self, group: &ProxyGroup) -> bool {
+        group.r#type() == GroupType::Egress
+    }
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {
         let parent = |kind| object.meta().parent.as_ref().filter(|parent| parent.kind() == kind);
@@ -84,9 +114,7 @@ impl Controller for Egress {
 
     /// One replica has all of a group, so that one write of its ConfigMap serves many Services.
     fn shard(&self, key: &ObjectKey, scope: &Scope) -> Shard {
-        let name = group_of(key, scope).unwrap_or_default();
-        let is_canary = scope.select(|group: &ProxyGroup| group.meta().canary).get("", name);
-        Shard { name: Parent::group(name).to_string(), pinned_to_canary: is_canary == Some(true) }
+        group_shard(scope, group_of(key, scope).unwrap_or_default())
     }
 
     fn plan(&self, key: &ObjectKey, scope: &Scope) -> Plan<NoEffect> {
@@ -144,5 +172,6 @@ fn group_of<'a>(key: &'a ObjectKey, scope: &Scope<'a>) -> Option<&'a str> {
     };
     let groups = || scope.children::<ManagedService>(&parent).into_iter().map(|it| it.proxy_group.as_str());
     let named = own_service(key, scope).map(|service| service.proxy_group.as_str());
-    named.or_else(|| groups().find(|group| !group.is_empty()))
+    let of_slices = || scope.children::<EndpointSlice>(&parent).into_iter().map(|it| it.proxy_group.as_str());
+    named.or_else(|| groups().chain(of_slices()).find(|group| !group.is_empty()))
 }

@@ -43,7 +43,7 @@ impl Path<'_> {
 
     fn maintain_slice(&self, plan: &mut Plan<NoEffect>, scope: &Scope, family: Family) -> Contents {
         let name = slice_name(&self.child.meta().name, family);
-        let live = scope.child::<EndpointSlice>(&name);
+        let live = scope.child_of::<EndpointSlice>(self.parent, &name);
         let live_ports = live.map_or(&[][..], |slice| &slice.ports);
         let live_endpoints = live.map_or(&[][..], |slice| &slice.endpoints);
         let switch_is_overdue = || scope.waited(&format!("the former target in {name}"), LONGEST_SWITCH);

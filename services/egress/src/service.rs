@@ -94,7 +94,7 @@ impl<'a> Planning<'a> {
     /// Points `externalName` at the child `wanted`, as soon as that breaks nothing.
     fn set_external_name(&mut self, service: &Service, wanted: &str, is_valid: bool) {
         let destination = handover::destination(self.scope, service, wanted);
-        let exists = |name| self.scope.child::<ManagedService>(name).is_some();
+        let exists = |name| self.scope.child_of::<ManagedService>(self.parent, name).is_some();
         let external_name = host(destination, self.scope, self.cluster_domain);
         let is_ours_to_set = is_valid || (service.r#type == "ExternalName" && exists(destination));
         if is_ours_to_set && service.external_name != external_name {
@@ -187,7 +187,12 @@ impl<'a> Planning<'a> {
         let mut manifest = children::service_manifest(&name, self.parent, group, &ports);
         // With a selector, Kubernetes would add slices of its own.
         let mut removals = json!({ "spec": { "selector": null } });
-        families.apply(&mut manifest, &mut removals, self.scope.child(&name), replacement.is_some());
+        families.apply(
+            &mut manifest,
+            &mut removals,
+            self.scope.child_of(self.parent, &name),
+            replacement.is_some(),
+        );
         let routing = child.map(|child| {
             let loses_an_address = manifest.spec.iter().any(|spec| spec.cluster_ips.is_some());
             if child.ports != ports || loses_an_address {
@@ -196,7 +201,7 @@ impl<'a> Planning<'a> {
             self.maintain(Path { parent: self.parent, child, ports, proxies })
         });
         // The ClusterIP Service changes after its slices, so that a renamed port never lacks endpoints.
-        let live = self.plan.ensure_patched::<ManagedService>(self.scope, manifest, removals);
+        let live = self.plan.ensure_child_of::<ManagedService>(self.scope, self.parent, manifest, removals);
         let configured =
             live.map(drop).ok_or_else(|| NotReady::waiting("its ClusterIP Service is being created"));
         (name, configured, routing)

@@ -9,15 +9,15 @@ use k8s_openapi::api::core::v1::Namespace;
 use tailspan_proto::{
     self as proto, Kind, Kinded, ManagedService, Object, ObjectKey, Parent, ParentKind, StatefulSet,
 };
-use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Shard, View, Write, Writer};
+use tailspan_reconcile::{Controller, Failure, Fault, Fitness, Scope, Selector, Shard, View, Write, Writer};
 use tailspan_tailnet::Tailnet;
 use tokio::sync::Notify;
 
-use crate::kinds;
 use crate::lifecycle::Driver;
 use crate::model::{self, Effect, Plan, Settings};
 use crate::perform::{Connections, Credential, perform};
 use crate::workload::{Children, Context, is_provisioned};
+use crate::{kinds, selection};
 
 pub struct Provisioner {
     settings: Settings,
@@ -111,6 +111,10 @@ impl Controller for Provisioner {
         kinds
     };
 
+    const SELECTIVE: &'static [Kind] = selection::SELECTIVE;
+
+    const SELECTS_BY: &'static [Kind] = &[Kind::Gateway, Kind::GatewayClass];
+
     /// What it does next waits far longer, for the tailnet or for a Pod.
     const MESSAGES_PER_SECOND: u32 = 20;
 
@@ -137,6 +141,18 @@ impl Controller for Provisioner {
 
     fn fitness(&self) -> Fitness {
         self.credential.as_ref().map_or(Fitness::Fit, |credential| credential.fitness())
+    }
+
+    fn always_selected(&self) -> Vec<Selector> {
+        selection::always(&self.settings)
+    }
+
+    fn selected(&self, scope: &Scope, _: &dyn Fn(&Shard) -> bool) -> Vec<Selector> {
+        selection::routes(scope)
+    }
+
+    fn balances(&self, _: &proto::ProxyGroup) -> bool {
+        true
     }
 
     fn keys(&self, object: &Object) -> Vec<ObjectKey> {

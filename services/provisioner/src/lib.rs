@@ -21,6 +21,7 @@ mod lifecycle;
 mod model;
 mod perform;
 mod programs;
+mod selection;
 mod status;
 mod tailnet_service;
 mod workload;

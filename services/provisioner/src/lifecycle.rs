@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tailspan_children::tenancy::check;
-use tailspan_proto::{Kinded, Object, Parent, Problem, ProxyGroup, ResourceDefinition};
+use tailspan_proto::{Kinded, Object, Parent, Problem, ResourceDefinition};
 use tailspan_reconcile::{Event, Fault, NotReady, Resource, Scope, Shard};
 use tailspan_resources::names;
 use tailspan_resources::tenancy::Usage;
@@ -218,13 +218,12 @@ fn get<'a, P: Kinded>(scope: &Scope<'a>, parent: &Parent) -> Option<&'a P> {
 
 fn shard<P: ParentController>(settings: &Settings, scope: &Scope, parent: &Parent) -> Shard {
     let object = get::<P>(scope, parent);
-    let group = object.and_then(|object| object.serving_group(settings, scope));
-    let is_canary = match group {
-        Some(group) => scope.select(|group: &ProxyGroup| group.meta().canary).get("", group),
-        None => object.map(|object| object.meta().canary),
-    };
-    let name = group.map_or_else(|| parent.to_string(), |group| Parent::group(group).to_string());
-    Shard { name, pinned_to_canary: is_canary == Some(true) }
+    match object.and_then(|object| object.serving_group(settings, scope)) {
+        Some(group) => tailspan_reconcile::group_shard(scope, group),
+        None => {
+            Shard { name: parent.to_string(), pinned_to_canary: object.is_some_and(|it| it.meta().canary) }
+        }
+    }
 }
 
 /// What a workload that exists needs whatever its parent says, even while that is invalid. This is a key of its

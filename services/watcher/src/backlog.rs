@@ -1,5 +1,6 @@
 //! What one subscriber has yet to be sent: at most the latest value of each object.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -18,25 +19,54 @@ const ROOM_AT_REST: usize = 256;
 enum Item {
     Object(Arc<ObjectKey>),
     Synced(Synced),
+    Acknowledgement(u64),
+}
+
+/// What a subscriber is to be told of one object.
+pub enum Pending {
+    Changed(Stored),
+    /// An amendment has selected it.
+    Selected(Stored),
+    /// An amendment has ceased to select it.
+    Released,
+    /// It has changed so that it is no longer selected.
+    Left,
+}
+
+impl Pending {
+    /// Whether only a subscriber's slowness limits how many of these pile up.
+    fn counts_as_removal(&self) -> bool {
+        matches!(self, Self::Left | Self::Changed(Stored { removed: true, .. }))
+    }
 }
 
 #[derive(Default)]
 pub struct Backlog {
     order: VecDeque<Item>,
-    latest: HashMap<Arc<ObjectKey>, Stored>,
+    latest: HashMap<Arc<ObjectKey>, Pending>,
     removals: usize,
     overflowed: bool,
 }
 
 impl Backlog {
-    pub fn push(&mut self, key: &Arc<ObjectKey>, change: &Stored) {
+    pub fn push(&mut self, key: &Arc<ObjectKey>, pending: Pending) {
         if self.overflowed {
             return;
         }
-        self.removals += usize::from(change.removed);
-        match self.latest.insert(key.clone(), change.clone()) {
-            Some(replaced) => self.removals -= usize::from(replaced.removed),
-            None => self.order.push_back(Item::Object(key.clone())),
+        self.removals += usize::from(pending.counts_as_removal());
+        match self.latest.entry(key.clone()) {
+            Entry::Occupied(mut entry) => {
+                self.removals -= usize::from(entry.get().counts_as_removal());
+                entry.insert(match (entry.get(), pending) {
+                    // As a change, an old object would pass for a new one.
+                    (Pending::Selected(_), Pending::Changed(it)) if !it.removed => Pending::Selected(it),
+                    (_, pending) => pending,
+                });
+            }
+            Entry::Vacant(entry) => {
+                entry.insert(pending);
+                self.order.push_back(Item::Object(key.clone()));
+            }
         }
         if self.removals > MAX_REMOVALS {
             *self = Self { overflowed: true, ..Self::default() };
@@ -46,6 +76,14 @@ impl Backlog {
     pub fn mark_synced(&mut self, marker: Synced) {
         if !self.overflowed {
             self.order.push_back(Item::Synced(marker));
+        }
+    }
+
+    /// Follows all that is in the backlog now.
+    pub fn acknowledge(&mut self, amendment: u64) {
+        self.order.pop_back_if(|last| matches!(last, Item::Acknowledgement(_)));
+        if !self.overflowed {
+            self.order.push_back(Item::Acknowledgement(amendment));
         }
     }
 
@@ -63,21 +101,34 @@ impl Backlog {
             self.order.shrink_to(ROOM_AT_REST);
             self.latest.shrink_to(ROOM_AT_REST);
         }
-        let mut changes = Vec::new();
-        let mut bytes = 0;
+        if let Some(Item::Synced(marker)) = self.order.pop_front_if(|item| matches!(item, Item::Synced(_))) {
+            return Some(Message::Synced(marker));
+        }
+        let (mut batch, mut bytes) = (Changes::default(), 0);
         while bytes < CHUNK_BYTES {
-            match self.order.pop_front_if(|item| changes.is_empty() || matches!(item, Item::Object(_))) {
-                Some(Item::Synced(marker)) => return Some(Message::Synced(marker)),
-                Some(Item::Object(key)) => {
-                    let Some(Stored { change, removed, .. }) = self.latest.remove(&key) else { continue };
-                    self.removals -= usize::from(removed);
-                    bytes += change.bytes().len();
-                    changes.push(change.bytes().to_vec());
-                }
-                None => break,
+            match self.order.pop_front_if(|item| !matches!(item, Item::Synced(_))) {
+                Some(Item::Object(key)) => bytes += self.add_to(&mut batch, &key),
+                Some(Item::Acknowledgement(amendment)) => batch.amendment = amendment,
+                Some(Item::Synced(_)) | None => break,
             }
         }
-        (!changes.is_empty()).then_some(Message::Changes(Changes { changes }))
+        (batch != Changes::default()).then_some(Message::Changes(batch))
+    }
+
+    /// Returns about how many bytes that adds.
+    fn add_to(&mut self, batch: &mut Changes, key: &ObjectKey) -> usize {
+        let Some(pending) = self.latest.remove(key) else { return 0 };
+        self.removals -= usize::from(pending.counts_as_removal());
+        let (list, stored) = match pending {
+            Pending::Changed(stored) => (&mut batch.changes, stored),
+            Pending::Selected(stored) => (&mut batch.selected, stored),
+            Pending::Released | Pending::Left => {
+                batch.unselected.push(key.clone().into());
+                return key.namespace.len() + key.name.len();
+            }
+        };
+        list.push(stored.change.bytes().to_vec());
+        stored.change.bytes().len()
     }
 }
 
@@ -92,7 +143,7 @@ mod tests {
         let object = Object::from(Backend { meta, cluster_ip: value.into(), ..Backend::default() });
         backlog.push(
             &Arc::new(object.key()),
-            &Stored::new(&Change { object: Some(object), removed, ..Change::default() }),
+            Pending::Changed(Stored::new(&Change { object: Some(object), removed, ..Change::default() })),
         );
     }
 

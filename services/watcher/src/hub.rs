@@ -7,37 +7,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tailspan_proto::encoded_server::Message;
-use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey, Synced};
+use tailspan_proto::{Change, Kind, Meta, Object, ObjectKey};
 use tailspan_resources::{Resource, Selection};
+use tailspan_stream::{Amendment, Selectors};
 use tokio::sync::Notify;
 
-use crate::backlog::Backlog;
 use crate::metrics::WatcherMetrics;
 use crate::spans;
-use crate::stored::{Objects, Stored, WatchUpdate};
+use crate::store::{Store, Transition};
+use crate::stored::{Stored, WatchUpdate};
+use crate::subscriber::{Outdated, Subscriber};
 
 /// The subscriber fell too far behind.
 #[derive(Debug)]
 pub struct Overflow;
 
-/// Why a subscriber's view can no longer be trusted.
-#[derive(Clone, Copy, Debug)]
-pub enum Outdated {
-    Unwatched(Resource),
-    /// The unreadable namespaces are no longer those that it was told of.
-    Namespaces,
-}
-
-struct Subscriber {
-    kinds: Vec<Kind>,
-    outdated: Option<Outdated>,
-    backlog: Backlog,
-    wake: Arc<Notify>,
-}
-
 #[derive(Default)]
 struct State {
-    objects: Objects,
+    store: Store,
     /// The kinds that have been listed, each with the namespaces that may not be read.
     synced: HashMap<Kind, Vec<String>>,
     unwatched: HashSet<Resource>,
@@ -65,7 +52,7 @@ impl Hub {
         let mut span = None;
         for &kind in update.resource.kinds() {
             let key = ObjectKey::new(kind, &update.metadata.namespace, &update.metadata.name);
-            let stored = state.objects.get(&key);
+            let stored = state.store.objects().get(&key);
             let (old, old_edited) = (stored.map(|it| it.change.unpack()), stored.map_or(0, |it| it.edited));
             let new = update.objects.extract_if(.., |object| object.kind() == kind).next();
             let Some((mut change, differs)) = next_change(&key, old.as_ref(), new, &update.metadata) else {
@@ -76,7 +63,7 @@ impl Hub {
             let made = differs.then(|| this.edit_made(&change)).flatten();
             if made.is_some() || (differs && !is_listed) {
                 change.traceparent =
-                    span.get_or_insert_with(|| this.record(&change, made, &state.objects)).clone();
+                    span.get_or_insert_with(|| this.record(&change, made, state.store.objects())).clone();
                 change.observed_micros = spans::micros(update.at);
                 self.metrics.changes.get_or_create(&[("kind", kind.name())]).inc();
             }
@@ -84,7 +71,10 @@ impl Hub {
             let growth = i64::from(!change.removed) - i64::from(old.is_some());
             self.metrics.objects.get_or_create(&[("kind", kind.name())]).inc_by(growth);
             self.metrics.follow_tailnet(&change);
-            state.store(Arc::new(key), Stored { edited: update.written.edited, ..Stored::new(&change) });
+            let [before, after] = [old.as_ref(), Some(&change).filter(|it| !it.removed)]
+                .map(|change| change?.object.as_ref().map(Selectors::of));
+            let stored = Stored { edited: update.written.edited, ..Stored::new(&change) };
+            state.store(key, stored, [before.as_ref(), after.as_ref()]);
         }
     }
 
@@ -94,7 +84,7 @@ impl Hub {
         let unlisted = |ObjectKey { namespace, name, .. }: &ObjectKey| {
             list.covers(namespace, name) && !listed.contains(&(namespace.clone(), name.clone()))
         };
-        let gone: Vec<Meta> = (self.lock().objects.iter())
+        let gone: Vec<Meta> = (self.lock().store.objects().iter())
             .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))
             .filter_map(|(_, stored)| Some(stored.change.unpack().object?.meta().clone()))
             .collect();
@@ -105,13 +95,13 @@ impl Hub {
 
     /// Opens the kinds of `resource` to subscribers, as complete but for the `unreadable` namespaces.
     pub fn mark_synced(&self, resource: Resource, unreadable: &[String]) {
-        let State { objects, synced, unwatched, subscribers, .. } = &mut *self.lock();
+        let State { store, synced, unwatched, subscribers, .. } = &mut *self.lock();
         unwatched.remove(&resource);
         for &kind in resource.kinds() {
             let before = synced.insert(kind, unreadable.to_vec());
             for subscriber in subscribers.values_mut() {
                 match &before {
-                    None => subscriber.send_snapshot(kind, unreadable, objects),
+                    None => subscriber.send_snapshot(kind, unreadable, store),
                     Some(before) if before != unreadable => subscriber.outdate(&[kind], Outdated::Namespaces),
                     Some(_) => {}
                 }
@@ -129,20 +119,21 @@ impl Hub {
     }
 
     pub fn get(&self, key: &ObjectKey) -> Option<Object> {
-        self.lock().objects.get(key)?.change.unpack().object
+        self.lock().store.objects().get(key)?.change.unpack().object
     }
 
+    /// Of the `selective` kinds, nothing is sent until it is [selected](Subscription::amend).
     pub fn subscribe(
         self: &Arc<Self>,
         kinds: Vec<Kind>,
+        selective: &[Kind],
         messages_per_second: Option<NonZeroU32>,
     ) -> Subscription {
-        let wake = Arc::new(Notify::new());
-        let mut subscriber =
-            Subscriber { kinds, outdated: None, backlog: Backlog::default(), wake: wake.clone() };
+        let mut subscriber = Subscriber::new(kinds, selective);
+        let wake = subscriber.wake.clone();
         let mut state = self.lock();
         for (kind, unreadable) in &state.synced {
-            subscriber.send_snapshot(*kind, unreadable, &state.objects);
+            subscriber.send_snapshot(*kind, unreadable, &state.store);
         }
         for resource in &state.unwatched {
             subscriber.outdate(resource.kinds(), Outdated::Unwatched(*resource));
@@ -153,11 +144,6 @@ impl Hub {
         let limiter = messages_per_second.map(|rate| RateLimiter::direct(Quota::per_second(rate)));
         Subscription { hub: self.clone(), id, wake, limiter, has_caught_up: false }
     }
-}
-
-fn of_kind(objects: &Objects, kind: Kind) -> impl Iterator<Item = (&Arc<ObjectKey>, &Stored)> {
-    let from_the_first = objects.range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..);
-    from_the_first.take_while(move |(key, _)| key.kind == kind)
 }
 
 /// What to publish for one key, if anything, and whether it differs in more than its resource version.
@@ -183,37 +169,12 @@ fn next_change(
 }
 
 impl State {
-    fn store(&mut self, key: Arc<ObjectKey>, change: Stored) {
+    fn store(&mut self, key: ObjectKey, change: Stored, transition: Transition) {
+        let key = self.store.share(key);
         if self.synced.contains_key(&key.kind) {
-            for subscriber in self.subscribers.values_mut().filter(|s| s.kinds.contains(&key.kind)) {
-                subscriber.backlog.push(&key, &change);
-                subscriber.wake.notify_one();
-            }
+            self.subscribers.values_mut().for_each(|it| it.send_change(&key, &change, transition));
         }
-        if change.removed {
-            self.objects.remove(&key);
-        } else {
-            self.objects.insert(key, change);
-        }
-    }
-}
-
-impl Subscriber {
-    fn outdate(&mut self, kinds: &[Kind], why: Outdated) {
-        if kinds.iter().any(|kind| self.kinds.contains(kind)) {
-            self.outdated = Some(why);
-        }
-    }
-
-    fn send_snapshot(&mut self, kind: Kind, unreadable: &[String], objects: &Objects) {
-        if !self.kinds.contains(&kind) {
-            return;
-        }
-        for (key, change) in of_kind(objects, kind) {
-            self.backlog.push(key, change);
-        }
-        self.backlog.mark_synced(Synced { kind: kind.into(), unreadable_namespaces: unreadable.to_vec() });
-        self.wake.notify_one();
+        self.store.set(key, change, transition);
     }
 }
 
@@ -242,6 +203,17 @@ impl Subscription {
             }
             self.wake.notified().await;
         }
+    }
+
+    /// Returns how many selectors there are then.
+    pub fn amend(&mut self, amendment: &Amendment) -> usize {
+        // A plan waits for the answer, so that is not held back.
+        self.has_caught_up = false;
+        let State { store, synced, subscribers, .. } = &mut *self.hub.lock();
+        subscribers.get_mut(&self.id).map_or(0, |subscriber| {
+            subscriber.amend(amendment, store, |kind| synced.contains_key(&kind));
+            subscriber.selector_count()
+        })
     }
 
     pub fn outdated(&self) -> Option<Outdated> {

@@ -1,10 +1,11 @@
 //! Lists and watches the cluster, and streams it to the other services in normalized form.
 //!
 //! ```text
-//! API server ─▶ source (one per resource) ─▶ hub ─▶ backlog (one per subscriber) ─▶ subscribe ─▶ server
+//! API server ─▶ source (one per resource) ─▶ hub ─▶ subscriber and backlog (one each per stream) ─▶ subscribe ─▶ server
 //! ```
 
 mod access;
+mod amendments;
 mod backlog;
 mod command;
 mod contact;
@@ -16,8 +17,10 @@ mod metrics;
 mod server;
 mod source;
 mod spans;
+mod store;
 mod stored;
 mod subscribe;
+mod subscriber;
 mod tls;
 
 use std::sync::Arc;

@@ -71,7 +71,7 @@ impl Source {
 
     /// A resource whose definition is absent has no objects, which is not a failure to list them.
     async fn watch_while_installed(&self) {
-        let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], None);
+        let mut definitions = self.hub.subscribe(vec![Kind::ResourceDefinition], &[], None);
         let mut is_subscribed = definitions.next().await.is_ok();
         while is_subscribed {
             let version = self.served_version();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use opentelemetry::trace::SpanContext;
-use tailspan_proto::{Change, Edit, ObjectKey};
+use tailspan_proto::{Change, Changes, Edit, ObjectKey};
 use tailspan_resources::Managed;
 use tailspan_resources::edits::{LONGEST_PENDING, is_edit};
 use tailspan_stream::{Delta, Update};
@@ -16,6 +16,15 @@ use super::change::elapsed;
 use super::state::Engine;
 use crate::Controller;
 use crate::planner::Role;
+
+/// Why an object is sent.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    Snapshot,
+    Change,
+    /// It was there all along, and has just been selected.
+    Selection,
+}
 
 impl<C: Controller> Engine<C> {
     pub fn apply(&mut self, update: Update) {
@@ -30,14 +39,36 @@ impl<C: Controller> Engine<C> {
                     .remove_absent(&snapshot)
                     .iter()
                     .for_each(|delta| self.spread(delta, || None, None));
-                snapshot.into_changes().for_each(|change| self.follow(change, false));
+                self.mirror.selection_mut().restart(snapshot.amendment);
+                snapshot.into_changes().for_each(|change| self.follow(change, Arrival::Snapshot));
+                self.selecting.is_outdated = true;
+                self.wake_held_back();
             }
-            Update::Changes(changes) => changes.into_iter().for_each(|change| self.follow(change, true)),
+            Update::Changes(changes) => self.follow_all(changes),
             Update::Lost => {}
         }
     }
 
-    fn follow(&mut self, change: Change, is_live: bool) {
+    fn follow_all(&mut self, Changes { changes, selected, unselected, amendment }: Changes) {
+        for name in unselected {
+            self.mirror.unselect(name.into()).iter().for_each(|delta| self.spread(delta, || None, None));
+        }
+        let awaits_keys = !self.mirror.view().selection().has_acknowledged(self.selecting.keys_amendment);
+        let brings_keys = awaits_keys && !selected.is_empty();
+        selected.into_iter().for_each(|change| self.follow(change, Arrival::Selection));
+        // Those keys are new only to this replica, which takes them over.
+        if brings_keys {
+            self.rebalanced = Some(self.connection.clock.now());
+        }
+        changes.into_iter().for_each(|change| self.follow(change, Arrival::Change));
+        if amendment > 0 {
+            self.mirror.selection_mut().acknowledge(amendment);
+            self.wake_held_back();
+        }
+    }
+
+    fn follow(&mut self, change: Change, arrival: Arrival) {
+        let is_live = arrival == Arrival::Change;
         let Change { object, removed, traceparent, observed_micros, edit } = change;
         let (Some(object), now) = (object, self.connection.clock.now()) else { return };
         let this_edit = edit.as_ref().filter(|edit| is_live && edit.observed_micros == observed_micros);
@@ -63,7 +94,7 @@ impl<C: Controller> Engine<C> {
             };
             Some(cause).filter(|cause| elapsed(cause.made, now) < LONGEST_PENDING)
         };
-        self.spread(&delta, cause, None);
+        self.wake_affected(&delta, cause, None, arrival != Arrival::Selection);
         if let Some(state) = self.keys.get_mut(&delta.key).filter(|_| is_served) {
             state.causes.note_ready(observed.unwrap_or(now));
         }
@@ -87,7 +118,19 @@ impl<C: Controller> Engine<C> {
         cause: impl FnOnce() -> Option<Cause>,
         author: Option<&ObjectKey>,
     ) {
+        self.wake_affected(delta, cause, author, true);
+    }
+
+    /// What is no news starts no work of its own, but tells a key's next owner where unfinished work began.
+    fn wake_affected(
+        &mut self,
+        delta: &Delta,
+        cause: impl FnOnce() -> Option<Cause>,
+        author: Option<&ObjectKey>,
+        is_news: bool,
+    ) {
         self.view_changed = true;
+        self.selecting.is_outdated |= C::SELECTS_BY.contains(&delta.key.kind);
         self.upstream.follow(delta);
         let mut affected = self.planner.affected(delta);
         affected.retain(|key| Some(key) != author);
@@ -103,12 +146,14 @@ impl<C: Controller> Engine<C> {
         let parent = created.and_then(|child| Some(child.meta().parent.as_ref()?.key()));
         for key in &affected {
             let is_ours = self.keys.get(key).is_some_and(|state| state.role == Role::Owner);
-            if !is_ours && self.has_planned && self.role(key) == Role::Observer {
+            if is_news && !is_ours && self.has_planned && self.role(key) == Role::Observer {
                 self.note_for_comparison(key, delta, cause.as_deref(), parent.as_ref() == Some(key));
             }
             let state = self.state(key);
             state.pace.note_change();
-            cause.iter().for_each(|cause| state.causes.add(key, cause, state.role == Role::Owner));
+            if let Some(cause) = cause.as_ref().filter(|it| is_news || !is_ours || it.is_edit) {
+                state.causes.add(key, cause, is_ours);
+            }
             self.wake(key);
         }
     }

@@ -24,7 +24,11 @@ impl<C: Controller> Engine<C> {
         self.connection.metrics.count_quiet_reconcile(key.kind);
         // A periodic step is in one plan of each period, and the owner takes it at another time.
         if !plan.is_quiet() {
-            plan = self.planner.plan(key, self.mirror.view(), |_| Role::Observer).plan;
+            match self.planner.plan(key, self.mirror.view(), |_| Role::Observer, |_| false) {
+                Ok(planned) => plan = planned.plan,
+                Err(why) => return self.hold_back(key, why),
+            }
+            self.select_needs(key);
         }
         let (is_waiting, served) = (plan.waiting.is_some(), std::mem::take(&mut plan.serves));
         let actions = steps::actions(&*self.planner.controller, plan);

@@ -35,6 +35,7 @@ impl<C: Controller> Engine<C> {
         if self.connection.track == Track::Stable && self.keys.values().all(|it| it.role != Role::Observer) {
             self.compared = Compared::default();
         }
+        self.release_idle_selectors();
         self.set_gauges();
         if std::mem::take(&mut self.view_changed) {
             self.planner.controller.measure(self.mirror.view());
@@ -63,6 +64,8 @@ impl<C: Controller> Engine<C> {
         metrics.objects_rewritten.set(count(&|_, state| !state.rewrites.is_empty()));
         metrics.objects_failing.set(count(&|_, state| state.is_failing()));
         metrics.objects_looping.set(count(&|_, state| state.is_looping()));
+        metrics.stream_objects.set(self.mirror.view().count() as i64);
+        metrics.stream_selectors.set(self.mirror.view().selection().count() as i64);
         metrics.queue_depth.set(self.queue.len() as i64);
         metrics.queue_age_seconds.set(self.queue.longest_wait().as_secs_f64());
     }

@@ -146,6 +146,7 @@ impl<C: Controller> Engine<C> {
     /// Returns whether the controller had anything to tell the user.
     fn start_report(&mut self, key: &ObjectKey, fault: &Fault, retry_at: Instant, woken: bool) -> bool {
         let mut plan = self.planner.report(key, self.mirror.view(), fault);
+        self.select_needs(key);
         if !plan.readiness.is_empty() {
             self.set_readiness(key, &mut plan);
         }

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::time::Duration;
 
+use tailspan_ownership::Shard;
 use tailspan_proto::ObjectKey;
 use tailspan_resources::Managed;
 use tokio::task::JoinError;
@@ -65,8 +66,15 @@ impl<C: Controller> Engine<C> {
 
     /// Plans a key that has left the queue, and starts a task if the plan has anything to do.
     pub fn start(&mut self, key: &ObjectKey) {
-        let (started, role_in) = (Instant::now(), self.role_in(key));
-        let Planned { shard, role, mut plan, alarm } = self.planner.plan(key, self.mirror.view(), role_in);
+        let (started, role_in, in_sight) = (Instant::now(), self.role_in(key), self.is_in_sight(key));
+        let is_assigned = |shard: &Shard| in_sight && (self.is_assigned)(shard);
+        let Planned { shard, role, mut plan, alarm } =
+            match self.planner.plan(key, self.mirror.view(), role_in, is_assigned) {
+                Ok(planned) => planned,
+                Err(why) => return self.hold_back(key, why),
+            };
+        self.selecting.held_back.remove(key);
+        self.select_needs(key);
         self.has_planned = true;
         if let Some(when) = alarm {
             self.queue.set_alarm(key, when);

@@ -1,6 +1,6 @@
 //! The loop's state, and the ways to wake a key.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use tailspan_cluster::Watched;
 use tailspan_ownership::Shard;
 use tailspan_proto::{ObjectKey, Parent};
 use tailspan_resources::{Managed, edits};
-use tailspan_stream::Mirror;
+use tailspan_stream::{Mirror, Selection, Selector};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -83,6 +83,22 @@ impl KeyState {
     }
 }
 
+/// What the engine asks of the watcher, besides what its plans need.
+#[derive(Default)]
+pub(super) struct Selecting {
+    /// Selects the objects that name keys.
+    pub for_keys: HashSet<Selector>,
+    /// The amendment by which the view has those.
+    pub keys_amendment: u64,
+    /// `for_keys` may have to change.
+    pub is_outdated: bool,
+    /// The next amendment goes out even if nothing waits for it.
+    pub is_due: bool,
+    /// The keys that cannot be planned before an amendment is acknowledged.
+    pub held_back: HashMap<ObjectKey, u64>,
+    pub last_release: Option<Instant>,
+}
+
 pub struct Engine<C> {
     pub queue: Queue,
     pub running: JoinSet<Finished>,
@@ -90,6 +106,8 @@ pub struct Engine<C> {
     pub owns: Owns,
     /// Whether a canary has a shard that would otherwise be this replica's.
     pub has_yielded: Owns,
+    /// Whether the Leases give a shard to this replica, or would but for a canary. It may not own it yet.
+    pub is_assigned: Owns,
     pub former_owner_seen: FormerOwnerSeen,
     pub synced: bool,
     /// A parent in any other namespace is out of sight, not gone, so its key is never planned.
@@ -98,6 +116,7 @@ pub struct Engine<C> {
     pub mirror: Mirror,
     /// Watched namespaces that the watcher may not read, which are out of sight too.
     pub(super) unreadable: BTreeSet<String>,
+    pub(super) selecting: Selecting,
     pub(super) upstream: UpstreamPods,
     pub(super) view_changed: bool,
     /// What is in the view before the first plan was there all along, and is no news.
@@ -117,17 +136,19 @@ pub struct Engine<C> {
 
 impl<C: Controller> Engine<C> {
     pub fn new(controller: C, connection: Connection, orphan_grace: Duration) -> Self {
-        Self {
+        let mut engine = Self {
             queue: Queue::new(),
             running: JoinSet::new(),
             owns: Arc::new(|_| false),
             has_yielded: Arc::new(|_| false),
+            is_assigned: Arc::new(|_| false),
             former_owner_seen: Arc::new(|_| None),
             synced: false,
             watched: Watched::All,
             planner: Planner::new(controller, connection.namespace.clone(), orphan_grace, connection.clock),
             mirror: Mirror::default(),
             unreadable: BTreeSet::new(),
+            selecting: Selecting::default(),
             upstream: UpstreamPods::default(),
             view_changed: false,
             has_planned: false,
@@ -139,7 +160,10 @@ impl<C: Controller> Engine<C> {
             compared: Compared::default(),
             last_progress: None,
             connection: Arc::new(connection),
-        }
+        };
+        *engine.mirror.selection_mut() = Selection::new(C::SELECTIVE);
+        engine.select_for_keys();
+        engine
     }
 
     pub(super) fn is_in_sight(&self, key: &ObjectKey) -> bool {
@@ -211,6 +235,7 @@ impl<C: Controller> Engine<C> {
             engine.keys.get(key).map(|it| it.role).unwrap_or_default() != engine.role(key)
         });
         self.rebalanced = Some(self.connection.clock.now());
+        self.selecting.is_outdated = true;
     }
 
     /// Wakes the keys that wait for a retry, and the permanent ones.

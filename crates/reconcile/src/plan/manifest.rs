@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use tailspan_proto::{self as proto, Kind, Kinded, Meta, ObjectKey};
+use tailspan_proto::{self as proto, Kind, Kinded, Meta, ObjectKey, Parent};
 use tailspan_resources::{Reach, Resource, service_monitor};
 
 use super::conflict;
@@ -120,13 +120,33 @@ impl<E> Plan<E> {
         wanted: T::Manifest,
         patch: Value,
     ) -> Option<&'a T> {
+        self.ensure_found(scope, wanted, patch, |namespace, name| scope.get(namespace, name))
+    }
+
+    /// As [`Self::ensure_patched`], with the read of [`Scope::child_of`].
+    pub fn ensure_child_of<'a, T: Manifest>(
+        &mut self,
+        scope: &Scope<'a>,
+        parent: &Parent,
+        wanted: T::Manifest,
+        patch: Value,
+    ) -> Option<&'a T> {
+        self.ensure_found(scope, wanted, patch, |_, name| scope.child_of(parent, name))
+    }
+
+    fn ensure_found<'a, T: Manifest>(
+        &mut self,
+        scope: &Scope,
+        wanted: T::Manifest,
+        patch: Value,
+        find: impl FnOnce(&str, &str) -> Option<&'a T>,
+    ) -> Option<&'a T> {
         let mut wanted = json!(wanted);
         combine(&mut wanted, patch);
         note_added_keys(&mut wanted["metadata"]);
         let is_global = Resource::of(T::KIND).is_some_and(|resource| resource.reach() == Reach::Cluster);
         let namespace = if is_global { "" } else { scope.namespace() };
-        let Some(live) = scope.get::<T>(namespace, wanted["metadata"]["name"].as_str().unwrap_or_default())
-        else {
+        let Some(live) = find(namespace, wanted["metadata"]["name"].as_str().unwrap_or_default()) else {
             let mut manifest = json!({});
             json_patch::merge(&mut manifest, &wanted);
             self.write(creation(T::KIND, namespace, manifest));

@@ -6,6 +6,7 @@ pub mod conflict;
 pub mod failure;
 pub mod intent;
 pub mod manifest;
+pub mod needs;
 pub mod not_ready;
 pub mod readers;
 pub mod scope;

@@ -1,42 +1,19 @@
 //! Which keys have read what.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
-use tailspan_proto::{Kind, Object, ObjectKey};
-use tailspan_stream::IndexKey;
-
-/// What was read, as a hash: a plan reads a dozen things, and a collision only wakes a key for nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Subject(u64);
-
-impl Subject {
-    pub fn object(kind: Kind, namespace: &str, name: &str) -> Self {
-        Self::of((kind, "object", namespace, name))
-    }
-
-    pub fn index(kind: Kind, index: &IndexKey) -> Self {
-        Self::of((kind, "index", index))
-    }
-
-    pub fn kind(kind: Kind) -> Self {
-        Self::of(kind)
-    }
-
-    fn of(what: impl Hash) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(what))
-    }
-}
+use tailspan_proto::{Object, ObjectKey};
+use tailspan_stream::Selector;
 
 /// Whether a change from one value to another matters to the reader.
 pub(crate) type Filter = Arc<dyn Fn(&Object, &Object) -> bool + Send + Sync>;
 
 /// Without a filter, any change matters.
-pub(crate) type Read = (Subject, Option<Filter>);
+pub(crate) type Read = (Selector, Option<Filter>);
 
 /// Names one read among all of its subject.
-pub(crate) type Ticket = (Subject, u64);
+pub(crate) type Ticket = (Selector, u64);
 
 #[derive(Default)]
 pub(crate) struct Readers {
@@ -67,7 +44,7 @@ impl Readers {
     /// Those to whom `change` matters. It is `None` when an object came or went, which matters to all.
     pub fn woken_by(
         &self,
-        subject: Subject,
+        subject: Selector,
         change: Option<(&Object, &Object)>,
     ) -> impl Iterator<Item = &ObjectKey> {
         let reads = self.reads.range((subject, 0)..=(subject, u64::MAX)).map(|(_, read)| read);

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tailspan_proto::{Kinded, Object, Parent};
-use tailspan_stream::{IndexKey, View};
+use tailspan_stream::{IndexKey, Selector, View};
 use tokio::time::Instant;
 
 use super::backoff::attempts_within;
-use super::readers::{Filter, Read, Subject};
+use super::needs::{Needs, Untracked};
+use super::readers::{Filter, Read};
 
 /// How long children outlive a parent whose deletion we never saw, as a restore may be under way.
 pub const ORPHAN_GRACE: Duration = Duration::from_secs(600);
@@ -42,6 +43,7 @@ pub struct Scope<'a> {
     pub(crate) orphan_grace: Duration,
     pub(crate) wall_clock: Timestamp,
     notes: RefCell<Notes>,
+    needs: RefCell<Needs>,
 }
 
 impl<'a> Scope<'a> {
@@ -64,6 +66,7 @@ impl<'a> Scope<'a> {
             orphan_grace: ORPHAN_GRACE,
             wall_clock: Timestamp::now(),
             notes: RefCell::default(),
+            needs: RefCell::default(),
         }
     }
 
@@ -71,8 +74,14 @@ impl<'a> Scope<'a> {
         self.memory.timers.clear();
     }
 
-    pub(crate) fn into_notes(self) -> Notes {
-        self.notes.into_inner()
+    pub(crate) fn into_notes(self) -> (Notes, Needs) {
+        (self.notes.into_inner(), self.needs.into_inner())
+    }
+
+    /// Whether every read so far was of something selected. If not, the plan will be thrown away, and anything that
+    /// it remembers elsewhere would be wrong.
+    pub fn is_complete(&self) -> bool {
+        !self.needs.borrow().is_incomplete
     }
 
     /// Where children live.
@@ -81,8 +90,8 @@ impl<'a> Scope<'a> {
     }
 
     /// For reads whose later change need not wake the key.
-    pub fn untracked(&self) -> &'a View {
-        self.view
+    pub fn untracked(&self) -> Untracked<'_, 'a> {
+        Untracked { view: self.view, needs: &self.needs }
     }
 
     /// Reads that return only the `projection` of each object. They wake the key when that changes, or an
@@ -96,14 +105,14 @@ impl<'a> Scope<'a> {
         Selection { scope: self, filter: Some(Arc::new(differs)), projection, kind: PhantomData }
     }
 
-    fn note(&self, subject: Subject, filter: Option<Filter>) -> &'a View {
+    fn note(&self, subject: Selector, filter: Option<Filter>) -> Untracked<'_, 'a> {
         self.notes.borrow_mut().reads.push((subject, filter));
-        self.view
+        self.untracked()
     }
 
     /// `namespace` is empty for a cluster-scoped kind.
     pub fn get<T: Kinded>(&self, namespace: &str, name: &str) -> Option<&'a T> {
-        self.note(Subject::object(T::KIND, namespace, name), None).get(namespace, name)
+        self.note(Selector::object(T::KIND, namespace, name), None).get(namespace, name)
     }
 
     /// An object in our own namespace.
@@ -111,16 +120,33 @@ impl<'a> Scope<'a> {
         self.get(self.namespace, name)
     }
 
+    /// As [`Self::child`], for a name that `parent`'s child has or is to get. It needs only the parent's children
+    /// selected, so `None` says that none of those has the name. If another object does, the creation finds that out.
+    pub fn child_of<T: Kinded>(&self, parent: &Parent, name: &str) -> Option<&'a T> {
+        self.note(Selector::object(T::KIND, self.namespace, name), None).child_of(
+            parent,
+            self.namespace,
+            name,
+        )
+    }
+
+    /// The children that are in the index `among` too. Only that index need be selected, which saves a new parent's
+    /// plan from waiting for the watcher.
+    pub fn children_among<T: Kinded>(&self, parent: &Parent, among: &IndexKey) -> Vec<&'a T> {
+        let index = IndexKey::Parent(parent.clone());
+        self.note(Selector::index(T::KIND, &index), None).by_among(index, among)
+    }
+
     pub fn children<T: Kinded>(&self, parent: &Parent) -> Vec<&'a T> {
         self.by(IndexKey::Parent(parent.clone()))
     }
 
     pub fn by<T: Kinded>(&self, index: IndexKey) -> Vec<&'a T> {
-        self.note(Subject::index(T::KIND, &index), None).by(index).collect()
+        self.note(Selector::index(T::KIND, &index), None).by(index).collect()
     }
 
     pub fn all<T: Kinded>(&self) -> Vec<&'a T> {
-        self.note(Subject::kind(T::KIND), None).all().collect()
+        self.note(Selector::kind(T::KIND), None).all().collect()
     }
 
     /// How long every plan of this key has been asking about `label`. A plan that does not ask resets it.
@@ -207,18 +233,23 @@ pub struct Selection<'s, 'a, T, F> {
 }
 
 impl<'a, T: Kinded, F: Projection<'a, T>> Selection<'_, 'a, T, F> {
-    fn note(&self, subject: Subject) -> &'a View {
-        if self.filter.is_some() { self.scope.note(subject, self.filter.clone()) } else { self.scope.view }
+    fn note(&self, subject: Selector) -> Untracked<'_, 'a> {
+        if self.filter.is_some() {
+            self.scope.note(subject, self.filter.clone())
+        } else {
+            self.scope.untracked()
+        }
     }
 
-    /// Wakes the key as [`Self::all`] would, which costs far less than noting thousands of single reads.
+    /// Wakes the key as [`Self::all`] would, which costs far less than noting thousands of single reads. It selects
+    /// nothing: each read still does that for itself.
     pub fn follow_all(&mut self) {
-        self.note(Subject::kind(T::KIND));
+        self.note(Selector::kind(T::KIND));
         self.filter = None;
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<F::Part> {
-        let object = self.note(Subject::object(T::KIND, namespace, name)).get(namespace, name);
+        let object = self.note(Selector::object(T::KIND, namespace, name)).get(namespace, name);
         object.map(|object| self.projection.project(object))
     }
 
@@ -227,10 +258,17 @@ impl<'a, T: Kinded, F: Projection<'a, T>> Selection<'_, 'a, T, F> {
     }
 
     pub fn by(&self, index: IndexKey) -> Vec<F::Part> {
-        self.note(Subject::index(T::KIND, &index)).by(index).map(|it| self.projection.project(it)).collect()
+        self.note(Selector::index(T::KIND, &index)).by(index).map(|it| self.projection.project(it)).collect()
+    }
+
+    /// See [`Scope::children_among`].
+    pub fn children_among(&self, parent: &Parent, among: &IndexKey) -> Vec<F::Part> {
+        let index = IndexKey::Parent(parent.clone());
+        let children = self.note(Selector::index(T::KIND, &index)).by_among(index, among);
+        children.into_iter().map(|child| self.projection.project(child)).collect()
     }
 
     pub fn all(&self) -> Vec<F::Part> {
-        self.note(Subject::kind(T::KIND)).all().map(|object| self.projection.project(object)).collect()
+        self.note(Selector::kind(T::KIND)).all().map(|object| self.projection.project(object)).collect()
     }
 }

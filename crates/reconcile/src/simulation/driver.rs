@@ -25,7 +25,7 @@ use crate::engine::state::Engine;
 use crate::metrics::LoopMetrics;
 use crate::plan::scope::ORPHAN_GRACE;
 use crate::plan::step::{Event, Step, Write};
-use crate::planner::Role;
+use crate::planner::{Planned, Role};
 use crate::writer::api::{Connection, Track};
 use crate::writer::events::digest;
 
@@ -62,7 +62,7 @@ struct Process<C> {
 }
 
 impl<C: Controller> Process<C> {
-    fn start(controller: C, server: &ApiServer, watcher: &Watcher) -> Self {
+    fn start(controller: C, server: &ApiServer, watcher: &mut Watcher) -> Self {
         let ((sender, journal), clock, server) = (mpsc::channel(), server.store().clock, server.clone());
         let connection = Connection {
             client: client(move |request| std::future::ready(server.store().answer(request))),
@@ -79,10 +79,21 @@ impl<C: Controller> Process<C> {
         };
         let mut engine = Engine::new(controller, connection, ORPHAN_GRACE);
         engine.owns = Arc::new(|_| true);
+        engine.amend().map(|first| watcher.amend(first));
         engine.apply(watcher.snapshot());
         engine.retry_now();
-        let due = std::iter::from_fn(|| engine.queue.pop()).collect();
-        Self { engine, journal, due, failed: BTreeSet::new(), quiet: BTreeSet::new() }
+        let mut process =
+            Self { engine, journal, due: BTreeSet::new(), failed: BTreeSet::new(), quiet: BTreeSet::new() };
+        process.exchange(watcher);
+        process
+    }
+
+    /// Has the watcher answer the engine's amendments, and notes the keys that are due then.
+    fn exchange(&mut self, watcher: &mut Watcher) {
+        while let Some(amendment) = self.engine.amend() {
+            self.engine.apply(Update::Changes(watcher.amend(amendment)));
+        }
+        self.due.extend(std::iter::from_fn(|| self.engine.queue.pop()));
     }
 }
 
@@ -97,12 +108,12 @@ impl<C: Controller> Simulation<C> {
     pub fn connected(controller: C, connect: impl Fn(C, &ApiServer) -> C + 'static) -> Self {
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
         let runtime = Rc::new(runtime.expect("a runtime"));
-        let (server, watcher) = (ApiServer::default(), Watcher::new(C::KINDS));
+        let (server, mut watcher) = (ApiServer::default(), Watcher::new(C::KINDS, C::SELECTIVE));
         let process = runtime.block_on(async {
             // On a whole second, so that timestamps without fractions round alike in every run.
             let time = Timestamp::now().round(Unit::Second).unwrap_or_default();
             server.store().clock = WallClock(Some((Instant::now(), time)));
-            Process::start(connect(controller, &server), &server, &watcher)
+            Process::start(connect(controller, &server), &server, &mut watcher)
         });
         let (writes, events, objects) = Default::default();
         let connect = Box::new(connect);
@@ -131,8 +142,8 @@ impl<C: Controller> Simulation<C> {
         if !changes.is_empty() {
             process.quiet.clear();
         }
-        process.engine.apply(Update::Changes(changes));
-        process.due.extend(std::iter::from_fn(|| process.engine.queue.pop()));
+        changes.into_iter().for_each(|message| process.engine.apply(Update::Changes(message)));
+        process.exchange(&mut self.watcher);
         for step in process.journal.try_iter() {
             match step {
                 Step::Write(write) => self.writes.push(write),
@@ -151,7 +162,7 @@ impl<C: Controller> Simulation<C> {
     pub fn restart(&mut self, controller: C) -> anyhow::Result<()> {
         self.act(async |this| {
             let controller = (this.connect)(controller, &this.server);
-            this.process = Process::start(controller, &this.server, &this.watcher);
+            this.process = Process::start(controller, &this.server, &mut this.watcher);
             Ok(())
         })
     }
@@ -159,6 +170,11 @@ impl<C: Controller> Simulation<C> {
     /// What the controller sees, which may [lag](Self::lag).
     pub fn view(&self) -> &View {
         self.process.engine.mirror.view()
+    }
+
+    /// What the controller would see if it had selected everything.
+    pub fn whole_view(&self) -> View {
+        self.watcher.objects().cloned().collect()
     }
 
     pub fn get(&self, resource: Resource, namespace: &str, name: &str) -> Option<&Value> {
@@ -206,12 +222,17 @@ impl<C: Controller> Simulation<C> {
     pub fn step(&mut self, pick: usize) -> anyhow::Result<bool> {
         let key = self.due().iter().nth(pick % self.due().len().max(1)).cloned();
         let Some(key) = key.filter(|_| self.process.engine.can_start()) else { return Ok(false) };
-        self.act(async |Self { process, .. }| {
+        self.act(async |Self { process, watcher, .. }| {
             process.due.remove(&key);
             if process.engine.waits_for_stream(&key) {
                 return Ok(true);
             }
             process.engine.start(&key);
+            while process.engine.is_held_back(&key) {
+                process.exchange(watcher);
+                ensure!(process.due.remove(&key), "{key} is held back for good");
+                process.engine.start(&key);
+            }
             process.quiet.insert(key.clone());
             let mut has_failed = false;
             // After a fault, the report is a second task.
@@ -244,10 +265,31 @@ impl<C: Controller> Simulation<C> {
         let _clock = self.runtime.enter();
         let unchecked = engine.planner.keys().filter(|key| !failed.contains(key) && !quiet.contains(key));
         for key in unchecked.cloned().collect::<Vec<_>>() {
-            let plan = engine.planner.plan(&key, engine.mirror.view(), |_| Role::Owner).plan;
+            let planned = engine.planner.plan(&key, engine.mirror.view(), |_| Role::Owner, |_| true);
+            let Ok(Planned { plan, .. }) = planned else {
+                bail!("nothing woke {key}, which reads more than it did")
+            };
             let steps: Vec<_> = plan.steps.iter().map(Step::to_string).collect();
             ensure!(steps.is_empty(), "nothing woke {key}, which has to {steps:?}");
             quiet.insert(key);
+        }
+        self.check_unselected()
+    }
+
+    /// Fails if only objects that are not selected name some key that has work.
+    fn check_unselected(&self) -> anyhow::Result<()> {
+        let planner = &self.process.engine.planner;
+        let mut keys: BTreeSet<_> =
+            self.watcher.objects().flat_map(|it| planner.controller.keys(it)).collect();
+        planner.keys().for_each(|known| _ = keys.remove(known));
+        if keys.is_empty() || !self.watcher.lagging.is_empty() {
+            return Ok(());
+        }
+        let (_clock, whole) = (self.runtime.enter(), self.whole_view());
+        for key in keys {
+            let plan = planner.suppose(&key, &whole);
+            let has_work = !plan.is_quiet() || !plan.ensured_events.is_empty() || !plan.readiness.is_empty();
+            ensure!(!has_work, "nothing that is selected names {key}, which has work");
         }
         Ok(())
     }

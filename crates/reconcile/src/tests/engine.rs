@@ -40,12 +40,13 @@ impl Loop {
     }
 
     fn with(toy: Toy, shadow: bool) -> Self {
-        let (rig, watcher, is_owner) =
-            (Rig::new(), Watcher::new(Toy::KINDS), Arc::new(AtomicBool::new(!shadow)));
+        let (rig, mut watcher, is_owner) =
+            (Rig::new(), Watcher::new(Toy::KINDS, Toy::SELECTIVE), Arc::new(AtomicBool::new(!shadow)));
         let connection =
             Connection { track: if shadow { Track::Shadow } else { Track::Stable }, ..rig.connection() };
         let (mut engine, owns) = (Engine::new(toy, connection, ORPHAN_GRACE), is_owner.clone());
         engine.owns = Arc::new(move |_| owns.load(Ordering::Relaxed));
+        engine.amend().map(|first| watcher.amend(first));
         engine.apply(watcher.snapshot());
         Self { rig, engine, watcher, is_owner }
     }
@@ -57,7 +58,10 @@ impl Loop {
             let revisions = std::mem::take(&mut self.rig.server.store().revisions);
             let changes = self.watcher.publish(revisions).unwrap();
             if self.engine.synced {
-                self.engine.apply(Update::Changes(changes));
+                changes.into_iter().for_each(|message| self.engine.apply(Update::Changes(message)));
+                while let Some(amendment) = self.engine.amend() {
+                    self.engine.apply(Update::Changes(self.watcher.amend(amendment)));
+                }
             }
             tokio::select! {
                 outcome = self.engine.turn() => outcome.unwrap(),

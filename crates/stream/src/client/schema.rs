@@ -60,7 +60,8 @@ mod tests {
 
     fn hello(kinds: &[Kind]) -> Hello {
         let fields = fields(kinds).into_iter().collect();
-        Hello { version: "0.0.1".into(), kinds: kinds.iter().map(|kind| (*kind).into()).collect(), fields }
+        let kinds = kinds.iter().map(|kind| (*kind).into()).collect();
+        Hello { version: "0.0.1".into(), kinds, fields, ..Hello::default() }
     }
 
     #[test]

@@ -6,12 +6,14 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use tailspan_proto::subscribe_response::Message;
 use tailspan_proto::watcher_service_client::WatcherServiceClient;
-use tailspan_proto::{Change, Kind, SubscribeRequest, SubscribeResponse};
+use tailspan_proto::{Changes, Hello, Kind, SubscribeRequest, SubscribeResponse};
 use tailspan_telemetry::Reports;
 use tokio::time::{Instant, timeout};
-use tonic::{Extensions, Request, Status, Streaming};
+use tonic::{Code, Extensions, Request, Response, Status, Streaming};
 
+use super::amendments::Amendments;
 use super::schema;
+use crate::index::INDEX_VERSION;
 use crate::snapshot::Snapshot;
 use crate::transport::Route;
 
@@ -24,35 +26,54 @@ const LARGEST_MESSAGE: usize = 8 << 20;
 
 pub(super) struct Session {
     stream: Streaming<SubscribeResponse>,
+    /// The amendment that the session began with. `None` if every kind comes whole.
+    first_amendment: Option<u64>,
 }
 
 impl Session {
     pub(super) async fn open(
         route: &Route,
-        kinds: &[Kind],
-        messages_per_second: u32,
+        request: SubscribeRequest,
+        amendments: Option<&Amendments>,
         reports: &Reports,
     ) -> anyhow::Result<Self> {
-        let request = SubscribeRequest {
-            kinds: kinds.iter().map(|kind| (*kind).into()).collect(),
-            subscriber: tailspan_telemetry::instance().to_owned(),
-            messages_per_second,
-            accepts_unreadable_namespaces: true,
-        };
-        let subscribe = async {
+        let kinds = Vec::from_iter(request.kinds());
+        let open = async {
             let (channel, mut metadata) = route.connect().await?;
             reports.introduce(&mut metadata);
             let mut client = WatcherServiceClient::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
-            client.subscribe(Request::from_parts(metadata, Extensions::new(), request)).await.map_err(refusal)
+            if let Some(amendments) = amendments {
+                let (requests, first) = amendments.open(request.clone());
+                let answer =
+                    client.select(Request::from_parts(metadata.clone(), Extensions::new(), requests)).await;
+                if !answer.as_ref().is_err_and(|status| status.code() == Code::Unimplemented) {
+                    let (session, hello) = Self::begin(answer, Some(first), reports).await?;
+                    if hello.index_version >= INDEX_VERSION {
+                        return Ok((session, hello));
+                    }
+                }
+                amendments.close();
+            }
+            let answer = client.subscribe(Request::from_parts(metadata, Extensions::new(), request)).await;
+            Self::begin(answer, None, reports).await
         };
-        let response = timeout(SILENCE, subscribe).await.context("no answer")??;
+        let (session, hello) = timeout(SILENCE, open).await.context("no answer")??;
+        schema::check(&hello, &kinds)?;
+        Ok(session)
+    }
+
+    async fn begin(
+        answer: Result<Response<Streaming<SubscribeResponse>>, Status>,
+        first_amendment: Option<u64>,
+        reports: &Reports,
+    ) -> anyhow::Result<(Self, Hello)> {
+        let response = answer.map_err(refusal)?;
         reports.note_peer(response.metadata());
-        let mut session = Self { stream: response.into_inner() };
+        let mut session = Self { stream: response.into_inner(), first_amendment };
         match session.next().await? {
-            Some(Message::Hello(hello)) => schema::check(&hello, kinds)?,
+            Some(Message::Hello(hello)) => Ok((session, hello)),
             _ => bail!("the watcher did not begin with Hello"),
         }
-        Ok(session)
     }
 
     /// Every object of `kinds`, once all of them are synced. `waiting` hears why that is taking long.
@@ -64,15 +85,14 @@ impl Session {
         let mut unsynced: BTreeSet<_> = kinds.iter().map(|kind| kind.name()).collect();
         let mut snapshot = Snapshot::default();
         let mut progress = Instant::now();
-        while !unsynced.is_empty() {
+        while !unsynced.is_empty() || snapshot.amendment < self.first_amendment {
             match self.next().await? {
                 Some(Message::Changes(batch)) => {
-                    for change in &batch.changes {
-                        if change.object.as_ref().is_some_and(|it| unsynced.contains(it.kind().name())) {
-                            progress = Instant::now();
-                        }
-                        snapshot.apply(change);
+                    let mut objects = batch.changes.iter().flat_map(|change| &change.object);
+                    if !batch.selected.is_empty() || objects.any(|it| unsynced.contains(it.kind().name())) {
+                        progress = Instant::now();
                     }
+                    snapshot.apply_all(batch);
                 }
                 Some(Message::Synced(synced)) => {
                     unsynced.remove(synced.kind().name());
@@ -87,10 +107,10 @@ impl Session {
         Ok(snapshot)
     }
 
-    pub(super) async fn changes(&mut self) -> anyhow::Result<Vec<Change>> {
+    pub(super) async fn changes(&mut self) -> anyhow::Result<Changes> {
         loop {
             if let Some(Message::Changes(batch)) = self.next().await? {
-                return Ok(batch.changes);
+                return Ok(batch);
             }
         }
     }
@@ -104,6 +124,9 @@ impl Session {
 }
 
 fn not_listed(kinds: &BTreeSet<&str>) -> String {
+    if kinds.is_empty() {
+        return "the watcher has not sent the selected objects".to_owned();
+    }
     format!(
         "the watcher has not listed {}; see its /readyz",
         Vec::from_iter(kinds.iter().copied()).join(", ")

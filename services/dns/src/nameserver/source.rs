@@ -92,7 +92,7 @@ impl Source {
             Update::Snapshot(snapshot) => {
                 snapshot.into_changes().for_each(|change| self.apply_change(&change))
             }
-            Update::Changes(changes) => changes.iter().for_each(|change| self.apply_change(change)),
+            Update::Changes(batch) => batch.changes.iter().for_each(|change| self.apply_change(change)),
             Update::Lost => {
                 self.following.set(0);
                 self.current.set(0);
@@ -189,11 +189,8 @@ mod tests {
         }
 
         fn stream(&mut self, records: DnsRecords, removed: bool) {
-            self.source.apply(Update::Changes(vec![Change {
-                object: Some(records.into()),
-                removed,
-                ..Change::default()
-            }]));
+            let changes = vec![Change { object: Some(records.into()), removed, ..Change::default() }];
+            self.source.apply(Update::Changes(tailspan_proto::Changes { changes, ..Default::default() }));
         }
 
         fn answer(&self) -> String {

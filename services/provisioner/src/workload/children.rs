@@ -10,8 +10,8 @@ use tailspan_proto::{
     ConfigMap, DisruptionBudget, Kinded, ManagedService, Meta, NetworkPolicy, Parent, ParentKind, Pod,
     ProxySecret, Role, RoleBinding, ServiceAccount, ServiceMonitor, ServiceRole, StatefulSet,
 };
-use tailspan_reconcile::Scope;
 use tailspan_reconcile::manifest::Manifest;
+use tailspan_reconcile::{IndexKey, Scope};
 use tailspan_resources::names;
 
 use super::{Replica, meaning};
@@ -50,7 +50,7 @@ pub struct Children<'a> {
 
 impl<'a> Children<'a> {
     pub fn of(scope: &Scope<'a>, parent: &Parent, layout: Layout) -> Self {
-        let mut services = scope.children::<ManagedService>(parent);
+        let mut services = scope.children_among::<ManagedService>(parent, &IndexKey::NoEgressGroup);
         // One that is terminating waits only for dns, which may be down.
         services.retain(|service| is_provisioned(service) && !service.meta().deleting);
         let (config_maps, sets) = (scope.children(parent), scope.children(parent));

@@ -56,7 +56,7 @@ fn service_name(workload: &Workload, ordinal: u32) -> String {
 }
 
 fn taken_ports(scope: &Scope) -> BTreeSet<u32> {
-    let ours = scope.all::<ManagedService>().into_iter().flat_map(|service| &service.ports);
+    let ours = scope.by::<ManagedService>(IndexKey::NodePort).into_iter().flat_map(|service| &service.ports);
     let users = scope.by::<Backend>(IndexKey::NodePort).into_iter().flat_map(|service| &service.ports);
     ours.chain(users).map(|port| port.node_port).collect()
 }

@@ -38,6 +38,11 @@ pub fn is_a_key(object: &Object) -> bool {
         || TcpRoute::from_object(object).is_some_and(route::is_a_key)
 }
 
+/// The Gateways that are ours.
+pub fn served<'a>(scope: &Scope<'a>) -> impl Iterator<Item = &'a Gateway> {
+    scope.all::<Gateway>().into_iter().filter(|gateway| class::serves(scope, gateway))
+}
+
 /// `None` for a key of another kind than those.
 pub fn plan_status(scope: &Scope, key: &ObjectKey) -> Option<Plan> {
     let is = |kind| key.kind == kind;

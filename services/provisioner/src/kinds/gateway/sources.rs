@@ -11,7 +11,7 @@ use tailspan_formats::{ingress, serve};
 use tailspan_proto::{
     Gateway, HttpRoute, Kind, ObjectKey, ReferenceGrant, RouteKind, TcpRoute, TenantPolicy,
 };
-use tailspan_reconcile::{IndexKey, Scope, Step, View, Write};
+use tailspan_reconcile::{IndexKey, Scope, Step, Untracked, Write};
 
 use crate::model::Plan;
 
@@ -48,7 +48,7 @@ pub fn guard(scope: &Scope, gateway: &Gateway, plan: &mut Plan) {
     doubted.iter().for_each(|key| plan.confirm(scope, key));
 }
 
-fn doubt(view: &View, noted: &Sources, now: &Sources) -> Vec<ObjectKey> {
+fn doubt(view: Untracked, noted: &Sources, now: &Sources) -> Vec<ObjectKey> {
     let is_behind = |(key, version): &(&ObjectKey, &u128)| {
         view.object(key).is_none_or(|object| object.meta().version() < **version)
     };
@@ -59,7 +59,7 @@ fn doubt(view: &View, noted: &Sources, now: &Sources) -> Vec<ObjectKey> {
     noted.iter().filter(is_behind).chain(now.iter().filter(is_back)).map(|(key, _)| key.clone()).collect()
 }
 
-fn read(view: &View, gateway: &Gateway) -> Sources {
+fn read(view: Untracked, gateway: &Gateway) -> Sources {
     let Gateway { meta: Some(meta), .. } = gateway else { return Sources::new() };
     let index = IndexKey::Gateway(meta.namespace.clone(), meta.name.clone());
     let http = view.by::<HttpRoute>(index.clone()).map(RouteKind::route);

@@ -39,7 +39,7 @@ impl ParentController for Service {
     fn needs_planning(&self) -> bool {
         is_the_provisioners(self)
             || self.meta().has_finalizer(names::GROUP_SERVICE_FINALIZER)
-            || subnet::target(self).is_some()
+            || tailspan_resources::policy::subnet_target(self).is_some()
     }
 
     fn serving_group(&self, settings: &Settings, scope: &Scope) -> Option<&str> {

@@ -2,8 +2,6 @@
 //!
 //! Only the provisioner knows a proxy's class, so it also speaks for Services on an egress group.
 
-use std::net::IpAddr;
-
 use tailspan_proto::{GroupType, Kinded, ProxyGroup, Service};
 use tailspan_reconcile::Event;
 use tailspan_resources::{names, policy};
@@ -11,19 +9,8 @@ use tailspan_resources::{names, policy};
 use crate::model::class;
 use crate::workload::Context;
 
-/// The Service's target, if that is an address which no device or Tailscale Service can have.
-pub fn target(service: &Service) -> Option<IpAddr> {
-    let address = service.target.as_ref()?.ip.parse().ok()?;
-    let is_direct = match address {
-        IpAddr::V4(v4) => matches!(v4.octets(), [100, 64..=127, ..]),
-        // 4via6 addresses are within the tailnet's range, but subnet routers serve them.
-        IpAddr::V6(v6) => matches!(v6.segments(), [0xfd7a, 0x115c, 0xa1e0, site, ..] if site != 0xb1a),
-    };
-    (!is_direct).then_some(address)
-}
-
 pub fn routes_not_accepted(Context { settings, scope, .. }: &Context, service: &Service) -> Option<Event> {
-    let address = target(service).filter(|_| !service.meta().deleting)?;
+    let address = policy::subnet_target(service).filter(|_| !service.meta().deleting)?;
     let (options, proxies) = if policy::is_the_provisioners(service) {
         (!policy::is_exposed(service)).then(|| (service.options.clone(), "its proxy".to_owned()))?
     } else {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use tailspan_formats::tailnet_status::{Loss, LostDevice, LostDevices};
 use tailspan_proto::{Kinded, Meta, Pod, ProxySecret};
-use tailspan_reconcile::{IndexKey, View};
+use tailspan_reconcile::{IndexKey, Untracked};
 use tailspan_resources::names;
 use tailspan_tailnet::Device;
 
@@ -24,7 +24,7 @@ pub struct Expected {
 }
 
 /// The devices of one tailnet, by the name of their state Secret.
-pub fn expected(view: &View, tailnet: &str, now: Timestamp) -> BTreeMap<String, Expected> {
+pub fn expected(view: Untracked, tailnet: &str, now: Timestamp) -> BTreeMap<String, Expected> {
     // A Secret that is being taken over has no note yet. No check may miss its device on the wrong tailnet.
     let is_here = |state: &&ProxySecret| {
         let parent = state.meta().parent.as_ref().and_then(|parent| view.object(&parent.key()));
@@ -91,7 +91,7 @@ pub fn lost(expected: &BTreeMap<String, Expected>, before: &LostDevices, listed:
 }
 
 /// The machine keys of all devices that are still to be deleted through one tailnet, in use or not.
-pub fn machine_keys(view: &View, tailnet: &str) -> BTreeSet<String> {
+pub fn machine_keys(view: Untracked, tailnet: &str) -> BTreeSet<String> {
     let states = view
         .all::<ProxySecret>()
         .filter(|it| !it.device_id.is_empty() && tailnet::noted(it.meta()) == tailnet);

@@ -9,7 +9,7 @@ use serde_json::json;
 use tailspan_children::naming::short_hash;
 use tailspan_normalize::canonical_target;
 use tailspan_proto::{ConfigMap, EgressReport, Kinded, Pod, ProxyGroup};
-use tailspan_reconcile::{IndexKey, Ref, View, Write};
+use tailspan_reconcile::{IndexKey, Ref, Untracked, Write};
 use tailspan_resources::names;
 use tailspan_tailnet::{Device, Service};
 
@@ -41,9 +41,15 @@ struct Group {
 
 impl Users {
     /// Those on one tailnet. Only the default one has standalone proxies that forward to a name.
-    pub fn of(view: &View, tailnet: &str) -> Self {
+    pub fn of(view: Untracked, tailnet: &str) -> Self {
         let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
-        for object in view.peek_all(EgressReport::KIND) {
+        // A group that has no names left still has its note taken away.
+        let noted =
+            view.all::<ConfigMap>().map(Kinded::meta).filter(|meta| meta.annotations.contains_key(MOVED));
+        groups.extend(
+            noted.filter_map(|it| Some(((it.namespace.clone(), it.parent.clone()?), BTreeSet::new()))),
+        );
+        for object in view.peek_by(EgressReport::KIND, IndexKey::NameTarget) {
             let (Some(report), Some(group)) = (EgressReport::from_object(&object), &object.meta().parent)
             else {
                 continue;
