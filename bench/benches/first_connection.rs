@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
+use tailspan_bench::table::Table;
 use tailspan_bench::upstream::{self, Upstream};
 use tailspan_cluster_tests::{APPS, Cluster, NAMESPACE, Peer, Probe, Settings};
 use tailspan_sandbox::{Json, egress};
@@ -16,6 +17,7 @@ use tailspan_sandbox::{Json, egress};
 /// Applies are spread evenly over the kubelet's longest sync period, so that they meet every phase of it.
 const SPREAD: Duration = Duration::from_secs(90);
 const SAMPLES: u32 = 15;
+const FIGURE: &str = "Apply to first connection (s)";
 const PORT: u16 = 8080;
 
 #[derive(Parser)]
@@ -57,7 +59,7 @@ async fn compare(site: &Site, upstream: Option<&upstream::Args>) -> Result<()> {
     };
     site.start_group("ours").await?;
     let (ours, floor) = tokio::try_join!(site.sample_group("ours"), floor)?;
-    let mut rows = vec![("Tailspan", ours), ("kube-proxy alone", floor)];
+    let mut rows = vec![("Tailspan", ours), ("floor", floor)];
 
     if let Some(args) = upstream {
         site.remove_group("ours").await?;
@@ -69,12 +71,12 @@ async fn compare(site: &Site, upstream: Option<&upstream::Args>) -> Result<()> {
         site.remove_group("theirs").await?;
     }
 
-    println!("| Apply to first connection (s) | Median | Range | Over the first |\n|---|---|---|---|");
-    let median = |times: &[f64]| times[times.len() / 2];
-    for (name, times) in &rows {
-        let (middle, ratio) = (median(times), median(times) / median(&rows[0].1));
-        println!("| {name} | {middle:.2} | {:.2} to {:.2} | {ratio:.2} |", times[0], times[times.len() - 1]);
+    let mut table = Table::default();
+    for (name, times) in rows {
+        times.into_iter().for_each(|time| table.add(FIGURE, name, time));
     }
+    table.headline(FIGURE, "Tailspan", "floor");
+    println!("{table}");
     Ok(())
 }
 
@@ -116,7 +118,7 @@ impl Site {
     }
 }
 
-/// In seconds, sorted.
+/// In seconds.
 async fn sample(site: &Site, prefix: &str, manifests: impl Fn(&str) -> Vec<Value>) -> Result<Vec<f64>> {
     let one = async |number| {
         tokio::time::sleep(SPREAD / SAMPLES * number).await;
@@ -131,9 +133,7 @@ async fn sample(site: &Site, prefix: &str, manifests: impl Fn(&str) -> Vec<Value
         eprintln!("  {name}: {took:.2?}");
         anyhow::Ok(took.as_secs_f64())
     };
-    let mut times = try_join_all((0..SAMPLES).map(one)).await?;
-    times.sort_by(f64::total_cmp);
-    Ok(times)
+    try_join_all((0..SAMPLES).map(one)).await
 }
 
 /// What either operator has to make at the least.

@@ -155,7 +155,7 @@ async fn wait_served(sandbox: &Sandbox, proxies: &[String], start: &str, count: 
     .await
 }
 
-fn is_accepted(route: &Value) -> bool {
+pub fn is_accepted(route: &Value) -> bool {
     let conditions = route.items_at("/status/parents/0/conditions");
     let holds =
         |it: &Value| it["status"] == "True" && it["observedGeneration"] == route["metadata"]["generation"];

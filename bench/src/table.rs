@@ -6,6 +6,8 @@ use std::fmt;
 pub struct Table {
     /// In the order of their first samples.
     cells: Vec<Cell>,
+    /// The ratios that the run is for, which are printed last.
+    headlines: Vec<(String, f64)>,
 }
 
 struct Cell {
@@ -41,6 +43,18 @@ impl Table {
         let first = medians.next()?;
         Some(medians.next()? / first)
     }
+
+    /// Singles out one contender's median over another's, if both took part. Of several contenders whose names
+    /// start alike, the one with the lowest median counts.
+    pub fn headline(&mut self, figure: &str, contender: &str, base: &str) {
+        let lowest = |name: &str| {
+            let cells = self.cells.iter().filter(|it| it.figure == figure && it.contender.starts_with(name));
+            cells.map(Cell::median).reduce(f64::min)
+        };
+        if let Some((over, under)) = lowest(contender).zip(lowest(base)) {
+            self.headlines.push((format!("{figure}: {contender} over {base}"), over / under));
+        }
+    }
 }
 
 impl fmt::Display for Table {
@@ -66,6 +80,9 @@ impl fmt::Display for Table {
                 writeln!(f, "| {figure} | {contender} | {median:.2} | {range} | {runs} | {ratio} |")?;
             }
         }
-        Ok(())
+        if !self.headlines.is_empty() {
+            writeln!(f, "\n| Ratio of medians | |\n|---|---|")?;
+        }
+        self.headlines.iter().try_for_each(|(name, ratio)| writeln!(f, "| {name} | {ratio:.2} |"))
     }
 }

@@ -1,7 +1,8 @@
 //! The flags of `compare`.
 
-use tailspan_bench::upstream;
 use tailspan_sandbox::{Builder, Sandbox};
+
+use super::contender::Contenders;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(super) enum Workload {
@@ -13,7 +14,9 @@ pub(super) enum Workload {
     Stream,
     /// Ten times the Services, and ten times the groups
     Growth,
-    /// One, two and four replicas of the provisioner and of egress
+    /// One, two and four replicas of the provisioner
+    Provisioners,
+    /// One, two and four replicas of egress
     Replicas,
 }
 
@@ -23,15 +26,18 @@ pub struct Args {
     pub(super) workloads: Vec<Workload>,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     pub(super) rounds: u8,
-    /// In how many of them Tailscale's operator takes part [default: all]
-    #[arg(long)]
-    pub(super) upstream_rounds: Option<u8>,
-    /// Services in a burst
-    #[arg(long, default_value_t = 900, value_parser = clap::value_parser!(u16).range(10..=4000))]
-    pub(super) services: u16,
+    /// Services in a burst [default: 900, or 400 for growth and 800 for replicas]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(10..=4000))]
+    pub(super) services: Option<u16>,
     /// Other Services, which are added before memory is measured
     #[arg(long, default_value_t = 10_000)]
     pub(super) unrelated: u16,
+    /// In how many of the rounds memory is measured [default: all]
+    #[arg(long)]
+    pub(super) memory_rounds: Option<u8>,
+    /// Standalone proxies [default: 200, or 160 for provisioners]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(super) proxies: Option<u16>,
     /// Requests at once that the floor tries
     #[arg(long, value_delimiter = ',', default_value = "16,64", value_parser = clap::value_parser!(u16).range(1..))]
     pub(super) floor_concurrency: Vec<u16>,
@@ -42,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "COMMAND", default_value = "", hide_default_value = true)]
     pub(super) control_plane_under: String,
     #[command(flatten)]
-    pub(super) upstream: Option<upstream::Args>,
+    pub(super) contenders: Contenders,
 }
 
 impl Args {

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tailspan_bench::table::Table;
 use tailspan_sandbox::audit::Request;
@@ -11,32 +10,46 @@ use tailspan_sandbox::egress::{addresses, service};
 use tailspan_sandbox::usage::{control_plane_seconds, cpu_seconds, heap_mib, resident_mib};
 use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
 
-use super::contender::{Arena, TAILSPAN, contenders};
+use super::contender::{Arena, TAILSPAN, UPSTREAM};
 use super::{Args, floor};
 use crate::egress::{all_ready, count_objects, create};
+use crate::unrelated::add_headless;
 
 const READY: &str = "Burst to all Ready (s)";
 const CONTROL_PLANE: &str = "The control plane's CPU meanwhile (s)";
 const LONE: &str = "One Service on another group meanwhile (s)";
 const DRAINED: &str = "A Pod's end to the last slice (s)";
+const MEMORY: &str = "Resident memory (MiB)";
 /// The other group, and the namespace and name of its one Service.
 const OTHER: &str = "lone";
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
     let recording = Recording::make(args).await?;
     for round in 0..args.rounds {
-        for upstream in contenders(args, round) {
-            measure(Arena::start(args.sandbox(), upstream).await?, args, table).await?;
+        for upstream in args.contenders.of_round(round) {
+            let arena = Arena::start(args.sandbox(), upstream).await?;
+            measure_work(&arena, services(args), table).await?;
+            if args.memory_rounds.is_none_or(|rounds| round < rounds) {
+                measure_memory(&arena, args.unrelated, table).await?;
+            }
+            arena.finish().await?;
         }
         for &concurrency in &args.floor_concurrency {
             recording.replay(args, concurrency, table).await?;
         }
     }
+    for figure in [READY, DRAINED] {
+        table.headline(figure, TAILSPAN, floor::NAME);
+    }
+    table.headline(MEMORY, TAILSPAN, UPSTREAM);
     Ok(())
 }
 
-async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
-    let services = args.services;
+fn services(args: &Args) -> u16 {
+    args.services.unwrap_or(900)
+}
+
+async fn measure_work(arena: &Arena, services: u16, table: &mut Table) -> Result<()> {
     prepare(&arena.sandbox).await?;
     let (name, mark, cpu) = (arena.name(), arena.settle().await?, arena.cpu_seconds()?);
     let (cpu_of_each, plane) = (arena.of_each_service(cpu_seconds)?, control_plane_seconds(&arena.sandbox)?);
@@ -52,10 +65,13 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
     table.add("Writes a Service", name, arena.writes(mark)?.len() as f64 / f64::from(services + 1));
 
     table.add(DRAINED, name, drain(&arena.sandbox, services).await?.as_secs_f64());
+    Ok(())
+}
 
-    add_unrelated(&arena.sandbox, args.unrelated).await?;
-    let mark = arena.settle().await?;
-    table.add("Resident memory (MiB)", name, arena.sum(resident_mib)?);
+async fn measure_memory(arena: &Arena, unrelated: u16, table: &mut Table) -> Result<()> {
+    add_headless(&arena.sandbox, unrelated).await?;
+    let (name, mark) = (arena.name(), arena.settle().await?);
+    table.add(MEMORY, name, arena.sum(resident_mib)?);
     table.add("Heap and stacks in that (MiB)", name, arena.sum(heap_mib)?);
     for (service, resident) in arena.of_each_service(resident_mib)? {
         table.add("Tailspan's memory by service (MiB)", service, resident);
@@ -66,7 +82,7 @@ async fn measure(arena: Arena, args: &Args, table: &mut Table) -> Result<()> {
         table.add("Resident memory after a restart (MiB)", name, arena.sum(resident_mib)?);
         table.add("Writes at rest and on restart", name, arena.writes(mark)?.len() as f64);
     }
-    arena.finish().await
+    Ok(())
 }
 
 async fn prepare(sandbox: &Sandbox) -> Result<()> {
@@ -118,11 +134,11 @@ impl Recording {
         let sandbox = &arena.sandbox;
         prepare(sandbox).await?;
         let mark = arena.settle().await?;
-        burst(sandbox, args.services).await?;
+        burst(sandbox, services(args)).await?;
         let settled = arena.settle().await?;
         let (lone, burst) =
             floor::recording(sandbox, mark)?.into_iter().partition(|write| write.name.contains(OTHER));
-        drain(sandbox, args.services).await?;
+        drain(sandbox, services(args)).await?;
         arena.settle().await?;
         let mut drain = floor::recording(sandbox, settled)?;
         drain.retain(|write| write.resource == "endpointslices");
@@ -159,15 +175,4 @@ impl Recording {
         );
         arena.finish().await
     }
-}
-
-/// Headless, as the API server gets ever slower at handing out cluster IPs.
-async fn add_unrelated(sandbox: &Sandbox, count: u16) -> Result<()> {
-    let create = async |number| {
-        let metadata = json!({"name": format!("other{number}"), "labels": {"app": format!("app{number}")}});
-        let spec = json!({"clusterIP": "None", "ports": [{"name": "http", "port": 80}]});
-        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
-        sandbox.kube.create(&service).await.map(drop)
-    };
-    stream::iter(0..count).map(create).buffer_unordered(16).try_collect().await
 }

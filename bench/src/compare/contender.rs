@@ -10,6 +10,9 @@ use tailspan_sandbox::usage::{Usage, cpu_seconds, of_all, of_each};
 use tailspan_sandbox::{Builder, Mark, NAMESPACE, Refresh, Replica, Sandbox};
 
 pub const TAILSPAN: &str = "Tailspan";
+pub const UPSTREAM: &str = "upstream";
+/// By then a consumer has let go of the objects that its plans no longer need.
+pub const RELEASE: Duration = Duration::from_secs(21);
 /// No operator waits this long between the steps of one job.
 const QUIET: Duration = Duration::from_secs(3);
 
@@ -21,10 +24,21 @@ pub struct Arena {
     pub sandbox: Sandbox,
 }
 
-/// Tailspan, then Tailscale's operator if it takes part in this round.
-pub fn contenders(args: &super::Args, round: u8) -> impl Iterator<Item = Option<&upstream::Args>> {
-    let takes_part = args.upstream_rounds.is_none_or(|rounds| round < rounds);
-    [None].into_iter().chain(args.upstream.as_ref().filter(|_| takes_part).map(Some))
+#[derive(clap::Args)]
+pub struct Contenders {
+    /// In how many of the rounds Tailscale's operator takes part [default: all]
+    #[arg(long)]
+    upstream_rounds: Option<u8>,
+    #[command(flatten)]
+    pub upstream: Option<upstream::Args>,
+}
+
+impl Contenders {
+    /// Tailspan, then Tailscale's operator if it takes part in this round.
+    pub fn of_round(&self, round: u8) -> impl Iterator<Item = Option<&upstream::Args>> {
+        let takes_part = self.upstream_rounds.is_none_or(|rounds| round < rounds);
+        [None].into_iter().chain(self.upstream.as_ref().filter(|_| takes_part).map(Some))
+    }
 }
 
 impl Arena {
@@ -32,6 +46,11 @@ impl Arena {
         let builder = if upstream.is_some() { builder.services(&[]).without_crds() } else { builder };
         // The receiver would share the cores, and the other operator exports nothing.
         let sandbox = builder.env("OTEL_TRACES_EXPORTER", "none").refresh(Refresh::AtOnce).start().await?;
+        Self::around(sandbox, upstream).await
+    }
+
+    /// For a sandbox whose services are running, or one that has neither services nor CRDs if `upstream` is given.
+    pub async fn around(sandbox: Sandbox, upstream: Option<&upstream::Args>) -> Result<Self> {
         let upstream = match upstream {
             Some(args) => Some(start_upstream(args, &sandbox).await?),
             None => None,
@@ -40,7 +59,7 @@ impl Arena {
     }
 
     pub fn name(&self) -> &'static str {
-        if self.upstream.is_some() { "upstream" } else { TAILSPAN }
+        if self.upstream.is_some() { UPSTREAM } else { TAILSPAN }
     }
 
     pub fn kill_services(&mut self) {

@@ -13,8 +13,10 @@ use tailspan_sandbox::{Json, Kube, Mark, Sandbox};
 
 use super::contender::is_work;
 
+pub const NAME: &str = "floor";
+
 pub fn name(concurrency: u16) -> String {
-    format!("floor, {concurrency} at once")
+    format!("{NAME}, {concurrency} at once")
 }
 
 /// What the user and Tailspan wrote with success. The sandbox must keep bodies.

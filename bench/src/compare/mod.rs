@@ -16,7 +16,7 @@ pub use self::args::Args;
 use self::args::Workload;
 
 pub async fn run(args: Args) -> Result<()> {
-    match &args.upstream {
+    match &args.contenders.upstream {
         Some(_) => upstream::check_seal()?,
         None => eprintln!("No --upstream was given, so only the floor is compared."),
     }
@@ -30,6 +30,7 @@ pub async fn run(args: Args) -> Result<()> {
             Workload::Standalone => standalone::run(&args, &mut table).await?,
             Workload::Stream => stream::run(&args, &mut table).await?,
             Workload::Growth => scaling::growth(&args, &mut table).await?,
+            Workload::Provisioners => scaling::provisioners(&args, &mut table).await?,
             Workload::Replicas => scaling::replicas(&args, &mut table).await?,
         }
         println!("{table}");

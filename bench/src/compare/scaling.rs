@@ -2,20 +2,21 @@
 
 use anyhow::Result;
 use tailspan_bench::table::Table;
-use tailspan_sandbox::usage::{cpu_seconds, of_each, resident_mib};
+use tailspan_sandbox::usage::{exact_cpu_seconds, of_each, resident_mib};
 use tailspan_sandbox::{Mark, Service};
 
-use super::contender::Arena;
+use super::contender::{Arena, RELEASE};
 use super::{Args, standalone};
 use crate::egress::{all_ready, create};
 
 /// Low enough that the tailnet's limit binds, and not the API server.
 const TAILNET_RATE: u32 = 2;
-const PROXIES: u16 = 160;
+const BUSIEST: &str = "CPU of the busiest, on 40 groups (s)";
 
 pub async fn growth(args: &Args, table: &mut Table) -> Result<()> {
+    let few = args.services.unwrap_or(400);
     for _ in 0..args.rounds {
-        for (services, groups) in [(400, 1), (4000, 1), (400, 10)] {
+        for (services, groups) in [(few, 1), (few * 10, 1), (few, 10)] {
             let arena = Arena::start(args.sandbox(), None).await?;
             let names = create_groups(&arena, groups).await?;
             let (cpu, memory) = (arena.cpu_seconds()?, arena.sum(resident_mib)?);
@@ -32,14 +33,23 @@ pub async fn growth(args: &Args, table: &mut Table) -> Result<()> {
 pub async fn replicas(args: &Args, table: &mut Table) -> Result<()> {
     for _ in 0..args.rounds {
         for count in [1, 2, 4] {
-            provisioners(args, count, table).await?;
             egress_replicas(args, count, table).await?;
+        }
+    }
+    table.headline(BUSIEST, "4 egress replicas", "1 egress replica");
+    Ok(())
+}
+
+pub async fn provisioners(args: &Args, table: &mut Table) -> Result<()> {
+    for _ in 0..args.rounds {
+        for count in [1, 2, 4] {
+            provisioner_replicas(args, count, table).await?;
         }
     }
     Ok(())
 }
 
-async fn provisioners(args: &Args, count: usize, table: &mut Table) -> Result<()> {
+async fn provisioner_replicas(args: &Args, count: usize, table: &mut Table) -> Result<()> {
     let builder =
         args.sandbox().replicas(Service::Provisioner, count).env("TAILSPAN_TAILNET_RATE", TAILNET_RATE);
     let (arena, name) = (Arena::start(builder, None).await?, format!("{count} provisioners"));
@@ -48,8 +58,9 @@ async fn provisioners(args: &Args, count: usize, table: &mut Table) -> Result<()
         request.service().is_some() && request.verb == "watch" && request.resource != "leases"
     })?;
     table.add("Watches, Leases aside", &name, watches.len() as f64);
-    let took = standalone::provision(&arena.sandbox, PROXIES).await?;
-    table.add("Proxies a second", &name, f64::from(PROXIES) / took.as_secs_f64());
+    let proxies = args.proxies.unwrap_or(160);
+    let took = standalone::provision(&arena.sandbox, proxies).await?;
+    table.add("Proxies a second", &name, f64::from(proxies) / took.as_secs_f64());
     arena.finish().await
 }
 
@@ -57,15 +68,14 @@ async fn egress_replicas(args: &Args, count: usize, table: &mut Table) -> Result
     let arena = Arena::start(args.sandbox().replicas(Service::Egress, count), None).await?;
     let names = create_groups(&arena, 40).await?;
     let replicas = arena.sandbox.replicas(Service::Egress);
-    let cpu = || of_each(&replicas, cpu_seconds);
+    if count > 1 {
+        tokio::time::sleep(RELEASE).await;
+    }
+    let cpu = || of_each(&replicas, exact_cpu_seconds);
     let before = cpu()?;
-    fill(&arena, 800, &names).await?;
+    fill(&arena, args.services.unwrap_or(800), &names).await?;
     let busiest = cpu()?.into_iter().zip(before).map(|(after, before)| after - before).fold(0.0, f64::max);
-    table.add(
-        "CPU of the busiest, 800 Services on 40 groups (s)",
-        &format!("{count} egress replicas"),
-        busiest,
-    );
+    table.add(BUSIEST, &format!("{count} egress replicas"), busiest);
     arena.finish().await
 }
 

@@ -8,25 +8,25 @@ use serde_json::json;
 use tailspan_bench::table::Table;
 use tailspan_sandbox::{NAMESPACE, Sandbox};
 
-use super::contender::{Arena, contenders};
+use super::contender::{Arena, TAILSPAN};
 use super::{Args, floor};
 use crate::egress::count_objects;
 
-const PROXIES: u16 = 200;
-const WRITTEN: &str = "200 standalone proxies to all children written (s)";
+const WRITTEN: &str = "Standalone proxies to all children written (s)";
 
 pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
+    let proxies = args.proxies.unwrap_or(200);
     let arena = Arena::start(args.sandbox().audit_bodies(true), None).await?;
     let mark = arena.settle().await?;
-    provision(&arena.sandbox, PROXIES).await?;
+    provision(&arena.sandbox, proxies).await?;
     let recording = floor::recording(&arena.sandbox, mark)?;
     arena.finish().await?;
 
     for round in 0..args.rounds {
-        for upstream in contenders(args, round) {
+        for upstream in args.contenders.of_round(round) {
             let arena = Arena::start(args.sandbox(), upstream).await?;
             arena.settle().await?;
-            table.add(WRITTEN, arena.name(), provision(&arena.sandbox, PROXIES).await?.as_secs_f64());
+            table.add(WRITTEN, arena.name(), provision(&arena.sandbox, proxies).await?.as_secs_f64());
             arena.finish().await?;
         }
         for &concurrency in &args.floor_concurrency {
@@ -38,6 +38,7 @@ pub async fn run(args: &Args, table: &mut Table) -> Result<()> {
             arena.finish().await?;
         }
     }
+    table.headline(WRITTEN, TAILSPAN, floor::NAME);
     Ok(())
 }
 

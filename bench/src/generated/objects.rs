@@ -6,48 +6,18 @@ use serde_json::{Value, json};
 use tailspan_sandbox::{Json, NAMESPACE, egress};
 
 use super::store::Store;
+use crate::application;
 
 const PROXIES: [u32; 2] = [0, 1];
 
 pub fn add_application(store: &Store, number: u32) {
-    let spec =
-        json!({"type": "ClusterIP", "selector": {"app": "app"}, "ports": [{"name": "http", "port": 80}]});
-    let metadata = application_metadata(number, "v1");
-    store.put("services", json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}));
+    store.put("services", application::service(number));
     move_application(store, number, 0);
 }
 
 /// Gives its slice three new Pods.
 pub fn move_application(store: &Store, number: u32, generation: u8) {
-    let endpoint = |pod| {
-        json!({
-            "addresses": [format!("10.{generation}.{}.{pod}", number % 250)],
-            "conditions": {"ready": true, "serving": true, "terminating": false},
-            "nodeName": "node",
-            "targetRef": {"kind": "Pod", "name": format!("app{number}-{generation}-{pod}")},
-        })
-    };
-    let slice = json!({
-        "apiVersion": "discovery.k8s.io/v1",
-        "kind": "EndpointSlice",
-        "metadata": application_metadata(number, "discovery.k8s.io/v1"),
-        "addressType": "IPv4",
-        "ports": [{"name": "http", "port": 80, "protocol": "TCP"}],
-        "endpoints": ([1, 2, 3].map(endpoint)),
-    });
-    store.put("endpointslices", slice);
-}
-
-/// With managed fields, which are much of a real object's size.
-fn application_metadata(number: u32, api_version: &str) -> Value {
-    let name = format!("app{number}");
-    let fields: Value = (0..12).map(|field| (format!("f:field{field}"), json!({".": {}}))).collect();
-    json!({
-        "namespace": format!("team{}", number / 100),
-        "name": name,
-        "labels": {"app": name, "kubernetes.io/service-name": name},
-        "managedFields": [{"manager": "deployer", "operation": "Update", "apiVersion": api_version, "fieldsV1": fields}],
-    })
+    store.put("endpointslices", application::slice(number, generation));
 }
 
 pub fn add_egress_service(store: &Store, number: u32, group: u32) {
@@ -72,8 +42,8 @@ pub fn add_group(store: &Store, number: u32) {
 /// Has each proxy report each new version of its group's ConfigMap.
 pub async fn run_proxies(store: Store) {
     let mut changes = store.watch("configmaps");
-    while let Some(text) = changes.next().await {
-        let config: Value = serde_json::from_str(&text).unwrap_or_default();
+    while let Some(change) = changes.next().await {
+        let config: Value = serde_json::from_str(&change.text).unwrap_or_default();
         let (group, mut services) =
             (config.label("tailscale.com/parent-resource"), config.json_data("egress-services"));
         for entry in services.as_object_mut().into_iter().flat_map(|entries| entries.values_mut()) {

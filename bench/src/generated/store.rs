@@ -1,4 +1,4 @@
-//! Objects in memory behind just enough of the Kubernetes API: no validation, no deletion and no delay.
+//! Objects in memory behind just enough of the Kubernetes API: no validation and no delay.
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
@@ -18,12 +18,18 @@ use tailspan_sandbox::Json;
 /// An object as JSON text.
 pub type Text = Arc<str>;
 
+pub struct Event {
+    pub text: Text,
+    pub is_deletion: bool,
+}
+
 #[derive(Clone, Default)]
 pub struct Store(Arc<Mutex<Objects>>);
 
 #[derive(Default)]
 struct Objects {
     version: u32,
+    writes: usize,
     by_plural: HashMap<String, Collection>,
 }
 
@@ -31,7 +37,16 @@ struct Objects {
 struct Collection {
     /// By `namespace/name`, with their versions.
     items: BTreeMap<String, (u32, Text)>,
-    watches: Vec<(Filter, UnboundedSender<Text>)>,
+    watches: Vec<(Filter, UnboundedSender<Event>)>,
+}
+
+impl Collection {
+    fn announce(&mut self, id: &str, text: &Text, is_deletion: bool) {
+        self.watches.retain(|(filter, watch)| {
+            !filter.passes(id, text)
+                || watch.unbounded_send(Event { text: text.clone(), is_deletion }).is_ok()
+        });
+    }
 }
 
 #[derive(Default)]
@@ -57,13 +72,28 @@ impl Store {
         self.lock().by_plural.values().map(|collection| collection.items.len()).sum()
     }
 
+    /// The `namespace/name` of each object in a collection.
+    pub fn ids(&self, plural: &str) -> Vec<String> {
+        self.lock().by_plural.get(plural).iter().flat_map(|it| it.items.keys().cloned()).collect()
+    }
+
+    /// How many writes the services have sent, Leases and Events aside.
+    pub fn writes(&self) -> usize {
+        self.lock().writes
+    }
+
     /// Creates an object or replaces it.
     pub fn put(&self, plural: &str, object: Value) {
         self.lock().put(plural, object);
     }
 
+    /// Lays `patch` over the object `namespace/name`.
+    pub fn patch(&self, plural: &str, id: &str, patch: Value) -> Result<(), StatusCode> {
+        self.lock().write(plural, id, patch, false).map(drop)
+    }
+
     /// Every later value in a collection.
-    pub fn watch(&self, plural: &str) -> UnboundedReceiver<Text> {
+    pub fn watch(&self, plural: &str) -> UnboundedReceiver<Event> {
         self.lock().watch(plural, Filter::default(), u32::MAX)
     }
 
@@ -83,20 +113,17 @@ impl Objects {
         }
         let (text, collection) =
             (Text::from(object.to_string()), self.by_plural.entry(plural.into()).or_default());
-        let send = |(filter, watch): &(Filter, UnboundedSender<Text>)| {
-            !filter.passes(&id, &text) || watch.unbounded_send(text.clone()).is_ok()
-        };
-        collection.watches.retain(send);
+        collection.announce(&id, &text, false);
         collection.items.insert(id, (self.version, text.clone()));
         text
     }
 
-    fn watch(&mut self, plural: &str, filter: Filter, since: u32) -> UnboundedReceiver<Text> {
+    fn watch(&mut self, plural: &str, filter: Filter, since: u32) -> UnboundedReceiver<Event> {
         let ((sender, receiver), collection) =
             (unbounded(), self.by_plural.entry(plural.into()).or_default());
         for (id, (version, text)) in &collection.items {
             if *version > since && filter.passes(id, text) {
-                drop(sender.unbounded_send(text.clone()));
+                drop(sender.unbounded_send(Event { text: text.clone(), is_deletion: false }));
             }
         }
         collection.watches.push((filter, sender));
@@ -135,6 +162,14 @@ impl Objects {
         Ok(self.put(plural, object))
     }
 
+    /// At once, whatever its finalizers.
+    fn delete(&mut self, plural: &str, id: &str) -> Result<Text, StatusCode> {
+        let collection = self.by_plural.entry(plural.into()).or_default();
+        let (_, text) = collection.items.remove(id).ok_or(StatusCode::NOT_FOUND)?;
+        collection.announce(id, &text, true);
+        Ok(text)
+    }
+
     fn get(&self, plural: &str, id: &str) -> Result<Text, StatusCode> {
         let held = self.by_plural.get(plural).and_then(|collection| collection.items.get(id));
         held.map(|(_, text)| text.clone()).ok_or(StatusCode::NOT_FOUND)
@@ -158,6 +193,7 @@ async fn answer(
     let id = |name: &str| format!("{}/{name}", namespace.unwrap_or_default());
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let mut objects = store.lock();
+    objects.writes += usize::from(method != Method::GET && !["leases", "events"].contains(&plural));
     let result = match (method, name) {
         (Method::GET, None) => {
             let label =
@@ -169,7 +205,10 @@ async fn answer(
             let Some(since) = query.get("watch").and(query.get("resourceVersion")) else {
                 return objects.list(plural, &filter, &query).into_response();
             };
-            let event = |text: &Text| format!("{{\"type\":\"MODIFIED\",\"object\":{text}}}\n");
+            let event = |Event { text, is_deletion }: &Event| {
+                let kind = if *is_deletion { "DELETED" } else { "MODIFIED" };
+                format!("{{\"type\":\"{kind}\",\"object\":{text}}}\n")
+            };
             let batches = objects.watch(plural, filter, since.parse().unwrap_or(0)).ready_chunks(64);
             let lines = batches.map(move |batch| Ok::<String, Infallible>(batch.iter().map(event).collect()));
             return Body::from_stream(lines).into_response();
@@ -177,6 +216,7 @@ async fn answer(
         (Method::GET, Some(name)) => objects.get(plural, &id(name)),
         (Method::POST, None) => objects.write(plural, &id(body.name()), body, true),
         (Method::PATCH, Some(name)) => objects.write(plural, &id(name), body, false),
+        (Method::DELETE, Some(name)) => objects.delete(plural, &id(name)),
         _ => Err(StatusCode::METHOD_NOT_ALLOWED),
     };
     result.map_or_else(refusal, |text| text.to_string().into_response())

@@ -1,4 +1,4 @@
-//! Undoing a test's writes in etcd, where no finalizer or admission rule can hold a deletion up.
+//! Writing straight to etcd, where no finalizer or admission rule can hold a change up.
 //!
 //! The API server learns of these changes through its watches, as it would of another API server's.
 
@@ -57,17 +57,32 @@ impl Snapshot {
         let mut operations = Vec::new();
         for key in added.chain(changed) {
             ensure!(!starts_with_any(key, &SLOW_TO_UNDO), "{key} has changed");
-            let encoded = BASE64_STANDARD.encode(format!("{}{key}", REGISTRY[0]));
+            let encoded = encode_key(key);
             operations.push(match self.0.get(key) {
                 Some(value) => json!({"request_put": {"key": encoded, "value": value}}),
                 None => json!({"request_delete_range": {"key": encoded}}),
             });
         }
-        for operations in operations.chunks(MAX_OPERATIONS) {
-            call(etcd, "txn", &json!({"success": operations})).await?;
-        }
+        transact(etcd, &operations).await?;
         Ok(!operations.is_empty())
     }
+}
+
+/// Stores each object under its key below [`REGISTRY`].
+pub(super) async fn put(etcd: &str, objects: &[(String, Value)]) -> Result<()> {
+    let put = |(key, object): &(String, Value)| json!({"request_put": {"key": encode_key(key), "value": BASE64_STANDARD.encode(object.to_string())}});
+    transact(etcd, &Vec::from_iter(objects.iter().map(put))).await
+}
+
+fn encode_key(key: &str) -> String {
+    BASE64_STANDARD.encode(format!("{}{key}", REGISTRY[0]))
+}
+
+async fn transact(etcd: &str, operations: &[Value]) -> Result<()> {
+    for operations in operations.chunks(MAX_OPERATIONS) {
+        call(etcd, "txn", &json!({"success": operations})).await?;
+    }
+    Ok(())
 }
 
 fn starts_with_any(key: &str, prefixes: &[&str]) -> bool {

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use base64::prelude::*;
 use nix::sys::signal::Signal;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::etcd::Snapshot;
+use super::etcd::{self, Snapshot};
 use crate::folder::private_folder;
 use crate::gateway_api::Release;
 use crate::kube::{Connection, Json, Kube};
@@ -166,6 +166,11 @@ impl ControlPlane {
     /// For writing what the API server would not take, such as an object with its old UID.
     pub fn etcd_url(&self) -> String {
         format!("http://{}", self.ports.etcd)
+    }
+
+    /// Stores objects unchecked and far faster than the API server would, by keys such as `services/specs/shop/db`.
+    pub async fn plant(&self, objects: &[(String, Value)]) -> Result<()> {
+        etcd::put(&self.etcd_url(), objects).await
     }
 
     /// Of etcd, the API server and the controller manager.
