@@ -7,6 +7,7 @@ use tailspan_sandbox::{NAMESPACE, Sandbox, Subscriber, eventually};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tonic::{Code, Status};
 
+use super::selecting::Selecting;
 use super::support::{authorities, connect_securely, has_record, secure_watcher, set_record, token};
 
 const RECORDS: &[Kind] = &[Kind::DnsRecords];
@@ -71,6 +72,15 @@ async fn a_cluster_wide_grant_opens_its_kinds_and_none_opens_proxies_configurati
     assert!(reviews()?.is_empty(), "one of our accounts was reviewed");
 
     once_granted(&channel, RECORDS, &member).await?.until(has_record("db.example")).await?;
+    Selecting::open(&channel, RECORDS, RECORDS, Some(&ours)).await?;
+    for (kinds, token, code, why) in [
+        (RECORDS, Some(&*member), Code::PermissionDenied, "use Subscribe"),
+        (&[Kind::ProxySecret], Some(&ours), Code::PermissionDenied, "ProxySecret"),
+        (RECORDS, None, Code::Unauthenticated, "token"),
+    ] {
+        let status = Selecting::open(&channel, kinds, kinds, token).await.err().context("it was let in")?;
+        assert!(status.code() == code && status.message().contains(why), "{status}");
+    }
     let too_much = refusal(&channel, &[Kind::DnsRecords, Kind::Service, Kind::Node], &member).await?;
     assert_eq!(too_much.code(), Code::PermissionDenied);
     assert_eq!(

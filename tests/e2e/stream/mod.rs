@@ -3,9 +3,12 @@
 mod certificates;
 mod failover;
 mod grants;
+mod holdings;
 mod limits;
 mod refusals;
 mod relay;
+mod selecting;
+mod selection;
 mod skew;
 mod support;
 mod tokens;

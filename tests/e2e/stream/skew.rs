@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use tailspan_proto::object::Value;
 use tailspan_proto::subscribe_response::Message;
-use tailspan_proto::{Change, Kind, Object};
+use tailspan_proto::{Change, Kind, Object, ObjectName};
 use tailspan_sandbox::{Sandbox, Service, consistently, eventually};
 
-use super::relay::Relay;
+use super::relay::{Relay, Release};
 
 fn without_services(message: &mut Message) {
     match message {
@@ -24,7 +24,8 @@ fn without_targets(message: &mut Message) {
     match message {
         Message::Hello(hello) => hello.fields.retain(|field| field != "Service.target"),
         Message::Changes(batch) => {
-            for object in batch.changes.iter_mut().filter_map(|change| change.object.as_mut()) {
+            let changes = batch.changes.iter_mut().chain(&mut batch.selected);
+            for object in changes.filter_map(|change| change.object.as_mut()) {
                 if let Some(Value::Service(service)) = &mut object.value {
                     service.target = None;
                 }
@@ -39,10 +40,14 @@ fn with_additions(message: &mut Message) {
     match message {
         Message::Hello(hello) => {
             hello.kinds.push(999);
+            hello.index_version += 1;
             hello.fields.push("Service.added_later".into());
         }
         Message::Changes(batch) => {
-            batch.changes.push(Change { object: Some(Object::default()), ..Change::default() })
+            let change = Change { object: Some(Object::default()), ..Change::default() };
+            batch.changes.push(change.clone());
+            batch.selected.push(change);
+            batch.unselected.push(ObjectName { kind: 999, namespace: "shop".into(), name: "other".into() });
         }
         _ => {}
     }
@@ -57,10 +62,13 @@ async fn a_consumer_whose_watcher_lacks_a_kind_or_field_says_so_and_removes_noth
     sandbox.egress_service("shop/db", "out", &target, &[5432]).await?;
     let mark = sandbox.audit.settle_with_node(Duration::from_secs(2)).await?;
 
-    let earlier: [(fn(&mut Message), _); 2] =
-        [(without_services, "Service;"), (without_targets, "Service.target;")];
-    for (edit, lacking) in earlier {
+    let earlier: [(_, fn(&mut Message), _); 2] = [
+        (Release::WithoutSelect, without_services, "Service;"),
+        (Release::Current, without_targets, "Service.target;"),
+    ];
+    for (release, edit, lacking) in earlier {
         let relay = Relay::start(&watcher, edit).await?;
+        relay.roll_to(release);
         egress.stop().await?;
         egress.env("TAILSPAN_WATCHER", &relay.url).spawn()?;
         let says_so = async || {

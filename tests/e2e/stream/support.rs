@@ -1,7 +1,7 @@
 //! Connections, credentials and changes for the tests of the stream.
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use tailspan_proto::{Change, DnsRecords, Kinded};
 use tailspan_sandbox::{Json, NAMESPACE, Replica, Sandbox, Service};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
@@ -24,6 +24,16 @@ pub async fn set_record(sandbox: &Sandbox, name: &str, bytes: usize) -> Result<(
         "data": {"records.json": records.to_string()},
     });
     sandbox.kube.apply_json(&config_map).await.map(drop)
+}
+
+/// The Service `shop/NAME`, which asks nothing of Tailspan.
+pub fn plain_service(name: &str, r#type: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"namespace": "shop", "name": name},
+        "spec": {"type": r#type, "ports": [{"port": 80}]},
+    })
 }
 
 /// A watcher with the default security, not yet started.
