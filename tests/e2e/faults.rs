@@ -4,7 +4,7 @@ use anyhow::Context;
 use tailspan_sandbox::faults::timing::{Action, Fault};
 use tailspan_sandbox::faults::{
     KEPT, LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents,
-    run_seed, timing,
+    run_seed, selections, timing,
 };
 use tailspan_sandbox::{Result, Service, Tailnet};
 
@@ -65,6 +65,14 @@ async fn gateways_routes_and_limits_for_teams_come_through_crashes() -> Result<(
         assert!(crashes.contains(&(world, Service::Provisioner)), "{crashes:?}");
     }
     assert!(rig.sandbox.tailnet.devices().is_empty() && rig.sandbox.tailnet.services().is_empty());
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn moves_of_keys_and_first_reads_lose_nothing_while_the_watcher_restarts() -> Result<()> {
+    let mut rig = Rig::start_for(&World::WIRED_CYCLE, 2, LEASE).await?;
+    selections::keys_move_while_the_watcher_restarts(&mut rig).await.context("moving keys")?;
+    selections::plans_read_what_was_never_sent(&mut rig).await.context("first reads")?;
     rig.finish().await
 }
 

@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum};
 use tailspan_sandbox::Tailnet;
 use tailspan_sandbox::faults::{
     LEASE, LONG_LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents,
-    run_seed,
+    run_seed, soak,
 };
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
@@ -28,6 +28,9 @@ struct Cli {
     /// Use the scenarios with Gateways, TenantPolicies and egress that is limited to namespaces
     #[arg(long, global = true, conflicts_with_all = ["served", "tailnets", "unprivileged"])]
     teams: bool,
+    /// Use the scenarios in which edits name backends and groups that no plan has read
+    #[arg(long, global = true, conflicts_with_all = ["served", "tailnets", "unprivileged", "teams"])]
+    wired: bool,
     /// Seconds for which Leases last in sweeps and seeds; raise it on a busy machine
     #[arg(long, global = true, default_value_t = LEASE.as_secs(), value_parser = clap::value_parser!(u64).range(2..=30))]
     lease: u64,
@@ -57,6 +60,12 @@ enum Suite {
         /// Which ones [default: all]
         names: Vec<Incident>,
     },
+    /// Churns every kind with a fault each minute, and checks that memory, open files and tasks stay level
+    Soak {
+        /// How long the churn lasts
+        #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(2..))]
+        minutes: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -73,12 +82,13 @@ enum Incident {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Cli { suite, served, tailnets, unprivileged, teams, lease } = Cli::parse();
+    let Cli { suite, served, tailnets, unprivileged, teams, wired, lease } = Cli::parse();
     let cycle: &[World] = match (served, tailnets, unprivileged, teams) {
         (true, ..) => &World::SERVED_CYCLE,
         (_, true, ..) => &World::TAILNETS_CYCLE,
         (.., true, _) => &World::UNPRIVILEGED_CYCLE,
         (.., true) => &World::TEAMS_CYCLE,
+        _ if wired => &World::WIRED_CYCLE,
         _ => &World::CYCLE,
     };
     let setup = Setup { cycle, lease: Duration::from_secs(lease) };
@@ -87,6 +97,7 @@ async fn main() -> Result<()> {
         Suite::Seeds { from, count, incidents } => seeds(setup, from, count, incidents).await,
         Suite::Incidents { names } if names.is_empty() => run_incidents(Incident::value_variants()).await,
         Suite::Incidents { names } => run_incidents(&names).await,
+        Suite::Soak { minutes } => soak(minutes).await,
     }
 }
 

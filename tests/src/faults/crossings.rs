@@ -24,8 +24,9 @@ impl Crossings {
         let devices = Vec::from_iter(tailnets.iter().map(devices_ever));
         let mut violations = BTreeSet::new();
         for ((tailnet, own), checked) in tailnets.iter().zip(&devices).zip(&mut self.calls_checked) {
-            let calls = tailnet.calls();
-            for call in calls.iter().skip(std::mem::replace(checked, calls.len())) {
+            let calls = tailnet.calls_after(*checked);
+            *checked += calls.len();
+            for call in calls {
                 let is_named = |device: &&Device| call.path.split('/').any(|part| part == device.id);
                 let stray =
                     devices.iter().flatten().find(is_named).filter(|_| !own.iter().any(|it| is_named(&it)));

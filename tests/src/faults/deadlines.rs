@@ -22,6 +22,7 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 struct Clock {
     /// `None` while suspended.
     deadline: Option<Duration>,
+    pace: Option<Duration>,
     since: BTreeMap<String, Instant>,
     missed: BTreeMap<String, Duration>,
 }
@@ -71,7 +72,8 @@ impl Deadlines {
         let (sampled, noted) = (look.clone(), clock.clone());
         let sampler = Task::spawn(async move {
             loop {
-                sleep(SAMPLE_EVERY).await;
+                let pace = noted.lock().pace;
+                sleep(pace.unwrap_or(SAMPLE_EVERY)).await;
                 let wrongs = sampled();
                 noted.lock().note(wrongs, Instant::now());
             }
@@ -81,6 +83,15 @@ impl Deadlines {
 
     pub(super) fn set(&self, deadline: Option<Duration>) {
         self.clock.lock().deadline = deadline;
+    }
+
+    pub(super) fn sample_every(&self, pace: Duration) {
+        self.clock.lock().pace = Some(pace);
+    }
+
+    /// What was wrong in the last sample.
+    pub(super) fn last_seen(&self) -> Vec<String> {
+        self.clock.lock().since.keys().cloned().collect()
     }
 
     /// What is wrong now and has not yet missed its deadline.

@@ -58,11 +58,11 @@ fn common(sandbox: &Sandbox) -> Result<Vec<Value>> {
     ])
 }
 
-fn lab(sandbox: &Sandbox) -> Result<Tailnet> {
+pub(super) fn lab(sandbox: &Sandbox) -> Result<Tailnet> {
     sandbox.node.tailnets().into_iter().nth(1).context("this sandbox has one tailnet")
 }
 
-fn custom(kind: &str, name: &str, spec: Value) -> Value {
+pub(super) fn custom(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "tailscale.com/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 

@@ -44,7 +44,9 @@ impl Record {
     fn catch_up(&mut self) {
         for change in self.watches.iter_mut().flat_map(Watch::drain) {
             if change.deleted {
-                self.objects.remove(change.object.uid());
+                let uid = change.object.uid();
+                // Its Events stay in the cluster for an hour, and would slow every look at the objects.
+                self.objects.retain(|own, object| own != uid && object["involvedObject"]["uid"] != uid);
             } else {
                 self.objects.insert(change.object.uid().to_owned(), change.object.clone());
             }
@@ -76,12 +78,12 @@ impl History {
         look(&Vec::from_iter(record.objects.values()))
     }
 
-    /// The changes since the last call, in the order in which etcd stored them. Call it when the cluster is
-    /// quiet, so that no kind is behind another.
-    pub(super) fn take_changes(&self) -> Vec<Change> {
+    /// The changes since the last call and up to a version, in the order in which etcd stored them. The cluster
+    /// must be quiet or that version old, so that no kind is behind another.
+    pub(super) fn take_changes(&self, up_to: u64) -> Vec<Change> {
         let mut record = self.record.lock();
         record.catch_up();
-        let mut changes = std::mem::take(&mut record.changes);
+        let mut changes = Vec::from_iter(record.changes.extract_if(.., |it| it.object.version() <= up_to));
         changes.sort_by_key(|change| change.object.version());
         changes
     }
@@ -91,12 +93,16 @@ impl History {
     }
 }
 
+pub(super) fn has_secret(text: &str) -> bool {
+    SECRET_SIGNS.iter().any(|sign| text.contains(sign))
+}
+
 async fn listen(watcher: Replica, leaks: Shared<Vec<String>>) {
     loop {
         if let Ok(mut subscriber) = Subscriber::connect(&watcher, &Subscriber::every_kind()).await {
             while let Ok(message) = subscriber.next().await {
                 let text = format!("{message:?}");
-                if SECRET_SIGNS.iter().any(|sign| text.contains(sign)) {
+                if has_secret(&text) {
                     leaks.lock().push(format!("a secret is in the stream: {text}"));
                 }
             }

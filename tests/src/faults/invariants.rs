@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::absences::Absences;
 use super::egress_clients::EverAllowed;
 use super::names::GROUP;
 use super::objects::Objects;
@@ -35,6 +36,7 @@ pub(super) struct Invariants {
     /// Those that have been wanted throughout the changes that were checked last.
     steady: BTreeSet<String>,
     clients: EverAllowed,
+    pub(super) absences: Absences,
     /// Those that exist, and have been wanted ever since they appeared.
     protected: BTreeSet<String>,
     /// The same for the tailnet's side, by machine key: a device stays here after its Secret has lost it.
@@ -87,6 +89,12 @@ impl Invariants {
         let mut violations = Vec::new();
         self.steady = self.wanted.clone();
         for Change { object, deleted } in changes {
+            let at_version = |text: &String| format!("at version {}: {text}", object.version());
+            if object["kind"] == "Event" {
+                let report = self.absences.false_report(&Value::Null, &object).filter(|_| !deleted);
+                violations.extend(report.iter().map(at_version));
+                continue;
+            }
             let key = (object.str_at("/kind").to_owned(), object.id());
             let old =
                 if deleted { self.objects.remove(&key) } else { self.objects.insert(key, object.clone()) };
@@ -94,6 +102,8 @@ impl Invariants {
             let mut found = Vec::new();
             if is_parent(&object) || object["kind"] == "Namespace" {
                 self.follow_parent(&old, new);
+                self.absences.follow(&old, new);
+                found.extend(self.absences.false_report(&old, new));
             } else {
                 found = self.follow_child(&old, new);
             }
@@ -103,7 +113,7 @@ impl Invariants {
             found.extend(self.open_proxy(&object));
             found.extend(self.open_egress(&object));
             found.extend(unreported_endpoint(new, reports));
-            violations.extend(found.iter().map(|text| format!("at version {}: {text}", object.version())));
+            violations.extend(found.iter().map(at_version));
         }
         violations
     }
@@ -263,7 +273,8 @@ fn unreported_endpoint(slice: &Value, reports: &[Report]) -> Option<String> {
             && match_ports(slice).all(|port| rules.iter().any(|rule| rule["matchPort"] == port))
     };
     let mut endpoints = slice.items_at("/endpoints").iter();
-    let unreported = endpoints.find(|endpoint| !reports.iter().any(|report| vouches(endpoint, report)))?;
+    let unreported =
+        endpoints.find(|endpoint| !reports.iter().rev().any(|report| vouches(endpoint, report)))?;
     Some(format!(
         "{} has the endpoint {}, which never reported its ports",
         slice.name(),

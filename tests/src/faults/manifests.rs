@@ -35,6 +35,19 @@ pub(super) fn backend() -> Value {
     })
 }
 
+pub(super) fn named(name: &str, mut object: Value) -> Value {
+    object["metadata"]["name"] = json!(name);
+    object
+}
+
+/// Makes an Ingress or a route lead to another Service.
+pub(super) fn leading_to(backend: &str, mut object: Value) -> Value {
+    for pointer in ["/spec/defaultBackend/service/name", "/spec/rules/0/backendRefs/0/name"] {
+        object.pointer_mut(pointer).into_iter().for_each(|name| *name = json!(backend));
+    }
+    object
+}
+
 pub(super) fn ingress() -> Value {
     json!({
         "apiVersion": "networking.k8s.io/v1",

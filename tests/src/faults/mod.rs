@@ -9,6 +9,7 @@
 //! A run takes the cluster from one [`World`] to another while faults strike. Every change that it made is
 //! then checked against the invariants, and the result must equal that of a run without faults.
 
+mod absences;
 mod crossings;
 mod deadlines;
 mod egress_clients;
@@ -18,7 +19,9 @@ mod history;
 pub mod incidents;
 mod interceptor;
 mod invariants;
+mod judge;
 mod manifests;
+mod member;
 mod names;
 mod network;
 mod objects;
@@ -30,8 +33,10 @@ mod restore;
 mod rig;
 mod routes;
 mod seeded;
+pub mod selections;
 mod served;
 mod snapshot;
+mod soak;
 mod steps;
 mod succession;
 mod sweep;
@@ -39,15 +44,18 @@ mod teams;
 mod tenancy;
 pub mod timing;
 mod unprivileged;
+mod wired;
 mod wishes;
 mod world;
 
 pub use self::deadlines::REPAIR_DEADLINE;
 pub use self::interceptor::{Defect, Guard, HeldWrite, Interceptor};
+pub use self::member::Member;
 pub use self::relay::Relay;
 pub use self::restore::a_backup_is_restored_into_a_second_cluster;
-pub use self::rig::{CHECK_INTERVAL, LEASE, LONG_LEASE, Member, Rig};
+pub use self::rig::{CHECK_INTERVAL, LEASE, LONG_LEASE, Rig};
 pub use self::seeded::run_seed;
+pub use self::soak::soak;
 pub use self::sweep::{Crashes, crash_after_write};
 pub use self::unprivileged::KEPT;
 pub use self::world::World;

@@ -17,6 +17,7 @@ struct Route {
     watcher: String,
     generation: u64,
     held: bool,
+    amendments_held: bool,
 }
 
 #[derive(Clone)]
@@ -30,8 +31,12 @@ impl Relay {
     pub async fn start(watcher: &Replica) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
-        let (route, routes) =
-            watch::channel(Route { watcher: watcher.grpc_address(), generation: 0, held: false });
+        let (route, routes) = watch::channel(Route {
+            watcher: watcher.grpc_address(),
+            generation: 0,
+            held: false,
+            amendments_held: false,
+        });
         let server = Task::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((consumer, _)) = listener.accept().await {
@@ -58,6 +63,16 @@ impl Relay {
     pub fn set_held(&self, held: bool) {
         self.route.send_modify(|route| route.held = held);
     }
+
+    /// While held, the consumer hears of changes and the watcher hears nothing, so the selection stays as it is.
+    pub fn set_amendments_held(&self, held: bool) {
+        self.route.send_modify(|route| route.amendments_held = held);
+    }
+
+    pub(super) fn heal(&self) {
+        self.set_held(false);
+        self.set_amendments_held(false);
+    }
 }
 
 async fn connect(mut consumer: TcpStream, mut routes: watch::Receiver<Route>) -> Result<()> {
@@ -65,11 +80,10 @@ async fn connect(mut consumer: TcpStream, mut routes: watch::Receiver<Route>) ->
     let mut watcher = TcpStream::connect(&route.watcher).await?;
     consumer.set_nodelay(true)?;
     watcher.set_nodelay(true)?;
-    let ((mut from_consumer, to_consumer), (from_watcher, mut to_watcher)) =
-        (consumer.split(), watcher.split());
+    let ((from_consumer, to_consumer), (from_watcher, to_watcher)) = (consumer.split(), watcher.split());
     tokio::select! {
-        _ = tokio::io::copy(&mut from_consumer, &mut to_watcher) => {}
-        _ = copy_unless_held(from_watcher, to_consumer, routes.clone()) => {}
+        _ = copy_unless_held(from_consumer, to_watcher, routes.clone(), |route| route.amendments_held) => {}
+        _ = copy_unless_held(from_watcher, to_consumer, routes.clone(), |route| route.held) => {}
         _ = routes.wait_for(|now| now.generation != route.generation) => {}
     }
     Ok(())
@@ -79,10 +93,11 @@ async fn copy_unless_held(
     mut from: ReadHalf<'_>,
     mut to: WriteHalf<'_>,
     mut routes: watch::Receiver<Route>,
+    is_held: fn(&Route) -> bool,
 ) -> Result<()> {
     let mut buffer = Vec::with_capacity(64 * 1024);
     while from.read_buf(&mut buffer).await? > 0 {
-        routes.wait_for(|route| !route.held).await?;
+        routes.wait_for(|route| !is_held(route)).await?;
         to.write_all(&buffer).await?;
         buffer.clear();
     }

@@ -6,16 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::crossings::{Crossings, devices_ever};
 use super::deadlines::{Deadlines, REPAIR_DEADLINE};
 use super::history::History;
-use super::invariants::Invariants;
+use super::judge::{Judge, TailnetRecord};
 use super::manifests::PEER;
 use super::outline::Outline;
-use super::{Interceptor, Relay, World, further, succession};
-use crate::node::Exit;
-use crate::shared::{Task, random_hex};
-use crate::{Refresh, Replica, Sandbox, Service, Tailnet, consistently, eventually};
+use super::{Member, Relay, World, further, succession};
+use crate::kube::Change;
+use crate::{Builder, Refresh, Sandbox, Service, Tailnet, consistently, eventually};
 
 /// Short, so that a take-over costs little time.
 pub const LEASE: Duration = Duration::from_secs(2);
@@ -24,18 +22,6 @@ pub const LONG_LEASE: Duration = Duration::from_secs(15);
 /// How often the provisioner reads the tailnet.
 pub const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_secs(1);
-/// Parts of the reasons for a crash that only a wrong config or Pod template explains.
-const FATAL_CONFIGS: [&str; 5] =
-    ["egress-services", "userspace mode", "kernel mode", "read-only", "an address and a port"];
-
-/// A replica, and the proxies around it.
-pub struct Member {
-    pub replica: Replica,
-    pub api: Interceptor,
-    /// `None` for a watcher.
-    pub stream: Option<Relay>,
-    _server: Task,
-}
 
 pub struct Rig {
     /// Two watchers, then the consumers.
@@ -46,11 +32,9 @@ pub struct Rig {
     /// Whether seeds also take down the control server, a node and a device.
     pub has_incidents: bool,
     pub(super) lease: Duration,
-    history: Arc<History>,
-    deadlines: Deadlines,
-    invariants: Invariants,
-    crossings: Crossings,
-    exits_seen: usize,
+    pub(super) history: Arc<History>,
+    pub(super) deadlines: Deadlines,
+    pub(super) judge: Judge,
     pub(super) references: BTreeMap<World, Outline>,
     world: Option<World>,
 }
@@ -92,10 +76,19 @@ impl Rig {
                 .refresh(Refresh::AtOnce)
                 .env("TAILSPAN_ORPHAN_GRACE", format!("{:?}", 2 * lease));
         }
+        if cycle == World::WIRED_CYCLE {
+            builder = builder.gateway_api();
+        }
+        let builder =
+            builder.tailnet(tailnet).env("TAILSPAN_TAILNET_CHECK_INTERVAL", format!("{CHECK_INTERVAL:?}"));
+        let rig = Self::assemble(builder, &Service::CONSUMERS.repeat(replicas), lease).await?;
+        Ok(Self { cycle, ..rig })
+    }
+
+    /// Starts the sandbox, two watchers and these consumers.
+    pub(super) async fn assemble(builder: Builder, consumers: &[Service], lease: Duration) -> Result<Self> {
         let sandbox = builder
-            .tailnet(tailnet)
             .whole_core(lease < LONG_LEASE)
-            .env("TAILSPAN_TAILNET_CHECK_INTERVAL", format!("{CHECK_INTERVAL:?}"))
             .services(&[])
             .env("TAILSPAN_LEASE_DURATION", format!("{lease:?}"))
             .env("TAILSPAN_TAILNET_RATE", 100)
@@ -111,30 +104,31 @@ impl Rig {
         let mut members = vec![Member::start(&sandbox, Service::Watcher).await?];
         members.push(Member::start(&sandbox, Service::Watcher).await?);
         members[0].replica.wait_ready().await?;
-        for service in Service::CONSUMERS.repeat(replicas) {
+        for &service in consumers {
             members.push(Member::start(&sandbox, service).await?);
         }
         sandbox.wait_ready().await?;
         let history = Arc::new(History::start(&sandbox, &members[0].replica).await?);
-        let (invariants, crossings, references) = Default::default();
         Ok(Self {
             deadlines: Deadlines::start(&sandbox, history.clone()),
             members,
             sandbox,
             history,
-            invariants,
-            crossings,
-            cycle,
+            judge: Judge::default(),
+            cycle: &World::CYCLE,
             has_incidents: false,
             lease,
-            exits_seen: 0,
-            references,
+            references: BTreeMap::new(),
             world: Some(World::Empty),
         })
     }
 
     pub fn members_of(&self, service: Service) -> Vec<&Member> {
         self.members.iter().filter(|member| member.replica.service() == service).collect()
+    }
+
+    pub(super) fn streams(&self) -> impl Iterator<Item = &Relay> {
+        self.members.iter().filter_map(|member| member.stream.as_ref())
     }
 
     /// The first member that runs `service`.
@@ -152,17 +146,17 @@ impl Rig {
                     self.finished_outline().await.with_context(|| format!("{world:?}, without faults"))?;
                 self.references.insert(world, outline);
                 self.world = Some(world);
-                self.check_invariants()?;
+                self.check_invariants_at_rest()?;
             }
         }
         Ok(())
     }
 
-    fn outline(&self) -> Outline {
+    pub(super) fn outline(&self) -> Outline {
         self.history.with_objects(|objects| Outline::of(&self.sandbox, objects))
     }
 
-    async fn ensure_ready(&self) -> Result<()> {
+    pub(super) async fn ensure_ready(&self) -> Result<()> {
         for Member { replica, .. } in &self.members {
             ensure!(replica.is_ready().await, "{:?} is not ready", replica.service());
         }
@@ -214,7 +208,7 @@ impl Rig {
             Ok(())
         })
         .await;
-        self.check_invariants()?;
+        self.check_invariants_at_rest()?;
         converged?;
         self.world = Some(world);
         Ok(restarted)
@@ -266,7 +260,7 @@ impl Rig {
         self.sandbox.node.revive_nodes();
         for member in &self.members {
             member.api.heal();
-            member.stream.iter().for_each(|stream| stream.set_held(false));
+            member.stream.iter().for_each(Relay::heal);
             member.replica.resume()?;
         }
         self.revive().map(drop)
@@ -274,56 +268,26 @@ impl Rig {
 
     /// Checks all that has happened since the last check.
     pub fn check_invariants(&mut self) -> Result<()> {
-        // Read first, so that the history has whatever led to each write.
-        let tailnets = self.sandbox.node.tailnets();
-        let writes = Vec::from_iter(tailnets.iter().map(Tailnet::device_writes));
-        let deleted_services = Vec::from_iter(tailnets.iter().map(Tailnet::deleted_services));
-        let live = Vec::from_iter(tailnets.iter().flat_map(Tailnet::devices));
-        self.invariants.note_devices(&live, &writes.concat());
-        self.invariants.note_lab_devices(tailnets.iter().skip(1).flat_map(devices_ever));
-        let mut violations = self.invariants.check(self.history.take_changes(), &self.sandbox.node.reports());
-        violations.extend(self.invariants.check_writes(&writes));
-        violations.extend(self.invariants.check_deletions(&deleted_services));
-        violations.extend(self.crossings.check(&tailnets));
+        let record = TailnetRecord::read(&self.sandbox);
+        self.check_changes(&record, self.history.take_changes(u64::MAX))
+    }
+
+    /// The same, when every replica has caught up with the cluster.
+    pub(super) fn check_invariants_at_rest(&mut self) -> Result<()> {
+        let checked = self.check_invariants();
+        self.judge.invariants.absences.note_all_known();
+        checked
+    }
+
+    pub(super) fn check_changes(&mut self, record: &TailnetRecord, changes: Vec<Change>) -> Result<()> {
+        let mut violations = self.judge.check(&self.sandbox, record, changes);
         violations.extend(self.deadlines.take_violations());
         violations.extend(self.history.take_leaks());
-        let exits = self.sandbox.node.exits();
-        let our_fault = exits[self.exits_seen..].iter().filter(|exit| is_our_fault(exit));
-        violations.extend(our_fault.map(|exit| format!("{} crashed: {}", exit.pod, exit.reason)));
-        self.exits_seen = exits.len();
         ensure!(violations.is_empty(), "invariants were violated:\n{}", violations.join("\n"));
         Ok(())
     }
 
     pub async fn finish(self) -> Result<()> {
         self.sandbox.finish().await
-    }
-}
-
-/// A parent's own proxy may end on a port's new protocol, as its Pod is being replaced. A group's may not.
-fn is_our_fault(exit: &Exit) -> bool {
-    exit.crash && FATAL_CONFIGS.iter().any(|sign| exit.reason.contains(sign))
-        || exit.reason.contains("changed its type") && !exit.pod.starts_with("ts-")
-}
-
-impl Member {
-    async fn start(sandbox: &Sandbox, service: Service) -> Result<Self> {
-        let member = Self::add(sandbox, service).await?;
-        member.replica.spawn()?;
-        Ok(member)
-    }
-
-    /// One whose replica has not started yet.
-    pub async fn add(sandbox: &Sandbox, service: Service) -> Result<Self> {
-        let (api, connection, server) = Interceptor::start(sandbox.control_plane.admin()).await?;
-        let kubeconfig =
-            sandbox.write_file(&format!("{}.kubeconfig", random_hex()), connection.kubeconfig())?;
-        let replica = sandbox.add(service)?.env("KUBECONFIG", kubeconfig.display());
-        let mut stream = None;
-        if service != Service::Watcher {
-            let relay = stream.insert(Relay::start(&sandbox.replica(Service::Watcher)?).await?);
-            replica.env("TAILSPAN_WATCHER", relay.url());
-        }
-        Ok(Self { replica, api, stream, _server: server })
     }
 }

@@ -41,7 +41,7 @@ fn nth<T>(objects: &[T], index: usize) -> Option<&T> {
     objects.get(index % objects.len().max(1))
 }
 
-async fn perform(rig: &Rig, step: &Step) -> Result<()> {
+pub(super) async fn perform(rig: &Rig, step: &Step) -> Result<()> {
     let (sandbox, members, tailnets) = (&rig.sandbox, &rig.members, rig.sandbox.node.tailnets());
     rig.revive()?;
     match *step {
@@ -56,6 +56,12 @@ async fn perform(rig: &Rig, step: &Step) -> Result<()> {
         Step::DropWatches { watcher } => members[watcher].api.drop_watches(),
         Step::HoldStream(consumer) => {
             members[consumer].stream.iter().for_each(|stream| stream.set_held(true))
+        }
+        Step::HoldAmendments => rig.streams().for_each(|stream| stream.set_amendments_held(true)),
+        Step::ReleaseAmendments => rig.streams().for_each(|stream| stream.set_amendments_held(false)),
+        Step::MoveKeys { consumer, is_killed, watcher } => {
+            members[watcher].replica.spawn()?;
+            if is_killed { members[consumer].replica.kill() } else { members[consumer].leave().await? }
         }
         Step::SwitchStream { consumer, watcher } => {
             let watcher = &rig.members_of(Service::Watcher)[watcher].replica;

@@ -9,7 +9,7 @@ pub(super) fn before() -> Vec<Value> {
     let mut api = group_of("api", "kube-apiserver");
     api["spec"]["kubeAPIServer"] = json!({"mode": "noauth"});
     let (blue, front, side) = (group_of("blue", "ingress"), served("front", "blue"), served("side", ""));
-    vec![blue, api, backend(), front, side, ready_slice(), exposed("blue")]
+    vec![blue, api, backend(), front, side, ready_slice("mail"), exposed("blue")]
 }
 
 pub(super) fn after() -> Vec<Value> {
@@ -20,7 +20,7 @@ pub(super) fn after() -> Vec<Value> {
         backend(),
         served("front", "green"),
         served("side", "green"),
-        ready_slice(),
+        ready_slice("mail"),
         exposed(""),
     ]
 }
@@ -35,7 +35,7 @@ pub(super) fn mixed() -> Vec<Value> {
         ingress["spec"]["rules"] = json!([{"http": {"paths": [admin]}}]);
     }
     let (db, router) = (egress("db", Some("out"), PEER, &[5432]), connector("10.0.0.0/24"));
-    vec![group("out", 2), blue, db, router, backend(), front, web, ready_slice(), exposed("")]
+    vec![group("out", 2), blue, db, router, backend(), front, web, ready_slice("mail"), exposed("")]
 }
 
 pub(super) fn group_of(name: &str, kind: &str) -> Value {
@@ -60,11 +60,11 @@ fn exposed(group: &str) -> Value {
     service
 }
 
-fn ready_slice() -> Value {
+pub(super) fn ready_slice(service: &str) -> Value {
     json!({
         "apiVersion": "discovery.k8s.io/v1",
         "kind": "EndpointSlice",
-        "metadata": {"namespace": USERS, "name": "mail", "labels": {"kubernetes.io/service-name": "mail"}},
+        "metadata": {"namespace": USERS, "name": service, "labels": {"kubernetes.io/service-name": service}},
         "addressType": "IPv4",
         "endpoints": [{"addresses": ["10.244.9.9"]}],
     })

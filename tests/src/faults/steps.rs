@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::{Rig, World};
-use crate::Failure;
+use crate::{Failure, Service};
 
 const STEPS: usize = 16;
 /// The resources whose watches can lag.
@@ -50,7 +50,7 @@ const LAGGING_FOR_TEAMS: [&str; 9] = [
 const REPAIRABLE: [&str; 4] = ["EndpointSlice", "ConfigMap", "Pod", "Role"];
 
 /// Members are given by their place in the rig.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
     Kill(usize),
     CrashAfterWrites(usize, usize),
@@ -65,6 +65,15 @@ pub(super) enum Step {
         watcher: usize,
     },
     HoldStream(usize),
+    /// Those of every consumer.
+    HoldAmendments,
+    ReleaseAmendments,
+    /// A consumer leaves or is killed while a watcher restarts. It joins anew at the next step.
+    MoveKeys {
+        consumer: usize,
+        is_killed: bool,
+        watcher: usize,
+    },
     SwitchStream {
         consumer: usize,
         watcher: usize,
@@ -101,6 +110,7 @@ pub(super) fn draw(seed: u64, rig: &Rig, worlds: &[World], to: World) -> Vec<(St
     if rig.has_incidents {
         add_incidents(seed, &mut steps);
     }
+    add_faults_of_selections(seed, rig, to, &mut steps);
     steps
 }
 
@@ -166,6 +176,22 @@ fn add_faults_of_teams(seed: u64, members: usize, steps: &mut Vec<(Step, Duratio
     );
     let at = random.random_range(0..steps.len());
     steps.splice(at..at, stale_view);
+}
+
+/// Keys move while a watcher restarts. And the change of world finds a watcher paused or restarting before it
+/// has heard what the new plans read.
+fn add_faults_of_selections(seed: u64, rig: &Rig, to: World, steps: &mut Vec<(Step, Duration)>) {
+    let mut random = StdRng::seed_from_u64(seed.rotate_left(24));
+    let sharing = (2..rig.members.len()).filter(|at| rig.members[*at].replica.service() != Service::Dns);
+    let (consumer, pause) = (pick(&mut random, &Vec::from_iter(sharing)), Duration::from_millis(300));
+    let moving = Step::MoveKeys { consumer, is_killed: random.random_bool(0.5), watcher: 0 };
+    steps.insert(random.random_range(0..steps.len()), (moving, pause));
+
+    let begins = |(step, _): &(Step, _)| matches!(step, Step::Begin(world) if *world == to);
+    let at = steps.iter().position(begins).unwrap_or_default();
+    let fault = if random.random_bool(0.5) { Step::Pause(0) } else { Step::Kill(0) };
+    steps.splice(at + 1..at + 1, [(fault, Duration::ZERO), (Step::ReleaseAmendments, pause)]);
+    steps.insert(at, (Step::HoldAmendments, Duration::ZERO));
 }
 
 /// At most one device is ended, since the loss of most is deliberately left to the user.

@@ -17,16 +17,12 @@ const POOLED: &str = "example.test/pooled";
 const FICKLE: u16 = 8000;
 
 pub(super) fn before() -> Vec<Value> {
-    let grant = json!({
-        "from": [{"group": gateway_api::GROUP, "kind": "HTTPRoute", "namespace": USERS}],
-        "to": [{"group": "", "kind": "Service"}],
-    });
     let own = [
         namespace(TEAM, json!({ON_PROBATION: "true", POOLED: "true"})),
         limits(true),
         gateway("mover", "", &[]),
         restricted("db", "out", "100.64.0.9", "shop,lab"),
-        object("ReferenceGrant", TEAM, "pages", grant),
+        grant("pages"),
         http_route(USERS, "changing", &["own", "pooled"], json!([rule("/old", USERS)])),
         tcp_route("db", &["own"], 5432),
         tcp_route("queue", &["pooled"], 5432),
@@ -67,7 +63,7 @@ fn common(fickle_protocol: &str) -> Vec<Value> {
     vec![
         namespace(USERS, json!({POOLED: "true"})),
         policy("probation", probation),
-        object("GatewayClass", "", "tailspan", json!({"controllerName": "tailspan.io/gateway"})),
+        class("tailspan"),
         group_of("blue", "ingress"),
         group("out", 1),
         backend(),
@@ -97,7 +93,7 @@ fn limits(dry_run: bool) -> Value {
     policy("limits", spec)
 }
 
-fn policy(name: &str, spec: Value) -> Value {
+pub(super) fn policy(name: &str, spec: Value) -> Value {
     json!({"apiVersion": "tailspan.io/v1alpha1", "kind": "TenantPolicy", "metadata": {"name": name}, "spec": spec})
 }
 
@@ -105,20 +101,33 @@ pub(super) fn namespace(name: &str, labels: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
 }
 
-fn of_team(mut object: Value) -> Value {
+pub(super) fn of_team(mut object: Value) -> Value {
     object["metadata"]["namespace"] = json!(TEAM);
     object
 }
 
 /// An empty `group` means a proxy of its own.
-fn restricted(name: &str, group: &str, target: &str, namespaces: &str) -> Value {
+pub(super) fn restricted(name: &str, group: &str, target: &str, namespaces: &str) -> Value {
     let mut service = egress(name, Some(group).filter(|it| !it.is_empty()), target, &[80]);
     service["metadata"]["annotations"][ALLOW_NAMESPACES] = json!(namespaces);
     service
 }
 
+/// It lets the routes of the first team lead to the Services of the second.
+pub(super) fn grant(name: &str) -> Value {
+    let spec = json!({
+        "from": [{"group": gateway_api::GROUP, "kind": "HTTPRoute", "namespace": USERS}],
+        "to": [{"group": "", "kind": "Service"}],
+    });
+    object("ReferenceGrant", TEAM, name, spec)
+}
+
+pub(super) fn class(name: &str) -> Value {
+    object("GatewayClass", "", name, json!({"controllerName": "tailspan.io/gateway"}))
+}
+
 /// It listens for HTTPS on 443, and then on the `further` ports.
-fn gateway(name: &str, group: &str, further: &[(&str, u16)]) -> Value {
+pub(super) fn gateway(name: &str, group: &str, further: &[(&str, u16)]) -> Value {
     let listeners = [("HTTPS", 443)].iter().chain(further);
     let listeners = listeners
         .map(|(protocol, port)| json!({"name": format!("p{port}"), "protocol": protocol, "port": port}));
@@ -128,17 +137,17 @@ fn gateway(name: &str, group: &str, further: &[(&str, u16)]) -> Value {
     gateway
 }
 
-fn http_route(namespace: &str, name: &str, gateways: &[&str], rules: Value) -> Value {
+pub(super) fn http_route(namespace: &str, name: &str, gateways: &[&str], rules: Value) -> Value {
     let parents = Value::from_iter(gateways.iter().map(|name| json!({"namespace": USERS, "name": name})));
     object("HTTPRoute", namespace, name, json!({"parentRefs": parents, "rules": rules}))
 }
 
 /// To the backend in that namespace.
-fn rule(path: &str, namespace: &str) -> Value {
+pub(super) fn rule(path: &str, namespace: &str) -> Value {
     json!({"matches": [{"path": {"value": path}}], "backendRefs": backend_in(namespace)})
 }
 
-fn tcp_route(name: &str, gateways: &[&str], port: u16) -> Value {
+pub(super) fn tcp_route(name: &str, gateways: &[&str], port: u16) -> Value {
     let parent = |name| json!({"namespace": USERS, "name": name, "port": port});
     let parents = Value::from_iter(gateways.iter().map(parent));
     object(
@@ -153,7 +162,7 @@ fn backend_in(namespace: &str) -> Value {
     json!([{"namespace": namespace, "name": "backend", "port": 80}])
 }
 
-fn object(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
+pub(super) fn object(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
     let (version, metadata) =
         (format!("{}/v1", gateway_api::GROUP), json!({"namespace": namespace, "name": name}));
     json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})

@@ -38,7 +38,7 @@ pub(super) fn after() -> Vec<Value> {
     ]
 }
 
-fn exposed(name: &str, ports: &[u16], mut annotations: Value) -> Value {
+pub(super) fn exposed(name: &str, ports: &[u16], mut annotations: Value) -> Value {
     let mut service = backend();
     annotations["tailscale.com/expose"] = json!("true");
     service["metadata"]["name"] = json!(name);
@@ -55,7 +55,7 @@ fn router(annotations: Value) -> Value {
     router
 }
 
-fn outbound(name: &str, namespaces: &str) -> Value {
+pub(super) fn outbound(name: &str, namespaces: &str) -> Value {
     let mut group = group(name, 1);
     group["metadata"]["annotations"] = json!({OUTBOUND: "true", ALLOW_NAMESPACES: namespaces});
     group

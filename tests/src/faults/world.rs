@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::manifests::{PEER, TEAM, USERS, backend, connector, egress, ingress};
 use super::unprivileged::{self, AUTOSCALED};
-use super::{further, teams};
+use super::{further, teams, wired};
 use crate::egress::{dns_config, group};
 use crate::kube::tolerate;
 use crate::{Json, Kube, Sandbox, eventually, gateway_api};
 
 /// The kinds of the objects that users make, whether or not they get children.
-const PARENT_KINDS: [&str; 10] = [
+const PARENT_KINDS: [&str; 11] = [
     "Service",
     "Ingress",
     "Connector",
@@ -22,6 +22,7 @@ const PARENT_KINDS: [&str; 10] = [
     "PeerRelay",
     "ProxyGroupPolicy",
     "TenantPolicy",
+    "ProxyClass",
 ];
 /// The same, where the cluster has their CRDs.
 const GATEWAY_KINDS: [&str; 5] = ["GatewayClass", "Gateway", "HTTPRoute", "TCPRoute", "ReferenceGrant"];
@@ -62,6 +63,11 @@ pub enum World {
     /// The second team's labels are gone, and the dry run is enforced. A Gateway has moved to the group, two
     /// listeners have changed their protocol, routes have changed or gone, and so has the grant.
     Limited,
+    /// Two Ingresses and a route lead to the first of four backends. Two egress groups have members, and three egress
+    /// Services have proxies of their own.
+    Wired,
+    /// They lead to the last backend, a member has changed its group, and the other three have joined one.
+    Rewired,
 }
 
 impl World {
@@ -79,6 +85,9 @@ impl World {
     /// The same for Gateways, TenantPolicies and the clients of egress. It needs [`super::Rig::start_for`].
     pub const TEAMS_CYCLE: [Self; 3] = [Self::Shared, Self::Limited, Self::Empty];
 
+    /// The same for edits that name objects which no plan has read. It needs [`super::Rig::start_for`].
+    pub const WIRED_CYCLE: [Self; 3] = [Self::Wired, Self::Rewired, Self::Empty];
+
     pub fn objects(self, sandbox: &Sandbox) -> Result<Vec<Value>> {
         Ok(match self {
             Self::Joined => further::before(sandbox)?,
@@ -87,6 +96,8 @@ impl World {
             Self::Switched => unprivileged::after(),
             Self::Shared => teams::before(),
             Self::Limited => teams::after(),
+            Self::Wired => wired::after_edits(0),
+            Self::Rewired => wired::after_edits(wired::EDITS),
             Self::Empty => Vec::new(),
             Self::Served => super::served::before(),
             Self::ServedElsewhere => super::served::after(),
