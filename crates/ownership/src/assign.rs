@@ -1,5 +1,7 @@
 //! Which replica a shard belongs to. Replicas of different releases must agree, so the hashing is frozen.
 
+use std::cmp::Reverse;
+
 use crate::args::Track;
 use crate::replica::Replica;
 
@@ -11,22 +13,48 @@ pub struct Shard {
     pub pinned_to_canary: bool,
 }
 
-/// The living replica that owns `shard`, out of those of one service.
+/// The living replica that owns `shard`, out of those of one service. Hashing gives the shard a home, which owns
+/// it unless it has delegated it.
 ///
 /// A canary never takes more than it asked for, even while no stable replica runs: its share is the limit
 /// of the harm that it may do.
 pub fn owner<'a, R>(shard: &Shard, replicas: R) -> Option<&'a Replica>
 where
-    R: IntoIterator<Item = &'a Replica>,
+    R: IntoIterator<Item = &'a Replica, IntoIter: Clone>,
 {
     let shard_hash = hash(&shard.name);
     let wants_it = |replica: &&Replica| match replica.track {
         Track::Stable => true,
         Track::Canary => shard.pinned_to_canary || shard_hash % 100 < u64::from(replica.share),
     };
-    // Canaries go before stable replicas, and rendezvous hashing decides among equals.
-    (replicas.into_iter().filter(|replica| replica.alive).filter(wants_it))
-        .max_by_key(|replica| (replica.track, mix(shard_hash ^ hash(&replica.identity)), &replica.identity))
+    let living = replicas.into_iter().filter(|replica| replica.alive);
+    let home = living.clone().filter(wants_it).max_by_key(|replica| rank(shard_hash, replica))?;
+    Some(holder(shard, home, living))
+}
+
+/// The one of `peers` to which `home` has delegated `shard`, or else `home`.
+pub(crate) fn holder<'a>(
+    shard: &Shard,
+    home: &'a Replica,
+    mut peers: impl Iterator<Item = &'a Replica>,
+) -> &'a Replica {
+    let takes_part = |replica: &Replica| replica.track == Track::Stable && replica.delegations.is_some();
+    (home.delegations.as_ref().filter(|_| takes_part(home)))
+        .and_then(|delegations| delegations.get(&shard.name))
+        .and_then(|delegate| peers.find(|peer| peer.identity == *delegate && takes_part(peer)))
+        .unwrap_or(home)
+}
+
+/// The shard's home, and then those that would become its home in turn.
+pub(crate) fn ranking<'a>(shard: &Shard, replicas: impl Iterator<Item = &'a Replica>) -> Vec<&'a Replica> {
+    let (shard_hash, mut replicas) = (hash(&shard.name), Vec::from_iter(replicas));
+    replicas.sort_by_cached_key(|replica| Reverse(rank(shard_hash, replica)));
+    replicas
+}
+
+/// Canaries go before stable replicas, and rendezvous hashing decides among equals.
+fn rank(shard_hash: u64, replica: &Replica) -> (Track, u64, &str) {
+    (replica.track, mix(shard_hash ^ hash(&replica.identity)), &replica.identity)
 }
 
 /// FNV-1a, mixed because its low bits are poor for names that differ only at the end.
@@ -49,7 +77,7 @@ pub(crate) mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::replica::tests::{canary, stable};
+    use crate::replica::tests::{canary, delegating, old, stable};
 
     pub(crate) fn shards(count: usize) -> impl Iterator<Item = Shard> {
         (0..count).map(|n| Shard { name: format!("Service/default/web-{n}"), pinned_to_canary: false })
@@ -96,6 +124,22 @@ pub(crate) mod tests {
     #[test]
     fn a_lone_canary_keeps_to_its_share() {
         assert_eq!(owned_by("c", &[canary("c", 10)]), owned_by("c", &[stable("a"), canary("c", 10)]));
+    }
+
+    #[test]
+    fn a_delegation_counts_only_from_the_home_to_a_living_stable_peer_that_understands_it() {
+        let shard = shards(1).next().unwrap();
+        let owner_of = |replicas: &[Replica]| owner(&shard, replicas).unwrap().identity.clone();
+        let home = || delegating("b", &shard, "a");
+        assert_eq!(owner_of(&[stable("a"), stable("b")]), "b");
+        assert_eq!(owner_of(&[stable("a"), home()]), "a");
+        for unfit in [old("a"), canary("a", 0), Replica { alive: false, ..stable("a") }] {
+            assert_eq!(owner_of(&[unfit, home()]), "b");
+        }
+        assert_eq!(owner_of(&[home()]), "b");
+        assert_eq!(owner_of(&[delegating("a", &shard, "a"), stable("b")]), "b");
+        assert_eq!(owner_of(&[stable("a"), home(), canary("c", 100)]), "c");
+        assert_eq!(owner_of(&[stable("a"), Replica { track: Track::Canary, share: 100, ..home() }]), "b");
     }
 
     fn any_replica() -> impl Strategy<Value = Replica> {

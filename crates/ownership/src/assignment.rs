@@ -15,8 +15,8 @@ pub(crate) struct Assignment {
     pub(crate) roster: Vec<Replica>,
     /// Earlier rosters, each with the time until which a peer may still be acting on it.
     pub(crate) former_rosters: Vec<(Instant, Vec<Replica>)>,
-    /// Our peers before the roster last changed, each with when it was last known to run.
-    pub(crate) former_peers: Vec<(Replica, Timestamp)>,
+    /// The roster before the last hand-over began, with when each peer was last known to run.
+    pub(crate) former_owners: Vec<(Replica, Option<Timestamp>)>,
 }
 
 impl Assignment {
@@ -42,8 +42,8 @@ impl Assignment {
     }
 
     pub(crate) fn former_owner_seen(&self, shard: &Shard) -> Option<Timestamp> {
-        let former = owner(shard, self.former_peers.iter().map(|(peer, _)| peer))?;
-        self.former_peers.iter().find(|(peer, _)| peer == former).map(|(_, seen)| *seen)
+        let former = owner(shard, self.former_owners.iter().map(|(replica, _)| replica))?;
+        self.former_owners.iter().find(|(replica, _)| replica.identity == former.identity)?.1
     }
 
     /// A former owner whose Lease is gone stopped before it went, so only one that remains is waited for.

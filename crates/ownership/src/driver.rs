@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use crate::assign::Shard;
 use crate::assignment::Assignment;
 use crate::leases::{Events, Leases};
 use crate::replica::Replica;
@@ -64,7 +65,12 @@ impl Driver {
         }
     }
 
-    pub(crate) async fn run(mut self, mut is_fit: watch::Receiver<bool>, leave: CancellationToken) {
+    pub(crate) async fn run(
+        mut self,
+        mut is_fit: watch::Receiver<bool>,
+        mut shards: watch::Receiver<Option<Vec<Shard>>>,
+        leave: CancellationToken,
+    ) {
         loop {
             let alarm = self.tracker.next_alarm(Instant::now());
             tokio::select! {
@@ -73,6 +79,7 @@ impl Driver {
                 Ok(()) = is_fit.changed() => if !*is_fit.borrow() {
                     self.release().await;
                 },
+                Ok(()) = shards.changed() => self.tracker.set_shards(shards.borrow_and_update().clone()),
                 Some(event) = self.events.next() => match event.context("cannot watch Leases") {
                     Ok(event) => self.observe(event),
                     Err(error) => self.report.trouble(&error),
@@ -85,6 +92,7 @@ impl Driver {
                 () = sleep_until(alarm.unwrap_or(self.next_renewal)), if alarm.is_some() => {}
             }
             self.evict_lapsed();
+            self.delegate();
             self.publish();
         }
         self.release().await;
@@ -127,6 +135,14 @@ impl Driver {
         }
     }
 
+    fn delegate(&mut self) {
+        let now = Instant::now();
+        if let Some(delegations) = self.tracker.revise_delegations(now) {
+            tracing::info!(shards = delegations.len(), "delegating shards to even out the work");
+            self.next_renewal = now;
+        }
+    }
+
     /// A renewal only moves the deadline, which wakes no one.
     fn publish(&mut self) {
         let now = Instant::now();
@@ -136,6 +152,7 @@ impl Driver {
         // We may have been paused past the old deadline, and writers turned away, without noticing till now.
         let held_changed = is_held != self.was_held || is_held != self.published.borrow().is_held(now);
         let roster_changed = assignment.roster != self.published.borrow().roster;
+        let replicas_changed = !Replica::are_the_same(&assignment.roster, &self.published.borrow().roster);
         self.published.send_if_modified(|current| {
             current.clone_from(assignment);
             handed_over || held_changed || roster_changed
@@ -143,7 +160,7 @@ impl Driver {
         if std::mem::replace(&mut self.was_held, is_held) != is_held {
             self.report.held(is_held);
         }
-        if roster_changed {
+        if replicas_changed {
             self.report.roster(&assignment.roster);
         }
     }

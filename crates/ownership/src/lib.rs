@@ -1,7 +1,9 @@
 //! Divides a service's work between its replicas.
 //!
 //! Each replica renews a Lease of its own and watches the others'. The Leases that exist are the roster, and
-//! [`owner`] maps each shard to one replica on it. Three rules keep two replicas off the same shard:
+//! [`owner`] maps each shard to one replica on it: the shard's home by hashing, or the peer to which the home's
+//! Lease delegates it so that shares are [even](Ownership::balance). Three rules keep two replicas off the same
+//! shard:
 //!
 //! - A replica lets a shard go as soon as it sees the roster change, and takes one from a peer only after
 //!   that peer has had time to see the same.
@@ -15,6 +17,7 @@
 mod args;
 mod assign;
 mod assignment;
+mod balance;
 mod driver;
 mod leases;
 mod replica;
@@ -35,7 +38,7 @@ pub use crate::assign::{Shard, owner};
 use crate::assignment::Assignment;
 use crate::driver::Driver;
 use crate::leases::Leases;
-pub use crate::replica::{Replica, SERVICE_LABEL, replicas};
+pub use crate::replica::{Delegations, Replica, SERVICE_LABEL, replicas};
 use crate::report::Report;
 
 const LONGEST_REQUEST: Duration = Duration::from_secs(5);
@@ -61,6 +64,7 @@ impl Ownership {
             version: VERSION.to_owned(),
             report_address: process.reports.address(),
             alive: true,
+            delegations: Some(Delegations::new()),
         };
         // A client of its own, so that renewals never queue behind a burst of writes.
         let api = Api::namespaced(tailspan_cluster::kube_client(process.service).await?, namespace);
@@ -69,8 +73,9 @@ impl Ownership {
         let (published, assignment) = watch::channel(Assignment::default());
         let (is_fit, leave) = (watch::Sender::new(false), CancellationToken::new());
         let driver = Driver::new(me, args.lease_duration, leases, report, published);
-        tokio::spawn(driver.run(is_fit.subscribe(), leave.clone()));
-        Ok(Self { assignment, is_fit, shards: watch::Sender::new(None), leave: Arc::new(leave.drop_guard()) })
+        let shards = watch::Sender::new(None);
+        tokio::spawn(driver.run(is_fit.subscribe(), shards.subscribe(), leave.clone()));
+        Ok(Self { assignment, is_fit, shards, leave: Arc::new(leave.drop_guard()) })
     }
 
     /// Whether this replica may write for `shard` at this instant. Ask before every write.
@@ -85,6 +90,8 @@ impl Ownership {
     }
 
     /// Names the shards to spread evenly, oldest first. Cheap while they stay the same.
+    ///
+    /// The list must be complete, as a shard that is not on it goes back to its home.
     pub fn balance(&self, shards: Vec<Shard>) {
         self.shards.send_if_modified(|current| {
             let is_new = current.as_ref() != Some(&shards);

@@ -17,6 +17,10 @@ const TRACK_LABEL: &str = "tailspan.io/track";
 const SHARE_ANNOTATION: &str = "tailspan.io/canary-percent";
 const VERSION_ANNOTATION: &str = "tailspan.io/version";
 const ADDRESS_ANNOTATION: &str = "tailspan.io/report-address";
+const DELEGATIONS_ANNOTATION: &str = "tailspan.io/delegations";
+
+/// The identity of the peer that has each shard, by the shard's name.
+pub type Delegations = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Replica {
@@ -31,6 +35,8 @@ pub struct Replica {
     /// Where a replica that runs outside a Pod serves its report.
     pub report_address: Option<SocketAddr>,
     pub alive: bool,
+    /// The shards that it has passed to peers. `None` for a release that neither gives nor takes any.
+    pub delegations: Option<Delegations>,
 }
 
 /// The replicas that `leases` stand for, by service and identity. Other programs' Leases are left out.
@@ -59,7 +65,14 @@ impl Replica {
             version: lease.annotations().get(VERSION_ANNOTATION).cloned().unwrap_or_default(),
             report_address: lease.annotations().get(ADDRESS_ANNOTATION).and_then(|it| it.parse().ok()),
             alive: true,
+            delegations: (lease.annotations().get(DELEGATIONS_ANNOTATION))
+                .map(|it| serde_json::from_str(it).unwrap_or_default()),
         })
+    }
+
+    /// Whether two rosters name the same replicas, whatever those delegate.
+    pub(crate) fn are_the_same(these: &[Self], those: &[Self]) -> bool {
+        these.iter().map(|it| &it.identity).eq(those.iter().map(|it| &it.identity))
     }
 
     /// A host's name need not suit an object, so only the identity's last part is used.
@@ -72,6 +85,9 @@ impl Replica {
         let mut annotations =
             map([(SHARE_ANNOTATION, &self.share.to_string()), (VERSION_ANNOTATION, &self.version)]);
         annotations.extend(self.report_address.map(|it| (ADDRESS_ANNOTATION.to_owned(), it.to_string())));
+        // Written even when empty: it tells peers that we take delegations, and a merge patch would keep the last.
+        let delegations = self.delegations.as_ref().map(|it| serde_json::json!(it).to_string());
+        annotations.extend(delegations.map(|it| (DELEGATIONS_ANNOTATION.to_owned(), it)));
         Lease {
             metadata: ObjectMeta {
                 name: Some(self.lease_name()),
@@ -112,6 +128,7 @@ pub(crate) fn time_since(earlier: Timestamp, now: Timestamp) -> Duration {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
+    use crate::assign::Shard;
 
     pub(crate) fn stable(identity: &str) -> Replica {
         Replica {
@@ -122,7 +139,17 @@ pub(crate) mod tests {
             version: "1.2.3".into(),
             report_address: None,
             alive: true,
+            delegations: Some(Delegations::new()),
         }
+    }
+
+    /// Of a release that knows nothing of delegation.
+    pub(crate) fn old(identity: &str) -> Replica {
+        Replica { delegations: None, ..stable(identity) }
+    }
+
+    pub(crate) fn delegating(identity: &str, shard: &Shard, delegate: &str) -> Replica {
+        Replica { delegations: Some([(shard.name.clone(), delegate.to_owned())].into()), ..stable(identity) }
     }
 
     pub(crate) fn canary(identity: &str, share: u8) -> Replica {
@@ -136,5 +163,20 @@ pub(crate) mod tests {
         let leases =
             [canary("b", 25).to_lease(ten, at(95)), stable("a").to_lease(ten, at(80)), Lease::default()];
         assert_eq!(replicas(&leases, at(100)), [Replica { alive: false, ..stable("a") }, canary("b", 25)]);
+    }
+
+    #[test]
+    fn a_lease_carries_delegations_and_damaged_ones_read_as_none() {
+        let lease = |replica: &Replica| replica.to_lease(Duration::from_secs(10), Timestamp::UNIX_EPOCH);
+        let home = delegating("a", &Shard { name: "ProxyGroup out".into(), pinned_to_canary: false }, "b");
+        assert_eq!(lease(&home).annotations()[DELEGATIONS_ANNOTATION], r#"{"ProxyGroup out":"b"}"#);
+        for replica in [home.clone(), stable("a"), old("a")] {
+            assert_eq!(Replica::from_lease(&lease(&replica)), Some(replica));
+        }
+        for damaged in ["", "null", "[]", r#"{"ProxyGroup out":"b""#, r#"{"ProxyGroup out":"b","x":1}"#] {
+            let mut lease = lease(&home);
+            lease.annotations_mut().insert(DELEGATIONS_ANNOTATION.into(), damaged.into());
+            assert_eq!(Replica::from_lease(&lease), Some(stable("a")), "{damaged}");
+        }
     }
 }

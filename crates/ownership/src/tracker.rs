@@ -8,8 +8,10 @@ use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
+use crate::assign::Shard;
 use crate::assignment::Assignment;
-use crate::replica::{Replica, duration, renewed_at, time_since, written_at};
+use crate::balance::Balancer;
+use crate::replica::{Delegations, Replica, duration, renewed_at, time_since, written_at};
 
 /// The longest that we wait for a peer to notice that a shard is no longer its own.
 const HAND_OVER: Duration = Duration::from_secs(1);
@@ -25,6 +27,7 @@ pub(crate) struct Tracker {
     /// Renewals that we sent and have not seen come back, by the time written in them.
     unseen: VecDeque<(Timestamp, Instant)>,
     assignment: Assignment,
+    balancer: Balancer,
 }
 
 struct SeenLease {
@@ -49,7 +52,14 @@ impl SeenLease {
 impl Tracker {
     pub(crate) fn new(me: Replica, duration: Duration) -> Self {
         let assignment = Assignment { identity: me.identity.clone(), ..Assignment::default() };
-        Self { me, duration, leases: BTreeMap::new(), unseen: VecDeque::new(), assignment }
+        Self {
+            me,
+            duration,
+            leases: BTreeMap::new(),
+            unseen: VecDeque::new(),
+            assignment,
+            balancer: Balancer::default(),
+        }
     }
 
     pub(crate) fn assignment(&self) -> &Assignment {
@@ -68,6 +78,20 @@ impl Tracker {
 
     pub(crate) fn has_unseen_renewal(&self) -> bool {
         !self.unseen.is_empty()
+    }
+
+    pub(crate) fn set_shards(&mut self, shards: Option<Vec<Shard>>) {
+        self.balancer.set_shards(shards);
+    }
+
+    /// Gives our delegations if they have just changed, which calls for a renewal now. Like a renewal, they count
+    /// only when they come back through the watch, and the next decision waits for that.
+    pub(crate) fn revise_delegations(&mut self, now: Instant) -> Option<&Delegations> {
+        if self.has_unseen_renewal() || !self.assignment.is_held(now) {
+            return None;
+        }
+        let revised = self.balancer.revise(&self.me, &self.assignment.roster)?;
+        Some(self.me.delegations.insert(revised))
     }
 
     /// Gives up every shard, ahead of deleting the Lease.
@@ -135,20 +159,27 @@ impl Tracker {
         if roster == self.assignment.roster {
             return;
         }
-        let staying = self.peers().map(|seen| (seen, false));
-        let peers = staying.chain(gone.iter().map(|seen| (seen, true))).filter_map(|(seen, is_gone)| {
-            let peer = Replica::from_lease(&seen.lease).filter(|peer| *peer != self.me)?;
-            let is_newcomer =
-                self.assignment.roster.contains(&self.me) && !self.assignment.roster.contains(&peer);
-            Some((peer, seen.last_ran(is_gone, now)?)).filter(|_| !is_newcomer)
-        });
-        self.assignment.former_peers = peers.collect();
+        let is_me = |replica: &Replica| replica.identity == self.me.identity;
         let until = now + HAND_OVER.min(self.duration / 4);
-        if !self.assignment.roster.contains(&self.me) {
+        // Delegations follow at once on a replica's coming or going, and are part of the same hand-over.
+        let is_same_hand_over = Replica::are_the_same(&roster, &self.assignment.roster)
+            && self.assignment.former_rosters.iter().any(|(until, _)| now < *until);
+        let mut former = self.assignment.roster.clone();
+        if !former.iter().any(is_me) {
             // A list may show us together with peers that we had not seen before.
-            self.assignment
-                .former_rosters
-                .push((until, roster.iter().filter(|r| **r != self.me).cloned().collect()));
+            former = roster.iter().filter(|replica| !is_me(replica)).cloned().collect();
+            self.assignment.former_rosters.push((until, former.clone()));
+            former.extend(gone.iter().filter_map(|seen| Replica::from_lease(&seen.lease)));
+        }
+        if !is_same_hand_over {
+            let last_ran = |replica: &Replica| {
+                let staying = self.peers().map(|seen| (seen, false));
+                let mut all = staying.chain(gone.iter().map(|seen| (seen, true)));
+                let (seen, is_gone) = all.find(|(seen, _)| seen.lease.name_any() == replica.lease_name())?;
+                seen.last_ran(is_gone, now)
+            };
+            let times = Vec::from_iter(former.iter().map(last_ran));
+            self.assignment.former_owners = former.into_iter().zip(times).collect();
         }
         self.assignment.former_rosters.push((until, std::mem::replace(&mut self.assignment.roster, roster)));
     }

@@ -1,3 +1,5 @@
+mod delegation;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -21,6 +23,8 @@ struct World {
     now: Instant,
     store: BTreeMap<String, Lease>,
     members: Vec<Member>,
+    /// The shards that newcomers balance.
+    balanced: Option<Vec<Shard>>,
 }
 
 struct Member {
@@ -34,12 +38,18 @@ struct Member {
 impl World {
     fn new() -> Self {
         let now = Instant::now();
-        Self { start: now, now, store: BTreeMap::new(), members: Vec::new() }
+        Self { start: now, now, store: BTreeMap::new(), members: Vec::new(), balanced: None }
     }
 
     fn join(&mut self, identity: &str) {
-        let mut tracker = Tracker::new(stable(identity), TERM);
-        tracker.listed(self.store.values().cloned().collect(), self.now);
+        self.join_as(stable(identity));
+    }
+
+    fn join_as(&mut self, replica: Replica) {
+        let is_old = replica.delegations.is_none();
+        let mut tracker = Tracker::new(replica, TERM);
+        tracker.set_shards(self.balanced.clone().filter(|_| !is_old));
+        tracker.listed(self.store.values().map(|it| as_read_by(&tracker, it.clone())).collect(), self.now);
         self.members.push(Member { tracker, inbox: Vec::new(), next_renewal: self.now, is_paused: false });
     }
 
@@ -77,20 +87,27 @@ impl World {
                 self.renew(index);
             }
             for lease in self.members[index].tracker.lapsed(self.now) {
-                if self.store.get(&lease.name_any()) == Some(&lease) {
+                if self.store.get(&lease.name_any()).is_some_and(|stored| stored.spec == lease.spec) {
                     self.delete(&lease.name_any());
                 }
             }
         }
         for index in running {
-            let Member { tracker, inbox, .. } = &mut self.members[index];
-            for change in inbox.drain(..) {
-                match change {
-                    Change::Applied(lease) => tracker.applied(lease, self.now),
-                    Change::Deleted(lease) => tracker.deleted(&lease, self.now),
-                }
+            self.deliver(index);
+        }
+    }
+
+    fn deliver(&mut self, index: usize) {
+        let Member { tracker, inbox, next_renewal, .. } = &mut self.members[index];
+        for change in inbox.drain(..) {
+            match change {
+                Change::Applied(lease) => tracker.applied(as_read_by(tracker, lease), self.now),
+                Change::Deleted(lease) => tracker.deleted(&lease, self.now),
             }
-            tracker.finish_hand_overs(self.now);
+        }
+        tracker.finish_hand_overs(self.now);
+        if tracker.revise_delegations(self.now).is_some() {
+            *next_renewal = self.now;
         }
     }
 
@@ -107,6 +124,13 @@ impl World {
             |shard| self.members.iter().filter(|m| m.tracker.assignment().owns(&shard, self.now)).count();
         shards(SHARDS).map(writers).collect()
     }
+}
+
+fn as_read_by(tracker: &Tracker, mut lease: Lease) -> Lease {
+    if tracker.me.delegations.is_none() {
+        lease.annotations_mut().remove("tailspan.io/delegations");
+    }
+    lease
 }
 
 fn settled_pair() -> World {
