@@ -32,7 +32,7 @@ struct Tracked {
     role: Role,
     /// How many objects name this key in [`Controller::keys`].
     objects: usize,
-    reads: Box<[Ticket]>,
+    reader: Option<Ticket>,
     needs: Box<[Selector]>,
     memory: Memory,
 }
@@ -218,8 +218,8 @@ impl<C: Controller> Planner<C> {
         let key = self.keys.get_key_value(key).map_or_else(|| Arc::new(key.clone()), |(key, _)| key.clone());
         let tracked = self.keys.entry(key.clone()).or_default();
         tracked.role = role;
-        self.readers.remove(&tracked.reads);
-        tracked.reads = self.readers.add(&key, notes.reads);
+        let ticket = *tracked.reader.get_or_insert_with(|| self.readers.add(key));
+        self.readers.set_reads(ticket, notes.reads);
         tracked.memory = Memory { timers: notes.timers, was_seen, ..Memory::default() };
         tracked
     }
@@ -227,8 +227,8 @@ impl<C: Controller> Planner<C> {
     /// Forgets a key if no object names it any more, and says so. Call it when the key has nothing left to do.
     pub fn forget_if_unnamed(&mut self, key: &ObjectKey) -> bool {
         let unnamed = self.keys.get(key).is_none_or(|tracked| tracked.objects == 0);
-        if unnamed && let Some(tracked) = self.keys.remove(key) {
-            self.readers.remove(&tracked.reads);
+        if unnamed && let Some(ticket) = self.keys.remove(key).and_then(|tracked| tracked.reader) {
+            self.readers.remove(ticket);
         }
         unnamed
     }
@@ -237,5 +237,5 @@ impl<C: Controller> Planner<C> {
 fn distinct(mut selectors: Vec<Selector>) -> Box<[Selector]> {
     selectors.sort_unstable();
     selectors.dedup();
-    selectors.into()
+    selectors.as_slice().into()
 }

@@ -1,14 +1,12 @@
 //! One object of a view. No plan ever reads most of a large cluster, so an object stays encoded until one does.
 
-use std::borrow::Borrow;
-use std::cmp::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tailspan_proto::{Object, ObjectKey};
 
 use crate::compressed::Compressed;
 
-/// Compared by its key alone. Clones share the value.
+/// Clones share the value.
 #[derive(Clone, Debug)]
 pub(crate) struct LazyObject(Arc<Forms>);
 
@@ -59,29 +57,3 @@ impl LazyObject {
 fn tight(object: &Object) -> Arc<Object> {
     Arc::new(object.clone())
 }
-
-impl Borrow<ObjectKey> for LazyObject {
-    fn borrow(&self) -> &ObjectKey {
-        self.key()
-    }
-}
-
-impl Ord for LazyObject {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.key().cmp(other.key())
-    }
-}
-
-impl PartialOrd for LazyObject {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for LazyObject {
-    fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl Eq for LazyObject {}

@@ -9,6 +9,7 @@ mod compressed;
 mod index;
 mod lazy_object;
 mod mirror;
+mod objects;
 mod selection;
 mod selector;
 mod snapshot;

@@ -1,19 +1,19 @@
 //! The cluster as one consumer sees it. Every listing is in order of namespace and name.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tailspan_proto::{Kind, Kinded, Object, ObjectKey};
 
 use crate::index::{IndexKey, index_keys};
 use crate::lazy_object::LazyObject;
+use crate::objects::{Listing, Objects, name};
 use crate::selection::Selection;
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    objects: BTreeSet<LazyObject>,
-    /// Sorted lists, as most indexes have a few objects and a tree would take room for eleven.
-    by_index: HashMap<IndexKey, Vec<LazyObject>>,
+    objects: Objects,
+    by_index: HashMap<IndexKey, Listing>,
     dictionaries: HashMap<Kind, Arc<[u8]>>,
     pub(crate) selection: Selection,
     /// Objects that only the API server's replies have shown, and that no selector matches.
@@ -36,21 +36,20 @@ impl View {
     }
 
     pub fn get<T: Kinded>(&self, namespace: &str, name: &str) -> Option<&T> {
-        T::from_object(self.object(&ObjectKey::new(T::KIND, namespace, name))?)
+        T::from_object(self.objects.get((T::KIND, namespace, name))?.read())
     }
 
     pub fn all<T: Kinded>(&self) -> impl Iterator<Item = &T> {
-        of_kind(self.objects.range::<ObjectKey, _>(ObjectKey::new(T::KIND, "", "")..))
+        read(self.objects.of_kind(T::KIND))
     }
 
     /// Leaves the objects encoded.
     pub fn peek_all(&self, kind: Kind) -> impl Iterator<Item = Arc<Object>> {
-        let from_the_first = self.objects.range::<ObjectKey, _>(ObjectKey::new(kind, "", "")..);
-        from_the_first.take_while(move |object| object.key().kind == kind).map(LazyObject::peek)
+        self.objects.of_kind(kind).map(LazyObject::peek)
     }
 
     pub fn by<T: Kinded>(&self, index: IndexKey) -> impl Iterator<Item = &T> {
-        of_kind(self.listed(T::KIND, index))
+        read(self.listed(T::KIND, index))
     }
 
     pub fn objects_by(&self, kind: Kind, index: IndexKey) -> impl Iterator<Item = &Arc<Object>> {
@@ -63,17 +62,15 @@ impl View {
     }
 
     fn listed(&self, kind: Kind, index: IndexKey) -> impl Iterator<Item = &LazyObject> {
-        let listed = self.by_index.get(&index).map_or(&[][..], Vec::as_slice);
-        let first = listed.partition_point(|object| object.key().kind < kind);
-        listed[first..].iter().take_while(move |object| object.key().kind == kind)
+        self.by_index.get(&index).into_iter().flat_map(move |listing| listing.of_kind(kind, &self.objects))
     }
 
     pub fn object(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
-        self.objects.get(key).map(LazyObject::read)
+        self.objects.get(name(key)).map(LazyObject::read)
     }
 
     pub fn contains(&self, key: &ObjectKey) -> bool {
-        self.objects.contains(key)
+        self.objects.slot(name(key)).is_some()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
@@ -82,7 +79,7 @@ impl View {
 
     /// Reads an object for the view's own upkeep, and so leaves it encoded.
     pub(crate) fn peek(&self, key: &ObjectKey) -> Option<Arc<Object>> {
-        self.objects.get(key).map(LazyObject::peek)
+        self.objects.get(name(key)).map(LazyObject::peek)
     }
 
     /// Stores or removes an object, and returns the one that was there.
@@ -96,40 +93,43 @@ impl View {
         key: &ObjectKey,
         value: Option<&Object>,
     ) -> (Option<Arc<Object>>, Vec<(IndexKey, bool)>) {
-        let was_read = self.objects.get(key).is_some_and(LazyObject::was_read);
-        let dictionary = self.dictionaries.entry(key.kind).or_default();
-        let new = value.map(|object| LazyObject::new(key, object, was_read, dictionary));
-        let old = match &new {
-            Some(object) => self.objects.replace(object.clone()),
-            None => self.objects.take(key),
-        };
-        let old = old.as_ref().map(LazyObject::peek);
+        let held = self.objects.slot(name(key));
+        let was_read = held.is_some_and(|slot| self.objects.at(slot).was_read());
+        let old = held.map(|slot| self.objects.at(slot).peek());
+        // The stream repeats what each of our writes was answered with.
+        if old.as_deref() == value {
+            return (old, value.into_iter().flat_map(index_keys).map(|index| (index, true)).collect());
+        }
         let [before, after] =
             [old.as_deref(), value].map(|object| object.map(index_keys).unwrap_or_default());
         let stays: Vec<_> = after.iter().map(|index| before.contains(index)).collect();
         let left: Vec<_> = before.into_iter().filter(|index| !after.contains(index)).collect();
-        left.iter().for_each(|index| self.set_in_index(index, key, None));
-        after.iter().for_each(|index| self.set_in_index(index, key, new.clone()));
+        held.into_iter().for_each(|slot| left.iter().for_each(|index| self.unlist(index, slot)));
+
+        let dictionary = self.dictionaries.entry(key.kind).or_default();
+        match value.map(|object| LazyObject::new(key, object, was_read, dictionary)) {
+            Some(new) => {
+                let slot = self.objects.put(held, new);
+                for (index, _) in after.iter().zip(&stays).filter(|(_, stays)| !**stays) {
+                    self.by_index.entry(index.clone()).or_default().add(slot, &self.objects);
+                }
+            }
+            None => held.into_iter().for_each(|slot| self.objects.remove(slot)),
+        }
         (old, after.into_iter().zip(stays).chain(left.into_iter().map(|index| (index, false))).collect())
     }
 
-    fn set_in_index(&mut self, index: &IndexKey, key: &ObjectKey, object: Option<LazyObject>) {
-        let Some(listed) = self.by_index.get_mut(index) else {
-            return self.by_index.extend(object.map(|object| (index.clone(), vec![object])));
-        };
-        let place = listed.binary_search_by(|listed| listed.key().cmp(key));
-        listed.splice(place.map_or_else(|free| free..free, |taken| taken..taken + 1), object);
-        if listed.is_empty() {
+    fn unlist(&mut self, index: &IndexKey, slot: usize) {
+        let Some(listing) = self.by_index.get_mut(index) else { return };
+        listing.remove(slot, &self.objects);
+        if listing.is_empty() {
             self.by_index.remove(index);
         }
     }
 }
 
-/// The leading objects that are of kind `T`.
-fn of_kind<'a, T: Kinded + 'a>(sorted: impl Iterator<Item = &'a LazyObject>) -> impl Iterator<Item = &'a T> {
-    sorted
-        .take_while(|object| object.key().kind == T::KIND)
-        .filter_map(|object| T::from_object(object.read()))
+fn read<'a, T: Kinded + 'a>(objects: impl Iterator<Item = &'a LazyObject>) -> impl Iterator<Item = &'a T> {
+    objects.filter_map(|object| T::from_object(object.read()))
 }
 
 impl FromIterator<Object> for View {

@@ -1,6 +1,7 @@
 //! The latest changes that this replica has finished, in a fixed amount of memory.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 
 use crate::work::ChangeRecord;
 
@@ -9,20 +10,28 @@ const MOST_CHANGES: usize = 1024;
 const MOST_OF_ONE_OBJECT: usize = 16;
 
 #[derive(Default)]
-pub struct History(VecDeque<ChangeRecord>);
+pub struct History {
+    changes: VecDeque<ChangeRecord>,
+    /// The hash of each change's object, as comparing a thousand names would cost more than a plan.
+    objects: VecDeque<u64>,
+    hasher: RandomState,
+}
 
 impl History {
     pub fn add(&mut self, change: ChangeRecord) {
-        let mut earlier = self.0.iter().enumerate().rev().filter(|(_, it)| it.object == change.object);
+        let object = self.hasher.hash_one(&change.object);
+        let mut earlier = self.objects.iter().enumerate().rev().filter(|(_, it)| **it == object);
         let surplus = earlier.nth(MOST_OF_ONE_OBJECT - 1).map(|(index, _)| index);
-        if let Some(index) = surplus.or((self.0.len() == MOST_CHANGES).then_some(0)) {
-            self.0.remove(index);
+        if let Some(index) = surplus.or((self.changes.len() == MOST_CHANGES).then_some(0)) {
+            self.changes.remove(index);
+            self.objects.remove(index);
         }
-        self.0.push_back(change);
+        self.changes.push_back(change);
+        self.objects.push_back(object);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &ChangeRecord> {
-        self.0.iter()
+        self.changes.iter()
     }
 }
 

@@ -14,6 +14,8 @@ use tokio::time::Instant;
 pub struct Queue {
     alarm_requests: mpsc::UnboundedSender<ScheduleRequest<ObjectKey>>,
     alarms: BoxStream<'static, ObjectKey>,
+    /// The keys that have set an alarm since they last left the queue.
+    alarmed: HashSet<ObjectKey>,
     queued: HashSet<ObjectKey>,
     lanes: HashMap<String, VecDeque<(ObjectKey, Instant)>>,
     turns: VecDeque<String>,
@@ -23,18 +25,26 @@ impl Queue {
     pub fn new() -> Self {
         let (alarm_requests, requests) = mpsc::unbounded();
         let alarms = scheduler(requests).boxed();
-        Self { alarm_requests, alarms, queued: HashSet::new(), lanes: HashMap::new(), turns: VecDeque::new() }
+        let (alarmed, queued, lanes, turns) = Default::default();
+        Self { alarm_requests, alarms, alarmed, queued, lanes, turns }
     }
 
-    /// Of several alarms for one key, only the earliest rings.
-    pub fn set_alarm(&self, key: &ObjectKey, when: Instant) {
+    /// Of several alarms for one key, only the earliest rings. None does if the key has been planned since, as each
+    /// plan sets those that it still needs.
+    pub fn set_alarm(&mut self, key: &ObjectKey, when: Instant) {
+        self.alarmed.insert(key.clone());
         // The receiver lives as long as we do.
         let _ = self.alarm_requests.unbounded_send(ScheduleRequest { message: key.clone(), run_at: when });
     }
 
     /// Cancel-safe.
     pub async fn next_alarm(&mut self) -> Option<ObjectKey> {
-        self.alarms.next().await
+        loop {
+            let key = self.alarms.next().await?;
+            if self.alarmed.remove(&key) {
+                return Some(key);
+            }
+        }
     }
 
     pub fn push(&mut self, key: &ObjectKey, lane: impl FnOnce() -> String) {
@@ -60,6 +70,7 @@ impl Queue {
             self.turns.push_back(name);
         }
         self.queued.remove(&key);
+        self.alarmed.remove(&key);
         Some(key)
     }
 
@@ -87,5 +98,18 @@ mod tests {
         }
         let order: Vec<_> = std::iter::from_fn(|| queue.pop()).map(|key| key.name).collect();
         assert_eq!(order, ["a1", "b1", "a2", "a3"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_key_that_was_planned_since_is_woken_only_if_it_set_its_alarm_again() {
+        let (mut queue, now) = (Queue::new(), Instant::now());
+        let [done, waiting] = ["done", "waiting"].map(|name| ObjectKey::new(Kind::Service, "", name));
+        for (key, seconds) in [(&done, 1), (&waiting, 2)] {
+            queue.set_alarm(key, now + Duration::from_secs(seconds));
+            queue.push(key, String::new);
+            queue.pop();
+        }
+        queue.set_alarm(&waiting, now + Duration::from_secs(2));
+        assert_eq!(queue.next_alarm().await, Some(waiting));
     }
 }

@@ -83,7 +83,7 @@ impl<C: Controller> Engine<C> {
         plan.steps.retain(|step| step.confirmed().is_none_or(|key| self.is_in_sight(key)));
         let take_over = self.set_role(key, role, &shard, &plan);
         let state = self.state(key);
-        state.pace.note_start();
+        state.pace.note_start(started);
         let due = state.due.take();
         // A plan that stops early to do one thing says nothing of the object's readiness.
         let tells_readiness = plan.is_quiet() || !plan.readiness.is_empty();
@@ -141,10 +141,10 @@ impl<C: Controller> Engine<C> {
         let (is_batch, now) = (self.planner.controller.is_batch(key), self.connection.clock.now());
         let has_errors = || self.mirror.view().object(key).is_some_and(|object| !object.errors().is_empty());
         let is_invalid = is_invalid || (Managed::of(key.kind).is_some() && has_errors());
-        let state = self.state(key);
+        let state = self.keys.entry(key.clone()).or_default();
         (state.retries, state.fault, state.is_inherited) = (0, None, false);
         if is_batch {
-            state.pace.rest_after_quiet_plan(started, Instant::now());
+            state.pace.rest_after_quiet_plan(started, Instant::now(), &mut self.quiet_rests);
         }
         let is_ready = all_true(&state.readiness);
         let may_turn_ready = is_ready == Some(false) && !is_invalid && state.causes.edit().is_some();

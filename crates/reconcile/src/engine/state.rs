@@ -17,7 +17,7 @@ use super::cause::Causes;
 use super::change::OpenChange;
 use super::comparison::Comparison;
 use super::history::History;
-use super::pace::Pace;
+use super::pace::{Pace, QuietRests};
 use super::queue::Queue;
 use super::task::Finished;
 use super::upstream::UpstreamPods;
@@ -126,6 +126,7 @@ pub struct Engine<C> {
     pub(super) free_slots: usize,
     /// The values are boxed, as up to half of a hash table is empty.
     pub(super) keys: HashMap<ObjectKey, Box<KeyState>>,
+    pub(super) quiet_rests: QuietRests,
     pub(super) history: History,
     pub(super) comparisons: JoinSet<Found>,
     pub(super) compared: Compared,
@@ -155,6 +156,7 @@ impl<C: Controller> Engine<C> {
             rebalanced: None,
             free_slots: connection.requests.available_permits(),
             keys: HashMap::new(),
+            quiet_rests: QuietRests::default(),
             history: History::default(),
             comparisons: JoinSet::new(),
             compared: Compared::default(),

@@ -140,7 +140,8 @@ impl Api {
             }
             request = request.header("traceparent", traceparent);
         }
-        let request = request.body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() });
+        let bytes = if body.is_null() { Vec::new() } else { serde_json::to_vec(&body).unwrap_or_default() };
+        let request = request.body(bytes);
         let sent = async { client.request(request.map_err(kube::Error::HttpError)?).await };
         let answer = tokio::time::timeout(DEADLINE, sent).await;
 
