@@ -70,6 +70,8 @@ impl Controller for Egress {
         Kind::Namespace,
     ];
 
+    const MESSAGES_PER_SECOND: u32 = 50;
+
     const SELECTS_BY: &'static [Kind] = &[Kind::ProxyGroup];
 
     fn selected(&self, scope: &Scope, plans: &dyn Fn(&Shard) -> bool) -> Vec<Selector> {

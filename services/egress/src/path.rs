@@ -16,6 +16,8 @@ use crate::group;
 const LONGEST_LAG: Duration = Duration::from_secs(30);
 /// How long a former target keeps getting traffic while no proxy has the new one.
 const LONGEST_SWITCH: Duration = Duration::from_secs(30);
+/// How long a new slice waits for the first report. An empty one carries nothing, and would cost a second write.
+const LONGEST_WITHOUT_SLICE: Duration = Duration::from_secs(2);
 
 pub struct Path<'a> {
     pub parent: &'a Parent,
@@ -55,7 +57,11 @@ impl Path<'_> {
         let manifest =
             slice_manifest((self.child, self.parent), family, &contents.ports, &contents.endpoints);
         let Some(live) = live else {
-            plan.create::<EndpointSlice>(scope, manifest);
+            if !self.awaits_first_report()
+                || scope.waited(&format!("a report for {name}"), LONGEST_WITHOUT_SLICE)
+            {
+                plan.create::<EndpointSlice>(scope, manifest);
+            }
             return contents;
         };
         if !same_items(&live.ports, &contents.ports) || !same_items(&live.endpoints, &contents.endpoints) {
@@ -64,6 +70,11 @@ impl Path<'_> {
         }
         plan.ensure_metadata(live, &manifest.metadata);
         contents
+    }
+
+    fn awaits_first_report(&self) -> bool {
+        self.proxies.iter().any(|proxy| proxy.pod.can_serve)
+            && self.proxies.iter().all(|proxy| proxy.forwarded.is_none())
     }
 
     /// kube-proxy pairs a Service's ports with a slice's by name, and the two cannot change at once. So a

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tailspan_proto::{Condition, Service, find_condition};
-use tailspan_reconcile::{Event, Fault, NoEffect, NotReady, Plan, Scope, Severity, condition};
+use tailspan_reconcile::{Event, Fault, NoEffect, NotReady, Plan, Scope, Severity, Write, condition};
 use tailspan_resources::names::{EGRESS_CONFIGURED, EGRESS_READY, EGRESS_VALID, SERVICE_CONDITIONS};
 
 use crate::children::family_name;
@@ -153,7 +153,9 @@ pub fn write(
             find_condition(&service.conditions, &c.r#type)
                 .is_some_and(|held| held.message == c.message && held.reason == c.reason)
         });
-        if !is_written && !scope.waited(&stage, SETTLE) {
+        // The next plan follows a creation at once, and has more to say.
+        let creates = plan.writes().any(|write| matches!(write, Write::Create { .. }));
+        if !is_written && (!scope.waited(&stage, SETTLE) || creates) {
             let held = service.conditions.iter().filter(|c| SERVICE_CONDITIONS.contains(&c.r#type.as_str()));
             return plan.readiness.extend(held.map(|held| (held.r#type.clone(), held.status.clone())));
         }

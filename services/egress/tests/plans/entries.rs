@@ -5,14 +5,23 @@ use tailspan_reconcile::{ORPHAN_GRACE, Resource, Write};
 use crate::world::{KNOWN_NAME, READY, World, bytes};
 
 #[test]
-fn a_burst_shares_one_write_of_the_config_and_costs_at_most_six_each() {
+fn a_burst_shares_one_write_of_the_config_and_costs_at_most_five_each() {
     let mut world = World::new(false);
     (0..50).for_each(|n| _ = world.service(&format!("app/s{n}"), "out", "100.64.0.9", &[80]));
     world.settle().sync("out-0").settle().sync("out-1").run();
 
     let count = |kind| world.0.writes.iter().filter(|write| write.target().key.kind == kind).count();
     assert_eq!(count(Kind::EgressConfig), 1);
-    assert_eq!(count(Kind::Service) + count(Kind::ManagedService) + count(Kind::EndpointSlice), 50 * 6);
+    assert_eq!(count(Kind::Service) + count(Kind::ManagedService) + count(Kind::EndpointSlice), 50 * 5);
+}
+
+#[test]
+fn a_new_slice_waits_for_the_first_report_but_not_for_long() {
+    let mut world = World::new(false);
+    let slices = |world: &World| world.0.list(Resource::EndpointSlice).len();
+    world.service("app/db", "out", "100.64.0.9", &[80]).wait(1);
+    assert_eq!((world.children("app/db").len(), slices(&world)), (1, 0));
+    assert!(world.wait(2).addresses("app/db").is_empty());
 }
 
 #[test]
