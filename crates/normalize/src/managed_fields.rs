@@ -8,15 +8,19 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 /// What Tailspan writes to a user's spec.
 const WRITTEN: [&str; 3] = ["f:externalName", "f:type", "f:selector"];
 
+fn manager(entry: &ManagedFieldsEntry) -> &str {
+    entry.manager.as_deref().unwrap_or_default()
+}
+
+pub fn is_applied_by_helm(entries: &[ManagedFieldsEntry]) -> bool {
+    entries.iter().any(|entry| manager(entry).contains("helm") && entry.operation.as_deref() == Some("Apply"))
+}
+
 /// `entries` without our hold on the spec, as JSON. `None` if we have none, or Helm does not apply the object.
 pub fn released(entries: &[ManagedFieldsEntry]) -> Option<String> {
-    fn manager(entry: &ManagedFieldsEntry) -> &str {
-        entry.manager.as_deref().unwrap_or_default()
+    if !is_applied_by_helm(entries) {
+        return None;
     }
-    entries
-        .iter()
-        .find(|entry| manager(entry).contains("helm") && entry.operation.as_deref() == Some("Apply"))?;
-
     let mut rest = entries.to_vec();
     // Tailscale's operator wrote the same fields, under the name of its binary.
     for entry in rest.iter_mut().filter(|e| manager(e).starts_with("tailspan") || manager(e) == "operator") {

@@ -1,15 +1,18 @@
 //! An object as the API server sends it, without `managedFields`, which are half of its bytes. A Service with
-//! a tailnet target keeps them, and whatever else is not ours keeps who wrote to it when.
+//! a tailnet target keeps them if Helm applies it, and whatever else is not ours keeps who wrote to it when.
 
 use std::borrow::Cow;
 use std::fmt;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::Resource;
 use kube::core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, TypeMeta};
 use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 use tailspan_resources::names;
+
+use crate::managed_fields::is_applied_by_helm;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct WithoutManagedFields(#[serde(with = "Sent")] pub DynamicObject);
@@ -47,17 +50,23 @@ impl<'de> Visitor<'de> for MetadataVisitor {
 
     /// The API server sends the labels and annotations before `managedFields`.
     fn visit_map<A: MapAccess<'de>>(self, mut sent: A) -> Result<ObjectMeta, A::Error> {
-        let mut kept = Map::new();
+        let (mut kept, mut entries) = (Map::new(), None::<Vec<ManagedFieldsEntry>>);
         while let Some(key) = sent.next_key::<String>()? {
-            if key != "managedFields" || kept.get("annotations").is_some_and(names_a_target) {
+            if key != "managedFields" {
                 kept.insert(key, sent.next_value()?);
+            } else if kept.get("annotations").is_some_and(names_a_target) {
+                entries = sent.next_value()?;
+                // A page of a list is held whole, and these would be most of it.
+                let unread = entries.iter_mut().filter(|entries| !is_applied_by_helm(entries));
+                unread.flatten().for_each(|entry| entry.fields_v1 = None);
             } else if kept.get("labels").is_some_and(|labels| labels[names::MANAGED] == "true") {
                 sent.next_value::<IgnoredAny>()?;
             } else {
                 kept.insert(key, json!(sent.next_value::<Option<Vec<EntryWithoutFields>>>()?));
             }
         }
-        serde_json::from_value(Value::Object(kept)).map_err(A::Error::custom)
+        let metadata: ObjectMeta = serde_json::from_value(Value::Object(kept)).map_err(A::Error::custom)?;
+        Ok(ObjectMeta { managed_fields: entries.or(metadata.managed_fields), ..metadata })
     }
 }
 
@@ -117,10 +126,16 @@ mod tests {
     }
 
     #[test]
-    fn a_service_with_a_tailnet_target_keeps_them() {
+    fn a_service_with_a_tailnet_target_keeps_them_if_helm_applies_it() {
         let text = r#"{"metadata": {"annotations": {"tailscale.com/tailnet-ip": "100.64.0.9"},
-            "managedFields": [{"manager": "helm", "fieldsV1": {"f:spec": {}}}]}}"#;
+            "managedFields": [{"manager": "tailspan-egress", "fieldsV1": {"f:spec": {}}},
+                {"manager": "helm", "operation": "Apply", "fieldsV1": {"f:spec": {}}}]}}"#;
         let whole: DynamicObject = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::from_str::<WithoutManagedFields>(text).unwrap().0, whole);
+
+        let other: WithoutManagedFields = serde_json::from_str(&text.replace("helm", "kubectl")).unwrap();
+        let entries = other.0.metadata.managed_fields.unwrap();
+        let kept = entries.iter().map(|entry| (entry.manager.as_deref().unwrap(), entry.fields_v1.is_some()));
+        assert_eq!(Vec::from_iter(kept), [("tailspan-egress", false), ("kubectl", false)]);
     }
 }

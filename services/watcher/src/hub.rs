@@ -78,11 +78,11 @@ impl Hub {
         }
     }
 
-    /// Removes the objects that a list lacked.
-    pub fn remove_unlisted(&self, list: &Selection, listed: &HashSet<(String, String)>) {
+    /// Removes the objects that a list lacked. `is_listed` takes a namespace and a name.
+    pub fn remove_unlisted(&self, list: &Selection, is_listed: impl Fn(&str, &str) -> bool) {
         let resource = list.resource;
         let unlisted = |ObjectKey { namespace, name, .. }: &ObjectKey| {
-            list.covers(namespace, name) && !listed.contains(&(namespace.clone(), name.clone()))
+            list.covers(namespace, name) && !is_listed(namespace, name)
         };
         let gone: Vec<Meta> = (self.lock().store.objects().iter())
             .filter(|(key, _)| resource.kinds().contains(&key.kind) && unlisted(key))

@@ -1,5 +1,7 @@
 //! The gRPC server: the stream, health and reflection, within their limits.
 
+mod reflection;
+
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -13,6 +15,7 @@ use tonic::transport::server::Router;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use self::reflection::OnDemand;
 use crate::introduction::Introducing;
 use crate::subscribe::Subscribe;
 use crate::tls::Tls;
@@ -30,7 +33,7 @@ pub async fn serve(
     subscribe: Subscribe,
     process: Process,
 ) -> anyhow::Result<()> {
-    let router = router(Introducing { service: subscribe, reports: process.reports }, process.readiness)?;
+    let router = router(Introducing { service: subscribe, reports: process.reports }, process.readiness);
     let connections = futures::stream::unfold(Listener::new(listener, IDLE_DEADLINE), |mut listener| async {
         Some((listener.next().await.0, listener))
     });
@@ -44,21 +47,18 @@ pub async fn serve(
     Ok(process.shutdown.run_until_cancelled(server).await.unwrap_or(Ok(()))?)
 }
 
-fn router(subscribe: Introducing<Subscribe>, readiness: Readiness) -> anyhow::Result<Router> {
+fn router(subscribe: Introducing<Subscribe>, readiness: Readiness) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     tokio::spawn(report_health(reporter, readiness));
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(tailspan_proto::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
-    Ok(Server::builder()
+    let v1 = || Ok(reflection::builder().build_v1()?.max_decoding_message_size(LARGEST_REQUEST));
+    let v1alpha = || Ok(reflection::builder().build_v1alpha()?.max_decoding_message_size(LARGEST_REQUEST));
+    Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .max_concurrent_streams(CALLS_PER_CONNECTION)
         .add_service(health.max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(reflection().build_v1()?.max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(WatcherServiceServer::new(subscribe).max_decoding_message_size(LARGEST_REQUEST)))
+        .add_service(OnDemand::new(v1))
+        .add_service(OnDemand::new(v1alpha))
+        .add_service(WatcherServiceServer::new(subscribe).max_decoding_message_size(LARGEST_REQUEST))
 }
 
 /// The server as a whole is serving while it runs, and the stream while `/readyz` succeeds.

@@ -2,8 +2,9 @@
 
 mod answers;
 mod health;
+mod seen;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -21,6 +22,7 @@ use tokio::time::{Instant, sleep_until};
 
 use self::answers::Answer;
 use self::health::{Health, State};
+use self::seen::{Name, Seen};
 use crate::edit_time::WriteTimes;
 use crate::hub::Hub;
 use crate::metrics::WatcherMetrics;
@@ -36,8 +38,6 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
-type Name = (String, String);
-
 pub struct Source {
     pub resource: Resource,
     pub namespace: String,
@@ -50,15 +50,6 @@ pub struct Source {
 
 /// The state of each watch of a source.
 type States<'a> = Mutex<BTreeMap<&'a Selection, State>>;
-
-/// What a watch remembers between events.
-#[derive(Default)]
-struct WatchState {
-    /// Seen in the list that is under way.
-    listed: HashSet<Name>,
-    /// Each object's trace context annotation, which counts only when it changes.
-    traceparents: HashMap<Name, String>,
-}
 
 impl Source {
     pub async fn run(self) {
@@ -77,7 +68,7 @@ impl Source {
             let version = self.served_version();
             let watch = async {
                 let Some(version) = &version else {
-                    self.selections.iter().for_each(|it| self.hub.remove_unlisted(it, &HashSet::new()));
+                    self.selections.iter().for_each(|it| self.hub.remove_unlisted(it, |_, _| false));
                     self.open(&[]);
                     return std::future::pending().await;
                 };
@@ -129,7 +120,7 @@ impl Source {
             ..watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS)
         };
         let mut events = watcher::watcher(selection.api_at(client, version), config).boxed();
-        let (mut health, mut seen) = (Health::default(), WatchState::default());
+        let (mut health, mut seen) = (Health::default(), Seen::default());
         let (mut delays, mut retry_at) = (BACKOFF.build(), None);
         loop {
             let now = Instant::now();
@@ -222,27 +213,23 @@ impl Source {
         self.gate.open();
     }
 
-    fn handle(&self, event: Event<WithoutManagedFields>, selection: &Selection, seen: &mut WatchState) {
+    fn handle(&self, event: Event<WithoutManagedFields>, selection: &Selection, seen: &mut Seen) {
         match event {
-            Event::Init => seen.listed.clear(),
+            Event::Init => seen.begin_list(),
             Event::InitApply(WithoutManagedFields(object)) => {
-                seen.listed.insert(name(&object));
+                seen.note_listed(name(&object));
                 self.publish(&object, seen);
             }
-            Event::InitDone => {
-                let listed = std::mem::take(&mut seen.listed);
-                seen.traceparents.retain(|name, _| listed.contains(name));
-                self.hub.remove_unlisted(selection, &listed);
-            }
+            Event::InitDone => self.hub.remove_unlisted(selection, seen.end_list()),
             Event::Apply(WithoutManagedFields(object)) => self.publish(&object, seen),
             Event::Delete(WithoutManagedFields(object)) => {
-                seen.traceparents.remove(&name(&object));
+                seen.forget(name(&object));
                 self.hub.publish(WatchUpdate::gone(self.resource, meta(&object)));
             }
         }
     }
 
-    fn publish(&self, object: &DynamicObject, seen: &mut WatchState) {
+    fn publish(&self, object: &DynamicObject, seen: &mut Seen) {
         let at = SystemTime::now();
         let objects = match normalize(self.resource, object, &self.namespace) {
             Ok(objects) => objects,
@@ -253,12 +240,7 @@ impl Source {
                 return tracing::warn!(resource, namespace, name, %error, "skipped an object that does not decode");
             }
         };
-        let annotation = object.annotations().get(names::TRACEPARENT).cloned();
-        let previous = match &annotation {
-            Some(value) => seen.traceparents.insert(name(object), value.clone()),
-            None => seen.traceparents.remove(&name(object)),
-        };
-        let traceparent = annotation.filter(|value| previous.as_ref() != Some(value));
+        let traceparent = seen.new_traceparent(name(object), object.annotations().get(names::TRACEPARENT));
         self.hub.publish(WatchUpdate {
             resource: self.resource,
             metadata: meta(object),
@@ -278,6 +260,7 @@ async fn until(time: Option<Instant>) {
     }
 }
 
-fn name(object: &DynamicObject) -> Name {
-    (object.namespace().unwrap_or_default(), object.name_any())
+fn name(object: &DynamicObject) -> Name<'_> {
+    let metadata = &object.metadata;
+    (metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
 }

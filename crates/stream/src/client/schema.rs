@@ -1,12 +1,15 @@
 //! Which fields a release knows, so that a consumer can tell a watcher that lacks one.
 
+mod descriptors;
+
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::ensure;
 use prost::Message as _;
-use prost_types::{DescriptorProto, FieldDescriptorProto, FileDescriptorSet};
 use tailspan_proto::{Hello, Kind};
+
+use self::descriptors::{DescriptorProto, FieldDescriptorProto, FileDescriptorSet};
 
 static MESSAGES: LazyLock<Vec<DescriptorProto>> = LazyLock::new(|| {
     let files = FileDescriptorSet::decode(tailspan_proto::DESCRIPTORS).unwrap_or_default().file;
@@ -19,7 +22,7 @@ pub fn fields(kinds: &[Kind]) -> BTreeSet<String> {
     let mut pending: Vec<_> = kinds.iter().filter_map(|kind| message(kind.name())).collect();
     while let Some(holder) = pending.pop() {
         for field in &holder.field {
-            if fields.insert(format!("{}.{}", holder.name(), field.name())) {
+            if fields.insert(format!("{}.{}", holder.name, field.name)) {
                 pending.extend(value_message(holder, field));
             }
         }
@@ -29,16 +32,16 @@ pub fn fields(kinds: &[Kind]) -> BTreeSet<String> {
 
 /// The message that a field holds, alone, in a list or as a map's value.
 fn value_message(holder: &DescriptorProto, field: &FieldDescriptorProto) -> Option<&'static DescriptorProto> {
-    let name = field.type_name().rsplit('.').next()?;
+    let name = field.type_name.rsplit('.').next()?;
     // Our only nested messages are the entries that stand for maps: a key, then a value.
-    match holder.nested_type.iter().find(|entry| entry.name() == name) {
+    match holder.nested_type.iter().find(|entry| entry.name == name) {
         Some(entry) => value_message(entry, entry.field.last()?),
         None => message(name),
     }
 }
 
 fn message(name: &str) -> Option<&'static DescriptorProto> {
-    MESSAGES.iter().find(|message| message.name() == name)
+    MESSAGES.iter().find(|message| message.name == name)
 }
 
 /// Fails unless the watcher sends all that this release knows of `kinds`. On the wire, what it lacked would
