@@ -1,6 +1,9 @@
-//! Numbered applications that are none of ours, each a Service and its EndpointSlice.
+//! The Services and EndpointSlices of numbered applications that are none of ours.
 
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
+use tailspan_sandbox::Sandbox;
 
 pub const PER_NAMESPACE: u32 = 100;
 
@@ -44,4 +47,15 @@ fn metadata(number: u32, api_version: &str) -> Value {
         "labels": {"app": name, "kubernetes.io/service-name": name},
         "managedFields": [{"manager": "deployer", "operation": "Update", "apiVersion": api_version, "fieldsV1": fields}],
     })
+}
+
+/// Headless, as the API server gets ever slower at handing out cluster IPs.
+pub async fn add_headless(sandbox: &Sandbox, count: u16) -> Result<()> {
+    let create = async |number| {
+        let metadata = json!({"name": format!("other{number}"), "labels": {"app": format!("app{number}")}});
+        let spec = json!({"clusterIP": "None", "ports": [{"name": "http", "port": 80}]});
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
+        sandbox.kube.create(&service).await.map(drop)
+    };
+    stream::iter(0..count).map(create).buffer_unordered(16).try_collect().await
 }

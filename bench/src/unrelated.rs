@@ -1,19 +1,19 @@
 //! What objects that are none of ours cost each consumer: the same few parents of every kind, with them and without.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tailspan_bench::table::Table;
 use tailspan_sandbox::usage::{Usage, peak_mib, pid, resident_mib};
-use tailspan_sandbox::{Json, Refresh, Sandbox, Service, eventually};
+use tailspan_sandbox::{Json, Refresh, Sandbox, Service, eventually_within};
 
 use crate::application;
 use crate::compare::contender::Arena;
 use crate::mixed::parents::Parents;
 
-/// Applications that are planted before the watcher has to catch up. The API server ends a watch that lags far.
-const BATCH: usize = 1000;
-const FIGURES: [(&str, Usage); 2] = [("Memory", resident_mib), ("Peak memory on a restart", peak_mib)];
+const PATIENCE: Duration = Duration::from_secs(300);
+const FIGURES: [(&str, Usage); 2] = [("Memory", resident_mib), ("Peak memory", peak_mib)];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,50 +37,34 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 async fn measure(objects: u32) -> Result<Vec<(String, f64)>> {
-    let builder =
-        Sandbox::builder().gateway_api().refresh(Refresh::AtOnce).env("OTEL_TRACES_EXPORTER", "none");
-    let sandbox = builder.start().await?;
+    let builder = Sandbox::builder().services(&[]).gateway_api().refresh(Refresh::AtOnce);
+    let sandbox = builder.env("OTEL_TRACES_EXPORTER", "none").start().await?;
+    sandbox.control_plane.plant((0..objects / 2).flat_map(stored)).await?;
+    let watcher = sandbox.add(Service::Watcher)?.spawn()?;
+    eventually_within(PATIENCE, "the watcher to have the unrelated objects", async || {
+        let held = watcher.metric("tailspan_watcher_objects", &[]).await?;
+        ensure!(held >= f64::from(objects / 2 * 2) && watcher.is_ready().await, "it has {held}");
+        Ok(())
+    })
+    .await?;
+    for service in Service::CONSUMERS {
+        sandbox.add(service)?.start().await?;
+    }
     // The generated cluster runs the provisioner only as a shadow, and this shows what difference that makes.
     sandbox.add(Service::Provisioner)?.env("TAILSPAN_SHADOW", true).start().await?;
     let arena = Arena::around(sandbox, None).await?;
-    plant(&arena.sandbox, objects / 2).await?;
     Parents::prepare(&arena, 1, 20).await?.apply(&arena.sandbox).await?;
+    arena.settle().await?;
 
     let mut figures = Vec::new();
-    let names = Service::ALL.map(Service::binary).into_iter().chain(["a shadow provisioner"]);
-    let [memory, peak] = FIGURES;
-    let mut read = |(figure, usage): (&str, Usage)| {
-        for (name, replica) in names.clone().zip(arena.sandbox.all_replicas()) {
+    for (figure, usage) in FIGURES {
+        let names = Service::ALL.map(Service::binary).into_iter().chain(["a shadow provisioner"]);
+        for (name, replica) in names.zip(arena.sandbox.all_replicas()) {
             figures.push((format!("{figure} of {name} (MiB)"), usage(pid(&replica)?)?));
         }
-        anyhow::Ok(())
-    };
-    arena.settle().await?;
-    read(memory)?;
-    arena.restart_services().await?;
-    arena.settle().await?;
-    read(peak)?;
+    }
     arena.finish().await?;
     Ok(figures)
-}
-
-/// Puts applications straight into etcd while the services run, as the API server would take minutes.
-async fn plant(sandbox: &Sandbox, applications: u32) -> Result<()> {
-    let watcher = sandbox.replica(Service::Watcher)?;
-    let held = async || watcher.metric("tailspan_watcher_objects", &[]).await;
-    let mut wanted = held().await?;
-    for numbers in Vec::from_iter(0..applications).chunks(BATCH) {
-        let objects = Vec::from_iter(numbers.iter().copied().flat_map(stored));
-        sandbox.control_plane.plant(&objects).await?;
-        wanted += objects.len() as f64;
-        eventually("the watcher to have the unrelated objects", async || {
-            let found = held().await?;
-            ensure!(found >= wanted, "it has {found} of {wanted}");
-            Ok(())
-        })
-        .await?;
-    }
-    Ok(())
 }
 
 /// An application's objects, by their keys in etcd.
@@ -98,15 +82,4 @@ fn stored(number: u32) -> impl Iterator<Item = (String, Value)> {
         object["metadata"]["uid"] = json!(format!("00000000-0000-4000-8000-{place:04}{number:08}"));
         (format!("{folder}/{}", object.id()), object)
     })
-}
-
-/// Headless, as the API server gets ever slower at handing out cluster IPs.
-pub async fn add_headless(sandbox: &Sandbox, count: u16) -> Result<()> {
-    let create = async |number| {
-        let metadata = json!({"name": format!("other{number}"), "labels": {"app": format!("app{number}")}});
-        let spec = json!({"clusterIP": "None", "ports": [{"name": "http", "port": 80}]});
-        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
-        sandbox.kube.create(&service).await.map(drop)
-    };
-    stream::iter(0..count).map(create).buffer_unordered(16).try_collect().await
 }

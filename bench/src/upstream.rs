@@ -11,6 +11,21 @@ use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
+const PROXIES: &str = r#"
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: proxies, namespace: NAMESPACE}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: proxies, namespace: NAMESPACE}
+rules: [{apiGroups: [""], resources: [secrets, events], verbs: [create, get, patch, update]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: proxies, namespace: NAMESPACE}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proxies}
+subjects: [{kind: ServiceAccount, name: proxies, namespace: NAMESPACE}]
+"#;
+
 #[derive(clap::Args)]
 #[group(id = "operator", requires_all = ["binary", "crds", "control"])]
 pub struct Args {
@@ -54,8 +69,7 @@ impl Args {
                 kube.wait_condition("crd", crd.name(), "Established", "True").await?;
             }
         }
-        let metadata = format!("{{name: proxies, namespace: {namespace}}}");
-        kube.apply(&format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {metadata}}}")).await.map(drop)
+        kube.apply(&PROXIES.replace("NAMESPACE", namespace)).await.map(drop)
     }
 }
 

@@ -12,8 +12,8 @@ use tailspan_sandbox::{Json, NAMESPACE, Sandbox};
 
 use super::contender::{Arena, TAILSPAN, UPSTREAM};
 use super::{Args, floor};
+use crate::application::add_headless;
 use crate::egress::{all_ready, count_objects, create};
-use crate::unrelated::add_headless;
 
 const READY: &str = "Burst to all Ready (s)";
 const CONTROL_PLANE: &str = "The control plane's CPU meanwhile (s)";

@@ -94,4 +94,16 @@ kind: TCPRoute
 metadata: {name: postgres, namespace: default}
 spec:
   parentRefs: [{name: apps, sectionName: postgres}]
-  rules: [{backendRefs: [{name: exposed, namespace: shop0, port: 5432}]}]
+  rules: [{backendRefs: [{name: postgres, namespace: data, port: 5432}]}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: postgres, namespace: data}
+spec: {ports: [{port: 5432}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: ReferenceGrant
+metadata: {name: postgres, namespace: data}
+spec:
+  from: [{group: gateway.networking.k8s.io, kind: TCPRoute, namespace: default}]
+  to: [{group: "", kind: Service, name: postgres}]

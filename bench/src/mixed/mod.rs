@@ -13,8 +13,8 @@ use tailspan_sandbox::{Mark, Refresh, Sandbox, Service};
 use tokio::time::sleep;
 
 use self::parents::Parents;
+use crate::application::add_headless;
 use crate::compare::contender::{Arena, Contenders, TAILSPAN, UPSTREAM};
-use crate::unrelated::add_headless;
 
 const READY: &str = "Time until all are ready (s)";
 const WRITES: &str = "Writes";

@@ -8,7 +8,7 @@ use futures::stream::{self, SelectAll, unfold};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use tailspan_sandbox::kube::parse_manifests;
-use tailspan_sandbox::{Json, Sandbox, Tailnet, egress, eventually_within, gateway_api, tailnets};
+use tailspan_sandbox::{Json, Kube, Sandbox, Tailnet, egress, eventually_within, gateway_api, tailnets};
 use tokio::time::timeout;
 
 use crate::compare::contender::{Arena, TAILSPAN};
@@ -23,8 +23,8 @@ const LABEL: &str = "benchmark";
 const STALL: Duration = Duration::from_secs(120);
 
 pub struct Parents {
-    /// Applied in order.
-    various: Vec<Value>,
+    of_cluster: Vec<Value>,
+    of_teams: Vec<Value>,
     egress_services: Vec<Value>,
     /// The targets that should get a DNS record.
     names: Vec<String>,
@@ -35,14 +35,13 @@ impl Parents {
     pub async fn prepare(arena: &Arena, teams: u16, services: u16) -> Result<Self> {
         let (sandbox, team) = (&arena.sandbox, |number: u16| format!("shop{}", number % teams));
         let partner = sandbox.connect_tailnet("partner", Tailnet::start().await?);
-        let mut various =
+        let mut of_cluster =
             vec![tailnets::credentials("partner", &partner), tailnets::resource("partner", &partner)];
-        various.extend(parse_manifests(include_str!("cluster.yaml"))?);
+        of_cluster.extend(parse_manifests(include_str!("cluster.yaml"))?);
+        let mut of_teams = Vec::new();
         for number in 0..teams {
-            various.extend(parse_manifests(&include_str!("team.yaml").replace("TEAM", &team(number)))?);
+            of_teams.extend(parse_manifests(&include_str!("team.yaml").replace("TEAM", &team(number)))?);
         }
-        let is_ours = |it: &Value| OUR_GROUPS.iter().any(|group| it.str_at("/apiVersion").starts_with(group));
-        various.retain(|object| arena.name() == TAILSPAN || !is_ours(object));
 
         let (mut egress_services, mut names) = (Vec::new(), Vec::new());
         for number in 0..services {
@@ -55,30 +54,20 @@ impl Parents {
                 (format!("{}/s{number}", team(number)), format!("out{}", number % EGRESS_GROUPS));
             egress_services.push(egress::service(&id, &group, &target, &[443]));
         }
-        for object in various.iter_mut().chain(&mut egress_services) {
-            object["metadata"]["labels"][LABEL] = json!("true");
+        let is_ours = |it: &Value| OUR_GROUPS.iter().any(|group| it.str_at("/apiVersion").starts_with(group));
+        for objects in [&mut of_cluster, &mut of_teams, &mut egress_services] {
+            objects.retain(|object| arena.name() == TAILSPAN || !is_ours(object));
+            objects.iter_mut().for_each(|object| object["metadata"]["labels"][LABEL] = json!("true"));
         }
-        Ok(Self { various, egress_services, names })
+        Ok(Self { of_cluster, of_teams, egress_services, names })
     }
 
     /// Gives the time until every object is ready and every name has its record.
     pub async fn apply(&self, sandbox: &Sandbox) -> Result<Duration> {
-        let (kube, all) = (&sandbox.kube, self.various.iter().chain(&self.egress_services));
-        let waiting = BTreeMap::from_iter(all.filter(|it| !is_ready(it)).map(|it| (key(it), it.clone())));
-        let mut changes = SelectAll::new();
-        for kind in BTreeSet::from_iter(waiting.values().map(|object| object.str_at("/kind"))) {
-            let watch = kube.watch_labelled(kind, None, LABEL).await?;
-            changes.push(unfold(watch, |mut it| async { Some((it.next().await?.object, it)) }).boxed());
-        }
         let started = Instant::now();
-        let applied = async {
-            for object in &self.various {
-                kube.apply_json(object).await.with_context(|| key(object))?;
-            }
-            let create = async |service| kube.create(service).await.map(drop);
-            stream::iter(&self.egress_services).map(create).buffer_unordered(8).try_collect::<()>().await
-        };
-        tokio::try_join!(applied, all_ready(waiting, changes))?;
+        // Tailscale's operator may never finish with a Service that came before its group was ready.
+        apply_and_wait(&sandbox.kube, &self.of_cluster, &[]).await?;
+        apply_and_wait(&sandbox.kube, &self.of_teams, &self.egress_services).await?;
         eventually_within(STALL, "the DNS records", async || {
             let records = sandbox.dns_records().await?;
             let missing = self.names.iter().filter(|name| records["ip4"].get(name).is_none()).count();
@@ -88,6 +77,24 @@ impl Parents {
         .await?;
         Ok(started.elapsed())
     }
+}
+
+async fn apply_and_wait(kube: &Kube, in_order: &[Value], at_once: &[Value]) -> Result<()> {
+    let awaited = in_order.iter().chain(at_once).filter(|object| !is_ready(object));
+    let waiting = BTreeMap::from_iter(awaited.map(|object| (key(object), object.clone())));
+    let mut changes = SelectAll::new();
+    for kind in BTreeSet::from_iter(waiting.values().map(|object| object.str_at("/kind"))) {
+        let watch = kube.watch_labelled(kind, None, LABEL).await?;
+        changes.push(unfold(watch, |mut it| async { Some((it.next().await?.object, it)) }).boxed());
+    }
+    let applied = async {
+        for object in in_order {
+            kube.apply_json(object).await.with_context(|| key(object))?;
+        }
+        let create = async |object| kube.create(object).await.map(drop);
+        stream::iter(at_once).map(create).buffer_unordered(8).try_collect::<()>().await
+    };
+    tokio::try_join!(applied, all_ready(waiting, changes)).map(drop)
 }
 
 /// `waiting` has the latest value of each object that is not ready.

@@ -63,13 +63,6 @@ metadata:
 spec: {type: LoadBalancer, loadBalancerClass: tailscale, ports: [{port: 5672}]}
 ---
 apiVersion: gateway.networking.k8s.io/v1
-kind: ReferenceGrant
-metadata: {name: postgres, namespace: TEAM}
-spec:
-  from: [{group: gateway.networking.k8s.io, kind: TCPRoute, namespace: default}]
-  to: [{group: "", kind: Service, name: exposed}]
----
-apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: web, namespace: TEAM}
 spec:

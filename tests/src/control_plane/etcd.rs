@@ -69,9 +69,9 @@ impl Snapshot {
 }
 
 /// Stores each object under its key below [`REGISTRY`].
-pub(super) async fn put(etcd: &str, objects: &[(String, Value)]) -> Result<()> {
-    let put = |(key, object): &(String, Value)| json!({"request_put": {"key": encode_key(key), "value": BASE64_STANDARD.encode(object.to_string())}});
-    transact(etcd, &Vec::from_iter(objects.iter().map(put))).await
+pub(super) async fn put(etcd: &str, objects: impl Iterator<Item = (String, Value)>) -> Result<()> {
+    let put = |(key, object): (String, Value)| json!({"request_put": {"key": encode_key(&key), "value": BASE64_STANDARD.encode(object.to_string())}});
+    transact(etcd, &Vec::from_iter(objects.map(put))).await
 }
 
 fn encode_key(key: &str) -> String {

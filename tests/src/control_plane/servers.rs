@@ -169,8 +169,14 @@ impl ControlPlane {
     }
 
     /// Stores objects unchecked and far faster than the API server would, by keys such as `services/specs/shop/db`.
-    pub async fn plant(&self, objects: &[(String, Value)]) -> Result<()> {
-        etcd::put(&self.etcd_url(), objects).await
+    ///
+    /// The API server is down meanwhile: many objects get one version, and a watch that resumed there would miss some.
+    pub async fn plant(&self, objects: impl Iterator<Item = (String, Value)>) -> Result<()> {
+        self.stop_controllers();
+        self.stop_api_server();
+        etcd::put(&self.etcd_url(), objects).await?;
+        self.start_api_server().await?;
+        self.restart_controllers()
     }
 
     /// Of etcd, the API server and the controller manager.

@@ -35,7 +35,7 @@ fn routes() -> Router<Shared<State>> {
     Router::new()
         .route("/api/v2/oauth/token", post(token))
         .route("/api/v2/oauth/token-exchange", post(exchange_token))
-        .route("/api/v2/tailnet/-/keys", post(create_key))
+        .route("/api/v2/tailnet/-/keys", get(list_keys).post(create_key))
         .route("/api/v2/tailnet/-/keys/{id}", get(get_key).delete(revoke_key))
         .route("/api/v2/tailnet/-/devices", get(list_devices))
         .route("/api/v2/device/{id}", get(get_device).delete(delete_device))
@@ -162,6 +162,13 @@ async fn create_key(state: Tailnet, headers: HeaderMap, Body(body): Body<Value>)
     reply["key"] = json!(key.secret);
     state.keys.push(key);
     Ok(Body(reply))
+}
+
+/// Only Tailscale's operator asks, to check a Tailnet's credential.
+async fn list_keys(state: Tailnet, headers: HeaderMap) -> Reply {
+    let state = state.lock();
+    authorize(&state, &headers, "auth_keys")?;
+    Ok(Body(json!({"keys": Vec::from_iter(state.keys.iter().map(key_json))})))
 }
 
 async fn get_key(state: Tailnet, headers: HeaderMap, Path(id): Path<String>) -> Reply {
