@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use tailspan_sandbox::{Json, Replica, Sandbox, Service, egress, eventually};
 
@@ -33,6 +35,58 @@ async fn replicas_divide_the_work_and_a_newcomer_takes_a_part_without_a_write() 
     .await?;
     sandbox.audit.settle(QUIET).await?;
     assert!(sandbox.audit.writes(mark)?.is_empty());
+    sandbox.finish().await
+}
+
+#[tokio::test]
+async fn groups_are_shared_evenly_and_status_names_the_replica_that_writes() -> Result<()> {
+    let sandbox =
+        Sandbox::builder().services(&[Service::Watcher]).replicas(Service::Egress, 4).start().await?;
+    let replicas = sandbox.replicas(Service::Egress);
+    let groups = names("out", 12);
+    let add_services = async |prefix: &str| {
+        for group in &groups {
+            let service = egress::service(&format!("shop/{prefix}-{group}"), group, TARGET, &[80]);
+            sandbox.kube.apply_json(&service).await?;
+        }
+        anyhow::Ok(())
+    };
+    let each_owns = async |replicas: &[Replica], objects: f64| {
+        eventually(&format!("each replica to own {objects} Services"), async || {
+            for replica in replicas {
+                let owned = replica.metric("tailspan_objects_owned", &[]).await?;
+                ensure!(owned == objects, "one owns {owned}");
+            }
+            Ok(())
+        })
+        .await
+    };
+    for group in &groups {
+        sandbox.kube.apply_json(&egress::group(group, 0)).await?;
+    }
+    add_services("first").await?;
+    // Hashing alone splits them so evenly once in 45 runs.
+    each_owns(&replicas, 3.0).await?;
+    replicas[0].stop().await?;
+    each_owns(&replicas[1..], 4.0).await?;
+
+    add_services("second").await?;
+    eventually("status to name the writer of each new Service", async || {
+        let (_, status) = sandbox.tailspan_json(&["status", "--kind", "svc"]).await?;
+        for replica in &replicas[1..] {
+            let lines = replica.log_records();
+            let identity = lines.iter().find_map(|line| line["instance"].as_str()).context("no identity")?;
+            let owned = status.items_at("/objects").iter().filter(|it| it["owner"] == identity);
+            let mut named = BTreeSet::from_iter(owned.map(|it| it.str_at("/name").to_owned()));
+            let mut written = worked_on(replica);
+            [&mut named, &mut written]
+                .into_iter()
+                .for_each(|it| it.retain(|name| name.starts_with("second")));
+            ensure!(named.len() == 4 && named == written, "status names {named:?}, and it wrote {written:?}");
+        }
+        Ok(())
+    })
+    .await?;
     sandbox.finish().await
 }
 
