@@ -4,23 +4,23 @@
 //! variables that it leaves out.
 
 mod otlp;
+mod queue;
 mod reporting;
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use opentelemetry::KeyValue;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
-use opentelemetry_sdk::trace::{BatchConfig, BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
+use opentelemetry_sdk::trace::{SdkTracerProvider, SpanExporter as _};
 use tokio::runtime::Handle;
 
+use self::queue::Limits;
+pub(crate) use self::queue::Queue;
+use self::reporting::Reporting;
 use crate::environment::variable;
 use crate::recent_spans::Keeping;
 use crate::{Process, VERSION, instance, one_line, trace};
-
-/// Holds the spans of a few thousand objects applied at once; the SDK's default would drop most of them.
-const QUEUE_SIZE: usize = 32_768;
-const EXPORT_DELAY: Duration = Duration::from_secs(1);
 
 /// Installs the global tracer provider, unless tracing is turned off. Without a collector it exports
 /// nothing, but spans still get the IDs that logs and Events show, and the latest are kept in memory.
@@ -28,26 +28,31 @@ pub(crate) fn init(process: &Process, runtime: &Handle) -> Option<SdkTracerProvi
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return None;
     }
+    let resource = resource(process.service, process.track);
     let mut export = None;
     if is_export_wanted() {
         // Traces are not worth an outage.
-        match otlp::exporter(runtime) {
-            Ok(exporter) => {
-                let exporter = reporting::Reporting::new(exporter, &process.metrics);
-                export =
-                    Some(BatchSpanProcessor::builder(exporter).with_batch_config(batch_config()).build());
-            }
+        match start_export(process, &resource, runtime) {
+            Ok(queue) => export = Some(queue),
             Err(error) => tracing::warn!(cause = one_line(&error), "no traces are exported"),
         }
     }
     let provider = SdkTracerProvider::builder()
         .with_id_generator(trace::Ids::default())
-        .with_resource(resource(process.service, process.track))
+        .with_resource(resource)
         .with_span_processor(Keeping { recent: process.reports.spans(), export })
         .build();
     opentelemetry::global::set_tracer_provider(provider.clone());
     trace::keep_tracer();
     Some(provider)
+}
+
+fn start_export(process: &Process, resource: &Resource, runtime: &Handle) -> anyhow::Result<Arc<Queue>> {
+    let mut exporter = otlp::exporter(runtime)?;
+    exporter.set_resource(resource);
+    let exporter = Reporting::new(exporter, &process.metrics);
+    let lost = exporter.lost.clone();
+    Ok(Queue::start(exporter, Limits::from_environment(), lost)?)
 }
 
 /// The variable is a list. The specification has an unknown value logged, and then treated as unset.
@@ -73,15 +78,4 @@ fn resource(service: &'static str, track: &str) -> Resource {
         .with_detector(Box::new(EnvResourceDetector::new()))
         .with_attributes(variable("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)))
         .build()
-}
-
-fn batch_config() -> BatchConfig {
-    let mut config = BatchConfigBuilder::default();
-    if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
-        config = config.with_max_queue_size(QUEUE_SIZE);
-    }
-    if variable("OTEL_BSP_SCHEDULE_DELAY").is_none() {
-        config = config.with_scheduled_delay(EXPORT_DELAY);
-    }
-    config.build()
 }

@@ -6,16 +6,17 @@ use std::time::{Duration, SystemTime};
 
 use opentelemetry::trace::Status;
 use opentelemetry::{Context, SpanId, TraceId};
-use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
-use opentelemetry_sdk::trace::{BatchSpanProcessor, Span, SpanData, SpanProcessor};
+use opentelemetry_sdk::trace::{Span, SpanData, SpanProcessor};
 
+use crate::export::Queue;
 use crate::tree;
 
 /// With 80 bytes each, they take 640 KiB.
 const MOST_SPANS: usize = 8192;
 /// Names come from fixed phrases and routes, so there are far fewer.
 const MOST_NAMES: usize = 1024;
+const FLUSH_DEADLINE: Duration = Duration::from_secs(5);
 
 /// Attributes and links are left to a backend.
 #[derive(Debug)]
@@ -86,7 +87,7 @@ fn nanoseconds(time: SystemTime) -> u64 {
 #[derive(Debug)]
 pub(crate) struct Keeping {
     pub(crate) recent: RecentSpans,
-    pub(crate) export: Option<BatchSpanProcessor>,
+    pub(crate) export: Option<Arc<Queue>>,
 }
 
 impl SpanProcessor for Keeping {
@@ -95,20 +96,16 @@ impl SpanProcessor for Keeping {
     fn on_end(&self, span: SpanData) {
         self.recent.keep(&span);
         if let Some(export) = &self.export {
-            export.on_end(span);
+            export.push(span);
         }
     }
 
     fn force_flush(&self) -> OTelSdkResult {
-        self.export.as_ref().map_or(Ok(()), SpanProcessor::force_flush)
+        self.export.as_ref().map_or(Ok(()), |export| export.flush(FLUSH_DEADLINE))
     }
 
     fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
-        self.export.as_ref().map_or(Ok(()), |export| export.shutdown_with_timeout(timeout))
-    }
-
-    fn set_resource(&mut self, resource: &Resource) {
-        self.export.iter_mut().for_each(|export| export.set_resource(resource));
+        self.export.as_ref().map_or(Ok(()), |export| export.flush(timeout))
     }
 }
 

@@ -1,9 +1,7 @@
-//! Turns a failing collector into one log line and a counter, where the SDK would log every batch.
+//! Turns a failing collector into one log line and a counter.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SpanData, SpanExporter};
 use prometheus_client::metrics::counter::Counter;
@@ -15,7 +13,7 @@ pub(super) struct Reporting<E> {
     exporter: E,
     is_failing: AtomicBool,
     exported: Counter,
-    lost: Counter,
+    pub(super) lost: Counter,
 }
 
 impl<E> Reporting<E> {
@@ -26,7 +24,7 @@ impl<E> Reporting<E> {
             exported: metrics.register("spans_exported", "Spans that the collector took", Counter::default()),
             lost: metrics.register(
                 "spans_lost",
-                "Spans in batches that failed to export",
+                "Spans that failed to export or found the queue full",
                 Counter::default(),
             ),
         }
@@ -48,17 +46,5 @@ impl<E: SpanExporter> SpanExporter for Reporting<E> {
             _ => {}
         }
         Ok(())
-    }
-
-    fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
-        self.exporter.shutdown_with_timeout(timeout)
-    }
-
-    fn force_flush(&self) -> OTelSdkResult {
-        self.exporter.force_flush()
-    }
-
-    fn set_resource(&mut self, resource: &Resource) {
-        self.exporter.set_resource(resource);
     }
 }
