@@ -156,6 +156,11 @@ impl Cluster<'_> {
         self.find("Service", |service| host.contains(&format!("{}.{NAMESPACE}.svc.", service.name())))
     }
 
+    fn tailscale_service_at(&self, address: &Value) -> Option<String> {
+        let mut services = self.sandbox.node.tailnets().into_iter().flat_map(|tailnet| tailnet.services());
+        services.find(|it| it.items_at("/addrs").contains(address)).map(|it| it.str_at("/name").to_owned())
+    }
+
     fn parent(&self, parent: &Value) -> String {
         let condition = |c: &Value| {
             let reason = c.str_at("/reason").split(":Config:").next().unwrap_or_default();
@@ -271,7 +276,8 @@ impl Cluster<'_> {
             let leads_to = |ip: &Value| {
                 let holds =
                     |child: &&Value| child["spec"]["clusterIP"] == *ip || child["status"]["podIP"] == *ip;
-                self.children.iter().copied().find(holds).map_or_else(|| "nothing".into(), role)
+                let child = self.children.iter().copied().find(holds).map(role);
+                child.or_else(|| self.tailscale_service_at(ip)).unwrap_or_else(|| "nothing".into())
             };
             json!({name: sorted(addresses.items_at("").iter().map(leads_to))})
         };

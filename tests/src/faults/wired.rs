@@ -34,7 +34,8 @@ pub(super) fn after_edits(count: usize) -> Vec<Value> {
     let mut objects =
         vec![class("tailspan"), dns_config(), group_of("blue", "ingress"), gateway("door", "", &[])];
     objects.extend(GROUPS.map(|name| group(name, 1)));
-    objects.extend(GROUPS.map(|name| egress(&format!("on-{name}"), Some(name), PEER, &[80])));
+    let residents = GROUPS.into_iter().zip([PEER, "100.64.0.13"]);
+    objects.extend(residents.map(|(name, target)| egress(&format!("on-{name}"), Some(name), target, &[80])));
     objects.extend((0..=EDITS).map(|edit| named(&backend_of(edit), backend())));
     objects.extend((1..=EDITS).map(|edit| joiner(edit, edit <= count)));
     objects.extend(pointers(count));

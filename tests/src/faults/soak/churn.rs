@@ -7,15 +7,16 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::PATIENCE;
-use super::population::{self, SUBJECTS, Stage, Subject, name_of};
+use super::population::{self, SUBJECTS, Stage, name_of};
+use super::schedule::PATIENCE;
 use crate::faults::Rig;
 use crate::faults::world::put;
 use crate::kube::tolerate;
 use crate::{Json, Kube, Sandbox, eventually_within};
 
 struct Slot {
-    subject: Subject,
+    /// In [`SUBJECTS`].
+    place: usize,
     life: usize,
     /// `None` once it has been deleted.
     stage: Option<Stage>,
@@ -32,11 +33,11 @@ pub(super) struct Churn {
 impl Churn {
     /// The slots begin at different stages, so that every minute has the same mix of steps.
     pub(super) fn new() -> Self {
-        let slot = |(life, subject)| {
+        let slot = |life| {
             let stage = [Stage::Created, Stage::Edited, Stage::Moved][life % 3];
-            Slot { subject, life, stage: Some(stage), since: Instant::now() }
+            Slot { place: life, life, stage: Some(stage), since: Instant::now() }
         };
-        let slots = Vec::from_iter(SUBJECTS.into_iter().enumerate().map(slot));
+        let slots = Vec::from_iter((0..SUBJECTS.len()).map(slot));
         Self { lives: slots.len(), slots, turn: 0, steps: 0 }
     }
 
@@ -54,8 +55,8 @@ impl Churn {
     pub(super) async fn step(&mut self, rig: &Rig) -> Result<Option<String>> {
         let (sandbox, mut overdue) = (&rig.sandbox, None);
         self.turn = (self.turn + 1) % self.slots.len();
-        for (place, slot) in self.slots.iter_mut().enumerate() {
-            if place != self.turn && slot.stage.is_some() {
+        for slot in &mut self.slots {
+            if slot.place != self.turn && slot.stage.is_some() {
                 continue;
             }
             let objects = slot.objects(sandbox)?;
@@ -63,7 +64,7 @@ impl Churn {
                 if slot.since.elapsed() > PATIENCE && overdue.is_none() {
                     overdue = Some(format!(
                         "{PATIENCE:?} after {:?} was {:?}, {awaited}",
-                        slot.subject, slot.stage
+                        SUBJECTS[slot.place], slot.stage
                     ));
                     slot.since = Instant::now();
                 }
@@ -98,8 +99,7 @@ impl Churn {
 
 impl Slot {
     fn objects(&self, sandbox: &Sandbox) -> Result<Vec<Value>> {
-        self.stage
-            .map_or(Ok(Vec::new()), |stage| population::objects(sandbox, self.subject, self.life, stage))
+        self.stage.map_or(Ok(Vec::new()), |stage| population::objects(sandbox, self.place, self.life, stage))
     }
 
     fn awaited(&self, rig: &Rig, manifests: &[Value]) -> Option<String> {

@@ -18,6 +18,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use self::churn::Churn;
 use self::inspector::Inspector;
 use self::levels::Levels;
+use self::schedule::PATIENCE;
 use super::Rig;
 use super::outline::Outline;
 use super::seeded::perform;
@@ -25,13 +26,11 @@ use crate::{Json, Sandbox, usage};
 
 /// The default.
 const LEASE: Duration = Duration::from_secs(10);
-/// How long anything may take. It is far more than a fault on a busy machine costs.
-const PATIENCE: Duration = Duration::from_secs(300);
 const MINUTE: Duration = Duration::from_secs(60);
-const STEPS_PER_MINUTE: u32 = 20;
+const STEPS_PER_MINUTE: u32 = 12;
 /// A fault lasts for the first steps of its minute, which is long enough for a Lease to lapse.
-const FAULTY_STEPS: u32 = 6;
-const STEPS_PER_CHECK: u32 = 10;
+const FAULTY_STEPS: u32 = 4;
+const STEPS_PER_CHECK: u32 = 6;
 /// How long the cluster must stay the same to count as at rest.
 const REST: Duration = Duration::from_secs(5);
 
@@ -89,6 +88,7 @@ impl Soak {
         rig.sandbox.node.set_pace(Duration::from_millis(500));
         rig.deadlines.sample_every(Duration::from_secs(5));
         rig.set_repair_deadline(Some(PATIENCE));
+        population::add_peers(&rig.sandbox)?;
         for step in schedule::spread_streams(0) {
             perform(&rig, &step).await?;
         }

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use crate::egress::{dns_config, group};
 use crate::faults::further::{self, LAB, custom};
-use crate::faults::manifests::{PEER, TEAM, USERS, backend, connector, egress, leading_to, named};
+use crate::faults::manifests::{TEAM, USERS, backend, connector, egress, leading_to, named};
 use crate::faults::names::GROUP;
 use crate::faults::served::{group_of, ready_slice, served};
 use crate::faults::teams::{
     class, gateway, grant, http_route, namespace, of_team, policy, restricted, rule, tcp_route,
 };
 use crate::faults::unprivileged::{USERSPACE, exposed, outbound};
+use crate::tailnet::DOMAIN;
 use crate::{Sandbox, tailnets};
 
 const EGRESS_GROUPS: [&str; 3] = ["east", "west", "north"];
@@ -79,6 +80,16 @@ pub(super) const SUBJECTS: [Subject; 22] = {
     ]
 };
 
+/// Each slot has its own, as the DNS record of a name that two Services share depends on their ages.
+fn peer_of(slot: usize) -> String {
+    format!("peer-{slot}.{DOMAIN}")
+}
+
+pub(super) fn add_peers(sandbox: &Sandbox) -> Result<()> {
+    let add = |slot| sandbox.tailnet.add_peer(&peer_of(slot), &[&format!("100.64.1.{}", slot + 1)]).map(drop);
+    (0..SUBJECTS.len()).try_for_each(add)
+}
+
 /// What stays throughout.
 pub(super) fn fixtures(sandbox: &Sandbox) -> Result<Vec<Value>> {
     let mut objects = vec![
@@ -89,6 +100,8 @@ pub(super) fn fixtures(sandbox: &Sandbox) -> Result<Vec<Value>> {
         of_team(backend()),
     ];
     objects.extend(EGRESS_GROUPS.map(|name| group(name, 1)));
+    // So each group has its NetworkPolicy, wherever the limited member has been.
+    objects.extend(EGRESS_GROUPS.map(|name| restricted(&format!("on-{name}"), name, "100.64.0.13", USERS)));
     objects.extend((0..BACKENDS).map(|number| named(&format!("backend-{number}"), backend())));
     Ok(objects)
 }
@@ -99,14 +112,14 @@ pub(super) fn name_of(life: usize) -> String {
 }
 
 /// The objects of one life of a slot at one stage, in the order in which they are applied.
-pub(super) fn objects(sandbox: &Sandbox, subject: Subject, life: usize, stage: Stage) -> Result<Vec<Value>> {
+pub(super) fn objects(sandbox: &Sandbox, slot: usize, life: usize, stage: Stage) -> Result<Vec<Value>> {
     let (name, is_edited, is_moved) = (&name_of(life), stage >= Stage::Edited, stage == Stage::Moved);
     let also = |suffix: &str| format!("{name}-{suffix}");
     let ports: &[u16] = if is_edited { &[80, 8080] } else { &[80] };
     let egress_group = EGRESS_GROUPS[(life + usize::from(is_moved)) % EGRESS_GROUPS.len()];
     let pool = if is_moved { INGRESS_GROUP } else { "" };
     let old_backend = &format!("backend-{}", (life + stage as usize * 5) % BACKENDS);
-    let target = if life.is_multiple_of(2) { PEER } else { "100.64.0.10" };
+    let target = &if life.is_multiple_of(2) { peer_of(slot) } else { "100.64.0.10".to_owned() };
     let replicas = if stage == Stage::Edited { 2 } else { 1 };
     let with = |field: &str, value: Value, mut object: Value| {
         object["spec"][field] = value;
@@ -115,7 +128,7 @@ pub(super) fn objects(sandbox: &Sandbox, subject: Subject, life: usize, stage: S
     let router = |name: &str| {
         with("hostnamePrefix", json!(name), named(name, connector(&format!("10.0.{}.0/24", stage as u8))))
     };
-    Ok(match subject {
+    Ok(match SUBJECTS[slot] {
         Subject::Member => vec![egress(name, Some(egress_group), target, ports)],
         Subject::LimitedMember => {
             vec![restricted(name, egress_group, target, if is_edited { USERS } else { "shop,lab" })]

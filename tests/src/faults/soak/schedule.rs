@@ -1,7 +1,12 @@
 //! The replicas of a soak, and the fault of each minute.
 
+use std::time::Duration;
+
 use crate::faults::steps::Step;
 use crate::{Failure, Service};
+
+/// How long anything may take. It is far more than a fault on a busy machine costs.
+pub(super) const PATIENCE: Duration = Duration::from_secs(300);
 
 /// They follow the two watchers among the rig's members.
 pub(super) const CONSUMERS: [Service; 8] = {
