@@ -140,21 +140,18 @@ impl<C: Controller> Planner<C> {
         is_assigned: impl Fn(&Shard) -> bool,
     ) -> Result<Planned<C::Effect>, Incomplete> {
         let tracked = self.keys.get(key);
-        let (former_role, is_named) = tracked.map(|it| (it.role, it.objects > 0)).unwrap_or_default();
+        let (former_role, objects) = tracked.map(|it| (it.role, it.objects)).unwrap_or_default();
         let mut memory = tracked.map(|tracked| tracked.memory.clone()).unwrap_or_default();
         memory.was_seen |= view.contains(key);
         let was_seen = memory.was_seen;
         let mut scope = self.scope(view, memory);
         let shard = self.controller.shard(key, &scope);
         // The objects of another replica's key are leaving the view, and must not be fetched back for its sake.
-        if former_role == Role::Standby && !scope.is_complete() {
-            if !is_named {
-                self.remember(key, Role::Standby, Notes::default(), was_seen).needs = Box::default();
-                return Ok(Planned { shard, role: Role::Standby, plan: Plan::default(), alarm: None });
-            }
-            if let Some(amendment) = view.selection().pending_removal() {
-                return Err(Incomplete::Until(amendment));
-            }
+        if former_role == Role::Standby
+            && !scope.is_complete()
+            && let Some(amendment) = view.selection().pending_removal()
+        {
+            return Err(Incomplete::Until(amendment));
         }
         let role = role_in(&shard);
         // A new owner starts its waits afresh, so an observer must too.
@@ -164,7 +161,15 @@ impl<C: Controller> Planner<C> {
         let is_planned = role != Role::Standby || is_assigned(&shard);
         let plan = (is_planned && scope.is_complete()).then(|| self.controller.plan(key, &scope));
         let (mut notes, Needs { mut required, present, is_incomplete }) = scope.into_notes();
-        required.extend(present.into_iter().filter(|_| is_planned));
+        // A key must not keep the one object in the view to which it owes its existence, or neither would ever go.
+        let names_itself = || view.object(key).is_some_and(|own| self.controller.keys(own).contains(key));
+        let own = (objects == 1 && !present.is_empty() && names_itself()).then(|| Selector::key(key));
+        required.extend(present.into_iter().filter(|it| is_planned && Some(*it) != own));
+        if is_incomplete && objects == 0 {
+            // Nothing that is selected names the key, so it has no work here.
+            self.remember(key, Role::Standby, Notes::default(), was_seen).needs = Box::default();
+            return Ok(Planned { shard, role: Role::Standby, plan: Plan::default(), alarm: None });
+        }
         if is_incomplete {
             self.add_needs(key, required);
             return Err(Incomplete::Needs);

@@ -2,6 +2,7 @@
 
 mod engine;
 mod rig;
+mod selection;
 mod simulation;
 mod toy;
 mod writer;
