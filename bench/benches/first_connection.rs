@@ -43,14 +43,18 @@ async fn main() -> Result<()> {
     let cluster = Cluster::prepare(args.settings).await?;
     let (peer, app) = tokio::try_join!(cluster.join_peer(), cluster.start_probe("app"))?;
     let site = Site { cluster, peer, app };
-    if let Err(error) = compare(&site, args.upstream.as_ref()).await {
+    let mut table = Table::default();
+    let outcome = compare(&site, args.upstream.as_ref(), &mut table).await;
+    // Tailspan's figures stand even if the other operator fails afterwards.
+    println!("{table}");
+    if let Err(error) = outcome {
         eprintln!("{}", site.cluster.describe().await?);
         return Err(error);
     }
     site.cluster.clean_up().await
 }
 
-async fn compare(site: &Site, upstream: Option<&upstream::Args>) -> Result<()> {
+async fn compare(site: &Site, upstream: Option<&upstream::Args>, table: &mut Table) -> Result<()> {
     site.cluster.install(&site.peer.zone, &[]).await?;
     // Half a step later, so that the two take turns and neither delays the other's rules.
     let floor = async {
@@ -59,7 +63,9 @@ async fn compare(site: &Site, upstream: Option<&upstream::Args>) -> Result<()> {
     };
     site.start_group("ours").await?;
     let (ours, floor) = tokio::try_join!(site.sample_group("ours"), floor)?;
-    let mut rows = vec![("Tailspan", ours), ("floor", floor)];
+    ours.into_iter().for_each(|time| table.add(FIGURE, "Tailspan", time));
+    floor.into_iter().for_each(|time| table.add(FIGURE, "floor", time));
+    table.headline(FIGURE, "Tailspan", "floor");
 
     if let Some(args) = upstream {
         site.remove_group("ours").await?;
@@ -67,16 +73,9 @@ async fn compare(site: &Site, upstream: Option<&upstream::Args>) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let _operator = start_upstream(&site.cluster, args, folder.path()).await?;
         site.start_group("theirs").await?;
-        rows.push(("upstream", site.sample_group("theirs").await?));
+        site.sample_group("theirs").await?.into_iter().for_each(|time| table.add(FIGURE, "upstream", time));
         site.remove_group("theirs").await?;
     }
-
-    let mut table = Table::default();
-    for (name, times) in rows {
-        times.into_iter().for_each(|time| table.add(FIGURE, name, time));
-    }
-    table.headline(FIGURE, "Tailspan", "floor");
-    println!("{table}");
     Ok(())
 }
 

@@ -38,6 +38,10 @@ impl Parents {
         let mut of_cluster =
             vec![tailnets::credentials("partner", &partner), tailnets::resource("partner", &partner)];
         of_cluster.extend(parse_manifests(include_str!("cluster.yaml"))?);
+        if arena.name() != TAILSPAN {
+            // Tailscale's operator gives a relay no login server, so these would never get ready.
+            (0..2).for_each(|ordinal| sandbox.node.freeze(&format!("peerrelay-relay-{ordinal}")));
+        }
         let mut of_teams = Vec::new();
         for number in 0..teams {
             of_teams.extend(parse_manifests(&include_str!("team.yaml").replace("TEAM", &team(number)))?);
