@@ -1,5 +1,7 @@
 //! The ClusterIP Service and the EndpointSlices that lead one Service into a group.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::discovery::v1 as discovery;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -73,7 +75,8 @@ pub fn is_health(port: &ServicePort) -> bool {
 
 /// The number of the ClusterIP Service's health port: the first from the usual one that the user leaves free.
 pub fn health_port(user_ports: &[ServicePort]) -> u32 {
-    (HEALTH_PORT..).find(|number| user_ports.iter().all(|port| port.port != *number)).unwrap_or(HEALTH_PORT)
+    let taken: BTreeSet<u32> = user_ports.iter().map(|port| port.port).collect();
+    (HEALTH_PORT..).find(|port| !taken.contains(port)).unwrap_or(HEALTH_PORT)
 }
 
 /// The ClusterIP Service's ports, for an entry that is current. The `live` ones keep their places, and the
