@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum};
 use tailspan_sandbox::Tailnet;
 use tailspan_sandbox::faults::{
     LEASE, LONG_LEASE, Rig, World, a_backup_is_restored_into_a_second_cluster, crash_after_write, incidents,
-    run_seed, soak,
+    run_seed, selections, soak,
 };
 
 /// Runs Tailspan under faults, against a throwaway Kubernetes control plane.
@@ -31,7 +31,7 @@ struct Cli {
     /// Use the scenarios in which edits name backends and groups that no plan has read
     #[arg(long, global = true, conflicts_with_all = ["served", "tailnets", "unprivileged", "teams"])]
     wired: bool,
-    /// Seconds for which Leases last in sweeps and seeds; raise it on a busy machine
+    /// Seconds for which Leases last in sweeps, seeds and selections; raise it on a busy machine
     #[arg(long, global = true, default_value_t = LEASE.as_secs(), value_parser = clap::value_parser!(u64).range(2..=30))]
     lease: u64,
 }
@@ -60,6 +60,8 @@ enum Suite {
         /// Which ones [default: all]
         names: Vec<Incident>,
     },
+    /// Moves keys and makes plans read new objects while the watcher is paused or restarts
+    Selections,
     /// Churns every kind with a fault each minute, and checks that memory, open files and tasks stay level
     Soak {
         /// How long the churn lasts
@@ -97,6 +99,7 @@ async fn main() -> Result<()> {
         Suite::Seeds { from, count, incidents } => seeds(setup, from, count, incidents).await,
         Suite::Incidents { names } if names.is_empty() => run_incidents(Incident::value_variants()).await,
         Suite::Incidents { names } => run_incidents(&names).await,
+        Suite::Selections => run_selections(setup.lease).await,
         Suite::Soak { minutes } => soak(minutes).await,
     }
 }
@@ -147,6 +150,15 @@ async fn seeds(setup: Setup, from: u64, count: usize, has_incidents: bool) -> Re
     rig.finish().await?;
     ensure!(failed.is_empty(), "these seeds failed: {failed:?}");
     Ok(())
+}
+
+async fn run_selections(lease: Duration) -> Result<()> {
+    let mut rig = Rig::start_for(&World::WIRED_CYCLE, 2, lease).await?;
+    selections::keys_move_while_the_watcher_restarts(&mut rig).await?;
+    println!("Moves of keys wrote nothing.");
+    selections::plans_read_what_was_never_sent(&mut rig).await?;
+    println!("First reads lost nothing.");
+    rig.finish().await
 }
 
 async fn run_incidents(incidents: &[Incident]) -> Result<()> {

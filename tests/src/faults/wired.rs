@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::manifests::{PEER, USERS, backend, egress, leading_to, named};
-use super::served::{group_of, served};
+use super::served::{group_of, ready_slice, served};
 use super::teams::{class, gateway, http_route, rule};
 use crate::egress::{dns_config, group};
 
@@ -36,7 +36,8 @@ pub(super) fn after_edits(count: usize) -> Vec<Value> {
     objects.extend(GROUPS.map(|name| group(name, 1)));
     let residents = GROUPS.into_iter().zip([PEER, "100.64.0.13"]);
     objects.extend(residents.map(|(name, target)| egress(&format!("on-{name}"), Some(name), target, &[80])));
-    objects.extend((0..=EDITS).map(|edit| named(&backend_of(edit), backend())));
+    objects
+        .extend((0..=EDITS).map(backend_of).flat_map(|name| [named(&name, backend()), ready_slice(&name)]));
     objects.extend((1..=EDITS).map(|edit| joiner(edit, edit <= count)));
     objects.extend(pointers(count));
     objects
