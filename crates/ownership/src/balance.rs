@@ -44,9 +44,9 @@ impl Balancer {
     }
 }
 
-/// The most shards that a replica should hold: a tenth over an even share, where that makes a whole shard.
+/// The most shards that a replica should hold: a twentieth over an even share, where that makes a whole shard.
 fn bound(shards: usize, replicas: usize) -> usize {
-    shards.div_ceil(replicas).max(shards * 11 / (replicas * 10))
+    shards.div_ceil(replicas).max(shards * 21 / (replicas * 20))
 }
 
 /// What each stable replica should delegate, by identity. `shards` are in order of age, oldest first.

@@ -44,9 +44,9 @@ fn by_hashing(roster: &[Replica]) -> Vec<Replica> {
 }
 
 #[test]
-fn the_bound_is_a_tenth_over_an_even_share_but_never_a_whole_shard_more_for_a_few() {
+fn the_bound_is_a_twentieth_over_an_even_share_but_never_a_whole_shard_more_for_a_few() {
     let cases = [(40, 4), (40, 3), (40, 5), (2, 2), (1, 3), (5, 4), (1000, 4)];
-    assert_eq!(cases.map(|(shards, replicas)| bound(shards, replicas)), [11, 14, 8, 1, 1, 2, 275]);
+    assert_eq!(cases.map(|(shards, replicas)| bound(shards, replicas)), [10, 14, 8, 1, 1, 2, 262]);
 }
 
 #[test]
