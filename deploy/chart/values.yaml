@@ -174,7 +174,7 @@ operatorConfig:
   # The rest is for all four. A service's own section wins.
   # info, debug, or a RUST_LOG filter.
   logging: info
-  # Empty means requests of 10m and 32Mi, and no limit.
+  # Empty means requests of 10m and 24Mi to 40Mi, and a memory limit of 1Gi.
   resources: {}
   nodeSelector:
     kubernetes.io/os: linux

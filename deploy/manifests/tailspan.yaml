@@ -627,9 +627,11 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
+            limits:
+              memory: 1Gi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 40Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -708,6 +710,8 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
+            limits:
+              memory: 1Gi
             requests:
               cpu: 10m
               memory: 32Mi
@@ -810,9 +814,11 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
+            limits:
+              memory: 1Gi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 24Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -920,6 +926,8 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
+            limits:
+              memory: 1Gi
             requests:
               cpu: 10m
               memory: 32Mi

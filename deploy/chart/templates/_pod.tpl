@@ -68,7 +68,10 @@ spec:
       {{- end }}
       {{- pick $own "livenessProbe" "readinessProbe" | toYaml | nindent 6 }}
       resources:
-        {{- coalesce $own.resources $shared.resources (dict "requests" (dict "cpu" "10m" "memory" "32Mi")) | toYaml | nindent 8 }}
+        {{- /* Not in values.yaml, where Helm would merge these into a user's own, key by key. */}}
+        {{- $memory := get (dict "watcher" "40Mi" "egress" "32Mi" "dns" "24Mi" "provisioner" "32Mi") .service }}
+        {{- $usual := dict "requests" (dict "cpu" "10m" "memory" $memory) "limits" (dict "memory" "1Gi") }}
+        {{- coalesce $own.resources $shared.resources $usual | toYaml | nindent 8 }}
       securityContext:
         {{- mergeOverwrite $restricted.container ($shared.securityContext | default dict) | toYaml | nindent 8 }}
       {{- with concat ($storage.mounts | default list) ($own.extraVolumeMounts | default list) }}
