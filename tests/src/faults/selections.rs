@@ -24,6 +24,8 @@ const SHARING: [Service; 2] = [Service::Egress, Service::Provisioner];
 const OWNED: &str = "tailspan_objects_owned";
 /// Long enough for a plan that does not wait to write.
 const TIME_TO_ERR: Duration = Duration::from_millis(700);
+/// The provisioner asks a kubelet three times, 2 s apart, to refresh a changed file. A new owner would finish that.
+const REFRESHES_DONE: Duration = Duration::from_secs(4);
 
 /// After this, the new owner of a key would plan it.
 const HAND_OVER: Duration = Duration::from_secs(1);
@@ -43,7 +45,7 @@ pub async fn keys_move_while_the_watcher_restarts(rig: &mut Rig) -> Result<()> {
     rig.go_to(World::Wired).await?;
     let (sandbox, watcher) = (&rig.sandbox, &rig.member(Service::Watcher)?.replica);
     let totals = try_join_all(SHARING.map(|service| owned(rig, service))).await?;
-    let (mark, calls) = (sandbox.audit.mark()?, sandbox.tailnet.calls().len());
+    let (mark, calls) = (sandbox.audit.settle(REFRESHES_DONE).await?, sandbox.tailnet.calls().len());
     let all_are_owned = async || {
         watcher.wait_ready().await?;
         eventually("every object to have one owner", async || {
