@@ -15,6 +15,8 @@ const GROUPS: [&str; 2] = ["a", "b"];
 const QUIET: Duration = Duration::from_secs(2);
 /// Services of each sort that a test adds.
 const MORE: usize = 6;
+/// Both ProxyGroups, one group's configuration, Pod and report, and a Service with its two children.
+const WITH_ONE_SERVICE: usize = 8;
 
 async fn objects(replica: &Replica) -> Result<usize> {
     Ok(replica.metric("tailspan_stream_objects", &[]).await? as usize)
@@ -60,6 +62,10 @@ async fn replicas_hold_only_their_part_and_write_nothing_as_watchers_of_other_re
     };
     try_join_all(GROUPS.map(|group| serve(group.to_owned(), group))).await?;
     sandbox.audit.settle_with_node(QUIET).await?;
+    // Each may have been given the other's group at first, and lets go of that a little later.
+    for replica in [&egress, &peer] {
+        wait_objects(replica, |held| held == WITH_ONE_SERVICE).await?;
+    }
 
     let (before, of_peer) = (try_join_all(relayed.iter().map(objects)).await?, objects(&peer).await?);
     for number in 0..MORE {

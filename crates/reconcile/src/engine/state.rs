@@ -231,12 +231,13 @@ impl<C: Controller> Engine<C> {
         keys.iter().for_each(|key| self.wake(key));
     }
 
-    /// Wakes the keys that have changed hands, and those that are about to become ours.
+    /// Wakes the keys that have changed hands, and those that are or were about to become ours.
     pub fn rebalance(&mut self) {
         self.wake_where(|engine, key| {
             let shard = engine.planner.shard(key, engine.mirror.view());
             let (former, role) = (engine.keys.get(key).map(|it| it.role), engine.role_in(key)(&shard));
-            former.unwrap_or_default() != role || (role == Role::Standby && (engine.is_assigned)(&shard))
+            let selects_ahead = || (engine.is_assigned)(&shard) || !engine.planner.needs(key).is_empty();
+            former.unwrap_or_default() != role || (role == Role::Standby && selects_ahead())
         });
         self.rebalanced = Some(self.connection.clock.now());
         self.selecting.is_outdated = true;

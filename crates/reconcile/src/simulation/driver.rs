@@ -173,7 +173,7 @@ impl<C: Controller> Simulation<C> {
     }
 
     /// What the controller would see if it had selected everything.
-    pub fn whole_view(&self) -> View {
+    fn whole_view(&self) -> View {
         self.watcher.objects().cloned().collect()
     }
 

@@ -181,3 +181,16 @@ async fn a_replica_selects_for_a_key_only_once_that_is_assigned_to_it() {
     it.run(1).await;
     assert_eq!(it.address(), "10.0.0.1");
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_was_selected_ahead_is_let_go_if_the_key_goes_elsewhere() {
+    let mut it = Replica::new();
+    it.engine.owns = Arc::new(|_| false);
+    it.route("ours", "s1");
+    for (is_assigned, held) in [(true, &["s1"][..]), (false, &[])] {
+        it.engine.is_assigned = Arc::new(move |_| is_assigned);
+        it.engine.rebalance();
+        it.run(30).await;
+        assert_eq!(it.holds::<Backend>(), held);
+    }
+}
