@@ -4,7 +4,6 @@
 //! variables that it leaves out.
 
 mod otlp;
-mod queue;
 mod reporting;
 
 use std::sync::Arc;
@@ -15,11 +14,10 @@ use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanExporter as _};
 use tokio::runtime::Handle;
 
-use self::queue::Limits;
-pub(crate) use self::queue::Queue;
 use self::reporting::Reporting;
 use crate::environment::variable;
 use crate::recent_spans::Keeping;
+use crate::span_queue::{Limits, Queue};
 use crate::{Process, VERSION, instance, one_line, trace};
 
 /// Installs the global tracer provider, unless tracing is turned off. Without a collector it exports

@@ -15,6 +15,7 @@ mod readiness;
 mod recent_spans;
 pub mod report;
 mod run;
+mod span_queue;
 pub mod trace;
 pub mod tree;
 

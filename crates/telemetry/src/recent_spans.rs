@@ -9,7 +9,7 @@ use opentelemetry::{Context, SpanId, TraceId};
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{Span, SpanData, SpanProcessor};
 
-use crate::export::Queue;
+use crate::span_queue::Queue;
 use crate::tree;
 
 /// With 80 bytes each, they take 640 KiB.

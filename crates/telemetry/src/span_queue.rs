@@ -20,7 +20,7 @@ const BATCH_SIZE: usize = 512;
 const DELAY_MILLISECONDS: usize = 1000;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
+pub(crate) struct Limits {
     queue: usize,
     batch: usize,
     /// How long a batch that is not full may wait.
@@ -28,12 +28,14 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn from_environment() -> Self {
-        let number =
-            |name, default: usize| variable(name).and_then(|it| it.parse().ok()).unwrap_or(default).max(1);
-        let queue = number("OTEL_BSP_MAX_QUEUE_SIZE", QUEUE_SIZE);
-        let batch = number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", BATCH_SIZE).min(queue);
-        let delay = Duration::from_millis(number("OTEL_BSP_SCHEDULE_DELAY", DELAY_MILLISECONDS) as u64);
+    pub(crate) fn from_environment() -> Self {
+        let number = |value: Option<String>, default: usize| {
+            value.and_then(|it| it.parse().ok()).unwrap_or(default).max(1)
+        };
+        let queue = number(variable("OTEL_BSP_MAX_QUEUE_SIZE"), QUEUE_SIZE);
+        let batch = number(variable("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), BATCH_SIZE).min(queue);
+        let delay =
+            Duration::from_millis(number(variable("OTEL_BSP_SCHEDULE_DELAY"), DELAY_MILLISECONDS) as u64);
         Self { queue, batch, delay }
     }
 }
@@ -58,7 +60,7 @@ pub(crate) struct Queue {
 
 impl Queue {
     /// The thread runs for the rest of the process's life.
-    pub(super) fn start(
+    pub(crate) fn start(
         exporter: impl SpanExporter + 'static,
         limits: Limits,
         lost: Counter,
