@@ -31,7 +31,8 @@ spec: {type: ExternalName, externalName: placeholder}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: private, namespace: TEAM}
+# The admission policy of Tailscale's operator fails on an Ingress that has no annotations.
+metadata: {name: private, namespace: TEAM, annotations: {example.com/team: TEAM}}
 spec:
   ingressClassName: tailscale
   tls: [{hosts: [TEAM-private]}]
