@@ -2,13 +2,18 @@
 
 use std::net::IpAddr;
 
-use tailspan_proto::{Kinded, LoadBalancer, ManagedService, Pod, Service};
+use tailspan_proto::{Kinded, LoadBalancer, ManagedService, Pod, Service, Target};
 
 use crate::names;
 
 /// Whether the provisioner writes to a Service. Egress does so to one that has a target and names a group.
 pub fn is_the_provisioners(service: &Service) -> bool {
     service.target.is_none() || service.proxy_group.is_empty()
+}
+
+/// `None` for a target that is an address.
+pub fn target_name(target: &Option<Target>) -> Option<&str> {
+    target.as_ref().map(|target| target.fqdn.as_str()).filter(|name| !name.is_empty())
 }
 
 /// The Service's target, if that is an address which no device or Tailscale Service can have.

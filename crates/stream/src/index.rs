@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use tailspan_proto::{
     Backend, BackendSlice, Claim, EgressReport, EndpointSlice, Ingress, Kind, Kinded, ManagedService, Object,
-    Parent, Pod, PodRefusal, Route, Service, ServicePort, ServiceRole, Target,
+    Parent, Pod, PodRefusal, Route, Service, ServicePort, ServiceRole,
 };
 use tailspan_resources::policy;
 
@@ -56,13 +56,12 @@ pub fn index_keys(object: &Object) -> Vec<IndexKey> {
     let named = |key: fn(String) -> IndexKey, name: &str| (!name.is_empty()).then(|| key(name.to_owned()));
     let node_port =
         |ports: &[ServicePort]| ports.iter().any(|it| it.node_port != 0).then_some(IndexKey::NodePort);
-    let is_a_name = |target: &Option<Target>| target.as_ref().is_some_and(|it| !it.fqdn.is_empty());
     if let Some(service) = Service::from_object(object) {
         keys.push(match policy::is_the_provisioners(service) {
             true => IndexKey::NoEgressGroup,
             false => IndexKey::EgressGroup(service.proxy_group.clone()),
         });
-        keys.extend(is_a_name(&service.target).then_some(IndexKey::NameTarget));
+        keys.extend(policy::target_name(&service.target).map(|_| IndexKey::NameTarget));
         keys.extend(policy::subnet_target(service).map(|_| IndexKey::SubnetTarget));
     } else if let Some(service) = ManagedService::from_object(object) {
         let (group, is_egress) = (&service.proxy_group, service.role() == ServiceRole::GroupEgress);
@@ -85,7 +84,13 @@ pub fn index_keys(object: &Object) -> Vec<IndexKey> {
         let classes = BTreeSet::from([&ingress.class_name, &ingress.legacy_class]);
         keys.extend(classes.into_iter().filter_map(|class| named(IndexKey::IngressClass, class)));
     } else if let Some(report) = EgressReport::from_object(object) {
-        keys.extend(report.entries.values().any(|it| is_a_name(&it.target)).then_some(IndexKey::NameTarget));
+        keys.extend(
+            report
+                .entries
+                .values()
+                .find_map(|it| policy::target_name(&it.target))
+                .map(|_| IndexKey::NameTarget),
+        );
     } else if let Some(pod) = Pod::from_object(object) {
         keys.extend(pod.runs_tailscale_operator.then_some(IndexKey::TailscaleOperator));
     } else if let Some(route) = Route::from_object(object) {

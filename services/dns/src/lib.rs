@@ -27,7 +27,7 @@ use tailspan_proto::{DnsConfig, Kind, Kinded, ManagedService, Object, ObjectKey,
 use tailspan_reconcile::{
     Controller, Failure, Fault, IndexKey, NoEffect, Plan, Scope, Selector, Shard, View, Writer,
 };
-use tailspan_resources::{OwningController, names};
+use tailspan_resources::{OwningController, names, policy};
 
 pub use crate::command::main;
 pub use crate::manifests::Settings;
@@ -90,9 +90,7 @@ impl Controller for Dns {
         if object.kind() == Kind::Deployment && object.meta().name == names::NAMESERVER_CANARY {
             return vec![object.key()];
         }
-        if Service::from_object(object)
-            .is_some_and(|it| it.target.as_ref().is_some_and(|it| !it.fqdn.is_empty()))
-        {
+        if Service::from_object(object).is_some_and(|it| policy::target_name(&it.target).is_some()) {
             return vec![object.key()];
         }
         match ManagedService::from_object(object).and_then(Proxy::of) {

@@ -8,6 +8,7 @@ use tailspan_normalize::{canonical_target, is_dns_label};
 use tailspan_proto::{
     AllowedClients, EgressEntry, ForwardedEntry, Kinded, Parent, PortMapping, Service, ServicePort, Target,
 };
+use tailspan_resources::policy::target_name;
 
 use crate::children::{ClusterIp, health_port};
 
@@ -141,11 +142,6 @@ impl<'a> Entries<'a, EgressEntry> {
 
 pub fn same_target(a: &Option<Target>, b: &Option<Target>) -> bool {
     a == b || a.as_ref().map(canonical_target) == b.as_ref().map(canonical_target)
-}
-
-/// `None` for a target that is an address.
-pub fn target_name(target: &Option<Target>) -> Option<&str> {
-    target.as_ref().map(|target| target.fqdn.as_str()).filter(|name| !name.is_empty())
 }
 
 /// The target's name, if a proxy has found no address for it.

@@ -7,8 +7,9 @@
 
 use tailspan_proto::{EgressEntry, Family, ForwardedEntry, PortMapping, Target};
 use tailspan_reconcile::NotReady;
+use tailspan_resources::policy::target_name;
 
-use crate::entry::{Request, same_target, target_name};
+use crate::entry::{Request, same_target};
 use crate::group::{PodState, Proxies};
 
 const FIX: &str = "set TS_DEBUG_FIREWALL_MODE to nftables in the group's ProxyClass";

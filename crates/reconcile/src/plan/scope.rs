@@ -78,9 +78,8 @@ impl<'a> Scope<'a> {
         (self.notes.into_inner(), self.needs.into_inner())
     }
 
-    /// Whether every read so far was of something selected. If not, the plan will be thrown away, and anything that
-    /// it remembers elsewhere would be wrong.
-    pub fn is_complete(&self) -> bool {
+    /// Whether every read so far was of something selected. If not, the plan will be thrown away.
+    pub(crate) fn is_complete(&self) -> bool {
         !self.needs.borrow().is_incomplete
     }
 

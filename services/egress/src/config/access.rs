@@ -1,10 +1,11 @@
 //! The parts of a group's plan that follow from TenantPolicies, and from who may use its Services.
 
 use tailspan_proto::{EgressEntry, PortMapping};
+use tailspan_resources::policy::target_name;
 
 use super::Rewrite;
 use crate::denial::{self, Denial};
-use crate::entry::{Request, target_name};
+use crate::entry::Request;
 use crate::firewall;
 use crate::member::Member;
 use crate::ports::MatchPorts;
