@@ -11,15 +11,18 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 use crate::target::Target;
 
 const AWAIT_INTERVAL: Duration = Duration::from_millis(40);
+/// A look-up of a name that does not exist yet can hold a thread for seconds, so a long wait thins its attempts out.
+const AWAIT_ERROR: f64 = 0.02;
 const LOAD_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Connections start on a clock, as one that starts too early may hang.
 pub async fn await_answer(target: Target) -> Result<()> {
-    let (mut ticks, mut attempts) = (interval(AWAIT_INTERVAL), JoinSet::new());
+    let (mut ticks, mut attempts, began) = (interval(AWAIT_INTERVAL), JoinSet::new(), Instant::now());
     println!("started");
     loop {
         tokio::select! {
             _ = ticks.tick() => {
+                ticks.reset_after(AWAIT_INTERVAL.max(began.elapsed().mul_f64(AWAIT_ERROR)));
                 let target = target.clone();
                 attempts.spawn(async move { target.ask().await });
             }
