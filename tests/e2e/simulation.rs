@@ -30,7 +30,7 @@ spec:
       serviceAccountName: out
       readinessGates: [{conditionType: example.com/gate}]
       volumes:
-      - {name: config, secret: {secretName: out-0-config}}
+      - {name: config, secret: {secretName: out-0-config, optional: true}}
       - {name: egress, configMap: {name: out-egress-config}}
       containers:
       - name: tailscale
@@ -124,9 +124,10 @@ async fn a_simulated_proxy_needs_what_the_real_one_needs() -> Result<()> {
     let (kube, tailnet) = (&sandbox.kube, &sandbox.tailnet);
     tailnet.add_peer("out", &["100.64.0.9"])?;
 
-    // Rights to its Secret.
-    configure(&sandbox, "not-a-key").await?;
+    // A config, and only then rights to its Secret.
     kube.apply(PROXY).await?;
+    wait_crash(&sandbox, "no usable file").await?;
+    configure(&sandbox, "not-a-key").await?;
     wait_crash(&sandbox, "may not get").await?;
     kube.apply(RIGHTS).await?;
 

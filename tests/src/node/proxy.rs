@@ -95,14 +95,15 @@ impl Proxy {
     ) -> Result<Self> {
         env.check(pod, container).map_err(crash)?;
         let listeners = listeners::of(&env).map_err(crash)?;
-        let secret = env.get("TS_KUBE_SECRET").unwrap_or("tailscale").to_owned();
-        check_access(host, pod, &secret).await?;
         let folder =
             env.get("TS_EXPERIMENTAL_VERSIONED_CONFIG_DIR").ok_or_else(|| crash("no config folder"))?;
         let configs = below(files, folder);
         let chosen = config::choose(&configs).ok_or_else(|| crash(format!("no usable file in {folder}")))?;
         let config_path = format!("{}/{chosen}", folder.trim_end_matches('/'));
         let config = read_config(files, &config_path)?;
+        // The image asks for its rights only once it has a config. An autoscaler's Pod may start with neither.
+        let secret = env.get("TS_KUBE_SECRET").unwrap_or("tailscale").to_owned();
+        check_access(host, pod, &secret).await?;
         let host = host.joining(config.server_url.as_deref())?;
         let state = host.kube.find("Secret", &secret).await?.ok_or_else(|| crash("no state Secret"))?;
         let profile = identity::stored_profile(&state);
