@@ -163,10 +163,11 @@ async fn run<C: Controller>(
                     last_synced = Instant::now();
                     ownership.iter().for_each(|ownership| ownership.balance(engine.balanced_shards()));
                 }
-                let may_own = fitness.report(&engine.planner.controller.fitness()) && last_synced.elapsed() < LONGEST_UNSYNCED;
+                engine.tick();
+                let is_fit = fitness.report(&engine.planner.controller.fitness(), engine.has_compared());
+                let may_own = is_fit && last_synced.elapsed() < LONGEST_UNSYNCED;
                 ownership.iter().for_each(|ownership| ownership.set_fit(may_own));
                 upstream.report(engine.blocking_pod());
-                engine.tick();
             }
         }
     }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::work::Difference;
 
 /// The owner gets this long to take a step before an observer calls it a difference.
-pub const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(2);
 /// It gets up to this long while it is seen to work through other keys.
 const LONGEST_PATIENCE: Duration = Duration::from_secs(60);
 /// Enough for a group of a hundred replicas.

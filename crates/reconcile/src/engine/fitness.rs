@@ -2,9 +2,7 @@
 
 use prometheus_client::metrics::gauge::Gauge;
 use tailspan_telemetry::{Gate, Process};
-use tokio::time::Instant;
 
-use super::comparison::PATIENCE;
 use crate::Fitness;
 use crate::writer::api::Track;
 
@@ -12,7 +10,6 @@ pub struct FitnessGate {
     gate: Gate,
     fit: Gauge,
     track: Track,
-    since: Instant,
 }
 
 impl FitnessGate {
@@ -22,21 +19,24 @@ impl FitnessGate {
             "1 if what the replica needs outside the cluster works",
             Gauge::default(),
         );
-        Self { gate: process.readiness.gate("fitness"), fit, track, since: Instant::now() }
+        Self { gate: process.readiness.gate("fitness"), fit, track }
     }
 
     /// Returns whether the replica may own anything. Stable always may, as much of its work needs no tailnet.
-    pub fn report(&self, fitness: &Fitness) -> bool {
+    pub fn report(&self, fitness: &Fitness, has_compared: bool) -> bool {
         self.fit.set((*fitness == Fitness::Fit).into());
         match fitness {
             Fitness::Unknown(why) | Fitness::Unfit(why) if self.track == Track::Canary => {
                 self.gate.close(why);
                 false
             }
+            _ if !has_compared => {
+                self.gate.close("comparing its plans with what stable has done");
+                false
+            }
             _ => {
                 self.gate.open();
-                // A canary first plans beside stable, so that it can tell what it rewrites from work that was due.
-                self.track != Track::Canary || self.since.elapsed() >= PATIENCE
+                true
             }
         }
     }

@@ -5,6 +5,7 @@
 mod cause;
 mod change;
 mod comparison;
+mod first_comparison;
 pub mod fitness;
 mod follow;
 mod history;

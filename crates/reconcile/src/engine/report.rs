@@ -35,6 +35,7 @@ impl<C: Controller> Engine<C> {
         if self.connection.track == Track::Stable && self.keys.values().all(|it| it.role != Role::Observer) {
             self.compared = Compared::default();
         }
+        self.advance_first_comparison();
         self.release_idle_selectors();
         self.set_gauges();
         if std::mem::take(&mut self.view_changed) {

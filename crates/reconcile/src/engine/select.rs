@@ -79,6 +79,12 @@ impl<C: Controller> Engine<C> {
         self.selecting.for_keys = wanted;
     }
 
+    /// Whether the view has the objects that name this replica's keys.
+    pub(super) fn has_every_key(&self) -> bool {
+        let is_sent = self.mirror.view().selection().has_acknowledged(self.selecting.keys_amendment);
+        self.synced && !self.selecting.is_outdated && is_sent
+    }
+
     /// Once a second.
     pub(super) fn release_idle_selectors(&mut self) {
         let selecting = &mut self.selecting;

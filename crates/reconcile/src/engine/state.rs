@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use super::cause::Causes;
 use super::change::OpenChange;
 use super::comparison::Comparison;
+use super::first_comparison::FirstComparison;
 use super::history::History;
 use super::pace::{Pace, QuietRests};
 use super::queue::Queue;
@@ -130,6 +131,7 @@ pub struct Engine<C> {
     pub(super) history: History,
     pub(super) comparisons: JoinSet<Found>,
     pub(super) compared: Compared,
+    pub(super) first_comparison: FirstComparison,
     /// When an owner was last seen to take steps that we had planned too.
     pub(super) last_progress: Option<Instant>,
     pub(super) connection: Arc<Connection>,
@@ -160,6 +162,10 @@ impl<C: Controller> Engine<C> {
             history: History::default(),
             comparisons: JoinSet::new(),
             compared: Compared::default(),
+            first_comparison: match connection.track {
+                Track::Canary => FirstComparison::Selecting,
+                Track::Stable | Track::Shadow => FirstComparison::Done,
+            },
             last_progress: None,
             connection: Arc::new(connection),
         };
