@@ -25,11 +25,11 @@ pub(crate) enum Request<'a> {
 }
 
 fn of_service(service: &Service) -> Request<'_> {
-    match &service.target {
+    match policy::target_name(&service.target) {
         _ if service.meta().deleting => Request::Terminating,
         _ if !service.errors.is_empty() => Request::SameName,
-        Some(target) if !target.fqdn.is_empty() => Request::Name(&target.fqdn),
-        _ => Request::NoName,
+        Some(name) => Request::Name(name),
+        None => Request::NoName,
     }
 }
 
