@@ -118,12 +118,13 @@ async fn creates_of_a_slice_that_the_stream_lacks(
     rig.member(Service::Watcher)?.api.hold_watches("endpointslices");
     undo(rig, guard);
     sandbox.kube.apply_json(&egress::service(&id, "out", TARGET, &[80])).await?;
-    eventually("a route or a repeat", async || {
-        let is_routed = sandbox.kube.get("Service", &id).await?.condition(egress::READY)["status"] == "True";
-        ensure!(is_routed || creates()? > 1);
-        Ok(())
-    })
-    .await?;
+    if guard.is_some() {
+        eventually("a repeat", async || (creates()? > 1).then_some(()).context("there is none")).await?;
+    } else {
+        // One plan can create the slice and call the Service ready, so a repeat would come afterwards.
+        sandbox.kube.wait_condition("Service", &id, egress::READY, "True").await?;
+        sandbox.audit.settle(QUIET).await?;
+    }
     undo(rig, None);
     rig.heal()?;
     sandbox.wait_routed(&id).await?;
