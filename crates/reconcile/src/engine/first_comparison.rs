@@ -4,16 +4,8 @@
 use tailspan_proto::ObjectKey;
 use tokio::time::Instant;
 
-use super::state::Engine;
+use super::state::{Engine, FirstComparison};
 use crate::Controller;
-
-pub enum FirstComparison {
-    /// The watcher has yet to send the objects that name keys.
-    Selecting,
-    /// The keys that are left, each with the time of its first steps.
-    Comparing(Vec<(ObjectKey, Option<Instant>)>),
-    Done,
-}
 
 impl<C: Controller> Engine<C> {
     /// False only for a canary that has just started.

@@ -16,7 +16,6 @@ use tokio::time::Instant;
 use super::cause::Causes;
 use super::change::OpenChange;
 use super::comparison::Comparison;
-use super::first_comparison::FirstComparison;
 use super::history::History;
 use super::pace::{Pace, QuietRests};
 use super::queue::Queue;
@@ -98,6 +97,15 @@ pub(super) struct Selecting {
     /// The keys that cannot be planned before an amendment is acknowledged.
     pub held_back: HashMap<ObjectKey, u64>,
     pub last_release: Option<Instant>,
+}
+
+/// How far a canary is with comparing the keys that it found at its start.
+pub(super) enum FirstComparison {
+    /// The watcher has yet to send the objects that name keys.
+    Selecting,
+    /// The keys that are left, each with the time of its first steps.
+    Comparing(Vec<(ObjectKey, Option<Instant>)>),
+    Done,
 }
 
 pub struct Engine<C> {
