@@ -53,8 +53,7 @@ impl<C: Controller> Engine<C> {
         for name in unselected {
             self.mirror.unselect(name.into()).iter().for_each(|delta| self.spread(delta, || None, None));
         }
-        let awaits_keys = !self.mirror.view().selection().has_acknowledged(self.selecting.keys_amendment);
-        let brings_keys = awaits_keys && !selected.is_empty();
+        let brings_keys = self.awaits_keys() && !selected.is_empty();
         selected.into_iter().for_each(|change| self.follow(change, Arrival::Selection));
         // Those keys are new only to this replica, which takes them over.
         if brings_keys {

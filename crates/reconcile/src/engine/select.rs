@@ -50,9 +50,8 @@ impl<C: Controller> Engine<C> {
         if self.synced && std::mem::take(&mut self.selecting.is_outdated) {
             self.select_for_keys();
         }
+        let is_awaited = !self.selecting.held_back.is_empty() || self.awaits_keys();
         let (selection, selecting) = (self.mirror.selection_mut(), &mut self.selecting);
-        let is_awaited =
-            !selecting.held_back.is_empty() || !selection.has_acknowledged(selecting.keys_amendment);
         // With one amendment under way at a time, a burst shares few.
         let is_due = std::mem::take(&mut selecting.is_due) || (is_awaited && !selection.awaits_an_answer());
         is_due.then(|| selection.take_amendment()).flatten()
@@ -79,10 +78,14 @@ impl<C: Controller> Engine<C> {
         self.selecting.for_keys = wanted;
     }
 
+    /// Whether the watcher has yet to send what [`Self::select_for_keys`] last selected.
+    pub(super) fn awaits_keys(&self) -> bool {
+        !self.mirror.view().selection().has_acknowledged(self.selecting.keys_amendment)
+    }
+
     /// Whether the view has the objects that name this replica's keys.
     pub(super) fn has_every_key(&self) -> bool {
-        let is_sent = self.mirror.view().selection().has_acknowledged(self.selecting.keys_amendment);
-        self.synced && !self.selecting.is_outdated && is_sent
+        self.synced && !self.selecting.is_outdated && !self.awaits_keys()
     }
 
     /// Once a second.
